@@ -1,0 +1,1 @@
+"""A git-native retro ledger for teams that work with coding agents."""

@@ -1,0 +1,86 @@
+"""The terminal: data goes to stdout, everything else to stderr, and no control character to either."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from retro_ledger.errors import RetroError
+from retro_ledger.text import printable, to_json
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+JSON_VERSION = "1.0.0"
+
+
+def out(text: str) -> None:
+    sys.stdout.write(printable(text) + "\n")
+
+
+def note(text: str) -> None:
+    sys.stdout.flush()
+    sys.stderr.write(printable(text) + "\n")
+
+
+def warn(warnings: Iterable[object]) -> None:
+    for warning in warnings:
+        note(f"warning: {warning}")
+
+
+def out_json(document: Mapping[str, object]) -> None:
+    """Print a JSON document, led by its `schema_version`."""
+    indent = 2 if sys.stdout.isatty() else None
+    sys.stdout.write(to_json({"schema_version": JSON_VERSION, **document}, indent) + "\n")
+
+
+def show(view: "RenderableType", *, stderr: bool = False) -> None:
+    """Print a view. It must have passed other people's text through `printable` or `one_line`."""
+    from rich.console import Console
+
+    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    with console.capture() as captured:
+        console.print(view)
+    console.file.write("".join(line.rstrip(" ") + "\n" for line in captured.get().splitlines()))
+    console.file.flush()
+
+
+def interactive() -> bool:
+    """Whether a person can see a question and answer it."""
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def ask(question: str) -> str:
+    """One line from the person. The end of input counts as Ctrl-C."""
+    sys.stdout.flush()
+    sys.stderr.write(printable(question))
+    sys.stderr.flush()
+    if not (answer := sys.stdin.readline()):
+        raise KeyboardInterrupt
+    return answer.strip()
+
+
+def require_consent(question: str, *, yes: bool) -> None:
+    """Return only if `--yes` was given or the person agrees."""
+    if yes:
+        return
+    if not interactive():
+        raise RetroError("this needs your consent, and there is no terminal to ask at; add --yes")
+    if ask(f"{question} [y/N] ").lower() not in ("y", "yes"):
+        raise RetroError("declined; nothing was changed")
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, int, int], None] | None]:
+    """At a terminal, give a callback `(stage, done, total)` that draws a passing progress bar."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", visible=False)
+        yield lambda stage, done, total: bar.update(
+            task, description=stage, completed=done, total=total or None, visible=True
+        )

@@ -1,0 +1,22 @@
+"""What several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from retro_ledger.ledger import Ledger
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Agree without being asked.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and write nothing.")]
+
+
+def ledger(context: typer.Context) -> Ledger:
+    """The ledger at the folder that `-C` names."""
+    return Ledger(context.obj)
+
+
+def path(context: typer.Context, given: Path) -> Path:
+    """A path from the command line. As in git, a relative one starts at `-C`."""
+    return Path(context.obj, given)

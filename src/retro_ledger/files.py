@@ -1,0 +1,120 @@
+"""Bounded reads, and writes that are atomic, locked and confined to a folder."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from retro_ledger.errors import FormatError, RetroError
+
+MAX_BYTES = 8 * 1024 * 1024
+BOM = "\ufeff"
+
+
+def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
+    """The content of a regular file of at most `limit` bytes, or a FormatError that says why not."""
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise FormatError("not a regular file", path=str(path))
+        if status.st_size > limit:
+            raise FormatError(f"larger than the limit of {limit / 2**20:g} MiB", path=str(path))
+        return path.read_bytes()
+    except OSError as error:
+        raise FormatError(f"cannot be read: {error.strerror}", path=str(path)) from None
+
+
+def decode(data: bytes, path: Path | str = "") -> str:
+    """UTF-8 text with its BOM and line ends as they are."""
+    try:
+        return data.decode("utf-8")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise FormatError("not UTF-8 text; save the file as UTF-8", line, str(path)) from None
+
+
+def read_exact(path: Path, limit: int = MAX_BYTES) -> str:
+    """Text to edit: written back, it gives the same bytes."""
+    return decode(read_bytes(path, limit), path)
+
+
+def read_text(path: Path, limit: int = MAX_BYTES) -> str:
+    """Text to parse: no BOM, and every line ends in LF."""
+    return plain(read_exact(path, limit))
+
+
+def plain(text: str) -> str:
+    """The text without its BOM, and with LF for every line end."""
+    return text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def newline_of(text: str) -> str:
+    """The line end that lines added to this text should have."""
+    return "\r\n" if "\r\n" in text else "\n"
+
+
+def inside(folder: Path, name: str | Path) -> Path:
+    """Resolve `name` below `folder`, and refuse it if a symlink or `..` leads out or into `.git`."""
+    base = Path(os.path.realpath(folder))
+    path = Path(os.path.realpath(base / name))
+    if not path.is_relative_to(base):
+        raise RetroError(f"{name} leads outside {folder}, so nothing was written there")
+    if any(part.lower() == ".git" for part in path.relative_to(base).parts):
+        raise RetroError(f"{name} leads into .git, so nothing was written there")
+    return path
+
+
+def write(path: Path, content: str | bytes) -> None:
+    """Create or replace a file in one step, keeping its mode. A failure leaves the old file whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{os.urandom(8).hex()}.tmp")
+    try:
+        with temporary.open("xb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        with suppress(FileNotFoundError):
+            temporary.chmod(stat.S_IMODE(path.stat().st_mode))
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def append(path: Path, content: str | bytes) -> None:
+    """Add to a file and sync it. A failure takes back whatever part was written."""
+    data = content.encode() if isinstance(content, str) else content
+    with path.open("ab", buffering=0) as file:
+        size = file.tell()
+        try:
+            while data:
+                data = data[file.write(data) :]
+            os.fsync(file.fileno())
+        except OSError:
+            file.truncate(size)
+            raise
+
+
+def make_ignored(folder: Path) -> None:
+    """Create a folder that git ignores, with no need for a rule elsewhere."""
+    folder.mkdir(parents=True, exist_ok=True)
+    rule = folder / ".gitignore"
+    if not os.path.lexists(rule):
+        write(rule, "*\n")
+
+
+@contextmanager
+def locked(folder: Path, timeout: float = 30) -> Iterator[None]:
+    """Hold the lock of an ignored folder. The system frees it when its process dies."""
+    from filelock import FileLock, Timeout
+
+    make_ignored(folder)
+    lock = FileLock(inside(folder, ".lock"))
+    try:
+        lock.acquire(timeout=timeout, poll_interval=0.01)
+    except Timeout:
+        raise RetroError(f"another process has held {lock.lock_file} for {timeout:g} s; try again") from None
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,114 @@
+"""The ledger's vocabulary and plain types."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+
+#: Each kind that schema 1.0 knows, with the prefix of its entry ids.
+KINDS = {
+    "difficulty": "DL",
+    "magic-wand": "MW",
+    "gift": "GFT",
+    "insight": "INS",
+    "coordination": "COORD",
+    "improvement-suggestion": "SUGG",
+    "confusion": "CONF",
+}
+GOOD_NEWS = ("gift", "win")
+#: Worst first.
+SEVERITIES = ("blocking", "degrading", "annoying")
+STATUSES = ("open", "suggested", "encoded", "wontfix", "dismissed", "escalated", "stale")
+SOURCES = ("user", "agent-self")
+#: The shortest and longest text that schema 1.0 allows in each free-text field of an entry.
+LENGTHS = {
+    "description": (10, 2000),
+    "target": (0, 64),
+    "workaround": (0, 1000),
+    "suggested_encoding": (0, 200),
+}
+DESTINATIONS = (
+    "canonical-source",
+    "checkpoint",
+    "harness-artefact",
+    "skill-update",
+    "new-skill",
+    "project-rule",
+    "personal-rule",
+    "lesson",
+    "issue",
+)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Observation:
+    """Something noticed, before it has an id.
+
+    `problem` is a key that overrules the grouping. `evidence` holds pointers such as `path:line`.
+    """
+
+    description: str
+    kind: str = "difficulty"
+    target: str | None = None
+    severity: str | None = None
+    workaround: str | None = None
+    suggested_encoding: str | None = None
+    source: str = "agent-self"
+    problem: str | None = None
+    evidence: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Entry:
+    """One thing noticed, as a retro holds it.
+
+    `commit` is where the observer's checkout stood, and `bases` are the trunk commits that it grew
+    from, which outlive a squash. `fix` names a record in `docs/harness/fixes`.
+    """
+
+    ref: str
+    retro_id: str
+    id: str
+    path: str
+    agent: str
+    kind: str
+    description: str
+    first_seen_at: datetime
+    status: str = "open"
+    target: str | None = None
+    severity: str | None = None
+    workaround: str | None = None
+    suggested_encoding: str | None = None
+    resolved_by: str | None = None
+    problem: str | None = None
+    commit: str | None = None
+    bases: tuple[str, ...] = ()
+    fix: str | None = None
+
+    @property
+    def unresolved(self) -> bool:
+        """Whether it is open or suggested."""
+        return self.status in ("open", "suggested")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Retro:
+    """One drained session. `day` is the date of its folder, or else of its start."""
+
+    id: str
+    path: str
+    agent: str
+    plan_id: str | None
+    started_at: datetime
+    day: date
+    entries: tuple[Entry, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """Something wrong at a line of a file."""
+
+    path: str
+    line: int
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.reason}"

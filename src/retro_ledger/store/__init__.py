@@ -1,0 +1,1 @@
+"""The ledger on disk: buffers, retros, fixes, lessons and older formats."""

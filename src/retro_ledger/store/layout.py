@@ -1,0 +1,27 @@
+"""Where a ledger keeps things, relative to its root."""
+
+from pathlib import Path
+
+HARNESS = "docs/harness"
+SENTINEL = "docs/harness/.disabled"
+RETROS = "docs/harness/agents"
+BUFFERS = "docs/harness/_buffers"
+FIXES = "docs/harness/fixes"
+LESSONS = ".agents/lessons"
+SCRATCH = "scratch"
+MINIH_LOGS = "docs/retros"
+
+#: Each folder of retros and how its files end. Of two retros with one id, the earlier folder's wins.
+RETRO_FOLDERS = {RETROS: ".retro.md", ".harness/records/retro": ".md", "docs/compound/agents": ".retro.md"}
+
+
+def holds_ledger(folder: Path) -> bool:
+    return any((folder / mark).is_dir() for mark in (HARNESS, ".harness", MINIH_LOGS))
+
+
+def find_root(start: Path, top: Path | None) -> Path:
+    """The nearest folder with a ledger, not looking past the git top level; else that, else `start`."""
+    for folder in (start, *start.parents):
+        if folder == top or holds_ledger(folder):
+            return folder
+    return start

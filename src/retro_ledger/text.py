@@ -1,0 +1,51 @@
+"""Other people's text, made fit for a terminal, a file name or a quoted string."""
+
+import json
+import re
+import unicodedata
+
+# C0 and C1 controls, line separators, bidirectional overrides, lone surrogates and non-characters.
+_UNSAFE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
+
+
+def printable(text: str) -> str:
+    """Spell out every character that could steer a terminal. Newlines and tabs stay."""
+    return re.sub(_UNSAFE, lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, width: int | None = None) -> str:
+    """Printable text on one line, cut to `width` characters with an ellipsis."""
+    line = printable(" ".join(text.split()))
+    if width is None or len(line) <= width:
+        return line
+    cut = line.rfind(" ", width * 2 // 3, width)
+    return line[: cut if cut > 0 else width - 1].rstrip(" ,;:") + "…"
+
+
+def to_json(value: object, indent: int | None = None) -> str:
+    """JSON that is safe to print and, on one line, is also YAML with the same meaning."""
+    dumped = json.dumps(value, ensure_ascii=False, indent=indent)
+    if dumped.isascii() and "\x7f" not in dumped:
+        return dumped
+    return re.sub(_UNSAFE, lambda found: f"\\u{ord(found[0]):04x}", dumped)
+
+
+def slug(text: str, width: int = 64) -> str:
+    """Lowercase ASCII words joined by hyphens. Empty when the text has none."""
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    whole = re.sub(r"[^a-z0-9]+", "-", plain.lower()).strip("-")
+    return whole if len(whole) <= width else whole[: width + 1].rsplit("-", 1)[0][:width]
+
+
+def digest(text: str) -> str:
+    """The SHA-256 of the text, in hex."""
+    import hashlib
+
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 entry`, `2 entries`, `1,200 fixes`."""
+    if number != 1:
+        noun = re.sub(r"(?<=[^aeiou])y$", "ie", noun) + ("es" if noun.endswith(("s", "x", "ch")) else "s")
+    return f"{number:,} {noun}"

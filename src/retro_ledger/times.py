@@ -1,0 +1,30 @@
+"""Times as people write them, and as the ledger stores them: in UTC."""
+
+import re
+from datetime import UTC, datetime
+
+_TIME = (
+    r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)"
+    r"(?:[T ]+(\d\d?)[-:](\d\d)(?:[-:](\d\d)([.,]\d+)?)? ?(?:Z|UTC|GMT)? ?([-+]\d\d(?::?\d\d)?)?)?"
+)
+
+
+def parse_time(text: str) -> datetime | None:
+    """Read a date or time that starts with its year. One without a zone is in UTC.
+
+    Day-first and month-first dates cannot be told apart, so they give None like any other text.
+    """
+    if found := re.fullmatch(_TIME, text.strip().upper()):
+        year, month, day, hour, minute, second = (part or "0" for part in found.groups()[:6])
+        text = f"{year}-{month:0>2}-{day:0>2}T{hour:0>2}:{minute:0>2}:{second:0>2}"
+        text += (found[7] or "") + (found[8] or "")
+    try:
+        time = datetime.fromisoformat(text)
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None
+
+
+def stamp(time: datetime, timespec: str = "seconds") -> str:
+    """`2026-05-18T15:30:00Z`."""
+    return time.astimezone(UTC).isoformat(timespec=timespec).replace("+00:00", "Z")

@@ -1,0 +1,58 @@
+"""Every test runs in a sealed HOME, with real git and no trace of an agent's environment."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support import Project
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+CORPUS = os.environ.get("RETRO_CORPUS")
+LEAKS = (
+    "GIT_",
+    "RETRO_",
+    "CLAUDE",
+    "CODEX",
+    "COPILOT",
+    "GEMINI",
+    "OPENCODE",
+    "PI_",
+    "XDG_",
+    "GH_",
+    "AI_AGENT",
+)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    home = tmp_path_factory.mktemp("home")
+    for name in [*os.environ]:
+        if name.startswith(LEAKS) or name in ("NO_COLOR", "FORCE_COLOR"):
+            monkeypatch.delenv(name)
+    (home / ".gitconfig").write_text(
+        "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n"
+    )
+    for name, value in {"HOME": home, "USERPROFILE": home, "GIT_CONFIG_NOSYSTEM": 1, "COLUMNS": 80}.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.chdir(home)
+    return home
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A git repository with one commit."""
+    return Project.create(tmp_path / "project")
+
+
+@pytest.fixture
+def corpus():
+    """Public ledgers and transcripts, which are not part of this repository."""
+    if not CORPUS:
+        pytest.skip("RETRO_CORPUS does not name the folder of public ledgers and transcripts")
+    return Path(CORPUS)

@@ -1,0 +1,102 @@
+"""A throwaway project to run the library and the real command in."""
+
+import json
+import os
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import jsonschema
+
+REPOSITORY = Path(__file__).parent.parent
+COMMAND = [sys.executable, "-m", "retro_ledger"]
+
+
+class Clock:
+    """Starts at a fixed time, and moves a second on each reading."""
+
+    def __init__(self, start=datetime(2026, 9, 1, 12, tzinfo=UTC)):
+        self.time = start
+
+    def __call__(self):
+        self.time += timedelta(seconds=1)
+        return self.time
+
+
+class Project:
+    def __init__(self, root):
+        self.root = root
+        self.clock = Clock()
+
+    @classmethod
+    def create(cls, root):
+        project = cls(root)
+        project.write("README.md", "# A project\n")
+        project.git("init", "-q")
+        project.commit("Start")
+        return project
+
+    @property
+    def ledger(self):
+        from retro_ledger import Ledger
+
+        return Ledger(self.root, clock=self.clock)
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def read(self, name):
+        return (self.root / name).read_bytes().decode()
+
+    def files(self):
+        """Every file outside .git, with its bytes."""
+        found = (path.relative_to(self.root) for path in self.root.rglob("*") if path.is_file())
+        return {
+            name.as_posix(): (self.root / name).read_bytes() for name in found if ".git" not in name.parts
+        }
+
+    def git(self, *args):
+        done = subprocess.run(["git", *map(str, args)], cwd=self.root, capture_output=True, encoding="utf-8")
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def commit(self, message="Work"):
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", message)
+        return self.git("rev-parse", "HEAD")
+
+    def run(self, *args, stdin="", status=0, env=None):
+        """Run `retro` with no terminal, and check its exit code."""
+        done = subprocess.run(
+            [*COMMAND, *map(str, args)],
+            cwd=self.root,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            env={**os.environ, **(env or {})},
+            timeout=120,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == status, done.stderr
+        return done
+
+    def json(self, command, *args, **options):
+        """Run `retro COMMAND --json`, and check the document against that command's schema."""
+        document = json.loads(self.run(command, *args, "--json", **options).stdout)
+        validate(document, command)
+        return document
+
+    def spawn(self, *args):
+        """Start `retro` at a pseudo-terminal."""
+        import pexpect
+
+        return pexpect.spawn(COMMAND[0], [*COMMAND[1:], *args], cwd=self.root, encoding="utf-8", timeout=60)
+
+
+def validate(document, name):
+    schema = json.loads((REPOSITORY / "schemas" / f"{name}.schema.json").read_text(encoding="utf-8"))
+    jsonschema.validate(document, schema, format_checker=jsonschema.FormatChecker())
