@@ -1,0 +1,177 @@
+"""A transcript or run log in one normal form.
+
+Readers fill these in and analysis only reads them. Text is clipped, and not yet redacted.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+Kind = Literal["shell", "read", "search", "edit", "agent", "skill", "ask", "other"]
+#: `refused` is by the person, `blocked` by a policy; `cancelled` calls never ran.
+Outcome = Literal["pending", "ok", "failed", "refused", "blocked", "cancelled"]
+Event = Literal["interrupt", "compaction", "command", "skill"]
+
+
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    """Four counts that do not overlap: `input` excludes cached tokens. None means not measured."""
+
+    input: int | None = None
+    output: int | None = None
+    cache_read: int | None = None
+    cache_write: int | None = None
+
+
+@dataclass(slots=True)
+class Request:
+    """One model request, or `count` of them where a format gives only their sum."""
+
+    line: int
+    key: int | None
+    model: str
+    #: In the order of the fields of `Tokens`.
+    tokens: tuple[int | None, int | None, int | None, int | None]
+    cost: float | None = None
+    count: int = 1
+
+
+@dataclass(slots=True)
+class Step:
+    """`key` is equal for a record and its copy in a forked session."""
+
+    line: int
+    key: int | None
+    time: datetime | None
+    text: str
+
+
+@dataclass(slots=True)
+class Prompt(Step):
+    """What a person typed."""
+
+
+@dataclass(slots=True)
+class Reply(Step):
+    """What the agent said."""
+
+
+@dataclass(slots=True)
+class Mark(Step):
+    """Something that happened to the session. The text names a slash command or a skill."""
+
+    event: Event
+
+
+@dataclass(slots=True)
+class Handoff:
+    """What a call to a sub-agent asked for. `child` is the id of the sub-agent's run."""
+
+    seat: str
+    model: str = ""
+    child: str = ""
+
+
+@dataclass(slots=True)
+class Call(Step):
+    """A tool call and its result. The text is its command, path, pattern or task.
+
+    Calls that were sent together share a `batch`. `output` holds only the lines that tell of
+    trouble, and `size` is the length of the whole.
+    """
+
+    tool: str
+    kind: Kind
+    batch: int
+    branch: str
+    span: str = ""
+    outcome: Outcome = "pending"
+    result_line: int = 0
+    ended: datetime | None = None
+    output: str = ""
+    size: int = 0
+    overflowed: bool = False
+    approved: bool = False
+    handoff: Handoff | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """A planned task of a run folder."""
+
+    id: str
+    title: str
+    size: str
+    status: str
+    iterations: int
+
+
+@dataclass(frozen=True, slots=True)
+class LogEvent:
+    """A line of a run folder's logs. `passed` is set on verifications."""
+
+    path: str
+    line: int
+    kind: str
+    time: datetime | None
+    task: str
+    phase: str
+    tier: str
+    passed: bool | None
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Log:
+    """The records of a run folder."""
+
+    status: str
+    tasks: tuple[Task, ...]
+    events: tuple[LogEvent, ...]
+    tokens: int | None
+    cost: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A work item of exported run notes: its notes by key, and the keys that it must have."""
+
+    id: str
+    notes: dict[str, str]
+    required: tuple[str, ...]
+
+
+@dataclass(slots=True)
+class Run:
+    """One session or run. Where `numbered` is false, a step's line is the number of its message."""
+
+    path: str
+    agent: str
+    id: str = ""
+    #: The run that started this one. Its prompts then come from an agent, not a person.
+    parent: str | None = None
+    seat: str = ""
+    #: The folder that the agent worked in, or a hash of it.
+    project: str = ""
+    numbered: bool = True
+    #: Whether the file may begin with a copy of another session.
+    forkable: bool = False
+    complete: bool = True
+    started: datetime | None = None
+    ended: datetime | None = None
+    window: int | None = None
+    lines: int = 0
+    bad_lines: list[int] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    requests: list[Request] = field(default_factory=list)
+    skills: set[str] = field(default_factory=set)
+    children: list["Run"] = field(default_factory=list)
+    log: Log | None = None
+    items: tuple[Item, ...] | None = None
+
+    def family(self) -> Iterator["Run"]:
+        """This run, then those of its sub-agents."""
+        yield self
+        for child in self.children:
+            yield from child.family()

@@ -1,0 +1,68 @@
+"""swe-team's `learnings.jsonl`, which later runs read, and the event that marks a run as learnt from."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from retro_ledger import files
+from retro_ledger.errors import FormatError
+from retro_ledger.text import to_json
+
+FOLDER = ".claude/swe-team"
+NAME = "learnings.jsonl"
+
+
+class Stored(msgspec.Struct, frozen=True):
+    lesson: str
+    scope: str = ""
+    evidence_run_id: str = ""
+
+
+class _Retro(msgspec.Struct):
+    enabled: bool = True
+
+
+class _Config(msgspec.Struct):
+    retro: _Retro = msgspec.field(default_factory=_Retro)
+
+
+def folder_for(root: Path, run_folder: Path) -> Path:
+    """The team folder that holds the run in its `runs`, or else the project's."""
+    runs = run_folder.resolve().parent
+    return (
+        runs.parent if (runs.parent.name, runs.name) == ("swe-team", "runs") else files.inside(root, FOLDER)
+    )
+
+
+def enabled(folder: Path) -> bool:
+    """Whether the team's `config.json` lets a retro run."""
+    path = folder / "config.json"
+    try:
+        return not path.exists() or msgspec.json.decode(files.read_text(path), type=_Config).retro.enabled
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise FormatError(str(error), path=str(path)) from None
+
+
+def read(folder: Path) -> list[Stored]:
+    """Every learning, oldest first. A line that is not one is left alone."""
+    path, found = folder / NAME, []
+    for line in files.read_text(path).split("\n") if path.exists() else ():
+        with suppress(msgspec.DecodeError, RecursionError):
+            found.append(msgspec.json.decode(line, type=Stored))
+    return found
+
+
+def recent(root: Path, count: int = 10) -> list[tuple[str, str]]:
+    """The scope and text of the project's last learnings, oldest first."""
+    return [(each.scope, each.lesson) for each in read(root / FOLDER)[-count:]] if count else []
+
+
+def append(folder: Path, name: str, records: Sequence[Mapping[str, object]]) -> None:
+    """Add JSON lines to a file of the folder, with the line ends that it has."""
+    path = files.inside(folder, name)
+    before = files.read_bytes(path, 2**30) if path.exists() else b""
+    end = "\r\n" if b"\r\n" in before else "\n"
+    start = end if before and not before.endswith(b"\n") else ""
+    files.append(path, start + "".join(to_json(record) + end for record in records))
