@@ -10,7 +10,7 @@ from retro_ledger.analysis.vectors import Profile, profile, vectors
 
 #: The likeness that leaves little doubt: to one note, and to the sum of several, which is a fuller picture.
 _SURE_OF_ONE = 0.35
-_SURE_OF_SEVERAL = 0.4
+_SURE_OF_SEVERAL = 0.45
 #: How many members speak for a group.
 _SAMPLE = 12
 _TERMS_SHOWN = 5
@@ -41,7 +41,6 @@ class _Wording:
 
     notes: list[int]
     key: str | None
-    profile: Profile
 
 
 def group(notes: Sequence[Note], progress: Callable[[int, int], None] | None = None) -> list[Group]:
@@ -56,8 +55,8 @@ def group(notes: Sequence[Note], progress: Callable[[int, int], None] | None = N
         if progress and done % _STEPS_A_REPORT == 0:
             progress(done, steps)
 
-    wordings = _wordings(notes, tick)
-    points = vectors([wording.profile for wording in wordings])
+    wordings, profiles = _wordings(notes, tick)
+    points = vectors(profiles)
     keys = [wording.key for wording in wordings]
     groups = []
     for cluster in _join_keys(clusters(points, keys, lambda done: tick(len(notes) + done))):
@@ -68,7 +67,7 @@ def group(notes: Sequence[Note], progress: Callable[[int, int], None] | None = N
         if len(ranked) > 1:
             shared = {term: cluster.total[term] - weight for term, weight in points[ranked[0]].items()}
         else:
-            shared = wordings[ranked[0]].profile.weights if len(members) > 1 else {}
+            shared = dict(terms(notes[members[0]].text)) if len(members) > 1 else {}
         groups.append(Group(members, _as_written(shared, notes[members[0]].text)))
     if progress:
         progress(steps, steps)
@@ -93,10 +92,11 @@ def _centre(texts: tuple[str, ...]) -> Vector:
     return unit(total)
 
 
-def _wordings(notes: Sequence[Note], tick: Callable[[int], None]) -> list[_Wording]:
-    """The distinct wordings, in an order that depends on their content alone."""
+def _wordings(notes: Sequence[Note], tick: Callable[[int], None]) -> tuple[list[_Wording], list[Profile]]:
+    """The distinct wordings and their profiles, in an order that depends on their content alone."""
     content = [(note.text, note.workaround, note.hint, note.key or "") for note in notes]
     found: dict[tuple[str, ...], _Wording] = {}
+    profiles = []
     for done, index in enumerate(sorted(range(len(notes)), key=content.__getitem__), 1):
         text, workaround, hint, key = content[index]
         described = terms(text) or {text: 1.0}
@@ -104,9 +104,10 @@ def _wordings(notes: Sequence[Note], tick: Callable[[int], None]) -> list[_Wordi
         if name in found:
             found[name].notes.append(index)
         else:
-            found[name] = _Wording([index], key or None, profile(described, workaround, hint))
+            found[name] = _Wording([index], key or None)
+            profiles.append(profile(described, workaround, hint))
         tick(done)
-    return list(found.values())
+    return list(found.values()), profiles
 
 
 def _join_keys(found: list[Cluster]) -> list[Cluster]:

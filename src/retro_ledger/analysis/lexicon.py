@@ -35,7 +35,6 @@ STOCK = """
     fehler fehlgeschlagen schlägt schlug fehl befehl erreur échec échoue échoué commande
     falla falló fallo comando erro falha falhou ошибка ошибкой команда упала падает завершилась
     失败 错误 命令 运行 执行 问题 失敗 実行 問題 エラー コマンド 실패 오류 명령 발생
-    했습니다 되었습니다 합니다 입니다 있습니다
 """
 
 #: Ways to say one thing. Each counts as the first of its line.
@@ -59,6 +58,9 @@ MISSING = (
     r"(?:not|n't) (?:be )?(?:found|installed|available|present|exist|(?:on|in) (?:the |my )?\$?PATH)\b"
     r"|no such file or directory|No such file or directory"
 )
+
+#: The particles and polite endings that Korean glues to a word, as a regular expression.
+KOREAN_ENDING = r"(?:(?:했|되었|됐|었|았)?습니다|[합됩입]니다|해서|되어|에서|으로|[이가을를은는의에로도])$"
 
 #: Words that open the clause with the cause, and the clause with what came of it.
 CAUSE = "because but since due weil aber parce mais porque pero потому но"

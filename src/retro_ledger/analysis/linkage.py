@@ -20,7 +20,9 @@ _LENIENCY = 0.3
 _STRONGEST = 12
 _LATEST = 20
 _MEETINGS = 56
-_COMPARED = 4
+_COMPARED = 8
+#: The comparing stops at this many that are not worth a link: most vectors have few neighbours or none.
+_MISSES = 3
 _WORTH_A_LINK = 0.22
 #: A vector this close to an earlier one is not filed, so that one loud problem cannot crowd out the rest.
 _ECHO = 0.6
@@ -41,7 +43,9 @@ class Cluster:
 
     def absorb(self, other: "Cluster", product: float) -> None:
         """Take in another cluster, given the inner product of the two sums."""
-        total = self.total = self.total if len(self.members) > 1 else dict(self.total)
+        if len(self.members) == 1:  # until now the sum was the caller's own vector
+            self.total = dict(self.total)
+        total = self.total
         for term, weight in other.total.items():
             total[term] = total.get(term, 0.0) + weight
         self.members += other.members
@@ -59,7 +63,7 @@ def clusters(
     `tick` hears how many vectors have been searched.
     """
     homes = [Cluster([index], vector, keys[index]) for index, vector in enumerate(vectors)]
-    links = _links(vectors, tick)
+    links = _links(vectors, keys, tick)
     heapify(links)
     measured: dict[tuple[int, int], int] = {}
     while links:
@@ -77,7 +81,7 @@ def clusters(
         likeness = -claim if size == size_then else dot(a.total, b.total) / (a.scale * b.scale)
         if likeness < (_ALIKE if size > 2 else _ALIKE_ALONE):
             continue
-        if links and likeness < min(-links[0][0], _ECHO):
+        if links and likeness < -links[0][0]:
             heappush(links, (-likeness, left, right, size))
             continue
         # One word in common is a topic: "the linter is slow", "the upload is slow".
@@ -88,26 +92,38 @@ def clusters(
     return [home for index, home in enumerate(homes) if home.members[0] == index]
 
 
-def _links(vectors: Sequence[Vector], tick: Callable[[int], None]) -> list[_Link]:
-    """Link each vector to the few earlier ones that it is most like."""
+def _links(vectors: Sequence[Vector], keys: Sequence[str | None], tick: Callable[[int], None]) -> list[_Link]:
+    """Link each vector to the few earlier ones that it is most like.
+
+    Keyed vectors go first and never count as echoes, so that an unkeyed one can choose between rival keys.
+    """
     filed: defaultdict[str, list[int]] = defaultdict(list)
     links: list[_Link] = []
-    for index, vector in enumerate(vectors):
-        shelves = [filed[term] for term in islice(vector, _STRONGEST)]
-        met: list[int] = []
-        for shelf in shelves:
-            met += shelf[-_LATEST:]
-            if len(met) > _MEETINGS:
-                break
-        meetings = Counter(met)
-        for other in sorted(meetings, key=meetings.__getitem__, reverse=True)[:_COMPARED]:
+    for done, index in enumerate(sorted(range(len(vectors)), key=lambda index: not keys[index]), 1):
+        vector = vectors[index]
+        strongest = list(islice(vector, _STRONGEST))
+        echo, misses = False, 0
+        for other in _most_met(strongest, filed):
             likeness = dot(vector, vectors[other])
             if likeness >= _WORTH_A_LINK:
                 links.append((-likeness, other, index, 2))
-                if likeness >= _ECHO:
-                    break
-        else:
-            for shelf in shelves:
-                shelf.append(index)
-        tick(index + 1)
+            else:
+                misses += 1
+            echo = likeness >= _ECHO and not keys[other]
+            if echo or misses == _MISSES:
+                break
+        if not echo:
+            for term in strongest:
+                filed[term].append(index)
+        tick(done)
     return links
+
+
+def _most_met(terms: list[str], filed: defaultdict[str, list[int]]) -> list[int]:
+    met: list[int] = []
+    for term in terms:
+        met += filed[term][-_LATEST:]
+        if len(met) > _MEETINGS:
+            break
+    meetings = Counter(met)
+    return sorted(meetings, key=meetings.__getitem__, reverse=True)[:_COMPARED]

@@ -84,7 +84,12 @@ def _stream(text: str) -> Iterator[tuple[str, float]]:
     text = text[:_READ]
     if "not " in text or "n't " in text or "o such" in text:
         text = _MISSING.sub(" missing", text)
-    return chain.from_iterable(map(_read, text.split()))
+    return chain.from_iterable(map(_read if text.isascii() else _read_unspaced, text.split()))
+
+
+def _read_unspaced(chunk: str) -> tuple[tuple[str, float], ...]:
+    """Without spaces a chunk is a whole sentence, which will not come again and is not worth remembering."""
+    return (_read if len(chunk) < 16 else _read.__wrapped__)(chunk)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -108,7 +113,7 @@ def _spell(chunk: str) -> tuple[tuple[str, str], ...]:
 @cache
 def _known() -> tuple[dict[str, str], Vector]:
     """The lexicon as terms: the term that each synonym counts as, and the weights that are not 1."""
-    lines = [[word.term for chunk in line.split() for word in words(chunk)] for line in lexicon.SYNONYMS]
-    weights = {word.term: _STOCK for chunk in lexicon.STOCK.split() for word in words(chunk)}
+    lines = [[term for chunk in line.split() for term, _, _ in words(chunk)] for line in lexicon.SYNONYMS]
+    weights = {term: _STOCK for chunk in lexicon.STOCK.split() for term, _, _ in words(chunk)}
     weights |= dict.fromkeys(lines[0], _ABSENCE)
     return {term: line[0] for line in lines for term in line}, weights

@@ -1,7 +1,7 @@
 """Weigh each note's terms against the rest of its ledger."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import chain
 from math import hypot, log
@@ -15,6 +15,9 @@ _HINT = 0.35
 _IMAGINED = 20
 #: No term counts as more common than this, since a ledger may be mostly about one problem.
 _COMMONEST = 0.1
+#: A term of one note alone gains no weight past this many notes, or chance words would keep apart in a
+#: large ledger what a small one joins.
+_LARGE = 500
 #: Below 1, as the words of the largest problems are common for that very reason.
 _RARITY = 0.75
 #: Two stories of one fault share less of their words than two sentences do. A text with more terms than
@@ -46,31 +49,33 @@ def profile(described: Mapping[str, float], workaround: str, hint: str) -> Profi
     return Profile(weights, len(described))
 
 
-def vectors(profiles: Sequence[Profile]) -> list[Vector]:
+def vectors(profiles: list[Profile]) -> list[Vector]:
     """Vectors of about unit length in which rare terms count for more, strongest first.
 
     A term that no other note has adds to the length and is then left out, as it can match nothing.
+    `profiles` is emptied along the way, so that a large ledger is never held twice.
     """
     counts = Counter(chain.from_iterable(profile.weights for profile in profiles))
-    by_count = _rarities(counts.values(), len(profiles))
+    by_count = {count: _rarity(count, len(profiles)) for count in set(counts.values())}
+    lone = _rarity(1, min(len(profiles), _LARGE))
     rarity = {term: by_count[count] for term, count in counts.items() if count > 1}
-    shortest = _FEWEST**0.5 * by_count[1]
+    shortest = _FEWEST**0.5 * lone
     found = []
-    for profile in profiles:
+    while profiles:
+        profile = profiles.pop()
         shared, unshared = {}, []
         for term, weight in profile.weights.items():
             if term in rarity:
                 shared[term] = weight * rarity[term]
             else:
-                unshared.append(weight * by_count[1])
+                unshared.append(weight * lone)
         length = max(hypot(*shared.values(), *unshared), shortest)
         if profile.told > _SENTENCE:
             length /= (min(profile.told, _STORY) / _SENTENCE) ** _ALLOWANCE
         strongest = sorted(shared, key=shared.__getitem__, reverse=True)
         found.append({term: shared[term] / length for term in strongest})
-    return found
+    return found[::-1]
 
 
-def _rarities(counts: Iterable[int], notes: int) -> dict[int, float]:
-    size = notes + _IMAGINED
-    return {count: log(size / min(count + 1, size * _COMMONEST)) ** _RARITY for count in {1, *counts}}
+def _rarity(count: int, notes: int) -> float:
+    return float((-log(min((count + 1) / (notes + _IMAGINED), _COMMONEST))) ** _RARITY)

@@ -7,7 +7,6 @@ from functools import cache, lru_cache
 from itertools import groupby, pairwise
 from sys import intern
 from threading import get_ident
-from typing import NamedTuple
 
 import Stemmer
 
@@ -17,6 +16,10 @@ from retro_ledger.analysis import lexicon
 _UNSPACED = frozenset({"CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN"})
 _LANGUAGES = {"CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi"}
 _GRAMMAR = frozenset(lexicon.GRAMMAR.split())
+#: How much of a word each kind of fragment stands for.
+_PART_OF_A_NAME = 0.6
+_PAIR = 0.8
+_IDEOGRAPH = 0.5
 
 _RUN = re.compile(r"[^\s\"`()\[\]{}<>,;=|*]+")
 #: Anything with a slash, except a pair of plain words such as read/write.
@@ -32,13 +35,8 @@ _PART = re.compile(r"[^\W_]+")
 #: Letters, perhaps with a version such as python3 or sha256. A count, an id or a measure does not match.
 _WORD = re.compile(r"[^\W\d]{2,}\d{0,4}")
 
-
-class Word(NamedTuple):
-    """A term, the way it was written, and how much of a whole word it stands for."""
-
-    term: str
-    written: str
-    share: float = 1.0
+#: A term, the way it was written, and how much of a whole word it stands for.
+Word = tuple[str, str, float]
 
 
 def words(chunk: str) -> list[Word]:
@@ -62,13 +60,13 @@ def _any_script(chunk: str) -> Iterator[Word]:
         elif script in _UNSPACED:
             yield from _unspaced(run, script)
         elif script and len(run) > 1 and (word := run.casefold()) not in _GRAMMAR:
-            yield Word(_stem(word, _LANGUAGES.get(script, "english")), run)
+            yield _stem(word, _LANGUAGES.get(script, "english")), run, 1.0
 
 
 def _latin(chunk: str) -> Iterator[Word]:
     for run in _RUN.findall(chunk):
         if run[0] == "-" and _SHORT_FLAGS.fullmatch(flags := run.rstrip(".:")):
-            yield Word("-" + "".join(sorted(flags[1:])), flags)
+            yield "-" + "".join(sorted(flags[1:])), flags, 1.0
         elif not _PATH.search(run):
             for name in _NAME.findall(_HASH.sub(" ", run)):
                 yield from _name(name.removesuffix("'s"))
@@ -80,8 +78,8 @@ def _name(name: str) -> list[Word]:
     found = [word for part in parts for word in _plain(part)]
     if len(parts) < 2:
         return found
-    whole = Word(_stem(_unaccented("".join(parts).casefold()), "english"), name)
-    return [whole, *(Word(word.term, word.written, 0.6) for word in found)]
+    whole = _stem(_unaccented("".join(parts).casefold()), "english")
+    return [(whole, name, 1.0), *((term, written, _PART_OF_A_NAME) for term, written, _ in found)]
 
 
 def _plain(written: str) -> list[Word]:
@@ -89,7 +87,7 @@ def _plain(written: str) -> list[Word]:
     is_hash = len(word) > 6 and not word.strip("abcdef")
     if word in _GRAMMAR or len(word) < 2 or is_hash:
         return []
-    return [Word(_stem(_unaccented(word), "english"), written)]
+    return [(_stem(_unaccented(word), "english"), written, 1.0)]
 
 
 def _unspaced(run: str, script: str) -> Iterator[Word]:
@@ -97,13 +95,15 @@ def _unspaced(run: str, script: str) -> Iterator[Word]:
     if script == "HIRAGANA":  # particles and endings
         return
     if script == "KATAKANA":  # a borrowed word, set apart by its script
-        yield Word(run.rstrip("ー"), run)
+        yield run.rstrip("ー") or run, run, 1.0
         return
+    if script == "HANGUL":
+        run = re.sub(lexicon.KOREAN_ENDING, "", run)
     for first, second in pairwise(run):
-        yield Word(first + second, run if len(run) <= 4 else first + second, 0.8)
-    if script in ("CJK", "HANGUL"):
+        yield intern(first + second), run if len(run) <= 4 else first + second, _PAIR
+    if script == "CJK":
         for letter in run:
-            yield Word(letter, letter, 0.5)
+            yield intern(letter), letter, _IDEOGRAPH
 
 
 @cache
