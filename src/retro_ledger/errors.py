@@ -11,6 +11,10 @@ class InputError(RetroError):
     """An argument is not acceptable. Nothing was written."""
 
 
+class ChoiceError(InputError):
+    """A word is not one of those allowed. The command line treats this as a usage error."""
+
+
 class AmbiguousError(RetroError):
     """A name fits several things. Nothing was written."""
 

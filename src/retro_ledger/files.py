@@ -54,6 +54,22 @@ def newline_of(text: str) -> str:
     return "\r\n" if "\r\n" in text else "\n"
 
 
+def appended(text: str, added: str, *, gap: bool = True) -> str:
+    """The text with lines added in its own line ends, after a blank line unless `gap` is off."""
+    newline = newline_of(text)
+    if plain(text) and not text.endswith("\n"):
+        text += newline
+    if gap and plain(text) and not plain(text).endswith("\n\n"):
+        text += newline
+    return text + (plain(added).rstrip("\n") + "\n").replace("\n", newline)
+
+
+def justfile(folder: Path) -> str:
+    """The name of the folder's justfile, which `just` finds in any letter case, or the usual name."""
+    found = (path.name for path in sorted(folder.iterdir()) if path.name.lower() in ("justfile", ".justfile"))
+    return next(found, "justfile")
+
+
 def inside(folder: Path, name: str | Path) -> Path:
     """Resolve `name` below `folder`, and refuse it if a symlink or `..` leads out or into `.git`."""
     base = Path(os.path.realpath(folder))
@@ -65,10 +81,13 @@ def inside(folder: Path, name: str | Path) -> Path:
     return path
 
 
-def write(path: Path, content: str | bytes) -> None:
-    """Create or replace a file in one step, keeping its mode. A failure leaves the old file whole."""
+def write(path: Path, content: str | bytes, *, if_still: bytes | None = None) -> bool:
+    """Create or replace a file in one step, keeping its mode. A failure leaves the old file whole.
+
+    With `if_still`, a file whose content is something else by then is left alone, and this is False.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{os.urandom(8).hex()}.tmp")
+    temporary = path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.tmp")
     try:
         with temporary.open("xb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
@@ -76,9 +95,18 @@ def write(path: Path, content: str | bytes) -> None:
             os.fsync(file.fileno())
         with suppress(FileNotFoundError):
             temporary.chmod(stat.S_IMODE(path.stat().st_mode))
+        if if_still is not None and path.exists() and path.read_bytes() != if_still:
+            return False
         temporary.replace(path)
+        return True
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def remove_leftovers(path: Path) -> None:
+    """Delete what a process left beside `path` when it was killed while writing it."""
+    for leftover in path.parent.glob(f".{path.name[:40]}.*.tmp"):
+        leftover.unlink()
 
 
 def append(path: Path, content: str | bytes) -> None:

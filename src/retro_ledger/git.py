@@ -1,8 +1,9 @@
 """The only caller of git."""
 
 import os
+import re
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from retro_ledger.errors import RetroError
@@ -36,7 +37,7 @@ def run(folder: Path, *args: str, stdin: str = "", env: Mapping[str, str] | None
             cwd=folder,
             input=stdin.encode("utf-8", "surrogateescape"),
             capture_output=True,
-            env={**environment(), "GIT_OPTIONAL_LOCKS": "0", **(env or {})},
+            env={**environment(), "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", **(env or {})},
             check=False,
         )
     except OSError as error:
@@ -61,6 +62,11 @@ def top_level(start: Path) -> Path | None:
     return next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), None)
 
 
+def own_folder(top: Path) -> Path:
+    """The checkout's git folder, which is elsewhere when `.git` is a file."""
+    return top / (((top / ".git").is_file() and ask(top, "rev-parse", "--git-dir")) or ".git")
+
+
 def common_folder(top: Path) -> Path | None:
     """The git folder that a linked worktree shares with the others; None in a main checkout."""
     if not (top / ".git").is_file():
@@ -76,6 +82,26 @@ def head(folder: Path) -> tuple[str | None, str | None]:
     return commit or None, name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else None
 
 
+def known_commits(folder: Path, names: Iterable[str]) -> dict[str, str]:
+    """The full id of each name that is a commit here. Names come from files, so only hex is asked about."""
+    asked = sorted({name for name in names if re.fullmatch(r"[0-9a-fA-F]{7,64}", name)})
+    if not asked:
+        return {}
+    question = "".join(f"{name}^{{commit}}\n" for name in asked)
+    answers = ask(folder, "cat-file", "--batch-check=%(objectname)", stdin=question) or ""
+    return {
+        name: answer for name, answer in zip(asked, answers.splitlines(), strict=False) if " " not in answer
+    }
+
+
+def is_ancestor(folder: Path, older: str, newer: str) -> bool:
+    return ask(folder, "merge-base", "--is-ancestor", older, newer) is not None
+
+
+def is_shallow(folder: Path) -> bool:
+    return ask(folder, "rev-parse", "--is-shallow-repository") == "true"
+
+
 def trunks(folder: Path) -> list[str]:
     """The refs that work is merged into: each remote's default branch first, then the usual names."""
     usual = [
@@ -84,3 +110,8 @@ def trunks(folder: Path) -> list[str]:
     listed = ask(folder, "for-each-ref", "--format=%(refname) %(symref)", "refs/remotes/*/HEAD", *usual) or ""
     rows = sorted((line.split() for line in listed.splitlines()), key=len, reverse=True)
     return list(dict.fromkeys(row[-1] for row in rows))
+
+
+def without_login(url: str) -> str:
+    """A remote's address, fit to show or store."""
+    return re.sub(r"^(https?://)[^/]*@", r"\1", url)

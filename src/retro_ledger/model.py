@@ -1,7 +1,10 @@
 """The ledger's vocabulary and plain types."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, datetime
+
+from retro_ledger.errors import ChoiceError, InputError
 
 #: Each kind that schema 1.0 knows, with the prefix of its entry ids.
 KINDS = {
@@ -36,6 +39,27 @@ DESTINATIONS = (
     "lesson",
     "issue",
 )
+_RUN_TOGETHER = {name.replace("-", ""): name for name in (*KINDS, *STATUSES, *SOURCES)}
+
+
+def word(typed: str) -> str:
+    """A kind, severity, status or source as the schema spells it: `Magic Wand` is `magic-wand`."""
+    spelled = "-".join(typed.lower().replace("_", " ").replace("-", " ").split())
+    return _RUN_TOGETHER.get(spelled.replace("-", "").replace("'", "").replace("’", ""), spelled)
+
+
+def choice(field: str, typed: str, allowed: Collection[str]) -> str:
+    """The allowed word that was meant, or an error that lists them."""
+    if word(typed) not in allowed:
+        raise ChoiceError(f"{typed[:60]!r} is not a {field}; use one of: {', '.join(allowed)}")
+    return word(typed)
+
+
+def problem_key(typed: str) -> str:
+    """A key that overrules the grouping, checked."""
+    if not 0 < len(typed.strip()) <= 100 or not typed.isprintable():
+        raise InputError("a problem key is one line of 1 to 100 characters, such as no-python-on-path")
+    return typed.strip()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -61,7 +85,8 @@ class Entry:
     """One thing noticed, as a retro holds it.
 
     `commit` is where the observer's checkout stood, and `bases` are the trunk commits that it grew
-    from, which outlive a squash. `fix` names a record in `docs/harness/fixes`.
+    from, which outlive a squash. `fix` names a record in `docs/harness/fixes`. `repo` is set only in a
+    harvest of several repositories.
     """
 
     ref: str
@@ -78,10 +103,12 @@ class Entry:
     workaround: str | None = None
     suggested_encoding: str | None = None
     resolved_by: str | None = None
+    encoded_at: datetime | None = None
     problem: str | None = None
     commit: str | None = None
     bases: tuple[str, ...] = ()
     fix: str | None = None
+    repo: str | None = None
 
     @property
     def unresolved(self) -> bool:
@@ -100,6 +127,7 @@ class Retro:
     started_at: datetime
     day: date
     entries: tuple[Entry, ...]
+    repo: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ import re
 
 MASK = "[REDACTED]"
 
-_NAME = r"(?:password|passwd|pwd|passphrase|secret|token|credentials?|(?:api|access|private|secret|account)[-_ ]?key)"
+_NAME = r"(?:passw(?:or)?d|pwd|passphrase|secret|token|credentials?|(?:api|access|private|secret|account)[-_ ]?key)"
 _NAME_CUES = ("pass", "pwd", "secret", "token", "credential", "key")
 # Not a variable, a placeholder or the mask itself.
 _LITERAL = r"(?![$<{%*]|\[REDACTED)"

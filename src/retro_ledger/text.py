@@ -49,3 +49,10 @@ def counted(number: int, noun: str) -> str:
     if number != 1:
         noun = re.sub(r"(?<=[^aeiou])y$", "ie", noun) + ("es" if noun.endswith(("s", "x", "ch")) else "s")
     return f"{number:,} {noun}"
+
+
+def markdown(text: str, width: int | None = None) -> str:
+    """The text as one Markdown code span, the only place where GitHub makes no link, mention or tag."""
+    line = one_line(text, width)
+    fence = "`" * (max(map(len, re.findall(r"`+", line)), default=0) + 1)
+    return f"{fence} {line} {fence}" if "`" in line or not line else f"`{line}`"

@@ -28,9 +28,9 @@ def warn(warnings: Iterable[object]) -> None:
         note(f"warning: {warning}")
 
 
-def out_json(document: Mapping[str, object]) -> None:
+def out_json(document: Mapping[str, object], *, compact: bool = False) -> None:
     """Print a JSON document, led by its `schema_version`."""
-    indent = 2 if sys.stdout.isatty() else None
+    indent = 2 if sys.stdout.isatty() and not compact else None
     sys.stdout.write(to_json({"schema_version": JSON_VERSION, **document}, indent) + "\n")
 
 

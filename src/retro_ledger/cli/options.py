@@ -12,6 +12,15 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Agree without being aske
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and write nothing.")]
 
 
+def text(metavar: str, help: str) -> object:
+    """An option that takes a value."""
+    return typer.Option(metavar=metavar, help=help, show_default=False)
+
+
+def flag(name: str, help: str) -> object:
+    return typer.Option(name, help=help)
+
+
 def ledger(context: typer.Context) -> Ledger:
     """The ledger at the folder that `-C` names."""
     return Ledger(context.obj)

@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+from retro_ledger import files
+from retro_ledger.errors import RetroError
+
 HARNESS = "docs/harness"
 SENTINEL = "docs/harness/.disabled"
 RETROS = "docs/harness/agents"
@@ -25,3 +28,11 @@ def find_root(start: Path, top: Path | None) -> Path:
         if folder == top or holds_ledger(folder):
             return folder
     return start
+
+
+def writable(root: Path, name: str) -> Path:
+    """The real path of a ledger file, refused if a symlink or `..` leads out of its part of the ledger."""
+    for home in (HARNESS, *RETRO_FOLDERS, SCRATCH, LESSONS):
+        if f"{name}/".startswith(f"{home}/"):
+            return files.inside(files.inside(root, home), root / name)
+    raise RetroError(f"{name} is not part of the ledger, so nothing was written there")

@@ -1,0 +1,3 @@
+from retro_ledger.cli import main
+
+main()

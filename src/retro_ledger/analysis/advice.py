@@ -1,0 +1,52 @@
+"""What entries themselves say about how to fix them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from retro_ledger.model import GOOD_NEWS, Entry
+
+_HINTS = {
+    ("difficulty", "tooling"): "wrap in a justfile recipe",
+    ("difficulty", "skill"): "edit the SKILL.md",
+    ("magic-wand", None): "encode as the suggestion above",
+    ("insight", None): "document in AGENTS.md or a docs/how article",
+}
+# Text made of only these names a kind of fix, or the lack of one. It does not say what to do.
+_EMPTY_WORDS = re.compile(
+    "a|add|agents|an|article|as|check|ci|claude|doc|docs|document|documentation|edit|fix|fixme|found|hook|how"
+    "|in|it|just|justfile|known|later|lesson|md|n|na|needed|new|no|none|note|nothing|or|placeholder|plan"
+    "|project|readme|recipe|rule|script|skill|tbd|test|the|this|to|todo|unknown|update|workaround|wrap|xxx|yet"
+)
+
+
+def hint(kind: str, target: str | None, suggested_encoding: str | None) -> str:
+    """One line on how an entry could be encoded."""
+    if suggested_encoding:
+        return suggested_encoding
+    if kind in GOOD_NEWS:
+        return "no encoding needed"
+    known = _HINTS.get((kind, (target or "").lower())) or _HINTS.get((kind, None))
+    return known or "(no encoding hint — review manually)"
+
+
+def says_something(text: str | None) -> bool:
+    """Whether a hint or workaround could stand as a rule. `justfile recipe` and `TODO` could not."""
+    if not text or re.fullmatch(r"\s*(<[^>]*>|(?i:todo|tbd)\b.*)\s*", text, re.S):
+        return False
+    return not all(map(_EMPTY_WORDS.fullmatch, re.findall(r"\b[^\W\d_]\w*", text.lower())))
+
+
+def _best(texts: Iterable[str | None]) -> str | None:
+    """The one given most often, else the first, preferring any that says something."""
+    counts = Counter(text.strip() for text in texts if text and text.strip())
+    ranked = [text for text, _ in counts.most_common()]
+    return next(filter(says_something, ranked), ranked[0] if ranked else None)
+
+
+def best_encoding(entries: Iterable[Entry]) -> str | None:
+    return _best(entry.suggested_encoding for entry in entries)
+
+
+def best_workaround(entries: Iterable[Entry]) -> str | None:
+    return _best(entry.workaround for entry in entries)

@@ -1,0 +1,85 @@
+"""What makes one set of entries matter more than another."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from retro_ledger.model import SEVERITIES, Entry
+
+_PROOF_TARGETS = {"project-sensor", "runtime-inspectability", "architecture-fitness", "security", "schema"}
+#: Count in the ranking of targets, but say too little to label a problem: half of all entries are "tooling".
+_BROAD_TARGETS = {"infra", "tooling"}
+_PROOF_WORDS = re.compile(
+    r"\b(?:smoke|screenshot|logs\b|traces\b|health[- ]?check|dependency[- ]direction|codeql|roslyn|archunit"
+    r"|schema validation|data check|(?:missing|no|without) (?:\w+ )?evidence)"
+)
+_BY_EYE = re.compile(r"\b(?:manual review|read (?:the )?code manually|inferred|eyeballed)")
+_STALE_AFTER = {"open": timedelta(weeks=4), "suggested": timedelta(weeks=2)}
+
+
+@dataclass(frozen=True, slots=True)
+class Cluster:
+    """The open entries of one kind and target. `representative` is the oldest one's description."""
+
+    kind: str
+    target: str | None
+    count: int
+    oldest: datetime
+    representative: str
+    entries: tuple[Entry, ...]
+
+
+def age(entry: Entry) -> tuple[datetime, str, str]:
+    return entry.first_seen_at, entry.retro_id, entry.id
+
+
+def worst_severity(entries: Iterable[Entry]) -> str | None:
+    present = {entry.severity for entry in entries}
+    return next((severity for severity in SEVERITIES if severity in present), None)
+
+
+def severity_rank(entries: Iterable[Entry]) -> int:
+    return (*SEVERITIES, None).index(worst_severity(entries))
+
+
+def lacks_proof(entry: Entry) -> bool:
+    """Whether the entry is about having no way to see that something works."""
+    return bool(
+        (entry.target or "").lower() in _PROOF_TARGETS
+        or _PROOF_WORDS.search(f"{entry.description} {entry.suggested_encoding or ''}".lower())
+        or (entry.kind == "difficulty" and _BY_EYE.search((entry.workaround or "").lower()))
+    )
+
+
+def clusters(entries: Iterable[Entry]) -> list[Cluster]:
+    """Open entries by kind and target, ranked by count, severity, want of proof, then age."""
+    grouped: dict[tuple[str, str | None], list[Entry]] = defaultdict(list)
+    for entry in sorted((entry for entry in entries if entry.status == "open"), key=age):
+        grouped[entry.kind, entry.target and entry.target.lower()].append(entry)
+
+    def rank(members: Sequence[Entry]) -> tuple[object, ...]:
+        leverage = (members[0].target or "").lower() in _BROAD_TARGETS or lacks_proof(members[0])
+        return -len(members), severity_rank(members), not leverage, age(members[0])
+
+    return [
+        Cluster(it[0].kind, it[0].target, len(it), it[0].first_seen_at, it[0].description, tuple(it))
+        for it in sorted(grouped.values(), key=rank)
+    ]
+
+
+def is_stale(entry: Entry, now: datetime) -> bool:
+    """Open for four weeks, or suggested for two with nothing to show but a staged diff."""
+    if entry.status == "suggested" and not (entry.resolved_by or "scratch/").startswith("scratch/"):
+        return False
+    return entry.unresolved and now - entry.first_seen_at > _STALE_AFTER[entry.status]
+
+
+def trend(times: Iterable[datetime], first: datetime, last: datetime, steps: int = 8) -> tuple[int, ...]:
+    """How many of the times fall in each equal step from `first` to `last`."""
+    counts = [0] * steps
+    span = max(last - first, timedelta(days=1))
+    for time in times:
+        counts[min(steps - 1, max(0, int((1 - (last - time) / span) * steps)))] += 1
+    return tuple(counts)

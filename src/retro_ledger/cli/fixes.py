@@ -1,0 +1,142 @@
+"""`encode`, `verify`, `propose` and `value`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from retro_ledger.cli import console, options
+from retro_ledger.cli.options import Json, Yes
+from retro_ledger.errors import AmbiguousError
+from retro_ledger.ledger import Ledger
+from retro_ledger.model import DESTINATIONS
+
+if TYPE_CHECKING:
+    from retro_ledger.ops.encode import Encoded
+
+Ref = Annotated[str, typer.Argument(metavar="REF", help="An entry or a problem.")]
+
+
+def encode(
+    context: typer.Context,
+    ref: Ref,
+    more: Annotated[
+        list[Path] | None, typer.Argument(metavar="[PATH]...", help="More paths for --changed.")
+    ] = None,
+    to: Annotated[str | None, options.text("DESTINATION", f"One of: {', '.join(DESTINATIONS)}.")] = None,
+    skill: Annotated[
+        str | None, options.text("NAME", "The skill to update, add a checkpoint to, or create.")
+    ] = None,
+    scope: Annotated[list[str] | None, options.text("S", "A lesson's scope: repo, lang:X or role:R.")] = None,
+    run: Annotated[list[str] | None, options.text("CMD", "A command that fails without the fix.")] = None,
+    expect: Annotated[list[str] | None, options.text("TEXT", "What a reviewer should see with it.")] = None,
+    text: Annotated[
+        str | None, options.text("TEXT", "Text to add to --file, or to the destination's file.")
+    ] = None,
+    file: Annotated[Path | None, options.text("PATH", "The file that --text is appended to.")] = None,
+    changed: Annotated[list[Path] | None, options.text("PATH", "Take the edits already made here.")] = None,
+    patch: Annotated[Path | None, options.text("FILE", "Take this patch, checked strictly.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Stage a fix as a diff in scratch/. Applies nothing.
+
+    With no content it writes a rule or lesson from the entries' own hint or workaround, or else
+    prints a brief for an agent and leaves the entries open.
+    """
+    from retro_ledger.views import documents
+
+    if more and not changed:
+        context.fail("encode takes one REF; to fix several entries at once, join them with `retro group`")
+    ledger = options.ledger(context)
+    paths = [*(changed or ()), *(more or ())]
+    content: dict[str, Any] = {"text": text, "file": file, "changed": paths, "patch": patch}
+    encoded = asking(
+        ledger, ref, skill, to=to, scopes=scope or (), run=run or (), expect=expect or (), **content
+    )
+    if as_json:
+        console.warn(encoded.warnings)
+        console.out_json(documents.plain(encoded))
+    else:
+        report(ledger, encoded, applied=bool(changed))
+
+
+def asking(ledger: Ledger, ref: str, skill: str | None = None, **request: Any) -> "Encoded":
+    """Encode, and let a person choose when several skills fit."""
+    try:
+        return ledger.encode(ref, skill=skill, **request)
+    except AmbiguousError as error:
+        if "--skill" not in error.message or not console.interactive():
+            raise
+        names = {str(number): name for number, name in enumerate(error.candidates, 1)}
+    console.note(
+        "\n".join(["Several skills fit:", *(f"  {number}. {name}" for number, name in names.items())])
+    )
+    while (answer := console.ask(f"Which skill? [1-{len(names)}]: ")) not in (*names, *names.values()):
+        pass
+    return ledger.encode(ref, skill=names.get(answer, answer), **request)
+
+
+def report(ledger: Ledger, encoded: "Encoded", *, applied: bool = False) -> None:
+    from retro_ledger.views import fixes as view
+
+    console.warn(encoded.warnings)
+    console.out(encoded.text or f"Staged {encoded.diff}")
+    console.note(view.next_steps(encoded, ledger.root, Path.cwd(), applied=applied))
+
+
+def verify(
+    context: typer.Context,
+    refs: Annotated[
+        list[str] | None, typer.Argument(metavar="[REF]...", help="Default: every staged fix.")
+    ] = None,
+    landed: Annotated[
+        bool, options.flag("--landed", "Re-run landed fixes on this checkout, for CI.")
+    ] = False,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Prove a fix: its commands fail without it, and pass with it."""
+    from retro_ledger.views import documents
+    from retro_ledger.views import fixes as view
+
+    ledger = options.ledger(context)
+    results = ledger.verify(*refs or (), landed=landed, dry_run=True)
+    if planned := [it for it in results if it.result == "planned"]:
+        console.note(view.commands(planned, landed=landed))
+        console.require_consent("Run them?", yes=yes)
+        results = (
+            *ledger.verify(*(it.fix for it in planned), landed=landed),
+            *(it for it in results if it.reason),
+        )
+    if as_json:
+        console.out_json({"fixes": documents.plain(results)})
+    elif results:
+        console.out("\n".join(map(view.verification, results)))
+    else:
+        console.note(f"There is no {'landed' if landed else 'staged'} fix to verify.")
+    if any(it.result == "failed" for it in results):
+        raise typer.Exit(1)
+
+
+def propose(context: typer.Context, ref: Ref, yes: Yes = False) -> None:
+    """Push a staged fix and open a pull request. Never merges."""
+    ledger = options.ledger(context)
+    planned = ledger.propose(ref, dry_run=True)
+    console.note(f"Remote: {planned.remote}\nBranch: {planned.branch}\nTitle:  {planned.title}")
+    console.require_consent("Push this branch and open a pull request?", yes=yes)
+    console.out(ledger.propose(planned.fix).url or "")
+    console.note("Once it is merged and pulled, run `retro mark --landed`.")
+
+
+def value(context: typer.Context, as_json: Json = False) -> None:
+    """Show which fixes hold, and what still hurts."""
+    from retro_ledger.views import documents
+    from retro_ledger.views import value as view
+
+    with console.progress() as progress:
+        found = options.ledger(context).value(top=3, progress=progress)
+    console.warn([*found.harvest.skipped, *found.harvest.warnings, *found.warnings])
+    if as_json:
+        console.out_json(documents.value(found))
+    else:
+        console.show(view.render(found))

@@ -1,0 +1,52 @@
+"""`observe` and `hook` without typer. Help, and anything unusual, is left to it."""
+
+import sys
+
+from retro_ledger import files
+from retro_ledger.errors import FormatError
+from retro_ledger.ledger import Ledger
+from retro_ledger.model import Observation
+
+_VALUED = ("kind", "target", "severity", "workaround", "suggested-encoding", "source", "problem", "agent")
+
+
+def run(folder: str, args: list[str]) -> bool:
+    """Whether the command was dealt with."""
+    if args[:1] == ["hook"] and "--help" not in args:
+        from retro_ledger.cli import hook
+
+        hook.run(folder, args[1:])
+        return True
+    if args[:1] != ["observe"]:
+        return False
+    texts, options = [], {}
+    remaining = iter(args[1:])
+    for arg in remaining:
+        name, equals, value = arg.removeprefix("--").partition("=")
+        if arg.startswith("--") and name in _VALUED and (equals or (value := next(remaining, ""))):
+            options[name.replace("-", "_")] = value
+        elif arg == "-" or not arg.startswith("-") or any(map(str.isspace, arg.partition("=")[0])):
+            # Text such as `--force is ignored` starts like an option, but no option has a space in its name.
+            texts.append(arg)
+        else:
+            return False
+    if len(texts) != 1:
+        return False
+    observe(Ledger(folder), texts[0], options, jsonl=False)
+    return True
+
+
+def observe(ledger: Ledger, text: str, options: dict[str, str], *, jsonl: bool) -> None:
+    agent = options.pop("agent", None)
+    if text == "-":
+        data = sys.stdin.buffer.read(files.MAX_BYTES + 1) if sys.stdin else b""
+        if len(data) > files.MAX_BYTES:
+            raise FormatError(f"larger than the limit of {files.MAX_BYTES >> 20} MiB", path="stdin")
+        text = files.decode(data, "stdin").removeprefix(files.BOM)
+        text = text.removesuffix("\r\n") if text.endswith("\r\n") else text.removesuffix("\n")
+    if not jsonl:
+        ledger.observe(Observation(description=text, evidence=(), **options), agent=agent)
+        return
+    from retro_ledger.ops.observe import from_json_lines
+
+    ledger.observe(*from_json_lines(text, options), agent=agent)

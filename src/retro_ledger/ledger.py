@@ -1,0 +1,274 @@
+"""The public object. Each method imports its use case when called, so that `observe` starts fast."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from retro_ledger.model import Observation, choice
+from retro_ledger.workspace import Workspace
+
+if TYPE_CHECKING:
+    from retro_ledger.ops.check import Checked
+    from retro_ledger.ops.drain import Drained
+    from retro_ledger.ops.encode import Encoded
+    from retro_ledger.ops.harvest import Harvest
+    from retro_ledger.ops.init import Initialised
+    from retro_ledger.ops.lessons import Lessons
+    from retro_ledger.ops.mark import Marked
+    from retro_ledger.ops.metrics import Metrics
+    from retro_ledger.ops.pending import Pending
+    from retro_ledger.ops.problems import Problem
+    from retro_ledger.ops.propose import Proposal
+    from retro_ledger.ops.prune import Pruned
+    from retro_ledger.ops.scan import Scan
+    from retro_ledger.ops.show import StoredEntry
+    from retro_ledger.ops.value import Value
+    from retro_ledger.ops.verify import Verification
+
+
+class Ledger:
+    """The ledger at or above a folder.
+
+    No method prints or prompts. Each raises a `RetroError` for what it refuses, `DisabledError`
+    while the ledger is switched off, and `OSError` if the disk fails it. Relative paths start at
+    `path`. `clock` gives the time, with its zone.
+    """
+
+    def __init__(self, path: Path | str = ".", *, clock: Callable[[], datetime] | None = None) -> None:
+        self._workspace = Workspace(Path(path), clock or (lambda: datetime.now(UTC)))
+
+    @property
+    def root(self) -> Path:
+        """The folder that holds the ledger."""
+        return self._workspace.root
+
+    def _paths(self, paths: Sequence[Path | str] | Path | str) -> list[Path]:
+        return [
+            self._workspace.start / path for path in ([paths] if isinstance(paths, Path | str) else paths)
+        ]
+
+    def init(self, *agents: str, remove: bool = False, dry_run: bool = False) -> Initialised:
+        """Create what a project needs, and wire in the named agents or, with `remove`, take them out."""
+        from retro_ledger.ops.init import init
+
+        return init(self._workspace, agents, remove=remove, dry_run=dry_run)
+
+    def observe(self, *observations: Observation | str, agent: str | None = None) -> None:
+        """Add to an agent's buffer, with secrets redacted: all of the observations, or none."""
+        from retro_ledger.ops.observe import observe
+
+        typed = [Observation(description=it) if isinstance(it, str) else it for it in observations]
+        observe(self._workspace, typed, agent)
+
+    def pending(self, agent: str | None = None) -> Pending:
+        """What a drain would act on: the named or calling agent's entries, or else everyone's."""
+        from retro_ledger.ops.pending import pending
+
+        return pending(self._workspace, agent)
+
+    def drain(
+        self,
+        agent: str | None = None,
+        *,
+        action: str | None = None,
+        only: Collection[int] = (),
+        dry_run: bool = False,
+        seen: Pending | None = None,
+    ) -> Drained:
+        """Save each buffer as a retro. With no `action`, scan findings stay in the buffer.
+
+        `only` holds numbers from `pending`, and `seen` is the result that they came from.
+        """
+        from retro_ledger.ops.drain import drain, retire_failed_lessons
+
+        drained = drain(self._workspace, agent, action=action, only=only, dry_run=dry_run, seen=seen)
+        return drained if dry_run else retire_failed_lessons(self._workspace, drained)
+
+    def harvest(
+        self,
+        *,
+        plan: str | None = None,
+        agent: str | None = None,
+        since: date | None = None,
+        kind: str | None = None,
+        top: int | None = 10,
+        strict: bool = False,
+        repos: Sequence[Path | str] = (),
+        progress: Callable[[str, int, int], None] | None = None,
+    ) -> Harvest:
+        """Rank the problems of this ledger, or of `repos` together. `top=None` gives every one.
+
+        `progress` is called with a stage's name, how much of it is done and how much there is.
+        """
+        from retro_ledger.ops.harvest import Filters, harvest
+        from retro_ledger.ops.reading import read_repos
+
+        reading = read_repos(self._workspace, self._paths(repos), strict=strict, progress=progress)
+        return harvest(reading, Filters(plan, agent, since, kind), top, progress)
+
+    def value(
+        self,
+        *,
+        plan: str | None = None,
+        agent: str | None = None,
+        since: date | None = None,
+        kind: str | None = None,
+        top: int | None = 10,
+        strict: bool = False,
+        repos: Sequence[Path | str] = (),
+        progress: Callable[[str, int, int], None] | None = None,
+    ) -> Value:
+        """A harvest, and the state of each fix of its entries."""
+        from retro_ledger.ops.harvest import Filters
+        from retro_ledger.ops.reading import read_repos
+        from retro_ledger.ops.value import value
+
+        reading = read_repos(self._workspace, self._paths(repos), strict=strict, progress=progress)
+        return value(reading, Filters(plan, agent, since, kind), top, progress)
+
+    def prune(
+        self,
+        older_than: timedelta,
+        *,
+        plan: str | None = None,
+        agent: str | None = None,
+        apply: bool = False,
+        force: bool = False,
+    ) -> Pruned:
+        """List old retros or, with `apply`, delete them. `force` includes uncommitted ones."""
+        from retro_ledger.ops.harvest import Filters
+        from retro_ledger.ops.prune import prune
+
+        return prune(self._workspace, older_than, Filters(plan, agent), apply=apply, force=force)
+
+    def show(self, ref: str) -> StoredEntry | Problem:
+        """The entry or problem that a ref names."""
+        from retro_ledger.ops.show import show
+
+        return show(self._workspace, ref)
+
+    def mark(self, status: str, *refs: str, resolved_by: str | None = None) -> Marked:
+        """Set the status of entries. A problem stands for its unresolved ones."""
+        from retro_ledger.ops.mark import mark
+
+        return mark(self._workspace, status, refs, resolved_by)
+
+    def mark_landed(self) -> Marked:
+        """Mark as encoded the entries of each staged fix that HEAD has, with the commit that landed it."""
+        from retro_ledger.ops.mark import mark_landed
+
+        return mark_landed(self._workspace)
+
+    def group(self, key: str, *refs: str) -> Marked:
+        """Store a problem key on entries. The same key always joins, and different keys never do."""
+        from retro_ledger.ops.mark import group
+
+        return group(self._workspace, key, refs)
+
+    def follow_up(self, action: str, *refs: str) -> tuple[str, ...]:
+        """For each ref, the `task` or `plan` command that hands it to the team's planning tool."""
+        from retro_ledger.ops.followups import for_refs
+
+        return for_refs(self._workspace, choice("follow-up", action, ("task", "plan")), refs)
+
+    def encode(
+        self,
+        ref: str,
+        *,
+        to: str | None = None,
+        skill: str | None = None,
+        scopes: Sequence[str] = (),
+        run: Sequence[str] = (),
+        expect: Sequence[str] = (),
+        text: str | None = None,
+        file: Path | str | None = None,
+        changed: Sequence[Path | str] = (),
+        patch: Path | str | None = None,
+    ) -> Encoded:
+        """Stage a fix as a diff, and mark its entries suggested. Nothing is applied.
+
+        Its content is `text`, the edits made to `changed`, the file `patch`, or else the entries' own hint.
+        """
+        from retro_ledger.ops.encode import Request, encode
+
+        request = Request(
+            to=to,
+            skill=skill,
+            scopes=_several(scopes),
+            run=_several(run),
+            expect=_several(expect),
+            text=text,
+            file=self._paths(file)[0] if file else None,
+            changed=tuple(self._paths(changed)),
+            patch=self._paths(patch)[0] if patch else None,
+        )
+        return encode(self._workspace, [ref], request)
+
+    def verify(self, *refs: str, landed: bool = False, dry_run: bool = False) -> tuple[Verification, ...]:
+        """Run the commands of staged fixes without and with their patches, and record the proof.
+
+        With `landed`, run those of landed fixes on this checkout, and record nothing. The commands
+        come from files in the repository: a `dry_run` gives them, to get consent with.
+        """
+        from retro_ledger.ops.verify import verify
+
+        return verify(self._workspace, refs, landed=landed, dry_run=dry_run)
+
+    def propose(self, ref: str, *, dry_run: bool = False) -> Proposal:
+        """Push a staged fix as a branch and open a pull request. A `dry_run` names the remote."""
+        from retro_ledger.ops.propose import propose
+
+        return propose(self._workspace, ref, dry_run=dry_run)
+
+    def scan(
+        self,
+        paths: Sequence[Path | str] = (),
+        *,
+        last: bool = False,
+        focus: str | None = None,
+        weak: bool = False,
+        keep: bool = False,
+        judge: str | None = None,
+        learn: bool = False,
+    ) -> Scan:
+        """Find friction in transcripts and run logs. `keep` adds the findings to the buffer."""
+        from retro_ledger.ops.scan import scan
+
+        found = self._paths(paths)
+        return scan(
+            self._workspace, found, last=last, focus=focus, weak=weak, keep=keep, judge=judge, learn=learn
+        )
+
+    def packet(
+        self, paths: Sequence[Path | str] = (), *, last: bool = False, focus: str | None = None
+    ) -> str:
+        """One redacted document from which a model can judge the sessions."""
+        from retro_ledger.ops.packet import packet
+
+        return packet(self._workspace, self._paths(paths), last=last, focus=focus)
+
+    def metrics(self, paths: Sequence[Path | str]) -> Metrics:
+        """What each run cost and how it went."""
+        from retro_ledger.ops.metrics import metrics
+
+        return metrics(self._workspace, self._paths(paths))
+
+    def lessons(self, *, role: str | None = None, languages: Sequence[str] = ()) -> Lessons:
+        """At most ten approved lessons whose scope matches, and the latest learnings."""
+        from retro_ledger.ops.lessons import lessons
+
+        return lessons(self._workspace, role, _several(languages))
+
+    def check(self, *, strict: bool = False) -> Checked:
+        """Unreadable files and duplicate ids; with `strict`, every departure from the schema too."""
+        from retro_ledger.ops.check import check
+
+        return check(self._workspace, strict=strict)
+
+
+def _several(texts: Sequence[str]) -> tuple[str, ...]:
+    """A lone string is a sequence too, but of letters."""
+    return (texts,) if isinstance(texts, str) else tuple(texts)

@@ -1,0 +1,179 @@
+"""From what the caller asked for to a checked patch."""
+
+import json
+import os
+import tomllib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from retro_ledger import files, git, patches, yamlio
+from retro_ledger.analysis.guard import objection
+from retro_ledger.errors import AmbiguousError, FormatError, InputError
+from retro_ledger.model import Entry
+from retro_ledger.routing import destinations, places, skills, suggest
+from retro_ledger.routing.destinations import Draft
+from retro_ledger.routing.places import Place
+from retro_ledger.routing.skills import Skill
+from retro_ledger.store import lessons
+from retro_ledger.text import one_line
+from retro_ledger.workspace import Workspace
+
+#: Destinations whose owner may be another repository.
+_MAY_BE_ELSEWHERE = ("canonical-source", "skill-update", "checkpoint")
+_PARSERS: dict[str, Callable[[str], object]] = {
+    ".json": json.loads,
+    ".toml": tomllib.loads,
+    ".yaml": yamlio.load,
+    ".yml": yamlio.load,
+}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    """The arguments of `Ledger.encode`, with absolute paths."""
+
+    to: str | None = None
+    skill: str | None = None
+    scopes: tuple[str, ...] = ()
+    run: tuple[str, ...] = ()
+    expect: tuple[str, ...] = ()
+    text: str | None = None
+    file: Path | None = None
+    changed: tuple[Path, ...] = ()
+    patch: Path | None = None
+
+
+def project(workspace: Workspace) -> Place:
+    return Place(workspace.top or workspace.root)
+
+
+def ready_patch(workspace: Workspace, request: Request) -> str:
+    """The patch of `--changed` or `--patch`."""
+    here = project(workspace)
+    if request.patch is not None:
+        patch = patches.from_text(here.folder, files.read_exact(request.patch).removeprefix(files.BOM))
+    elif not git.head(here.folder)[0]:
+        raise InputError(
+            "--changed compares with the last commit, and there is none here; use --text or --patch"
+        )
+    else:
+        patch = patches.from_work_tree(here.folder, [here.name(path) for path in request.changed])
+    if not patch:
+        raise InputError("there is no change to stage")
+    try:
+        patch.encode()
+    except UnicodeEncodeError:
+        raise InputError("the change is to text that is not UTF-8, which a fix record cannot hold") from None
+    for name in patches.paths(patch):
+        here.name(here.folder / name)
+    return patch
+
+
+def written_patch(
+    workspace: Workspace,
+    request: Request,
+    destination: str,
+    title: str,
+    text: str,
+    entries: Sequence[Entry],
+    warnings: list[str],
+) -> tuple[Place, str]:
+    """The patch that puts `text` at the destination."""
+    place, home, evals = _target(workspace, request, destination, entries, warnings)
+    draft = Draft(
+        place=place,
+        home=home,
+        file=request.file,
+        title=title,
+        symptom=one_line(entries[0].description),
+        text=text,
+        run=request.run,
+        scopes=tuple(map(lessons.scope, request.scopes)),
+        refs=tuple(entry.ref for entry in entries),
+        skill=request.skill and Path(request.skill).name,
+        evals=evals,
+        today=workspace.now().date(),
+    )
+    # A file with no destination named gets the text as it is.
+    new = (
+        destinations.append(draft)
+        if request.file and not request.to
+        else destinations.EDITS[destination](draft)
+    )
+    old = {name: place.read(name) for name in new}
+    for name in new:
+        _require_valid(name, old[name], new[name], destination)
+    patch = patches.from_contents(old, new, place.folder)
+    if not place.copy and place.folder.is_dir():
+        patches.apply(place.folder, patch, "--check")
+    return place, patch
+
+
+def _target(
+    workspace: Workspace, request: Request, destination: str, entries: Sequence[Entry], warnings: list[str]
+) -> tuple[Place, Path, tuple[str, ...]]:
+    """The tree to patch, the destination's folder in it, and the names of a skill's evals."""
+    here = project(workspace)
+    if request.file:
+        places.refuse_cache(request.file)
+        elsewhere = not Path(os.path.normpath(request.file)).is_relative_to(here.folder)
+        if elsewhere and request.to in _MAY_BE_ELSEWHERE and git.top_level(request.file.resolve().parent):
+            return places.around(request.file), request.file.parent, ()
+    elif destination == "personal-rule":
+        page = Path(os.path.realpath(skills.claude_home() / "CLAUDE.md"))
+        return places.around(page), skills.claude_home(), ()
+    elif destination in ("skill-update", "checkpoint"):
+        skill = _skill(workspace, request.skill, entries)
+        place, home = places.of_skill(skill, warnings)
+        return (
+            place,
+            home,
+            tuple(place.name(home / os.path.relpath(path, skill.path)) for path in skill.evals),
+        )
+    return here, workspace.root, ()
+
+
+def _skill(workspace: Workspace, name: str | None, entries: Sequence[Entry]) -> Skill:
+    installed = skills.discover(workspace.root)
+    if name:
+        path = (workspace.start / name).expanduser().resolve()
+        found = [it for it in installed if name.lower() in (it.name.lower(), it.path.name.lower())]
+        found = found or [it for it in installed if it.path == path]
+    else:
+        found = suggest.matching(entries, installed)
+    if len(found) > 1:
+        clash = len({skill.name for skill in found}) < len(found)
+        raise AmbiguousError(
+            "several skills fit; choose one with --skill:",
+            [str(it.path) if clash else it.name for it in found],
+        )
+    if not found:
+        known = ", ".join(sorted({skill.name for skill in installed})) or "none"
+        cause = (
+            f"no installed skill is called {name!r}" if name else "no installed skill matches these entries"
+        )
+        raise InputError(f"{cause}; name one with --skill (installed: {known}), or use --to new-skill")
+    return found[0]
+
+
+def _require_valid(name: str, old: str | None, new: str, destination: str) -> None:
+    """Refuse to break a file that parsed before."""
+    try:
+        if destination == "lesson" and (why := objection(lessons.parse(files.plain(new), name).body)):
+            raise InputError(f"this lesson would never be served: it {why}")
+    except FormatError as error:
+        raise InputError(error.reason) from None
+    flaws = [_flaw(name, text) if text else None for text in (old, new)]
+    if flaws[1] and not flaws[0]:
+        raise InputError(
+            f"with this text, {name} would no longer be valid ({flaws[1]}); edit it and use --changed"
+        )
+
+
+def _flaw(name: str, text: str) -> str | None:
+    try:
+        _PARSERS.get(Path(name).suffix.lower(), str)(files.plain(text))
+    except (ValueError, RecursionError, FormatError) as error:
+        return str(error)
+    return None

@@ -1,0 +1,200 @@
+"""Stage a fix as a diff, and record it. Nothing is applied."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from retro_ledger import files, git, patches
+from retro_ledger.analysis import advice
+from retro_ledger.analysis.titles import title as title_of
+from retro_ledger.errors import InputError, RetroError
+from retro_ledger.model import DESTINATIONS, Entry, choice
+from retro_ledger.ops import drafting, lessons, mark
+from retro_ledger.ops.drafting import Request as Request
+from retro_ledger.ops.refs import Refs
+from retro_ledger.redact import redact
+from retro_ledger.routing import briefs, destinations, rules, skills, suggest
+from retro_ledger.routing.places import Place
+from retro_ledger.store import fixes, layout
+from retro_ledger.store.fixes import Outside, Record
+from retro_ledger.store.lessons import MAX_BODY
+from retro_ledger.text import one_line, slug
+from retro_ledger.workspace import Workspace
+
+_LIFECYCLE = "transitions system.compound.status: suggested → encoded when this diff lands."
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Encoded:
+    """With no `diff`, `text` is a brief for an agent or the draft of an issue.
+
+    `reason` says why a destination was suggested. The diff applies in `folder`, which is None when
+    the source is not on this machine.
+    """
+
+    destination: str
+    reason: str | None
+    entries: tuple[str, ...]
+    diff: str | None = None
+    record: str | None = None
+    folder: Path | None = None
+    text: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+def encode(workspace: Workspace, refs: Sequence[str], request: Request) -> Encoded:
+    request = _checked(request)
+    found = Refs(workspace)
+    entries = found.entries(refs)
+    if not any(entry.unresolved or entry.status in ("stale", "escalated") for entry in entries):
+        raise InputError(
+            f"{refs[0]} is {entries[0].status} already; reopen it with `retro mark open {refs[0]}`"
+        )
+    title = one_line(redact(title_of([entry.description for entry in entries])))
+    settled = any(entry.status == "encoded" for entry in found.reading.entries)
+    needs_check = settled and found.problems.relapse(found.problems.family_of(entries[0])).prose
+    warnings = lessons.retire_failed(workspace, found.problems) if needs_check else []
+    patch = drafting.ready_patch(workspace, request) if request.changed or request.patch is not None else None
+    destination, reason = _route(workspace, request, entries, patch, needs_check, warnings)
+    result = Encoded(destination=destination, reason=reason, entries=tuple(entry.ref for entry in entries))
+    place = drafting.project(workspace)
+    if destination == "issue":
+        mark.set_status(workspace, entries, "escalated")
+        draft = briefs.issue(title, entries, request.text or advice.best_encoding(entries))
+        return replace(result, text=redact(draft), warnings=tuple(warnings))
+    if patch is None:
+        text = request.text or (_own_words(entries, destination) if destination in destinations.PROSE else "")
+        if not text and not (destination == "checkpoint" and request.run):
+            brief = briefs.brief(refs[0] if len(refs) == 1 else entries[0].ref, title, destination, entries)
+            return replace(result, text=redact(brief), warnings=tuple(warnings))
+        place, patch = drafting.written_patch(workspace, request, destination, title, text, entries, warnings)
+    fix_id = _stage(workspace, entries, title, destination, request, place, patch)
+    folder = None if place.copy else place.folder
+    return replace(
+        result,
+        diff=fixes.diff_path(fix_id),
+        record=fixes.record_path(fix_id),
+        folder=folder,
+        warnings=tuple(warnings),
+    )
+
+
+def _checked(request: Request) -> Request:
+    if sum((request.text is not None, bool(request.changed), request.patch is not None)) > 1:
+        raise InputError("give the content one way only: --text, --changed or --patch")
+    if request.file and request.text is None:
+        raise InputError("--file says where --text goes; for edits that you have made, use --changed")
+    if request.text is not None and not request.text.strip():
+        raise InputError("--text is empty")
+    if any(not command.strip() or not command.replace("\t", " ").isprintable() for command in request.run):
+        raise InputError("each --run is one line of shell; put a longer check in a script")
+    if any(redact(command) != command for command in request.run):
+        raise InputError("a --run command holds a secret, and would be committed; read it from a variable")
+    to = request.to and choice("destination", request.to.replace("artifact", "artefact"), DESTINATIONS)
+    if request.scopes and to not in (None, "lesson"):
+        raise InputError("--scope is for --to lesson")
+    if request.file and to in ("lesson", "issue"):
+        raise InputError(f"--to {to} takes no --file")
+    text = request.text and redact(files.plain(request.text.encode(errors="replace").decode()))
+    return replace(request, to=to, text=text, expect=tuple(one_line(redact(it)) for it in request.expect))
+
+
+def _route(
+    workspace: Workspace,
+    request: Request,
+    entries: Sequence[Entry],
+    patch: str | None,
+    needs_check: bool,
+    warnings: list[str],
+) -> tuple[str, str | None]:
+    if request.to:
+        return request.to, None
+    if patch or request.file:
+        here = drafting.project(workspace)
+        return suggest.for_paths([here.name(request.file)] if request.file else patches.paths(patch or ""))
+    if request.scopes or request.skill:
+        return ("lesson", "you gave a scope") if request.scopes else ("skill-update", "you named a skill")
+    if request.text and destinations.RECIPE.match(request.text):
+        return "harness-artefact", "the text is a recipe"
+    ranked = suggest.for_entries(
+        entries, workspace.root, skills.discover(workspace.root), needs_check=needs_check
+    )
+    # Writing a rule again will not help where one has just failed.
+    if not request.text and (needs_check or not _own_words(entries, "project-rule")):
+        return ranked[0]
+    chosen = next(pair for pair in ranked if pair[0] in destinations.PROSE)
+    if chosen != ranked[0]:
+        warnings.append(f"--to {ranked[0][0]} would hold better than prose: {ranked[0][1]}")
+    return chosen
+
+
+def _own_words(entries: Sequence[Entry], destination: str) -> str:
+    """A rule or lesson from the entries' hint and workaround; empty when they say nothing usable."""
+    hint, workaround = advice.best_encoding(entries), advice.best_workaround(entries)
+    said = {"": hint, "What worked: ": workaround}
+    lines = [
+        label + rules.inert(redact(text or "")) for label, text in said.items() if advice.says_something(text)
+    ]
+    if not lines:
+        return ""
+    symptom = rules.inert(one_line(redact(entries[0].description), 240))
+    if destination == "lesson":
+        return one_line(
+            " ".join(line if line[-1] in ".!?…。" else f"{line}." for line in (symptom, *lines)), MAX_BODY
+        )
+    return "\n\n".join([*lines, f"Why: {symptom}"])
+
+
+def _stage(
+    workspace: Workspace,
+    entries: Sequence[Entry],
+    title: str,
+    destination: str,
+    request: Request,
+    place: Place,
+    patch: str,
+) -> str:
+    root, first = workspace.root, entries[0]
+    inside = place.folder == drafting.project(workspace).folder
+    targets = tuple(patches.paths(patch))
+    expect = request.expect or (
+        ("each command exits 0",) if request.run else (f"{one_line(targets[0])} holds the change",)
+    )
+    names = (first.ref[:8], slug(first.id, 24).upper(), slug(first.target or "", 24) or destination)
+    workspace.require_enabled()
+    with files.locked(layout.writable(root, layout.BUFFERS)):
+        record = Record(
+            id=fixes.free_id(root, "-".join(filter(None, names))),
+            title=title,
+            destination=destination,
+            entries=tuple(entry.ref for entry in entries),
+            staged_at=workspace.now(),
+            targets=targets,
+            base=git.head(root)[0] if inside else None,
+            outside=None if inside else _outside(place),
+            run=request.run,
+            expect=expect,
+            patch=patch if inside else None,
+        )
+        lifecycle = f"{', '.join(record.entries)} {_LIFECYCLE}"
+        layout.writable(root, fixes.diff_path(record.id))
+        fixes.write(root, record)
+        fixes.write_diff(root, record.id, patch, record.run, record.expect, lifecycle)
+    try:
+        mark.set_status(workspace, entries, "suggested", fixes.diff_path(record.id), record.id)
+    except RetroError:
+        for name in (fixes.record_path(record.id), fixes.diff_path(record.id)):
+            (root / name).unlink()
+        raise
+    return record.id
+
+
+def _outside(place: Place) -> Outside:
+    """A record is shared, so it names no home folder and holds no password."""
+    home = Path.home().resolve()
+    folder = (
+        f"~/{place.folder.relative_to(home).as_posix()}"
+        if place.folder.is_relative_to(home)
+        else str(place.folder)
+    )
+    return Outside(None if place.copy else folder, place.repository and git.without_login(place.repository))

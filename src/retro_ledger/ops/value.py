@@ -1,0 +1,129 @@
+"""Which fixes hold, by the evidence of later retros."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from retro_ledger import git
+from retro_ledger.analysis.families import Family, distinct
+from retro_ledger.analysis.titles import title
+from retro_ledger.model import Entry, Retro
+from retro_ledger.ops.harvest import Filters, Harvest, summarise
+from retro_ledger.ops.history import History
+from retro_ledger.ops.mark import SHALLOW
+from retro_ledger.ops.problems import Problems
+from retro_ledger.ops.reading import Progress, Reading
+
+_WORST_FIRST = ("regressed", "reverted", "staged", "landed", "holding")
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """Of so many retros, how many show the problem."""
+
+    hit: int
+    retros: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Fix:
+    """`state` is staged, landed (no evidence yet), holding, regressed or reverted.
+
+    `after` counts retros whose checkout had the fix or, where git cannot tell, that came later.
+    A hit by time alone is `possibly_regressed`. `id` is None for a fix that was only marked by hand,
+    and `proved` is None until it is verified.
+    """
+
+    id: str | None
+    title: str
+    state: str
+    commit: str | None
+    proved: bool | None
+    possibly_regressed: bool
+    before: Tally
+    after: Tally
+    entries: tuple[str, ...]
+    repo: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    harvest: Harvest
+    fixes: tuple[Fix, ...]
+    warnings: tuple[str, ...]
+
+
+def value(read: Reading, filters: Filters, top: int | None, progress: Progress | None) -> Value:
+    problems = Problems(read, progress)
+    view = summarise(read, problems, filters, top)
+    shown = {id(entry) for retro in view.retros for entry in retro.entries}
+    fixes = []
+    for entries, families in _fixes(problems):
+        if any(id(entry) in shown for entry in entries):
+            retros = [retro for retro in read.retros if retro.repo == entries[0].repo]
+            fixes.append(_judge(problems.histories[entries[0].repo], retros, entries, families))
+    fixes.sort(key=lambda fix: (_WORST_FIRST.index(fix.state), -fix.before.hit, fix.title))
+    shallow = fixes and any(git.is_shallow(workspace.root) for workspace in read.workspaces.values())
+    return Value(view, tuple(fixes), (SHALLOW,) if shallow else ())
+
+
+def _fixes(problems: Problems) -> Iterable[tuple[list[Entry], list[Family]]]:
+    """Each fix's entries, and the families that they belong to. One commit may fix several."""
+    found: dict[object, tuple[list[Entry], list[Family]]] = {}
+    for family in problems.families:
+        for entry in () if family.good_news else family.members:
+            if entry.status == "encoded" or (entry.status == "suggested" and entry.resolved_by):
+                own, families = found.setdefault(
+                    (entry.repo, entry.fix or entry.resolved_by or family), ([], [])
+                )
+                own.append(entry)
+                families += [family] if family not in families[-1:] else []
+    return found.values()
+
+
+def _judge(history: History, retros: Sequence[Retro], entries: list[Entry], families: list[Family]) -> Fix:
+    record = history.records.get(entries[0].fix or "")
+    hit = {
+        entry.retro_id
+        for family in families
+        for entry in distinct(family.members)
+        if entry.status != "dismissed"
+    }
+    before, after = {retro.id for retro in retros}, set[str]()
+    sure: set[str] = set()
+    possible: set[str] = set()
+    state, commit = "staged", None
+    if encoded := [entry for entry in entries if entry.status == "encoded"]:
+        fix = history.landed(encoded)
+        for family in families:
+            for retro_ids, again in zip((sure, possible), history.recurrences(fix, family), strict=True):
+                retro_ids.update(entry.retro_id for entry in again)
+        own = {entry.retro_id for entry in entries}
+        after = sure | possible
+        for retro in retros:
+            had = {history.had(fix, entry) for entry in retro.entries} or {None}
+            if retro.id not in own and (True in had or (had == {None} and _began(retro) > fix.at)):
+                after.add(retro.id)
+        # A later retro from a checkout without the fix is evidence of nothing.
+        cutoff = max(fix.at, record.staged_at) if record else fix.at
+        before = {it.id for it in retros if it.id in own or (it.id not in after and _began(it) <= cutoff)}
+        commit = fix.commit
+        state = "holding" if after and not possible else "landed"
+        state = "reverted" if fix.reverted else "regressed" if sure else state
+    return Fix(
+        id=record.id if record else None,
+        title=record.title if record else title([entry.description for entry in entries]),
+        state=state,
+        commit=commit,
+        proved=record.proof.result == "proved" if record and record.proof else None,
+        possibly_regressed=bool(possible) and state == "landed",
+        before=Tally(len(hit & before), len(before)),
+        after=Tally(len(sure | possible), len(after)),
+        entries=tuple(entry.ref for entry in entries),
+        repo=entries[0].repo,
+    )
+
+
+def _began(retro: Retro) -> datetime:
+    """A retro's start is cut to the second, and its entries' times are not."""
+    return min((entry.first_seen_at for entry in retro.entries), default=retro.started_at)

@@ -1,0 +1,1 @@
+"""Where a fix should go, and how each destination wants it written."""

@@ -1,0 +1,80 @@
+"""A buffer's bytes as blocks, one an entry, so that a broken entry harms no neighbour."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+
+from retro_ledger import files, yamlio
+from retro_ledger.errors import FormatError
+from retro_ledger.store.retros import DIALECT, Fields
+from retro_ledger.text import to_json
+
+_BOM = files.BOM.encode()
+# Markdown that people put around the list. It holds nothing of an entry.
+_DECORATION = re.compile(rb"(#.*|```\w*|~~~\w*|---+|\.\.\.|entries:|\[\]|<!--.*-->)?\s*")
+_ITEM = re.compile(rb"( *)-(?:\s|\Z)(\s*id:)?", re.I)
+_UNQUOTED = re.compile(
+    r"(?im)^([- ] (?:description|workaround|suggested[-_ ]encoding):)[ \t]+"
+    r"(?![\"']|[|>][-+\d]*[ \t]*(?:#.*)?$|(?:~|null)[ \t]*$)(\S.*(?:\n {3,}\S.*)*+)"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    line: int
+    raw: bytes
+
+    @property
+    def key(self) -> str:
+        """Stays the same when more is appended to the buffer."""
+        return hashlib.sha256(self.raw.strip()).hexdigest()
+
+    @property
+    def decoration(self) -> bool:
+        return all(_DECORATION.fullmatch(line.strip()) for line in self.raw.splitlines())
+
+
+def split(content: bytes) -> list[Block]:
+    """Blocks that hold every byte but BOMs. A line at the margin that is no list item starts a stray one."""
+    found: list[tuple[int, list[bytes]]] = []
+    margin: int | None = None
+    previous = b""
+    for number, line in enumerate(content.splitlines(keepends=True), 1):
+        line = line.removeprefix(_BOM)
+        item = _ITEM.match(line)
+        indent = len(item[1]) if item else 0
+        # Two writers may indent the list differently. Text inside an entry is indented further still.
+        if item and (margin is None or indent <= margin + 2 * bool(item[2] and not previous.endswith(b":"))):
+            margin = indent
+            found.append((number, [line]))
+        elif not found or (margin is not None and line[:1] not in b" \t\r\n#"):
+            margin = None
+            found.append((number, [line]))
+        else:
+            found[-1][1].append(line)
+        previous = line.strip() or previous
+    return [Block(number, b"".join(lines)) for number, lines in found]
+
+
+def parse(block: Block) -> Fields:
+    """The fields of an entry, or a FormatError whose line is the buffer's own."""
+    try:
+        text = files.plain(files.decode(block.raw))
+        indent = len(text) - len(text.lstrip(" "))
+        text = re.sub(rf"(?m)^ {{0,{indent}}}", "", text)
+        # People and agents leave prose unquoted, where `: `, ` #` or a backtick would be taken for YAML.
+        text = _UNQUOTED.sub(_quoted, text)
+        if not text.startswith("-"):
+            raise FormatError("this text is not part of an entry; an entry starts with `- id:`")
+        listed = yamlio.load(text, DIALECT)
+    except FormatError as error:
+        raise FormatError(error.reason, block.line + error.line - 1) from None
+    if not (isinstance(listed, list) and len(listed) == 1 and isinstance(listed[0], dict)):
+        raise FormatError("an entry needs the fields id, kind and description", block.line)
+    fields: Fields = listed[0]
+    return fields
+
+
+def _quoted(found: re.Match[str]) -> str:
+    lines = found[2].split("\n")
+    return f"{found[1]} {to_json(' '.join(line.strip() for line in lines))}" + "\n" * (len(lines) - 1)

@@ -1,0 +1,137 @@
+"""Where buffers live, and adding to them.
+
+`git worktree remove` deletes ignored files without a word, so a linked worktree keeps its buffers
+in git's common folder, each named for the worktree that owns it.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from retro_ledger import agents, files, git
+from retro_ledger.errors import FormatError, RetroError
+from retro_ledger.model import KINDS
+from retro_ledger.store import layout
+from retro_ledger.text import digest, to_json
+
+ENDING = ".session-buffer.md"
+#: Fields whose values come from our own vocabulary, and so need no quotes.
+OWN_WORDS = frozenset(("id", "kind", "severity", "status", "source"))
+
+
+class Buffer:
+    """One agent's file of entries that wait for a drain. An orphan's worktree is gone."""
+
+    def __init__(self, path: Path, agent: str, *, orphan: bool = False) -> None:
+        self.path = path
+        self.agent = agent
+        self.orphan = orphan
+        #: Keeps the bytes of entries that were dismissed or could not be read.
+        self.aside = path.with_name(f"{agent}.set-aside.md")
+        #: Exists only while a drain is taking entries out.
+        self.claim = path.with_name(f"{path.name}.claim")
+
+    def content(self) -> bytes:
+        return files.read_bytes(self.path) if self.path.exists() else b""
+
+    def refuse_links(self) -> None:
+        for path in (self.path, self.aside, self.claim):
+            if path.is_symlink():
+                raise RetroError(
+                    f"{path} is a symlink, which could lead a write outside the ledger; remove it"
+                )
+
+
+def _shared_folder(root: Path, top: Path, common: Path) -> Path:
+    """One folder for each ledger of a repository, which may hold several."""
+    return common / "retro" / digest(root.relative_to(top).as_posix())[:8]
+
+
+def _owner(top: Path) -> str:
+    return digest(str(top.resolve()))[:12]
+
+
+def append(
+    root: Path, top: Path | None, agent: str, entries: Sequence[Mapping[str, Any]], timeout: float
+) -> None:
+    """Give each entry the next id of its kind and add it to the agent's buffer: all of them, or none."""
+    if top and (common := git.common_folder(top)):
+        # A sandbox may forbid writing to git's folder. The work tree is the next best place.
+        with suppress(OSError):
+            path = _shared_folder(root, top, common) / f"{agent}.{_owner(top)}{ENDING}"
+            return _append(Buffer(path, agent), entries, timeout)
+    return _append(
+        Buffer(layout.writable(root, layout.BUFFERS) / f"{agent}{ENDING}", agent), entries, timeout
+    )
+
+
+def _append(buffer: Buffer, entries: Sequence[Mapping[str, Any]], timeout: float) -> None:
+    with files.locked(buffer.path.parent, timeout):
+        buffer.refuse_links()
+        content = buffer.content()
+        last: dict[str, int] = {}
+        blocks = []
+        for entry in entries:
+            prefix = KINDS[entry["kind"]]
+            if prefix not in last:
+                taken = re.findall(rb"- id: *[\"']?%b-(\d{1,9})" % prefix.encode(), content)
+                last[prefix] = max(map(int, taken), default=0)
+            last[prefix] += 1
+            # The leading newline keeps this block whole after a writer that was killed in mid-line.
+            blocks.append(f"\n- id: {prefix}-{last[prefix]:03}\n" + "".join(_lines(entry, "  ")))
+        added = "".join(blocks).encode()
+        if len(content) + len(added) > files.MAX_BYTES:
+            reason = f"it would grow past the limit of {files.MAX_BYTES >> 20} MiB; run `retro drain` first"
+            raise FormatError(reason, path=str(buffer.path))
+        files.append(buffer.path, added)
+
+
+def _lines(fields: Mapping[str, Any], indent: str) -> Iterator[str]:
+    # Written here because importing a YAML library would take longer than all the rest of `observe`.
+    for key, value in fields.items():
+        if isinstance(value, dict):
+            if inner := "".join(_lines(value, indent + "  ")):
+                yield f"{indent}{key}:\n{inner}"
+        elif value:
+            yield f"{indent}{key}: {value if key in OWN_WORDS else to_json(value)}\n"
+
+
+def find(root: Path, top: Path | None, agent: str | None = None) -> list[Buffer]:
+    """This checkout's buffers and those whose worktree is gone, for one agent or for all."""
+    found = [
+        Buffer(path, agents.spelled(path.name[: -len(ENDING)]))
+        for path in _listed(root / layout.BUFFERS, ENDING)
+    ]
+    # Where the tool that writes `.harness/records` keeps its own.
+    found += [
+        Buffer(path, agents.spelled(path.parent.name))
+        for path in root.glob(".harness/temp/*/session-buffer.md")
+    ]
+    if top and (shared := _listed(shared_folder(root, top), ENDING)):
+        listed = (git.ask(top, "worktree", "list", "--porcelain") or "").splitlines()
+        trees = [Path(line.removeprefix("worktree ")) for line in listed if line.startswith("worktree ")]
+        others = {_owner(tree) for tree in trees if (tree / ".git").exists()} - {_owner(top)}
+        for path in shared:
+            name, owner, *_ = path.name.split(".")
+            if owner not in others:
+                found.append(Buffer(path, agents.spelled(name), orphan=owner != _owner(top)))
+    wanted = [it for it in found if agent is None or agents.canonical(it.agent) == agents.canonical(agent)]
+    return sorted(wanted, key=lambda buffer: (buffer.agent, buffer.path))
+
+
+def shared_folder(root: Path, top: Path) -> Path:
+    return _shared_folder(root, top, git.common_folder(top) or git.own_folder(top))
+
+
+def _listed(folder: Path, ending: str) -> list[Path]:
+    return (
+        [path for path in folder.iterdir() if path.name.lower().endswith(ending)] if folder.is_dir() else []
+    )
+
+
+def every_file(root: Path, top: Path | None) -> list[Path]:
+    """Whatever holds entries outside retros: buffers of any checkout, and what was set aside."""
+    folders = [root / layout.BUFFERS, *([shared_folder(root, top)] if top else [])]
+    return [path for folder in folders for path in _listed(folder, ".md")]

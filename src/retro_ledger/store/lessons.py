@@ -1,0 +1,157 @@
+"""Lesson files: short, scoped statements that a person has approved, or has yet to."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from retro_ledger import files, git, yamledit, yamlio
+from retro_ledger.errors import FormatError, InputError, RetroError
+from retro_ledger.model import Notice, word
+from retro_ledger.store import layout
+from retro_ledger.store.retros import Fields, text_of, texts_of
+from retro_ledger.times import parse_time
+
+MAX_BODY = 600
+STATUSES = ("proposed", "approved", "retired")
+
+_MAX_BYTES = 64 * 1024
+_DIALECT = yamlio.Dialect(
+    frozenset(("id", "scope", "evidence", "status", "version", "created", "supersedes")),
+    frozenset({"evidence"}),
+)
+_LANGUAGES = {
+    "python": "py",
+    "typescript": "ts",
+    "javascript": "js",
+    "golang": "go",
+    "c#": "dotnet",
+    ".net": "dotnet",
+}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Lesson:
+    id: str
+    path: str
+    scope: tuple[str, ...]
+    evidence: tuple[str, ...]
+    status: str
+    version: int
+    created: str
+    supersedes: tuple[str, ...]
+    body: str
+
+
+def scope(typed: str) -> str:
+    """A scope as it is compared: `Lang: Python` is `lang:py`."""
+    kind, _, name = (part.strip() for part in typed.lower().partition(":"))
+    if kind == "repo" and not name:
+        return kind
+    if kind not in ("lang", "role") or not re.fullmatch(r"[\w.+#-]{1,40}", name):
+        raise InputError(f"{typed[:40]!r} is not a scope; use repo, lang:NAME or role:NAME")
+    return f"{kind}:{_LANGUAGES.get(name, name) if kind == 'lang' else name}"
+
+
+def read_all(root: Path, ref: str | None, skipped: list[Notice]) -> list[Lesson]:
+    """The valid lessons in name order, from the work tree or from a git ref."""
+    lessons: dict[str, Lesson] = {}
+    for name, content in _at_ref(root, ref) if ref else _in_work_tree(root, skipped):
+        path = f"{layout.LESSONS}/{name}"
+        try:
+            lesson = parse(files.plain(files.decode(content)), path)
+            if (first := lessons.setdefault(lesson.id, lesson)) is not lesson:
+                raise FormatError(f"duplicate lesson id {lesson.id}, also in {first.path}")
+        except FormatError as error:
+            skipped.append(Notice(path, error.line, error.reason))
+    return list(lessons.values())
+
+
+def names(root: Path) -> list[str]:
+    folder = root / layout.LESSONS
+    return sorted(path.name for path in folder.iterdir() if _is_lesson(path.name)) if folder.is_dir() else []
+
+
+def _is_lesson(name: str) -> bool:
+    return name.lower().endswith(".md") and name.lower() != "readme.md" and name[0] != "."
+
+
+def _in_work_tree(root: Path, skipped: list[Notice]) -> Iterator[tuple[str, bytes]]:
+    for name in names(root):
+        try:
+            yield name, files.read_bytes(root / layout.LESSONS / name, _MAX_BYTES)
+        except FormatError as error:
+            skipped.append(Notice(f"{layout.LESSONS}/{name}", 1, error.reason))
+
+
+def _at_ref(root: Path, ref: str) -> Iterator[tuple[str, bytes]]:
+    commit = git.ask(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+    if not commit:
+        raise RetroError(f"lessons are set to come from {ref}, which is no commit here; fetch it")
+    rows = git.run(root, "ls-tree", "-z", commit, "--", f"{layout.LESSONS}/").split("\0")
+    listed = [row.split(None, 3) for row in rows if row.startswith("100")]
+    blobs = {name: row[2] for row in listed if _is_lesson(name := row[3].rpartition("/")[2])}
+    answer = git.run(
+        root, "cat-file", "--batch=%(objectsize)", stdin="".join(f"{it}\n" for it in blobs.values())
+    )
+    data, start = answer.encode("utf-8", "surrogateescape"), 0
+    for name in blobs:
+        body = data.index(b"\n", start) + 1
+        end = body + int(data[start:body])
+        yield name, data[body:end]
+        start = end + 1
+
+
+def parse(text: str, path: str) -> Lesson:
+    header, rest = yamlio.front_matter(text)
+    fields = yamlio.load(header, _DIALECT)
+    if not isinstance(fields, dict):
+        raise FormatError("the front matter must be a mapping of fields")
+
+    def flaw(key: str, reason: str) -> FormatError:
+        return FormatError(reason, yamlio.line_at(header, yamledit.locate(header, _DIALECT).nearest([key])))
+
+    try:
+        scopes = tuple(scope(part) for typed in _listed(fields, "scope") for part in typed.split(","))
+    except InputError as error:
+        raise flaw("scope", str(error)) from None
+    lesson_id, version = (text_of(fields, "id") or "").lower(), text_of(fields, "version") or ""
+    status, body = word(text_of(fields, "status") or ""), rest.partition("\n")[2].strip()
+    created = parse_time(text_of(fields, "created") or "")
+    for key, valid, rule in (
+        ("id", re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", lesson_id) and len(lesson_id) <= 100, "in kebab-case"),
+        ("scope", scopes, "a list such as [repo] or [lang:py, role:review]"),
+        ("evidence", _listed(fields, "evidence"), "text or a list"),
+        ("status", status in STATUSES, f"one of {', '.join(STATUSES)}"),
+        ("version", re.fullmatch(r"[1-9][0-9]{0,8}", version), "a whole number from 1"),
+        ("created", created, "a date such as 2026-05-18"),
+    ):
+        if not valid:
+            raise flaw(key, f"{key} must be {rule}")
+    if not 0 < len(body) <= MAX_BODY:
+        reason = f"a lesson's text must be 1 to {MAX_BODY} characters long; this one has {len(body):,}"
+        raise FormatError(reason, header.count("\n") + 2)
+    assert created
+    return Lesson(
+        id=lesson_id,
+        path=path,
+        scope=scopes,
+        evidence=_listed(fields, "evidence"),
+        status=status,
+        version=int(version),
+        created=created.date().isoformat(),
+        supersedes=tuple(name.lower() for name in _listed(fields, "supersedes")),
+        body=body,
+    )
+
+
+def _listed(fields: Fields, key: str) -> tuple[str, ...]:
+    return (text,) if (text := text_of(fields, key)) else texts_of(fields, key)
+
+
+def retired(text: str) -> str:
+    """A lesson file with only its status changed."""
+    bom = files.BOM if text.startswith(files.BOM) else ""
+    header, body = yamlio.front_matter(text.removeprefix(bom))
+    fields = yamlio.load(header, _DIALECT)
+    return bom + yamledit.rewrite(header, fields, fields | {"status": "retired"}, _DIALECT) + body

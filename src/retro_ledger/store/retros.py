@@ -1,0 +1,215 @@
+"""Reading retro files: whatever has the essentials is read, and anything else is refused whole."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, datetime
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from retro_ledger import agents, files, schema, yamledit, yamlio
+from retro_ledger.errors import FormatError
+from retro_ledger.model import SEVERITIES, STATUSES, Entry, Notice, Retro, word
+from retro_ledger.store import layout
+from retro_ledger.text import digest
+from retro_ledger.times import parse_time
+
+Fields = dict[str, Any]
+
+_PROSE = {"description", "workaround", "suggested_encoding", "summary", "resolved_by"}
+_HEADER = ("schema_version", "retro_id", "agent", "started_at")
+_OTHER_KEYS = "plan_id entries id kind target severity references system compound status source first_seen_at"
+DIALECT = yamlio.Dialect(frozenset((*_PROSE, *_HEADER, *_OTHER_KEYS.split())), frozenset(_PROSE))
+
+_word = lru_cache(maxsize=512)(word)
+
+
+class _Flaw(Exception):
+    """What is wrong with a retro, and the keys that lead to it. Lines are looked up only then."""
+
+    def __init__(self, reason: str, *where: str | int) -> None:
+        self.reason = reason
+        self.where = where
+
+
+def paths(root: Path) -> Iterator[str]:
+    """Every retro file, relative to the root, in the order that decides between duplicates."""
+    for folder, ending in layout.RETRO_FOLDERS.items():
+        found = []
+        for parent, _, names in os.walk(root / folder):
+            prefix = Path(parent).relative_to(root).as_posix()
+            found += [
+                f"{prefix}/{name}"
+                for name in names
+                if name.lower().endswith(ending) and name[0] != "." and name.lower() != "readme.md"
+            ]
+        yield from sorted(found)
+
+
+def short_hash(retro_id: str) -> str:
+    """The part of a short ref that stands for the retro."""
+    own = re.search(r"(?<![0-9A-Za-z])[0-9a-f]{8}\Z", retro_id)
+    return own[0] if own else digest(retro_id)[:8]
+
+
+def header_text(root: Path, path: str) -> str:
+    return yamlio.front_matter(files.read_text(root / path))[0]
+
+
+def read(root: Path, path: str, warnings: list[Notice]) -> Retro:
+    """One retro, or a FormatError. What is doubtful but readable is added to `warnings`."""
+    text = header_text(root, path)
+    doubts: list[_Flaw] = []
+    try:
+        retro = decode(yamlio.load(text, DIALECT), path, doubts)
+    except _Flaw as flaw:
+        raise FormatError(flaw.reason, line_of(text, *flaw.where)) from None
+    if doubts:
+        more = f" (and {len(doubts) - 1} more such in this file)" if doubts[1:] else ""
+        warnings.append(Notice(path, line_of(text, *doubts[0].where), doubts[0].reason + more))
+    return retro
+
+
+def line_of(text: str, *where: str | int) -> int:
+    return yamlio.line_at(text, yamledit.locate(text, DIALECT).nearest(where))
+
+
+def deviations(root: Path, path: str) -> list[Notice]:
+    """Each way in which a readable retro departs from schema 1.0, in the order of its lines."""
+    text = header_text(root, path)
+    found = schema.deviations(yamlio.load(text, typed=True), "retro")
+    return notices(path, text, ((at, _labelled(at, message)) for at, message in found)) if found else []
+
+
+def notices(path: str, text: str, reasons: Iterable[tuple[Sequence[str | int], str]]) -> list[Notice]:
+    """Each reason at the line that its keys lead to, found in one pass over the text."""
+    spans = yamledit.locate(text, DIALECT)
+    located, line, counted = [], 1, 0
+    for offset, reason in sorted((spans.nearest(at), reason) for at, reason in reasons):
+        line, counted = line + text.count("\n", counted, offset), offset
+        located.append(Notice(path, line, reason))
+    return located
+
+
+def _labelled(where: tuple[str | int, ...], message: str) -> str:
+    return f"{where[-1]}: {message}" if where and isinstance(where[-1], str) else message
+
+
+def decode(document: Any, path: str, doubts: list[_Flaw]) -> Retro:
+    started_at = _check_header(document)
+    listed = document.get("entries") or []
+    if not isinstance(listed, list):
+        raise _Flaw("entries must be a list", "entries")
+    retro_id = document["retro_id"]
+    shared = {
+        "retro_id": retro_id,
+        "path": path,
+        "agent": agents.spelled(text_of(document, "agent") or "unknown"),
+    }
+    prefix = short_hash(retro_id)
+    return Retro(
+        id=retro_id,
+        path=path,
+        agent=shared["agent"],
+        plan_id=text_of(document, "plan_id"),
+        started_at=started_at,
+        day=_folder_day(path.rpartition("/")[0]) or started_at.date(),
+        entries=tuple(
+            _entry(fields, index, prefix, shared, started_at, doubts) for index, fields in enumerate(listed)
+        ),
+    )
+
+
+def _check_header(document: Any) -> datetime:
+    if not isinstance(document, dict):
+        raise _Flaw("the front matter must be a mapping of fields")
+    version = text_of(document, "schema_version")
+    if version and version.lower().removeprefix("v").partition(".")[0] != "1":
+        raise _Flaw(
+            f"unsupported schema_version {version[:20]}: this release reads version 1.x", "schema_version"
+        )
+    for key in _HEADER:
+        if key not in document or not (text_of(document, key) or key == "agent"):
+            raise _Flaw(f"the required field {key} is missing", key)
+    for key in ("retro_id", "started_at"):
+        if re.search(r"<[^<>]+>", document[key]):
+            raise _Flaw(
+                f"unfilled template: {key} is still a placeholder; fill it in or delete the file", key
+            )
+    if not (started_at := parse_time(document["started_at"])):
+        raise _Flaw(bad_time("started_at", document["started_at"]), "started_at")
+    return started_at
+
+
+def bad_time(key: str, value: object) -> str:
+    return (
+        f"{key} {str(value)[:40]!r} is not a time that reads one way only; write it as 2026-05-18T15:30:00Z"
+    )
+
+
+def _entry(
+    fields: Any, index: int, prefix: str, shared: Fields, started_at: datetime, doubts: list[_Flaw]
+) -> Entry:
+    if not isinstance(fields, dict):
+        raise _Flaw("an entry must be a mapping with id, kind and description", "entries", index)
+    for key in ("id", "kind", "description"):
+        if not text_of(fields, key):
+            cause = "must be text; quote it" if fields.get(key) else "is missing"
+            raise _Flaw(f"the required field {key} of an entry {cause}", "entries", index, key)
+    system = table(fields, "system")
+    # Some writers put lifecycle fields beside the description.
+    lifecycle, own = fields | table(system, "compound"), table(system, "retro")
+    status = _word(text_of(lifecycle, "status") or "open")
+    if status not in STATUSES:
+        reason = f"status {status[:40]!r} is none of {', '.join(STATUSES)}, so it counts as other"
+        doubts.append(_Flaw(reason, "entries", index, "system", "compound", "status"))
+    seen = text_of(lifecycle, "first_seen_at")
+    first_seen_at = parse_time(seen) if seen else started_at
+    if not first_seen_at:
+        doubts.append(
+            _Flaw(bad_time("first_seen_at", seen), "entries", index, "system", "compound", "first_seen_at")
+        )
+    severity = _word(text_of(fields, "severity") or "")
+    entry_id = fields["id"].strip()
+    return Entry(
+        **shared,
+        ref=f"{prefix}:{entry_id}",
+        id=entry_id,
+        kind=_word(fields["kind"]),
+        description=fields["description"],
+        first_seen_at=first_seen_at or started_at,
+        status=status,
+        target=text_of(fields, "target"),
+        severity=severity if severity in SEVERITIES else None,
+        workaround=text_of(fields, "workaround"),
+        suggested_encoding=text_of(fields, "suggested_encoding"),
+        resolved_by=text_of(lifecycle, "resolved_by"),
+        encoded_at=parse_time(text_of(lifecycle, "last_harvested_at") or "") if status == "encoded" else None,
+        problem=text_of(own, "problem"),
+        commit=text_of(own, "commit"),
+        bases=texts_of(own, "bases"),
+        fix=text_of(own, "fix"),
+    )
+
+
+@lru_cache(maxsize=64)
+def _folder_day(folder: str) -> date | None:
+    name = folder.rpartition("/")[2]
+    time = parse_time(name) if re.fullmatch(r"\d{4}-\d\d-\d\d", name) else None
+    return time.date() if time else None
+
+
+def text_of(fields: Fields, key: str) -> str | None:
+    value = fields.get(key)
+    return value if value and type(value) is str else None
+
+
+def texts_of(fields: Fields, key: str) -> tuple[str, ...]:
+    value = fields.get(key)
+    return tuple(item for item in value if isinstance(item, str)) if type(value) is list else ()
+
+
+def table(fields: Fields, key: str) -> Fields:
+    value = fields.get(key)
+    return value if type(value) is dict else {}

@@ -1,0 +1,150 @@
+"""Writing new retros, and changing entries in those that exist."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from retro_ledger import files, schema, yamledit, yamlio
+from retro_ledger.errors import FormatError, RetroError
+from retro_ledger.model import Entry
+from retro_ledger.redact import redact
+from retro_ledger.store import buffers, conform, layout, minih, retros
+from retro_ledger.store.retros import DIALECT, Fields, table
+from retro_ledger.text import counted, markdown
+from retro_ledger.times import parse_time
+
+#: New values under an entry's `system`, by namespace. None removes a field.
+Change = Mapping[str, Mapping[str, str | None]]
+
+
+def path_for(document: Fields) -> str:
+    started_at = parse_time(document["started_at"])
+    assert started_at
+    name = f"T{started_at:%H-%M-%S}Z-{retros.short_hash(document['retro_id'])}.retro.md"
+    return f"{layout.RETROS}/{document['agent']}/{started_at.date().isoformat()}/{name}"
+
+
+def render(document: Fields) -> str:
+    """The file for a new retro. One that breaks the schema or a limit is never written."""
+    if broken := schema.deviations(document, "retro"):
+        raise RetroError(
+            f"the retro would not be valid at {'.'.join(map(str, broken[0][0]))}: {broken[0][1]}"
+        )
+    kinds = Counter(entry["kind"] for entry in document["entries"])
+    body = [f"# Retro: {document['agent']}, {document['started_at'][:10]}", ""]
+    body += [
+        f"{counted(kinds.total(), 'entry')}: {', '.join(f'{n} {kind}' for kind, n in kinds.items())}.",
+        "",
+    ]
+    for entry in document["entries"][:20]:
+        body.append(f"- **{entry['id']}** {markdown(entry['description'], 160)}")
+    if kinds.total() > 20:
+        body.append(f"- and {kinds.total() - 20} more")
+    text = f"---\n{yamlio.dump(document, bare=buffers.OWN_WORDS)}---\n\n" + "\n".join(body) + "\n"
+    _require_readable(text, path_for(document))
+    return text
+
+
+def _require_readable(text: str, path: str) -> None:
+    if len(text.encode()) > files.MAX_BYTES:
+        reason = f"it would be over the limit of {files.MAX_BYTES >> 20} MiB; take fewer entries at a time"
+        raise FormatError(reason, path=path)
+
+
+def stored_fields(root: Path, entry: Entry) -> Fields:
+    """An entry's fields as its file has them, foreign ones included."""
+    if minih.holds(entry.path):
+        document = _minih_run(root, entry)
+    else:
+        document = yamlio.load(retros.header_text(root, entry.path), DIALECT)
+    fields: Fields = document["entries"][_finder(document)(entry)]
+    return fields
+
+
+def change_entries(
+    root: Path, changes: Mapping[Entry, Change], before_writing: Callable[[], None]
+) -> list[str]:
+    """Apply changes under the ledger's lock, and give the files changed.
+
+    Every file is edited in memory first, so one that cannot be edited stops them all.
+    """
+    by_retro: dict[tuple[str, str], dict[Entry, Change]] = defaultdict(dict)
+    for entry, change in changes.items():
+        by_retro[entry.path, entry.retro_id][entry] = change
+    with files.locked(layout.writable(root, layout.BUFFERS)):
+        edited = dict(_edit(root, group) for group in by_retro.values())
+        targets = {name: layout.writable(root, name) for name in edited}
+        before_writing()
+        for name, text in edited.items():
+            files.write(targets[name], text)
+    return sorted(edited)
+
+
+def _edit(root: Path, changes: Mapping[Entry, Change]) -> tuple[str, str]:
+    path = next(iter(changes)).path
+    try:
+        if minih.holds(path):
+            # The log has no place for a status. The run becomes a retro with the same id, which then wins.
+            document = _adopted(_minih_run(root, next(iter(changes))))
+            path = path_for(document)
+            text = files.read_exact(root / path) if (root / path).exists() else render(document)
+        else:
+            text = files.read_exact(root / path)
+        bom = files.BOM if text.startswith(files.BOM) else ""
+        header, body = yamlio.front_matter(text.removeprefix(bom))
+        old = yamlio.load(header, DIALECT)
+        entries, index_of = list(old["entries"]), _finder(old)
+        for entry, change in changes.items():
+            entries[index_of(entry)] = _changed(entries[index_of(entry)], change)
+        text = bom + yamledit.rewrite(header, old, old | {"entries": entries}, DIALECT) + body
+        _require_readable(text, path)
+    except FormatError as error:
+        raise FormatError(error.reason, error.line, path) from None
+    return path, text
+
+
+def _changed(fields: Fields, change: Change) -> Fields:
+    system = dict(table(fields, "system"))
+    for namespace, values in change.items():
+        merged = table(system, namespace) | dict(values)
+        merged = {key: value for key, value in merged.items() if value is not None or key not in values}
+        if merged:
+            system[namespace] = merged
+        elif system.get(namespace):
+            del system[namespace]
+    return fields | {"system": system}
+
+
+def _finder(document: Fields) -> Callable[[Entry], int]:
+    """Finds an entry's place in the file as it is now. A repeated id is told apart by its text."""
+    places: dict[str, list[int]] = defaultdict(list)
+    for index, fields in enumerate(document["entries"]):
+        places[fields["id"].strip()].append(index)
+
+    def index_of(entry: Entry) -> int:
+        found = places[entry.id]
+        if len(found) > 1:
+            found = [
+                index for index in found if document["entries"][index]["description"] == entry.description
+            ]
+        if len(found) != 1:
+            raise FormatError(
+                f"{entry.id} is not in the file exactly once; run `retro check`", path=entry.path
+            )
+        return found[0]
+
+    return index_of
+
+
+def _minih_run(root: Path, entry: Entry) -> Fields:
+    for run in minih.runs(root, entry.path, []):
+        if run["retro_id"] == entry.retro_id:
+            return run
+    raise FormatError(f"the run of {entry.ref} is no longer in this log", path=entry.path)
+
+
+def _adopted(run: Fields) -> Fields:
+    started_at = parse_time(run["started_at"])
+    assert started_at
+    entries = [conform.entry(fields, started_at, []) for fields in run["entries"]]
+    return run | {"summary": redact(run["summary"])[:2000], "entries": entries}

@@ -1,0 +1,137 @@
+"""Results as JSON. Each document has a schema in `schemas/`, and its keys are kept for good."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from retro_ledger.model import Entry
+from retro_ledger.times import stamp
+
+if TYPE_CHECKING:
+    from retro_ledger.ops.drain import Drained
+    from retro_ledger.ops.harvest import Harvest
+    from retro_ledger.ops.pending import Pending
+    from retro_ledger.ops.problems import Problem
+    from retro_ledger.ops.show import StoredEntry
+    from retro_ledger.ops.value import Value
+
+Document = dict[str, Any]
+
+
+def plain(result: object) -> Any:
+    """A result whose fields are its document."""
+    return msgspec.to_builtins(result, enc_hook=Path.as_posix)
+
+
+def harvest(found: "Harvest") -> Document:
+    return {
+        "generated_at": stamp(found.generated_at),
+        "retros": len(found.retros),
+        "entries": dict(found.counts),
+        "top_clusters": [
+            {
+                "kind": cluster.kind,
+                "target": cluster.target,
+                "count": cluster.count,
+                "oldest": stamp(cluster.oldest),
+                "representative": cluster.representative,
+            }
+            for cluster in found.clusters[:10]
+        ],
+        "harness": plain(found.harness),
+        "problem_count": found.problem_count,
+        "problems": [problem(it) for it in found.problems],
+        "wins": [problem(it) for it in found.wins],
+        "stale": [entry.ref for entry in found.stale],
+        "recently_encoded": [entry.ref for entry in found.recently_encoded],
+        "proposed_lessons": list(found.proposed_lessons),
+        "skipped": plain(found.skipped),
+    }
+
+
+def problem(found: "Problem") -> Document:
+    return {
+        "id": found.id,
+        "title": found.title,
+        "state": found.state,
+        "count": found.count,
+        "retros": found.retros,
+        "agents": list(found.agents),
+        "repos": list(found.repos),
+        "severity": found.severity,
+        "proof_gap": found.proof_gap,
+        "possibly_regressed": found.possibly_regressed,
+        "needs_check": found.needs_check,
+        "first_seen": stamp(found.first_seen),
+        "last_seen": stamp(found.last_seen),
+        "trend": list(found.trend),
+        "terms": list(found.terms),
+        "suggested_encoding": found.suggested_encoding,
+        "entries": [_pointer(entry) for entry in found.entries],
+    }
+
+
+def _pointer(entry: Entry) -> Document:
+    pointer = {"ref": entry.ref, "retro_id": entry.retro_id, "id": entry.id}
+    return pointer | {"repo": entry.repo} if entry.repo else pointer
+
+
+def _row(entry: Entry) -> Document:
+    names = ("repo", "path", "agent", "kind", "status", "target", "severity", "description", "workaround")
+    fields = {name: getattr(entry, name) for name in (*names, "suggested_encoding", "resolved_by", "commit")}
+    return _pointer(entry) | fields | {"first_seen_at": stamp(entry.first_seen_at)}
+
+
+def rows(found: "Harvest") -> Iterator[Document]:
+    """One flat row for each entry, whatever its status. Only an unresolved one is in a problem."""
+    problems = {id(entry): it for it in (*found.problems, *found.wins) for entry in it.entries}
+    for retro in found.retros:
+        for entry in retro.entries:
+            home = problems.get(id(entry))
+            named = {f"problem_{name}": getattr(home, name, None) for name in ("id", "title", "state")}
+            yield _row(entry) | {"plan_id": retro.plan_id} | named
+
+
+def shown(found: "StoredEntry | Problem") -> Document:
+    from retro_ledger.ops.problems import Problem
+
+    if isinstance(found, Problem):
+        return problem(found) | {"entries": [_row(entry) for entry in found.entries]}
+    entry = found.entry
+    stored = {key: value for key, value in found.fields.items() if key != "schema_version"}
+    return stored | {
+        "kind": entry.kind,
+        "ref": entry.ref,
+        "retro_id": entry.retro_id,
+        "status": entry.status,
+        "path": entry.path,
+    }
+
+
+def drained(seen: "Pending", done: "Drained", *, dry_run: bool) -> Document:
+    return {
+        "dry_run": dry_run,
+        "pending": plain(seen.entries),
+        "saved": sum(len(retro.entries) for retro in done.retros),
+        "retros": [
+            {
+                "retro_id": it.id,
+                "path": it.path,
+                "agent": it.agent,
+                "entries": [entry.ref for entry in it.entries],
+            }
+            for it in done.retros
+        ],
+        **{
+            name: plain(getattr(done, name))
+            for name in ("dismissed", "malformed", "left", "set_aside", "commands", "encoded", "warnings")
+        },
+    }
+
+
+def value(found: "Value") -> Document:
+    overview = harvest(found.harvest)
+    kept = {key: overview[key] for key in ("generated_at", "retros", "entries", "harness", "problems")}
+    return kept | {"fixes": plain(found.fixes), "warnings": list(found.warnings)}

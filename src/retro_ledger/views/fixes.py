@@ -1,0 +1,73 @@
+"""What `encode` and `verify` say."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from retro_ledger import git
+from retro_ledger.ops.encode import Encoded
+from retro_ledger.ops.verify import Outcome, Verification
+from retro_ledger.text import counted, printable
+
+_VERDICTS = {
+    "proved": "proved: it fails without the patch and passes with it",
+    "proves-nothing": "proves nothing: it passes without the patch too",
+    "failed": "failed",
+    "passed": "passed",
+}
+
+
+def next_steps(encoded: Encoded, root: Path, here: Path, *, applied: bool) -> str:
+    entries = counted(len(encoded.entries), "entry")
+    lines = [
+        f"Destination: {encoded.destination}" + (f", because {encoded.reason}" if encoded.reason else "")
+    ]
+    if encoded.destination == "issue":
+        return f"Marked {entries} escalated. Open an issue with this draft."
+    if not encoded.diff:
+        return "\n".join(
+            [*lines, f"Nothing staged: there is no fix in the words of {entries}, which stay as they were."]
+        )
+    ref, folder = encoded.entries[0], encoded.folder
+    own = folder == (git.top_level(root) or root)
+    steps = {"prove it": f"retro verify {ref}"} if own else {}
+    if folder and not applied:
+        # In a subfolder, `git apply` exits 0 and changes nothing.
+        diff = os.path.relpath(root / encoded.diff, folder) if own else str(root / encoded.diff)
+        elsewhere = ["-C", str(folder)] if folder != here.resolve() else []
+        steps["apply it"] = shlex.join(["git", *elsewhere, "apply", diff])
+    steps["or send it to review" if folder else "send it to review"] = f"retro propose {ref}"
+    steps["once it is in"] = (
+        "retro mark --landed" if own else f"retro mark encoded {' '.join(encoded.entries)}"
+    )
+    lines.append(f"Marked {entries} suggested. Commit that with {encoded.record}")
+    return "\n".join([*lines, *(f"  {label + ':':<22}{command}" for label, command in steps.items())])
+
+
+def commands(planned: Sequence[Verification], *, landed: bool) -> str:
+    """What is about to run, in full, and so that nothing in it can pass for another line."""
+    where = "on this checkout" if landed else "in throwaway worktrees, without the patch and with it"
+    lines = [f"These commands will run {where}:"]
+    for fix in planned:
+        lines += [
+            f"  {fix.fix}",
+            *(f"    $ {printable(command)}".replace("\n", "\\n") for command in fix.commands),
+        ]
+    return "\n".join(lines)
+
+
+def verification(done: Verification) -> str:
+    verdict = f"{done.result}: {done.reason}" if done.reason else _VERDICTS[done.result]
+    lines = [f"{done.fix}: {verdict}"]
+    for when, outcomes in (("without", done.before), ("with", done.after)):
+        if outcomes and outcomes[-1].exit_code != 0:
+            lines.append(f"  {when} the fix, {_failure(outcomes[-1])}")
+    if done.result == "failed" and done.after:
+        lines += [f"    {line}" for line in done.after[-1].output.splitlines()[-12:]]
+    return "\n".join(lines)
+
+
+def _failure(outcome: Outcome) -> str:
+    ended = "timed out" if outcome.exit_code is None else f"exited {outcome.exit_code}"
+    return f"`{outcome.command}` {ended}"

@@ -1,0 +1,122 @@
+"""The harvest at a terminal."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from retro_ledger.analysis.ranking import Cluster, lacks_proof
+from retro_ledger.model import Entry
+from retro_ledger.ops.harvest import Harvest
+from retro_ledger.ops.problems import Problem
+from retro_ledger.text import counted, one_line
+from retro_ledger.views import parts
+from retro_ledger.views.parts import clipped, columns, heading
+
+_LISTED = 3
+
+
+def render(found: Harvest, top: int | None, *, by_target: bool) -> RenderableType:
+    if not found.retros:
+        return Text("No retros found. Note friction with `retro observe`, then run `retro drain`.")
+    view: list[RenderableType] = [
+        Text(parts.totals(found), style="bold"),
+        Text(parts.period(found), style="dim"),
+    ]
+    if by_target:
+        view += [
+            heading("Open entries by kind and target"),
+            _ranked(list(map(_cluster, found.clusters[:top]))),
+        ]
+    elif found.problems:
+        cut = f"top {len(found.problems)} of " if len(found.problems) < found.problem_count else ""
+        view += [
+            heading(f"Problems ({cut}{found.problem_count:,})"),
+            _ranked(list(map(_problem, found.problems))),
+        ]
+    else:
+        view.append(heading("No open problems"))
+    most = _LISTED if top else None
+    if found.wins:
+        view += [
+            heading("What works"),
+            columns([(f"{it.count:>3}×", clipped(it.title)) for it in found.wins[:most]]),
+        ]
+    if found.stale:
+        title = f"Stale (open for 4 weeks, or suggested for 2): {counted(len(found.stale), 'entry')}"
+        view += [heading(title), _entries(found.stale[:most])]
+    if recent := found.recently_encoded:
+        view += [
+            heading(f"Recently encoded (last 7 days): {counted(len(recent), 'entry')}"),
+            _entries(recent[:most]),
+        ]
+    if found.proposed_lessons:
+        view += [
+            heading("Lessons awaiting approval"),
+            *(Text(f"  {one_line(path)}") for path in found.proposed_lessons),
+        ]
+    return Group(*view, *_closing(found))
+
+
+def _closing(found: Harvest) -> Iterator[Text]:
+    if found.harness.maturity:
+        yield Text(f"\n{maturity(found)}", style="dim")
+    if found.landed:
+        yield Text(
+            f"\n{counted(found.landed, 'staged fix')} landed. Record that with `retro mark --landed`.",
+            "green",
+        )
+
+
+def maturity(found: Harvest) -> str:
+    harness = found.harness
+    facts = [
+        harness.maturity or "not stated",
+        harness.verdict,
+        harness.last_validation and f"last validated {harness.last_validation}",
+        f"boots in {harness.boot_ms / 1000:g} s" if harness.boot_ms else None,
+    ]
+    return "Harness maturity: " + ", ".join(filter(None, facts))
+
+
+def _ranked(blocks: Sequence[RenderableType]) -> RenderableType:
+    return columns([(f"{number:>2}.", block) for number, block in enumerate(blocks, 1)], first_right=True)
+
+
+def _problem(problem: Problem) -> RenderableType:
+    title = Text(one_line(problem.title), style="bold")
+    for label in parts.labels(problem):
+        title.append(f" [{label}]", style=parts.STATE_STYLES.get(label, "not bold magenta"))
+    facts = [
+        f"{counted(problem.count, 'entry')} in {counted(problem.retros, 'retro')}",
+        parts.agents(problem.agents),
+    ]
+    facts += filter(None, [problem.severity, one_line(", ".join(problem.repos))])
+    lines = [title, Text.assemble((parts.spark(problem.trend), "cyan"), "  ", " · ".join(facts))]
+    if problem.needs_check:
+        lines.append(Text("A written rule did not stop it. Add a mechanical check.", style="red"))
+    elif problem.suggested_encoding:
+        lines.append(clipped(f"Try: {problem.suggested_encoding}", "dim"))
+    # In a view of several repositories, the commands of any one of them would not know this id.
+    return Group(
+        *lines, *([] if problem.repos else [Text(f"$ {parts.next_command(problem)}", style="green")])
+    )
+
+
+def _cluster(cluster: Cluster) -> RenderableType:
+    label = "/".join(filter(None, (cluster.kind, cluster.target)))
+    gap = " [proof gap]" if lacks_proof(cluster.entries[0]) else ""
+    who = parts.agents(sorted({entry.agent for entry in cluster.entries}))
+    facts = f" {counted(cluster.count, 'entry')} since {cluster.oldest.date()} · {who}{gap}"
+    return Group(
+        Text.assemble((f"[{one_line(label)}]", "bold"), facts), clipped(cluster.representative, "dim")
+    )
+
+
+def _entries(entries: Sequence[Entry]) -> RenderableType:
+    return columns(
+        [
+            (f"  {one_line(it.ref, 24)}", str(it.first_seen_at.date()), clipped(it.description))
+            for it in entries
+        ]
+    )

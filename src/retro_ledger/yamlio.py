@@ -1,0 +1,207 @@
+"""YAML in and out.
+
+Reading goes through libyaml's events, not a loader: that keeps `1.10` and `1234e56` as text,
+catches a repeated key, and stops at a limit before deep nesting or aliases cost anything.
+"""
+
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+from yaml import (
+    AliasEvent,
+    MappingEndEvent,
+    MappingStartEvent,
+    ScalarEvent,
+    SequenceEndEvent,
+    SequenceStartEvent,
+)
+from yaml.cyaml import CParser  # type: ignore[attr-defined]
+
+from retro_ledger.errors import FormatError
+
+MAX_DEPTH = 64
+#: How many values and characters, together, the aliases of one file may stand for.
+MAX_ALIASED = 1_000_000
+
+_NULLS = frozenset(("", "~", "null", "Null", "NULL"))
+_NO_KEY = object()
+# YAML ends unquoted text at ` #`, but whoever typed `PR #12` did not mean a comment.
+_HASH_TAIL = re.compile(r"[ \t]+#[^\s#][^\r\n]*?(?=[ \t]*(?:[\r\n]|\Z))")
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    """How leniently to read: `keys` match in any case, and values of `prose` keys may hold ` #12`."""
+
+    keys: frozenset[str] = frozenset()
+    prose: frozenset[str] = frozenset()
+
+    def key(self, typed: str) -> str:
+        folded = typed.lower().replace("-", "_").replace(" ", "_")
+        return folded if folded in self.keys else typed
+
+
+PLAIN = Dialect()
+
+
+def front_matter(text: str) -> tuple[str, str]:
+    """Split a Markdown file at the line that closes its front matter.
+
+    The first part keeps its opening `---`, so lines and offsets in it are the file's own.
+    """
+    if not (opening := re.match(r"\s*---[ \t]*\r?\n", text)):
+        raise FormatError("no front matter: the file must start with a line of ---")
+    if not (closing := re.compile(r"\n(?:---|\.\.\.)[ \t]*\r?(?:\n|\Z)").search(text, opening.end() - 1)):
+        raise FormatError("the front matter is never closed with a line of ---")
+    return text[: closing.start() + 1], text[closing.start() + 1 :]
+
+
+def events(text: str) -> Iterator[Any]:
+    return iter(CParser(text).get_event, None)
+
+
+def hash_tail(text: str, end: int) -> str:
+    """What YAML took for a comment after the unquoted text that ends at `end`, if it is prose."""
+    found = _HASH_TAIL.match(text, end)
+    return found[0] if found else ""
+
+
+def load(text: str, dialect: Dialect = PLAIN, *, typed: bool = False) -> Any:
+    """One document as dicts, lists, text and None. With `typed`, also numbers and booleans."""
+    if "\n<<<<<<<" in text:
+        line = line_at(text, text.index("\n<<<<<<<") + 1)
+        raise FormatError("unresolved merge conflict; keep one side and delete the markers", line)
+    try:
+        return _build(text, dialect, typed)
+    except yaml.MarkedYAMLError as error:
+        ran_off = error.problem_mark and error.problem_mark.index >= len(text.rstrip())
+        mark = (ran_off and error.context_mark) or error.problem_mark
+        reason = ", ".join(filter(None, (error.context, error.problem)))
+        raise FormatError(f"bad YAML: {reason}", line_at(text, mark.index if mark else 0)) from None
+    except yaml.reader.ReaderError as error:
+        line = text.encode().count(b"\n", 0, error.position) + 1
+        raise FormatError(f"bad YAML: it holds the control character U+{error.character:04X}", line) from None
+
+
+def _build(text: str, dialect: Dialect, typed: bool) -> Any:  # noqa: C901 - the hot loop of every read
+    documents: list[Any] = []
+    parent: Any = documents
+    key: Any = _NO_KEY
+    stack: list[tuple[Any, Any, str | None]] = []
+    anchors: dict[str, Any] = {}
+    budget, known, prose = MAX_ALIASED, dialect.keys, dialect.prose
+    value: Any
+    for event in events(text):
+        kind = type(event)
+        if kind is ScalarEvent:
+            value, anchor = event.value, event.anchor
+            if key is _NO_KEY and type(parent) is dict:
+                key = value if value in known else dialect.key(value)
+                if key in parent:
+                    raise _refusal(f"bad YAML: the key {key!r} is repeated", text, event)
+                continue
+            if not event.style:
+                if (stack[-1][1] if key is _NO_KEY and stack else key) in prose:
+                    value = (value + hash_tail(text, event.end_mark.index)).lstrip()
+                value = None if value in _NULLS else _typed(value) if typed else value
+        elif kind is MappingStartEvent or kind is SequenceStartEvent:
+            if len(stack) == MAX_DEPTH:
+                raise _refusal(f"nested deeper than the limit of {MAX_DEPTH} levels", text, event)
+            stack.append((parent, key, event.anchor))
+            parent, key = {} if kind is MappingStartEvent else [], _NO_KEY
+            continue
+        elif kind is MappingEndEvent or kind is SequenceEndEvent:
+            value = _merged(parent) if kind is MappingEndEvent and "<<" in parent else parent
+            parent, key, anchor = stack.pop()
+        elif kind is AliasEvent:
+            if event.anchor not in anchors:
+                raise _refusal(f"bad YAML: *{event.anchor} is an alias with no anchor; quote it", text, event)
+            value, anchor = anchors[event.anchor], None
+            if (budget := _spend(budget, value, len(stack))) < 0:
+                raise _refusal("its YAML aliases expand past the limit", text, event)
+        else:
+            continue
+        if anchor:
+            anchors[anchor] = value
+        if type(parent) is list:
+            parent.append(value)
+        elif key is _NO_KEY:
+            raise _refusal("bad YAML: a key must be text; quote a value that starts with { or [", text, event)
+        else:
+            parent[key] = value
+            key = _NO_KEY
+    if len(documents) > 1:
+        raise FormatError("bad YAML: more than one document")
+    return documents[0] if documents else None
+
+
+def _typed(value: str) -> object:
+    if re.fullmatch(r"-?(0|[1-9][0-9]{0,17})", value):
+        return int(value)
+    if re.fullmatch(r"-?[0-9]{1,17}\.[0-9]+", value):
+        return float(value)
+    return {"true": True, "false": False}.get(value.lower(), value)
+
+
+def _merged(mapping: dict[str, Any]) -> dict[str, Any]:
+    sources = mapping["<<"] if isinstance(mapping["<<"], list) else [mapping["<<"]]
+    if not all(isinstance(source, dict) for source in sources):
+        return mapping
+    del mapping["<<"]
+    return {key: value for source in (*reversed(sources), mapping) for key, value in source.items()}
+
+
+def _spend(budget: int, value: Any, depth: int) -> int:
+    """What is left of the alias budget after one more copy of `value`; negative past a limit."""
+    if not isinstance(value, dict | list):
+        return budget - 1 - len(str(value))
+    for child in [*value, *value.values()] if isinstance(value, dict) else value:
+        if depth >= MAX_DEPTH or (budget := _spend(budget, child, depth + 1)) < 0:
+            return -1
+    return budget - 1
+
+
+def _refusal(reason: str, text: str, event: Any) -> FormatError:
+    return FormatError(reason, line_at(text, event.start_mark.index))
+
+
+def line_at(text: str, index: int) -> int:
+    return text.count("\n", 0, index) + 1
+
+
+def dump(document: Any, *, bare: frozenset[str] = frozenset(), blocks: frozenset[str] = frozenset()) -> str:
+    """Block-style YAML that any parser reads back the same, because all text is quoted.
+
+    Values of `bare` keys are the caller's own words and go unquoted. Values of `blocks` keys are
+    written line by line where that is exact.
+    """
+    from ruamel.yaml import YAML
+    from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
+
+    def styled(value: Any, key: str = "") -> Any:
+        if isinstance(value, dict):
+            return {name(inner): styled(item, inner) for inner, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [styled(item) for item in value]
+        if not isinstance(value, str) or key in bare:
+            return value
+        exact = key in blocks and re.sub(r"[\n\t]", "", value).isprintable() and re.search(r"\S\n\Z", value)
+        return LiteralScalarString(value) if exact else DoubleQuotedScalarString(value)
+
+    def name(key: str) -> str:
+        simple = re.fullmatch(r"(?!(?:y|n|yes|no|on|off)\Z)[a-z_]+", key)
+        return key if simple else DoubleQuotedScalarString(key)
+
+    writer = YAML()
+    writer.width = 1 << 30
+    writer.indent(mapping=2, sequence=4, offset=2)
+    writer.representer.add_representer(
+        type(None), lambda it, _: it.represent_scalar("tag:yaml.org,2002:null", "null")
+    )
+    stream = io.StringIO()
+    writer.dump(styled(document), stream)
+    return stream.getvalue()
