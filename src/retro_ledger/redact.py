@@ -8,7 +8,8 @@ import re
 
 MASK = "[REDACTED]"
 
-_NAME = r"(?:passw(?:or)?d|pwd|passphrase|secret|token|credentials?|(?:api|access|private|secret|account)[-_ ]?key)"
+_KEY = r"(?:api|access|private|secret|account)[-_ ]?key"
+_NAME = rf"(?:passw(?:or)?d|pwd|passphrase|secret|token|credentials?|{_KEY})"
 _NAME_CUES = ("pass", "pwd", "secret", "token", "credential", "key")
 # Not a variable, a placeholder or the mask itself.
 _LITERAL = r"(?![$<{%*]|\[REDACTED)"

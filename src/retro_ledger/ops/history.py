@@ -119,7 +119,8 @@ class History:
         keys = {entry.problem for entry in fixed} - {None}
         seen = {(entry.description, entry.first_seen_at) for entry in fixed}
         holding: dict[str, bool] = {}
-        sure, possible = [], []
+        sure: list[Entry] = []
+        possible: list[Entry] = []
         for entry in family.members if fixed else ():
             copy = (entry.description, entry.first_seen_at) in seen
             if copy or entry.status == "dismissed" or entry.repo != fixed[0].repo:

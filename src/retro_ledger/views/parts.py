@@ -74,6 +74,8 @@ def evidence(fix: "Fix") -> str:
     if fix.state == "staged":
         return before
     after = f"{fix.after.hit:,} of {fix.after.retros:,} after" if fix.after.retros else "no evidence yet"
+    if fix.after.retros and not fix.commit:
+        after += " (by time alone)"
     return f"{before} before, {after}" + ("; possibly regressed" if fix.possibly_regressed else "")
 
 
