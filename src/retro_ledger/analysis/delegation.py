@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from retro_ledger.analysis.findings import Evidence, Finding, Sighting, key_of
 from retro_ledger.analysis.signals.trace import grouped, quote
+from retro_ledger.redact import redact
 from retro_ledger.run import Call, Run
 
 #: The `expected_models` setting adds to these and overrules them.
@@ -81,7 +82,7 @@ def handoffs(run: Run, settings: Mapping[str, str]) -> list[tuple[Call, Run | No
         model = child.requests[-1].model if child and child.requests else handoff.model
         expected, aligned = scored(seat, model, settings, also=known)
         rounds = batches.setdefault(role, {})
-        said = next((line.strip("#*- ") for line in call.output.split("\n") if line.strip("#*- ")), "done")
+        said = re.sub(r"[*`]|(?m:^[#-]+)", "", redact(call.output)).strip().partition("\n")[0] or "done"
         results = {"ok": said, "pending": "no result", "failed": f"failed: {said}"}
         delegation = Delegation(
             role=role,

@@ -26,7 +26,8 @@ def coverage(text: str, other: str) -> float:
 
 
 def alike(one: str, other: str) -> bool:
-    return coverage(one, other) + coverage(other, one) >= 2 * SAME
+    shares = coverage(one, other), coverage(other, one)
+    return min(shares) > 0.5 and sum(shares) >= 2 * SAME
 
 
 def clustered(things: Iterable[T], text: Callable[[T], str]) -> list[list[T]]:

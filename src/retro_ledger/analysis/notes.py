@@ -15,7 +15,8 @@ TRACKING = "session-tracking"
 _PROVENANCE = "delegation-metadata"
 _LABEL = re.compile(
     r"(?im)(?:^[ \t>*-]{0,8}|(?<=[.;] ))\*{0,2}(outcome|files|deviations?|friction|observations?|tests?)"
-    r"(?: changed| results)?\*{0,2}:\*{0,2}|^#{1,6} (outcome|files|deviations?|friction|observations?|tests?)\b[^\n:]{0,12}:?"
+    r"(?: changed| results)?\*{0,2}:\*{0,2}"
+    r"|^#{1,6} (outcome|files|deviations?|friction|observations?|tests?)\b[^\n:]{0,12}:?"
 )
 _NOTHING = re.compile(r"(?i)(?:none|n/?a|nothing|no friction)(?: \w+)?\W*|\W*")
 #: The seat that a sentence of older, free-form notes stands for.

@@ -13,9 +13,12 @@ from retro_ledger.analysis.signals.trace import Trace, grouped, quote
 
 # A ban with a condition after it ("never run `x` without asking") cannot be checked here.
 _BAN = (
-    r"(?i)(?:\b(?:never|don't|do not|avoid|instead of|rather than)|, not)(?: (?:use|using|run|running|call|pass))? "
+    r"(?i)(?:\b(?:never|don't|do not|avoid|instead of|rather than)|, not)"
+    r"(?: (?:use|using|run|running|call|pass))? "
     r"(?:`([^`]{2,80})`|([\w-]{2,30}))(?= ?(?:[.,;:!—(]|$)| - | (?:here|directly|in this)\b)"
 )
+#: Nearly every session has a mild case of these, which adds nothing to a bad one.
+_HABITS = ("verbose-output", "re-read")
 _INSTRUCTS = (
     r"(?i)\b(?:always|never|must|use|run|prefer|avoid|don't|do not|before|only|no|not)\b|[^\x00-\u024f]"
 )
@@ -48,6 +51,8 @@ def repeated(sightings: Sequence[Sighting]) -> Iterator[Finding]:
     groups = [*grouped(others, lambda each: each.finding.key).values()]
     groups += likeness.clustered((each for each in spoken if each.topic), lambda each: each.topic)
     for group in groups:
+        if group[0].finding.signal in _HABITS:
+            group = [each for each in group if not each.finding.weak] or group
         sessions = len({each.run.id for each in group})
         projects = len({_project(each.run.project) for each in group} - {""})
         if sessions < 2:
@@ -55,7 +60,9 @@ def repeated(sightings: Sequence[Sighting]) -> Iterator[Finding]:
         where = f"{sessions} sessions" + (f" of {projects} projects" if projects > 1 else "")
         strongest = min(group, key=lambda each: each.finding.weak).finding
         stumbles = strongest.signal == "tool-error" and sessions >= 3
-        finding = _joined(group, "cross-project" if projects > 1 else "same-friction", f"In {where}")
+        finding = _joined(
+            group, "cross-project" if projects > 1 else "same-friction", f"In {where}, for example"
+        )
         promoted = projects > 1 and finding.destination == "project-rule"
         yield replace(
             finding,
@@ -94,7 +101,7 @@ def broken_rules(
         if places:
             yield Finding(
                 signal="rule-broken",
-                description=f'A written rule was broken anyway, so it needs a check: "{quote(rule.text, 140)}"',
+                description=f'A written rule was broken anyway: "{quote(rule.text, 140)}"',
                 destination="checkpoint",
                 key=key_of(f"rule-broken {rule.text}"),
                 count=len(places),

@@ -97,11 +97,13 @@ def has_work(log: Log) -> bool:
 
 def learnings(run: Run, log: Log) -> list[Learning]:
     """Drafts, best first. The last is about this run's figures, so it is always new."""
-    drafts = []
+    drafts: list[Learning] = []
     for group in _causes(log):
         scope, advice = _ADVICE[_kind(group[0])]
         cause = quote(group[0].reason, 200)
-        drafts.append(Learning(scope, f"{cause.rstrip('.')}: {_tally(group)}. {advice}.", cause))
+        # A replan usually answers a failure that is already told, in other words.
+        if group[0].kind != "replan" or all(likeness.coverage(cause, each.cause) < 0.4 for each in drafts):
+            drafts.append(Learning(scope, f"{cause.rstrip('.')}: {_tally(group)}. {advice}.", cause))
     tasks = report(log)
     if clean := "; ".join(tasks.first_time[:3]):
         drafts.append(

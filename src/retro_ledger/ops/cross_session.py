@@ -1,21 +1,17 @@
 """Set a scan against what came before it: other sessions, written rules and landed fixes."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 
-from retro_ledger import files, git
+from retro_ledger import files
 from retro_ledger.analysis import recurrence
 from retro_ledger.analysis.findings import Finding, Sighting
 from retro_ledger.analysis.recurrence import Remedy, Rule
 from retro_ledger.errors import FormatError
-from retro_ledger.model import Entry
 from retro_ledger.ops.survey import Surveyed
 from retro_ledger.store import layout
-from retro_ledger.times import parse_time
 from retro_ledger.workspace import Workspace
 
 _RULE_FILES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md", "docs/feedback/*.md")
@@ -53,25 +49,15 @@ def _rules(root: Path, surveyed: Sequence[Surveyed]) -> Iterator[Rule]:
 def _came_back(workspace: Workspace, sightings: Sequence[Sighting]) -> Iterator[Finding]:
     if not sightings or not any((workspace.root / folder).is_dir() for folder in layout.RETRO_FOLDERS):
         return
+    from retro_ledger.ops.history import History
     from retro_ledger.ops.reading import read
 
-    left = list(sightings)
-    for entry in reversed(read(workspace).entries):
-        if entry.status != "encoded":
-            continue
+    entries = read(workspace).entries
+    history, left = History(workspace, entries), list(sightings)
+    for entry in reversed([entry for entry in entries if entry.status == "encoded"]):
         same = [each for each in left if recurrence.describes(each, entry.problem, entry.description)]
-        if same:
-            remedy = Remedy(entry.ref, str(workspace.root / entry.path), _landed(workspace.root, entry))
-            yield from recurrence.ineffective(remedy, same)
+        if same and not (fix := history.landed([entry])).reverted:
+            yield from recurrence.ineffective(
+                Remedy(entry.ref, str(workspace.root / entry.path), fix.at), same
+            )
             left = [each for each in left if all(each is not other for other in same)]
-
-
-def _landed(root: Path, entry: Entry) -> datetime:
-    """When the commit that resolves the entry was made or, with none named, when it was marked."""
-    commit = re.search(r"\b[0-9a-f]{7,40}\b", entry.resolved_by or "")
-    named = commit and git.ask(root, "log", "-1", "--format=%cI", commit[0], "--")
-    committed = git.ask(root, "status", "--porcelain", "--", entry.path) == ""
-    marked = committed and git.ask(root, "log", "-1", "--format=%cI", "--", entry.path)
-    return parse_time(named or marked or "") or datetime.fromtimestamp(
-        (root / entry.path).stat().st_mtime, UTC
-    )

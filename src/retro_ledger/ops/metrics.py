@@ -54,4 +54,4 @@ def _gaps(surveyed: Sequence[Surveyed], settings: Settings) -> Iterator[str]:
             yield f"{each.run.path}: the figures leave out {counted(missing, 'sub-agent')} with no transcript"
     requests = [request for each in surveyed for run in each.run.family() for request in run.requests]
     if settings.prices and (models := spending.unpriced(requests, settings.prices)):
-        yield f"cost is n/a where the settings lack a price, cached tokens included: {quote(', '.join(models), 300)}"
+        yield f"the settings lack a price (or cache price) for {quote(', '.join(models), 300)}"

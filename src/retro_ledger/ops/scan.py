@@ -57,7 +57,7 @@ def scan(
     judge: str | None = None,
     learn: bool = False,
 ) -> Scan:
-    """Report the ten costliest findings of each run; with `weak`, every one. Only `keep` and `learn` write."""
+    """The ten costliest findings of each run; with `weak`, every one. Only `keep` and `learn` write."""
     from retro_ledger.ops.cross_session import across
 
     workspace.require_enabled()

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from retro_ledger.analysis.findings import Finding
+from retro_ledger.analysis.findings import Evidence, Finding
 from retro_ledger.analysis.signals.trace import grouped
 from retro_ledger.ops.scan import Scan, Session
 from retro_ledger.text import counted, one_line
@@ -41,9 +41,14 @@ def listing(findings: Sequence[Finding], start: Path, within: str = "") -> Itera
     for number, finding in enumerate(findings, 1):
         yield from wrapped(finding.description, f"{number:>2}. ")
         label = finding.signal + " (weak)" * finding.weak + f" ×{finding.count}" * (finding.count > 1)
-        yield from wrapped(
-            " · ".join([f"{label} → {finding.destination}", *_places(finding, start, within)]), "    "
-        )
+        places = grouped(finding.evidence[:5], lambda place: place.path)
+        lines = _lines(places.pop(within, []))
+        here = f" · line{'s' * (len(lines) > 1)} {', '.join(lines)}" if lines else ""
+        yield from wrapped(f"{label} → {finding.destination}{here}", "    ")
+        for path, there in list(places.items())[:3]:
+            beside = within and Path(path).is_relative_to(Path(within).parent)
+            name = one_line(Path(path).name) if beside else short(path, start)
+            yield f"    {name}:{','.join(_lines(there))}".removesuffix(":")
 
 
 def wrapped(line: str, lead: str = "") -> list[str]:
@@ -66,21 +71,14 @@ def short(path: str, start: Path) -> str:
     return one_line(path)
 
 
-def _places(finding: Finding, start: Path, within: str) -> Iterator[str]:
-    for path, places in grouped(finding.evidence[:5], lambda place: place.path).items():
-        lines = [str(line) for line in sorted({place.line for place in places if place.line})]
-        if path != within:
-            beside = within and Path(path).is_relative_to(Path(within).parent)
-            yield (
-                one_line(Path(path).name) if beside else short(path, start)
-            ) + f":{','.join(lines)}" * bool(lines)
-        elif lines:
-            yield f"line{'s' * (len(lines) > 1)} {', '.join(lines)}"
+def _lines(places: Sequence[Evidence]) -> list[str]:
+    return [str(line) for line in sorted({place.line for place in places if place.line})]
 
 
 def _session(session: Session, start: Path) -> Iterator[str]:
     found = counted(len(session.findings), "finding") if session.findings else "no findings"
-    yield from wrapped(f"{short(session.path, start)} ({session.agent}): {found}")
+    yield short(session.path, start)
+    yield f"{session.agent}: {found}"
     if session.metrics:
         from retro_ledger.views.metrics import details
 

@@ -138,7 +138,8 @@ def _notes(notes: NoteReport) -> Iterator[str]:
         return ", ".join(f"{count} {name}" for name, count in counts.items()) or "none"
 
     tests = f"; tests: {tally(notes.tests)}" if notes.tests else ""
-    yield f"{counted(notes.items, 'item')}: {tally(notes.outcomes)}; {counted(len(notes.files), 'file')}{tests}"
+    files = counted(len(notes.files), "file")
+    yield f"{counted(notes.items, 'item')}: {tally(notes.outcomes)}; {files}{tests}"
     if notes.coverage is not None:
         yield f"Required notes: {notes.coverage:.0%} present; sizes: {tally(notes.sizes)}"
     if notes.extra_tokens is not None:

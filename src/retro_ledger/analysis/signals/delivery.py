@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
-from retro_ledger.analysis.signals import phrases
+from retro_ledger.analysis.signals import phrases, programs
 from retro_ledger.analysis.signals.shell import Command
 from retro_ledger.analysis.signals.trace import STEPPING_IN, Act, Hit, Trace, calls, grouped, quote
 from retro_ledger.run import Call, Prompt, Reply, Step
 
 _TRUNKS = ("main", "master")
 _CI = ("gh pr checks", "gh run watch", "gh run view", "glab ci status")
+_REJECTED = r"(?m)^.*(?:remote rejected|hook declined|pre-receive|pre-push|remote: error).*"
+_RED = r"(?m)^.*(?:(?<!\b0)\sfail(?:ure|ed|ing)?\b|^X ).*"
 _ATTRIBUTION = (
     r"(?i)co-authored-by: *(?:claude|codex|copilot|gemini|cursor|opencode)"
     r"|generated (?:with|by) \[?(?:claude|codex|copilot|gemini|opencode)"
@@ -24,38 +27,8 @@ _LAPSES = {
 
 
 def skipped_verification(trace: Trace) -> Iterator[Hit]:
-    """A claim of success, at the end of a turn, that the calls before it do not bear out."""
-    acts = {id(act.call): act for act in trace.acts}
-    lapses: list[tuple[str, str, list[Step]]] = []
-    edited = ran = False
-    last_check: Act | None = None
-    for step, following in zip(trace.steps, [*trace.steps[1:], None], strict=False):
-        if isinstance(step, Call):
-            act = acts[id(step)]
-            edited |= act.edits_code
-            # A sub-agent or a script of the project's may have run the checks.
-            if step.kind == "agent" or act.checks or _may_check(act):
-                edited, ran, last_check = False, True, act if act.checks else None
-        elif (
-            isinstance(step, Reply)
-            and not isinstance(following, Reply)
-            and (claim := phrases.claim(step.text))
-        ):
-            kind, sentence = claim
-            if isinstance(following, Prompt) and phrases.reports_failure(following.text):
-                lapses.append(("refuted", sentence, [following, step]))
-            elif kind == "fixed":
-                lapses += [("untried", sentence, [step])] * (
-                    not isinstance(following, Call) and (edited or not ran)
-                )
-            elif edited or not ran:
-                lapses.append(("unrun", sentence, [step]))
-            elif (
-                last_check
-                and last_check.failure
-                and not re.search(r"(?i)fail|except|but\b|existing|unrelated|error", step.text)
-            ):
-                lapses += [("red", sentence, [step, last_check.call])] * (not isinstance(following, Call))
+    """A claim of success that the calls before it, or the person's answer, do not bear out."""
+    lapses = list(_lapses(trace))
     for lapse, group in grouped(lapses, lambda each: each[0]).items():
         summary, cost, weak = _LAPSES[lapse]
         yield Hit(
@@ -70,48 +43,55 @@ def skipped_verification(trace: Trace) -> Iterator[Hit]:
         )
 
 
+def _lapses(trace: Trace) -> Iterator[tuple[str, str, list[Step]]]:
+    acts = iter(trace.acts)
+    unchecked = True
+    last_check: Act | None = None
+    for step, following in pairwise([*trace.steps, None]):
+        if isinstance(step, Call):
+            act = next(acts)
+            if _may_check(act):
+                unchecked, last_check = False, act if act.checks else None
+            unchecked |= act.edits_code
+            continue
+        final = not isinstance(following, Call)
+        if not (isinstance(step, Reply) and (final or unchecked) and (claim := phrases.claim(step.text))):
+            continue
+        kind, sentence = claim
+        if isinstance(following, Prompt) and phrases.reports_failure(following.text):
+            yield "refuted", sentence, [following, step]
+        elif unchecked and (final or kind == "passing"):
+            yield "unrun" if kind == "passing" else "untried", sentence, [step]
+        elif (
+            kind == "passing" and last_check and last_check.failure and not phrases.admits_failure(step.text)
+        ):
+            yield "red", sentence, [step, last_check.call]
+
+
 def _may_check(act: Act) -> bool:
-    return any(
-        not command.only_looks
-        and command.program not in ("git", "sed", "rm", "mv", "cp", "mkdir", "cat", "touch")
-        for command in act.commands
+    """A sub-agent, or any script of the project's, may have tried the change."""
+    return act.call.kind == "agent" or any(
+        not command.only_looks and command.program not in programs.HOUSEKEEPERS for command in act.commands
     )
 
 
 def upstream_failures(trace: Trace) -> Iterator[Hit]:
     """A fault that was caught only once the work had been committed or pushed."""
-    found: list[tuple[str, str, Step]] = []
-    pushed: Act | None = None
-    committed = None
+    found: list[tuple[str, str, Step]] = [
+        ("The person had to report a failure in CI", prompt.text, prompt)
+        for prompt in trace.prompts[1:]
+        if phrases.reports_ci_failure(prompt.text)
+    ]
+    pushed = False
+    committed_in_turn = None
     for act in trace.acts:
-        output, failure = act.call.output, act.failure
-        own_fault = failure and not failure.standing
-        if act.runs("git push") and (
-            line := re.search(r".*(?:remote rejected|hook declined|pre-push|remote: error).*", output)
+        if act.call.output and (
+            caught := _caught(act, pushed=pushed, committed=committed_in_turn == act.turn)
         ):
-            found += [("The push was rejected by a check", line[0], act.call)] * bool(
-                failure or "rejected" in output
-            )
-        elif act.runs(*_CI) and (line := re.search(r"(?m)^.*(?:\sfail(?:ure|ed|ing)?\b|^X ).*", output)):
-            found += [("CI failed after the push", line[0], act.call)] * bool(pushed or failure)
-        elif (
-            failure
-            and own_fault
-            and act.runs("git commit")
-            and re.search(r"(?i)hook|husky|pre-commit", output)
-        ):
-            found.append(("A commit hook rejected the commit", failure.line, act.call))
-        elif failure and own_fault and act.checks and committed == act.turn and not act.changes:
-            found.append((f"`{act.name}` failed on work that was already committed", failure.line, act.call))
+            found.append((*caught, act.call))
         if act.changes or act.checks:
-            committed = act.turn if act.runs("git commit", "git push") and not failure else None
-        pushed = act if act.runs("git push", "gh pr create") and not failure else pushed
-    for prompt in trace.prompts[1:]:
-        if re.search(
-            r"(?i)\b(?:ci|pipeline|actions?|workflow)\b.{0,30}\b(?:fail|red\b|broke)|Process completed with exit code [1-9]",
-            prompt.text,
-        ):
-            found.append(("The person had to report a failure in CI", prompt.text, prompt))
+            committed_in_turn = act.turn if act.runs("git commit", "git push") and not act.failure else None
+            pushed = pushed or bool(act.runs("git push", "gh pr create"))
     for summary, group in grouped(found, lambda each: each[0]).items():
         yield Hit(
             cause=f"upstream-failure {summary}",
@@ -121,6 +101,22 @@ def upstream_failures(trace: Trace) -> Iterator[Hit]:
             destination="harness-artefact",
             topic=f"{summary} {group[0][1]}",
         )
+
+
+def _caught(act: Act, *, pushed: bool, committed: bool) -> tuple[str, str] | None:
+    """What caught a fault late, and the line that says so."""
+    output, failure = act.call.output, act.failure
+    if act.runs("git push") and (line := re.search(_REJECTED, output)) and (failure or "rejected" in output):
+        return "The push was rejected by a check", line[0]
+    if pushed and act.runs(*_CI) and (line := re.search(_RED, output)):
+        return "CI failed after the push", line[0]
+    if not failure or failure.standing:
+        return None
+    if act.runs("git commit") and re.search(r"(?i)hook|husky|pre-commit", output):
+        return "A commit hook rejected the commit", failure.line
+    if committed and act.checks and not act.changes:
+        return f"`{act.name}` failed on work that was already committed", failure.line
+    return None
 
 
 def work_on_main(trace: Trace) -> Iterator[Hit]:
@@ -136,7 +132,8 @@ def work_on_main(trace: Trace) -> Iterator[Hit]:
         for command in act.commands:
             branch = _branch_after(command, branch)
             on_trunk |= (command.name == "git commit" and branch in _TRUNKS) or _pushes_trunk(command, branch)
-        acts += [act] * on_trunk
+        if on_trunk:
+            acts.append(act)
     if acts:
         yield Hit(
             cause="work-on-main",

@@ -34,7 +34,8 @@ def tool_errors(trace: Trace) -> Iterator[Hit]:
         else:
             remark = _remark(trace, acts) if first.checks else ""
             description = f"`{first.name}` failed {times(len(acts))}{remark}{said}"
-            strong = bool(remark) or len(acts) >= 3 or (len(acts) == 2 and cost >= 5 and not first.checks)
+            detour = cost >= 5 and bool(first.commands) and not first.checks
+            strong = bool(remark) or len(acts) >= 3 or detour
         yield Hit(
             cause=cause,
             description=description,
@@ -64,11 +65,11 @@ def retry_clusters(trace: Trace) -> Iterator[Hit]:
         # New errors after each edit are progress.
         edited = any(act.changes for act in trace.acts[acts[0].number : acts[-1].number] if not act.failure)
         if tries >= 3 and "CONFLICT" not in acts[0].call.output:
-            target = "" if acts[0].commands else f" on {quote(acts[0].call.text.rpartition('/')[2], 40)}"
+            subject = "" if acts[0].commands else quote(acts[0].call.text.rpartition("/")[2], 40)
+            target, said = subject and f" on {subject}", quote(same[0][1].line or acts[0].call.text)
             yield Hit(
                 cause=same[0][1].cause,
-                description=f"`{acts[0].name}`{target.removesuffix(' on ')} failed {len(acts)} times in a row: "
-                + quote(same[0][1].line or acts[0].call.text),
+                description=f"`{acts[0].name}`{target} failed {len(acts)} times in a row: {said}",
                 steps=calls(acts),
                 cost=acts[-1].number - acts[0].number + 1,
                 destination="project-rule" if acts[0].commands else "skill-update",

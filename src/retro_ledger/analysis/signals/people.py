@@ -5,15 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from retro_ledger.analysis.signals import phrases
+from retro_ledger.analysis.signals import phrases, programs
 from retro_ledger.analysis.signals.trace import STEPPING_IN, Hit, Trace, calls, grouped, quote, times
 from retro_ledger.run import Call, Mark, Prompt, Reply, Step
-
-#: Slash commands of the agent itself, which load no skill.
-_BUILT_IN = frozenset(
-    ["add-dir", "agents", "btw", "bug", "chrome", "clear", "compact", "config", "context", "copy", "cost", "diff", "doctor", "effort", "exit", "export", "fast", "feedback", "fork", "help", "hooks", "ide", "init", "install-github-app", "keybindings", "login", "logout", "mcp", "memory", "model", "output-style", "permissions", "plan", "plugin", "plugins", "pr-comments", "quit", "release-notes", "reload-plugins", "remote-control", "rename", "resume", "review", "rewind", "sandbox", "security-review", "skills", "stats", "status", "statusline", "tasks", "terminal-setup", "theme", "todos", "upgrade", "usage", "vim", "voice"]
-)
-_GO_ON = r"(?i)\W*(?:continue|go on|go ahead|proceed|carry on|resume|retry|try again|yes|ok(?:ay)?|sorry)\W*"
 
 
 @dataclass(slots=True)
@@ -24,18 +18,20 @@ class _Objection:
     words: str = ""
     stopped: Call | None = None
     weak: bool = False
+    #: False when the objection is inferred, not spelt out.
+    plain: bool = True
 
 
 def corrections(trace: Trace) -> Iterator[Hit]:
     """Prompts that overrule the agent, and calls that the person refused or cut short."""
     groups: list[tuple[set[str], list[_Objection]]] = []
     for objection in _objections(trace):
-        said = _words(objection.words)
-        same = next((group for words, group in groups[-50:] if _alike(said, words, 0.5)), None)
+        spoken = _words(objection.words)
+        same = next((group for words, group in groups[-50:] if _alike(spoken, words, 0.5)), None)
         if same:
             same.append(objection)
         else:
-            groups.append((said, [objection]))
+            groups.append((spoken, [objection]))
     for _, group in groups:
         first = group[0]
         what = "corrected the agent"
@@ -49,7 +45,7 @@ def corrections(trace: Trace) -> Iterator[Hit]:
             description=f"The person {what}{said if first.words else ''}",
             steps=[*(each.steps[0] for each in group), *(step for each in group for step in each.steps[1:])],
             count=len(group),
-            cost=STEPPING_IN * len(group),
+            cost=sum(STEPPING_IN if each.plain else STEPPING_IN // 2 for each in group),
             destination="personal-rule" if phrases.is_about_style(first.words) else "project-rule",
             weak=len(group) == 1 and first.weak,
             topic=first.words,
@@ -95,17 +91,19 @@ def _in_prompt(
     hints = (tone == "swears") + phrases.concedes(answer) + phrases.apologises(answer)
     clear = tone in ("overrules", "objects")
     if stop:
-        if repeats or re.fullmatch(_GO_ON, prompt.text):
+        if repeats or phrases.only_resumes(prompt.text):
             return None
+        cut_short = stop.stopped and stop.stopped.kind != "ask"
+        weak = stop.weak and not (clear or hints or cut_short)
         return _Objection(
-            [prompt, *stop.steps], prompt.text, stop.stopped, weak=stop.weak and not (clear or hints)
+            [prompt, *stop.steps], prompt.text, stop.stopped, weak, plain=clear or not stop.weak
         )
     asked = isinstance(previous, Reply) and "?" in previous.text[-200:]
     if previous is None:
         return _Objection([prompt], prompt.text) if tone == "overrules" and len(prompt.text) < 80 else None
     if clear or (phrases.is_bare_no(prompt.text) and not asked):
         return _Objection([prompt], prompt.text)
-    return _Objection([prompt], prompt.text, weak=hints < 2) if hints else None
+    return _Objection([prompt], prompt.text, weak=hints < 2, plain=False) if hints else None
 
 
 def repeated_prompts(trace: Trace) -> Iterator[Hit]:
@@ -136,7 +134,7 @@ def repeated_prompts(trace: Trace) -> Iterator[Hit]:
 
 def prompt_sequences(trace: Trace) -> Iterator[Hit]:
     """Two to five prompts that keep coming in the same order."""
-    prompts = [prompt for prompt in trace.prompts if not re.fullmatch(_GO_ON, prompt.text)]
+    prompts = [prompt for prompt in trace.prompts if not phrases.only_resumes(prompt.text)]
     shapes = [" ".join(re.findall(r"[^\W\d_]+", prompt.text[:200].lower())[:8]) for prompt in prompts]
     for starts, length in islice(recurring(shapes, least=2), 3):
         order = " → ".join(
@@ -144,7 +142,7 @@ def prompt_sequences(trace: Trace) -> Iterator[Hit]:
         )
         yield Hit(
             cause="prompt-sequence " + " ".join(sorted(shapes[starts[0] : starts[0] + length])),
-            description=f"The person typed the same steps {times(len(starts))}, which one command could do: {order}",
+            description=f"The person typed the same steps {times(len(starts))}: {order}",
             steps=[prompts[start + offset] for offset in range(length) for start in starts],
             count=len(starts),
             cost=length * len(starts),
@@ -154,7 +152,7 @@ def prompt_sequences(trace: Trace) -> Iterator[Hit]:
 
 
 def recurring(shapes: list[str], least: int) -> Iterator[tuple[list[int], int]]:
-    """Where runs of two to five different shapes recur, and their length. Those that cover most come first."""
+    """Where two to five different shapes recur in order, and how many. The widest cover comes first."""
     found = []
     for length in range(2, 6):
         places: dict[tuple[str, ...], list[int]] = {}
@@ -176,7 +174,7 @@ def missed_skills(trace: Trace) -> Iterator[Hit]:
     """A skill that the person called for, where the agent went on without loading it."""
     missed: list[tuple[str, Step]] = []
     for index, step in enumerate(trace.steps):
-        if isinstance(step, Mark) and step.event == "command" and step.text not in _BUILT_IN:
+        if isinstance(step, Mark) and step.event == "command" and step.text not in programs.SLASH_COMMANDS:
             name = step.text
         elif isinstance(step, Prompt) and (
             named := re.search(r"(?i)\buse the [`/]?([\w:-]+)`? skill", step.text)

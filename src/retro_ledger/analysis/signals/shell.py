@@ -4,32 +4,17 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from retro_ledger.analysis.signals import programs
+
 _HEREDOC = re.compile(r"""(?s)<<-?[ ]?['"]?(\w{1,40})['"]?([^\n]*+)\n.*?(?:\n[ \t]*+\1\b|\Z)""")
 _TOKEN = re.compile(
     r"""(?s)\d?[<>]+&?[ ]?[^\s;&|()]*|\|\||&&|[;&|()\n]|#[^\n]*"""
     r"""|(?:[^\s'"\\;&|()<>]++|'[^']*+'?|"(?:[^"\\]|\\.)*+"?|\\.)++"""
 )
 _ENDS = frozenset(("||", "&&", ";", "&", "|", "(", ")", "\n"))
-_PREFIXES = frozenset(
-    ["sudo", "time", "timeout", "env", "nice", "exec", "do", "then", "else", "if", "while", "!", "{", "}", "npx", "bunx", "uvx", "xargs"]
-)
-_LAUNCHERS = frozenset(
-    {"uv run", "poetry run", "pipenv run", "pdm run", "bundle exec", "pnpm exec", "pnpm dlx"}
-    | {"python -m", "python3 -m"}
-)
-_RUNNERS = frozenset(
-    ["npm", "pnpm", "yarn", "bun", "deno", "go", "cargo", "make", "just", "mise", "task", "rake", "mix", "dotnet", "swift", "mvn", "mvnw", "gradle", "gradlew", "bazel", "turbo", "nx", "composer", "flutter", "dart", "zig", "hatch", "sbt", "cmake"]
-)
-_WITH_SUBCOMMANDS = _RUNNERS | set(["git", "gh", "glab", "docker", "kubectl", "brew", "pip", "uv", "terraform", "apt", "apt-get"])
-_CHECKERS = frozenset(
-    ["pytest", "unittest", "tox", "nox", "mypy", "pyright", "ruff", "flake8", "pylint", "jest", "vitest", "mocha", "playwright", "tsc", "tsgo", "eslint", "biome", "golangci-lint", "staticcheck", "rspec", "rubocop", "phpunit", "phpstan", "ctest", "shellcheck", "pre-commit", "xcodebuild", "bats", "gotestsum"]
-)
 _CHECK_WORD = re.compile(
-    r"test|lint|check(?!out)|build|compile|verify|validate|clippy|e2e|\b(?:vet|ci|spec)\b"
+    r"(?<!la)test|lint|check(?!out)|build|compile|verify|validate|clippy|e2e|\b(?:vet|ci|spec|tsc)\b"
 )
-_VIEWERS = frozenset(
-    ["cat", "head", "tail", "less", "sed", "awk", "grep", "egrep", "rg", "ag", "find", "fd", "ls", "tree", "wc", "nl", "jq", "yq", "sort", "uniq", "cut", "tr", "diff", "cmp", "stat", "file", "echo", "printf", "cd", "pwd", "which", "type", "command", "test", "[", "[[", "true", "sleep", "xxd", "od", "date", "for", "done", "fi", "export", "set"]
-) | {f"git {name}" for name in ["status", "diff", "log", "show", "grep", "blame", "branch", "rev-parse", "ls-files", "remote"]}
 
 
 class Command(NamedTuple):
@@ -69,9 +54,9 @@ def _command(words: list[str], *, reads_pipe: bool, piped: bool, writes: bool) -
     start = 0
     while start < len(words):
         word = words[start]
-        if word in _PREFIXES or "=" in word or word[:1] in "-0123456789":
+        if word in programs.PREFIXES or "=" in word or word[:1] in "-0123456789":
             start += 1
-        elif " ".join(words[start : start + 2]).rpartition("/")[2] in _LAUNCHERS:
+        elif " ".join(words[start : start + 2]).rpartition("/")[2] in programs.LAUNCHERS:
             start += 2
         else:
             break
@@ -83,25 +68,28 @@ def _command(words: list[str], *, reads_pipe: bool, piped: bool, writes: bool) -
             return commands(args[1])
         program = args[0].rpartition("/")[2]
     name = _name(program, args)
-    script = "." in program or "/" in words[start]
-    checks = (
-        program in _CHECKERS
-        or name == "make"
-        or (program in _RUNNERS and name != "npm ci" and any(map(_CHECK_WORD.search, (name, *args[:3]))))
-        or (
-            script and bool(_CHECK_WORD.search(program)) and program.endswith((".sh", ".py", "test", "check"))
-        )
-        or (program == "node" and "--test" in args)
-    )
+    checks = _checks(program, name, args)
     in_place = program in ("sed", "yq") and any(arg.startswith("-i") for arg in args)
-    looks = (program in _VIEWERS or name in _VIEWERS) and not writes and not in_place
+    looks = (program in programs.VIEWERS or name in programs.VIEWERS) and not writes and not in_place
     return (Command(program, name, args, reads_pipe, piped or writes, checks, looks),)
 
 
 def _name(program: str, args: tuple[str, ...]) -> str:
-    if program not in _WITH_SUBCOMMANDS:
+    if program not in programs.WITH_SUBCOMMANDS:
         return program
     while args[:1] in (("-C",), ("-c",), ("--filter",), ("--prefix",)):
         args = args[2:]
     plain = [arg for arg in args if not arg.startswith("-")]
     return " ".join([program, *plain[: 2 if program in ("gh", "glab") or plain[:1] == ["run"] else 1]])
+
+
+def _checks(program: str, name: str, args: tuple[str, ...]) -> bool:
+    """Whether the command runs tests, a linter or a build."""
+    if program in programs.CHECKERS or name == "make":
+        return "--version" not in args
+    if program in programs.RUNNERS:
+        targets = (name, *args) if program in programs.BUILDERS else (name,)
+        return name != "npm ci" and any(map(_CHECK_WORD.search, targets))
+    if program in ("python", "python3", "node") and args:
+        return "test" in args[0][:80] or args[1:2] == ("test",)
+    return program.endswith((".sh", ".py")) and bool(_CHECK_WORD.search(program))

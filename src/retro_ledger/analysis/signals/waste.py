@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby, islice
 
+from retro_ledger.analysis.signals import programs
 from retro_ledger.analysis.signals.people import recurring
 from retro_ledger.analysis.signals.shell import Command
 from retro_ledger.analysis.signals.trace import Act, Hit, Trace, calls, grouped, quote, times
@@ -64,7 +65,7 @@ def _filtered_next(trace: Trace, act: Act) -> bool:
 
 
 def _filters(command: Command) -> bool:
-    return command.program in ("grep", "rg", "head", "tail", "jq", "awk", "wc")
+    return command.program in programs.FILTERS
 
 
 def call_counts(trace: Trace) -> Iterator[Hit]:
@@ -100,7 +101,7 @@ def serial_calls(trace: Trace) -> Iterator[Hit]:
         runs.sort(key=len, reverse=True)
         yield Hit(
             cause="serial-calls",
-            description=f"{len(runs[0])} files were read one request at a time, though they could be read together",
+            description=f"{len(runs[0])} files were read one request at a time, not together",
             steps=[act.call for acts in runs for act in acts],
             count=len(runs),
             cost=len(runs[0]) // 2,
