@@ -20,6 +20,14 @@ def test_the_title_is_the_clause_that_the_entries_share():
     assert title(texts) == "The signing key has expired"
 
 
+def test_a_title_keeps_its_subject():
+    texts = [
+        "Copying ids works, but is tedious and error-prone.",
+        "Typing ids was tedious and error-prone too.",
+    ]
+    assert "ids" in title(texts)
+
+
 def test_a_command_keeps_its_case():
     assert title(["rg is not installed in the image", "rg is missing from the image"]).startswith("rg is ")
 

@@ -21,6 +21,8 @@ _BREAK = re.compile(
     r"|; | [—–] |[；，]"
     r"|,? (?:because|so that) |, (?:but|so|which|requiring|forcing|causing|leaving) "
 )
+#: A clause that starts with its verb has left its subject behind.
+_HEADLESS = re.compile(r"(?:is|are|was|were|has|have|had|does|did|can|cannot|could|would) ")
 _FULL_STOP = re.compile(r"(?<=[^ ./])[.。]$")
 
 
@@ -51,7 +53,7 @@ def _clauses(line: str) -> Iterator[str]:
     for found in _BREAK.finditer(line + ". "):
         for start in starts[-2:]:
             clause = line[start : found.start()]
-            if len(clause.encode()) >= _SHORTEST:
+            if len(clause.encode()) >= _SHORTEST and not _HEADLESS.match(clause):
                 yield _tidy(clause)
         starts = [found.end()] if found[1] else [*starts, found.end()]
 
