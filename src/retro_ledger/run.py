@@ -71,6 +71,7 @@ class Handoff:
     seat: str
     model: str = ""
     child: str = ""
+    ended: datetime | None = None
 
 
 @dataclass(slots=True)
@@ -88,7 +89,6 @@ class Call(Step):
     span: str = ""
     outcome: Outcome = "pending"
     result_line: int = 0
-    ended: datetime | None = None
     output: str = ""
     size: int = 0
     overflowed: bool = False

@@ -130,12 +130,14 @@ def test_a_run_folder_gives_its_figures(project, tmp_path, names):
 
 
 def test_run_notes_count_a_runs_tokens_once_and_score_each_seat(project, tmp_path):
-    long = "## Outcome\nsuccess\n## Files changed\n- `a.py`\n- lib/b.py\n## Friction\n- CI is slow\n- no seed data\n"
+    long = "## Outcome\nsuccess\n## Files changed\n- `a.py`\n- lib/b.py\n"
+    long += "## Friction\n- CI is slow\n- no seed data\n"
     path = notes(
         tmp_path / "notes.json",
         (
             long + "## Observations\n" + "word " * 40 + "\n## Test results\n12 passed, 1 failed",
-            "adapter=w run=r seats=planner:haiku,reviewer:opus model=haiku isolation=worktree:x tokens=500 duration=9000"
+            "adapter=w run=r seats=planner:haiku,reviewer:opus model=haiku "
+            "isolation=worktree:x tokens=500 duration=9000"
             "\nextra-seats=reviewer-a2:opus:70",
         ),
         (

@@ -68,7 +68,7 @@ def test_no_output_or_buffer_holds_a_secret_a_control_character_or_the_home_fold
     transcript = (
         session().says("Done.").user(said).repeat(3, lambda it: it.bash(f"./{SECRET}", SECRET, exit=1))
     )
-    path = transcript.write(home / "s1.jsonl")
+    path = transcript.bash("login", "error: password=hunter2pass", exit=1).write(home / "s1.jsonl")
     options = ([], ["--json", "--all"], ["--packet"], ["--keep"], ["--focus", f"token {SECRET}"])
     outputs = [project.run("scan", path, *each).stdout for each in options]
     for output in (*outputs, project.run("metrics", path).stdout, buffered(project)):

@@ -55,7 +55,7 @@ def scored(
 
 def role_of(seat: str, task: str = "") -> tuple[str, str]:
     """A sub-agent's role, and the seat to score it as. A task names the role only for an agent of no type."""
-    seat = seat.lower().rpartition(":")[2]
+    seat = redact(seat[:500]).lower().rpartition(":")[2]
     words = " ".join(task.lower().split()[:2]) if seat in _ANY_AGENT else seat
     # A fix round is often given to the implementer.
     if "implement" in seat and task.lower().startswith("fix"):

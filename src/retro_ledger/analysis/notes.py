@@ -9,6 +9,7 @@ from retro_ledger.analysis import delegation, likeness
 from retro_ledger.analysis.delegation import Delegation
 from retro_ledger.analysis.findings import MOST_EVIDENCE, Evidence, Finding, Sighting, key_of
 from retro_ledger.analysis.signals.trace import quote
+from retro_ledger.redact import redact
 from retro_ledger.run import Item, Run
 
 TRACKING = "session-tracking"
@@ -142,7 +143,7 @@ def _place(run: Run, item: Item) -> Evidence:
 def _sections(item: Item) -> dict[str, str]:
     """A tracking note's text under each label, whether that is `Label:` or a heading."""
     found = dict.fromkeys(("outcome", "file", "deviation", "friction", "observation", "test"), "")
-    parts = _LABEL.split(item.notes.get(TRACKING, ""))
+    parts = _LABEL.split(redact(item.notes.get(TRACKING, "")))
     for label, heading, text in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
         found[(label or heading).lower().removesuffix("s")] += f"\n{text.strip()}"
     return found

@@ -10,6 +10,7 @@ from retro_ledger.analysis.measures import RunMetrics, measure
 from retro_ledger.analysis.signals.trace import quote
 from retro_ledger.errors import InputError
 from retro_ledger.ops.survey import Surveyed, survey
+from retro_ledger.runs.source import WHOLE
 from retro_ledger.settings import Settings
 from retro_ledger.text import counted
 from retro_ledger.workspace import Workspace
@@ -27,7 +28,7 @@ class Metrics:
 def metrics(workspace: Workspace, paths: Sequence[Path]) -> Metrics:
     if not paths:
         raise InputError("name a transcript, a run folder or a folder of them")
-    surveyed, warnings = survey(workspace, paths)
+    surveyed, warnings = survey(workspace, paths, extent=WHOLE)
     return Metrics(
         runs=tuple(measure(each.run, each.traces, workspace.settings) for each in surveyed),
         findings=tuple(_candidates(surveyed)[:MOST_FINDINGS]),

@@ -10,6 +10,7 @@ from retro_ledger.analysis.signals.catalog import not_measurable
 from retro_ledger.errors import InputError
 from retro_ledger.model import Observation
 from retro_ledger.ops.survey import Surveyed, choose, survey
+from retro_ledger.runs.source import Extent
 from retro_ledger.text import digest
 from retro_ledger.workspace import Workspace
 
@@ -96,7 +97,7 @@ def keep_session(
 
     Reading stops when `time.monotonic()` reaches `deadline`, and what was read by then is used.
     """
-    surveyed, _ = survey(workspace, [transcript], deadline=deadline)
+    surveyed, _ = survey(workspace, [transcript], extent=Extent(deadline, usage=False))
     sightings = [sighting for each in surveyed for sighting in _shown(each, weak=False)][:limit]
     complete = all(member.complete for each in surveyed for member in each.run.family())
     return _keep(workspace, agent, sightings, lock_timeout), complete

@@ -10,8 +10,11 @@ from retro_ledger.analysis.signals.trace import Trace
 from retro_ledger.errors import InputError
 from retro_ledger.run import Run
 from retro_ledger.runs import loading
+from retro_ledger.runs.source import Extent
 from retro_ledger.settings import Settings
 from retro_ledger.workspace import Workspace
+
+FRICTION_ONLY = Extent(usage=False)
 
 
 @dataclass(slots=True)
@@ -39,11 +42,11 @@ def choose(workspace: Workspace, paths: Sequence[Path], *, last: bool, focus: st
 
 
 def survey(
-    workspace: Workspace, paths: Sequence[Path], *, focus: str | None = None, deadline: float | None = None
+    workspace: Workspace, paths: Sequence[Path], *, focus: str | None = None, extent: Extent = FRICTION_ONLY
 ) -> tuple[list[Surveyed], list[str]]:
     """The runs at these paths, and warnings. With a focus, only findings that bear on it are left."""
     workspace.require_enabled()
-    runs, warnings = loading.load([workspace.start / path for path in paths], deadline)
+    runs, warnings = loading.load([workspace.start / path for path in paths], extent)
     surveyed = []
     for run in runs:
         traces = [Trace(member) for member in run.family()]

@@ -66,7 +66,7 @@ class Builder:
             self._batch, self._sender = self._batch + 1, sender
         kind = tools.KINDS.get(tool.lower(), "other")
         named: Mapping[str, object] = arguments if isinstance(arguments, dict) else {"input": arguments}
-        text = clip(tools.subject(kind, named), 1500)
+        text = intern(clip(tools.subject(kind, named), 1500))
         call = Call(self.line, self.key, self.time, text, intern(tool), kind, self._batch, self.branch)
         if kind == "read":
             call.span = tools.span(named)
@@ -94,13 +94,15 @@ class Builder:
         """Add to a call's result, which for a long command comes in parts."""
         if self._sender == "unanswered":
             self._sender = None
-        call.outcome, call.result_line, call.ended = outcome, self.line, self.time
+        call.outcome, call.result_line = outcome, self.line
+        if call.handoff:
+            call.handoff.ended = self.time
         call.size += len(text)
         if call.kind == "agent" or outcome == "refused":
             call.output = clip(without_own(text).strip(), 1200)
         elif call.kind == "shell" or outcome != "ok":
             whole = f"{call.output}\n{text}" if call.output else text
-            call.output = telling_lines(whole, failed=outcome not in ("ok", "pending"))
+            call.output = intern(telling_lines(whole, failed=outcome not in ("ok", "pending")))
 
     def request(
         self,
@@ -110,6 +112,8 @@ class Builder:
         cost: float | None = None,
     ) -> Request:
         """Record a request's usage. A later record with the same id replaces the counts."""
+        if not self.source.extent.usage:
+            self.requests.clear()
         if known := self.requests.get(id):
             known.tokens, known.cost = tokens, cost
             return known

@@ -12,7 +12,7 @@ from retro_ledger.errors import FormatError
 from retro_ledger.run import Call, Outcome, Run
 from retro_ledger.runs.builder import Builder
 from retro_ledger.runs.excerpts import text_of
-from retro_ledger.runs.source import Source
+from retro_ledger.runs.source import Extent, Source
 
 _INJECTED_BLOCK = r"(?s)<(system-reminder|ide_opened_file|ide_selection|ide_diagnostics)>.*?(?:</\1>|\Z)"
 _NOT_TYPED = (
@@ -102,7 +102,9 @@ def read(source: Source) -> Run:
 def child_files(path: Path, run: Run) -> list[Path]:
     """The files of a session's sub-agents: in its own folder or, before version 2.1, beside it."""
     beside = [
-        file for file in path.parent.glob("agent-*.jsonl") if read(Source(file, most=1)).parent == run.id
+        file
+        for file in path.parent.glob("agent-*.jsonl")
+        if read(Source(file, Extent(lines=1))).parent == run.id
     ]
     return sorted([*(path.with_suffix("") / "subagents").rglob("agent-*.jsonl"), *beside])
 
@@ -199,7 +201,7 @@ class _Reader(Builder):
         if call.handoff and isinstance(details := record.tool_use_result, _Details):
             call.handoff.child = str(details.agent_id or "")
             if details.status == "async_launched":
-                call.outcome, call.ended, call.output = "pending", None, ""
+                call.outcome, call.handoff.ended, call.output = "pending", None, ""
                 self._background[call.handoff.child] = self._background[block.tool_use_id] = call
 
     def _notified(self, text: str) -> None:

@@ -168,7 +168,8 @@ class _Reader(Builder):
             self._running[running[1]], call.outcome = call, "pending"
         call.overflowed |= text.startswith(("Total output lines:", "Warning: truncated output"))
         if call.handoff and (child := fields.get("agent_id")):
-            call.handoff.child, call.outcome, call.ended, call.output = str(child), "pending", None, ""
+            call.handoff.child, call.handoff.ended = str(child), None
+            call.outcome, call.output = "pending", ""
             self._children[str(child)] = call
 
     def _outcome(self, id: str, whole: str, fields: dict[str, Any]) -> tuple[str, str, Outcome]:

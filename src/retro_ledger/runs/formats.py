@@ -9,7 +9,7 @@ import msgspec
 
 from retro_ledger.errors import FormatError
 from retro_ledger.run import Run
-from retro_ledger.runs.source import Source
+from retro_ledger.runs.source import Extent, Source
 
 KNOWN = (
     "retro reads transcripts of Claude Code, Codex, Copilot CLI, Gemini CLI, OpenCode (exports) and Pi, "
@@ -40,11 +40,11 @@ _DOCUMENTS = {
 }
 
 
-def read(path: Path, deadline: float | None = None, most: int | None = None) -> Run:
+def read(path: Path, extent: Extent) -> Run:
     """The run in one file, without its sub-agents. Only the reader that is needed gets imported."""
     if not path.is_file():
         raise FormatError("not a regular file" if path.exists() else "no such file or folder", path=str(path))
-    run = _reader(path)(Source(path, deadline, most))
+    run = _reader(path)(Source(path, extent))
     run.id = run.id or str(path.resolve())
     return run
 
@@ -64,7 +64,7 @@ def child_files(run: Run) -> list[Path]:
 
 
 def _reader(path: Path) -> Callable[[Source], Run]:
-    source = Source(path, most=_LINES_SNIFFED)
+    source = Source(path, Extent(lines=_LINES_SNIFFED))
     for _, record in source.records(dict[str, Any]):
         for name, recognises in _LINES.items():
             if recognises(str(record.get("type") or ""), record):

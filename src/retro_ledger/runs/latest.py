@@ -9,6 +9,7 @@ from pathlib import Path
 from retro_ledger import files
 from retro_ledger.errors import FormatError, RetroError
 from retro_ledger.runs import formats
+from retro_ledger.runs.source import Extent
 from retro_ledger.text import digest
 
 #: The variable that moves an agent's folder, the folder in HOME, and its transcripts.
@@ -26,7 +27,7 @@ def latest(root: Path) -> Path:
     """The last written transcript of a session that a person ran in `root` or below it."""
     for _, path in sorted(_candidates(root), reverse=True):
         with suppress(FormatError):
-            run = formats.read(path, most=_LINES_PEEKED)
+            run = formats.read(path, Extent(lines=_LINES_PEEKED))
             if run.parent is None and run.steps and _belongs(root, path, run.project):
                 return path
     raise RetroError(

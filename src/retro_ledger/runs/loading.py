@@ -8,12 +8,13 @@ from pathlib import Path
 from retro_ledger.errors import FormatError, RetroError
 from retro_ledger.run import Run
 from retro_ledger.runs import formats, run_folder
+from retro_ledger.runs.source import WHOLE, Extent
 from retro_ledger.text import counted
 
 _NEVER = datetime.max.replace(tzinfo=UTC)
 
 
-def load(paths: Sequence[Path], deadline: float | None = None) -> tuple[list[Run], list[str]]:
+def load(paths: Sequence[Path], extent: Extent = WHOLE) -> tuple[list[Run], list[str]]:
     """The runs, and warnings. A named file must be readable; one that was only found is passed over."""
     runs: dict[str, Run] = {}
     warnings: list[str] = []
@@ -22,7 +23,7 @@ def load(paths: Sequence[Path], deadline: float | None = None) -> tuple[list[Run
         if (real := os.path.realpath(path)) in runs:
             return True
         try:
-            runs[real] = run = run_folder.read(path) if path.is_dir() else formats.read(path, deadline)
+            runs[real] = run = run_folder.read(path) if path.is_dir() else formats.read(path, extent)
         except FormatError as error:
             if named:
                 raise

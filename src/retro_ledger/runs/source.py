@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 
@@ -21,13 +21,26 @@ T = TypeVar("T")
 _HALF_PAIR = rb"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f].."
 
 
-class Source:
-    """A file, and how much of it could be read. Reading stops at `deadline` or after `most` lines."""
+class Extent(NamedTuple):
+    """How much to read. Reading stops when `time.monotonic()` reaches `deadline`, or after `lines`.
 
-    def __init__(self, path: Path, deadline: float | None = None, most: int | None = None) -> None:
+    Without `usage` a run holds only its last request, which saves a quarter of its memory.
+    """
+
+    deadline: float | None = None
+    lines: int | None = None
+    usage: bool = True
+
+
+WHOLE = Extent()
+
+
+class Source:
+    """A file, and how much of it could be read."""
+
+    def __init__(self, path: Path, extent: Extent = WHOLE) -> None:
         self.path = path
-        self.deadline = deadline
-        self.most = most
+        self.extent = extent
         self.lines = 0
         self.bad_lines: list[int] = []
         self.complete = True
@@ -56,10 +69,11 @@ class Source:
             raise FormatError(str(error), line, str(self.path)) from None
 
     def _lines(self) -> Iterator[bytes]:
+        deadline, most, _ = self.extent
         try:
             with self.path.open("rb", buffering=256 * 1024) as file:
                 while line := file.readline(MAX_LINE_BYTES):
-                    if self.lines == self.most or (self.deadline and time.monotonic() >= self.deadline):
+                    if self.lines == most or (deadline and time.monotonic() >= deadline):
                         self.complete = False
                         return
                     self.lines += 1

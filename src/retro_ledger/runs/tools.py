@@ -52,4 +52,4 @@ def seat(arguments: Mapping[str, object]) -> str:
 
 def span(arguments: Mapping[str, object]) -> str:
     """The part of a file that a read asks for. Empty for the whole."""
-    return " ".join(f"{name}={arguments[name]}" for name in _SPANS if arguments.get(name))
+    return " ".join([f"{name}={arguments[name]}" for name in _SPANS if arguments.get(name)])

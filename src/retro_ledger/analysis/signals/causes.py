@@ -1,8 +1,8 @@
 """Why a call failed, as a key that is the same wherever the same thing goes wrong."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from retro_ledger.analysis.signals import programs
 from retro_ledger.analysis.signals.known_causes import (
@@ -13,6 +13,7 @@ from retro_ledger.analysis.signals.known_causes import (
     Cause,
 )
 from retro_ledger.analysis.signals.shell import Command
+from retro_ledger.redact import redact
 from retro_ledger.run import Call
 
 #: A test runner's or compiler's own verdict, for when a pipe has hidden the exit code.
@@ -73,7 +74,7 @@ def diagnose(call: Call, commands: tuple[Command, ...], name: str) -> Failure | 
 
 def signature(line: str) -> str:
     """An error line without what changes from one time to the next: folders, hashes and numbers."""
-    steady = re.sub(r"(?<!\S)\S*/|\b[0-9a-f]{7,}\b|\b\d[\d.]*+m?s\b", "", line)
+    steady = re.sub(r"(?<!\S)\S*/|\b[0-9a-f]{7,}\b|\b\d[\d.]*+m?s\b", "", redact(line))
     return " ".join(re.findall(r"[^\W\d]\w*", steady)[:14])
 
 
@@ -94,8 +95,13 @@ def _masked(lines: list[str], commands: tuple[Command, ...], call: Call) -> Fail
     return None
 
 
-def _known(causes: Sequence[Cause], lines: list[str], name: str) -> Failure | None:
-    lowered = "\n".join(lines).lower()
+def _known(causes: tuple[Cause, ...], lines: list[str], name: str) -> Failure | None:
+    return _matching(causes, "\n".join(lines), name)
+
+
+@lru_cache(maxsize=256)
+def _matching(causes: tuple[Cause, ...], text: str, name: str) -> Failure | None:
+    lowered, lines = text.lower(), text.split("\n")
     for cause in causes:
         if not any(cue in lowered for cue in cause.cues):
             continue

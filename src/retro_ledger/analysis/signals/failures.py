@@ -11,8 +11,8 @@ _NEAR = 20
 #: What a cause that is left standing will cost again.
 _NEXT_SESSION = 8
 _NOT_MINE = (
-    r"(?i)pre-?existing|unrelated to (?:my|our|the|th[ie]se?)\b|not (?:related to|caused by) (?:my|our|th)"
-    r"|(?:also|already) fail(?:s|ing|ed)? (?:on|before|without)|\bflaky\b"
+    r"pre-?existing|unrelated to (?:my|our|the|th[ie]se?)\b|not (?:related to|caused by) (?:my|our|th)"
+    r"|(?:also|already) fail(?:s|ing|ed)? (?:on|before|without)|flaky"
 )
 _DEPRECATION = (
     r"(?i)(?:is|are|been|was) deprecated|deprecat\w+ ?(?:warning|notice|:)|warn\w*\W{1,3}deprecated"
@@ -87,7 +87,9 @@ def outdated_tools(trace: Trace) -> Iterator[Hit]:
         and (act.changes or act.checks)
         and not act.runs("git commit", "gh pr view", "gh api")
         for line in act.call.output.split("\n")
-        if re.search(_DEPRECATION, line) and not line.startswith(("+", "-", "/", "#", "*"))
+        if any(cue in line.lower() for cue in ("deprecat", "no longer", " instead", " is now "))
+        and re.search(_DEPRECATION, line)
+        and not line.startswith(("+", "-", "/", "#", "*"))
     ]
     for pairs in grouped(warned, lambda pair: pair[0].name).values():
         acts, line = list({act.number: act for act, _ in pairs}.values()), pairs[0][1]
@@ -130,7 +132,7 @@ def _remark(trace: Trace, acts: list[Act]) -> str:
         untouched = after[
             : next((n for n, other in enumerate(after) if other.call.kind == "edit"), len(after))
         ]
-        blamed = any(re.search(_NOT_MINE, reply.text) for reply in trace.replies_after(act.call, 2))
+        blamed = any(re.search(_NOT_MINE, reply.text.lower()) for reply in trace.replies_after(act.call, 2))
         if blamed or any(other.checks and other.runs("git stash") for other in untouched):
             return ", for a reason that seems to predate the agent's change"
         for other in untouched:

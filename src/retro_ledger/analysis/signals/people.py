@@ -1,6 +1,7 @@
 """Signals in what the person typed, refused or had to approve."""
 
 import re
+from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -8,6 +9,7 @@ from itertools import islice
 from retro_ledger.analysis.signals import phrases, programs
 from retro_ledger.analysis.signals.trace import STEPPING_IN, Hit, Trace, calls, grouped, quote, times
 from retro_ledger.run import Call, Mark, Prompt, Reply, Step
+from retro_ledger.text import digest
 
 
 @dataclass(slots=True)
@@ -27,7 +29,7 @@ def corrections(trace: Trace) -> Iterator[Hit]:
     groups: list[tuple[set[str], list[_Objection]]] = []
     for objection in _objections(trace):
         spoken = _words(objection.words)
-        same = next((group for words, group in groups[-50:] if _alike(spoken, words, 0.5)), None)
+        same = next((group for words, group in groups[-20:] if _alike(spoken, words, 0.5)), None)
         if same:
             same.append(objection)
         else:
@@ -108,17 +110,21 @@ def _in_prompt(
 
 def repeated_prompts(trace: Trace) -> Iterator[Hit]:
     """Much the same request again within a few turns, after the agent had answered it."""
-    chains: list[tuple[set[str], list[Prompt]]] = []
+    recent: deque[tuple[set[str], list[Prompt]]] = deque(maxlen=3)
+    chains: list[list[Prompt]] = []
     for prompt in trace.prompts:
-        words, reply = _words(prompt.text), trace.reply_before(prompt)
-        chain = next((known for known in chains[-3:] if _alike(words, known[0], 0.6)), None)
-        acted = [act.call.line for act in trace.acts_before(prompt, 1)]
+        words = _words(prompt.text)
+        chain = next((prompts for known, prompts in recent if _alike(words, known, 0.6)), None)
         if not chain:
-            chains.append((words, [prompt]))
-        elif len(words) >= 3 and max([reply.line if reply else 0, *acted]) > chain[1][-1].line:
-            chain[1].append(prompt)
-    for words, prompts in chains:
+            chains.append([prompt])
+            recent.append((words, chains[-1]))
+        elif len(words) >= 3 and trace.worked_between(chain[-1], prompt):
+            chain.append(prompt)
+    for prompts in chains:
         if len(prompts) > 1:
+            reworded = len(prompts) == 2 and not _alike(
+                _words(prompts[0].text), _words(prompts[1].text), 0.75
+            )
             routine = re.match(r"(?i)(?:\w+\W+){0,3}(?:commit|push|continue)\b", prompts[0].text)
             yield Hit(
                 cause=f"asked-again {prompts[0].text}",
@@ -126,8 +132,7 @@ def repeated_prompts(trace: Trace) -> Iterator[Hit]:
                 steps=[*prompts[1:], prompts[0]],
                 cost=STEPPING_IN * (len(prompts) - 1),
                 destination="project-rule",
-                weak=bool(routine)
-                or (len(prompts) == 2 and not _alike(words, _words(prompts[1].text), 0.75)),
+                weak=bool(routine) or reworded,
                 topic=prompts[0].text,
             )
 
@@ -141,7 +146,7 @@ def prompt_sequences(trace: Trace) -> Iterator[Hit]:
             f'"{quote(prompt.text, 40)}"' for prompt in prompts[starts[0] : starts[0] + length]
         )
         yield Hit(
-            cause="prompt-sequence " + " ".join(sorted(shapes[starts[0] : starts[0] + length])),
+            cause=f"prompt-sequence {digest(str(sorted(shapes[starts[0] : starts[0] + length])))[:8]}",
             description=f"The person typed the same steps {times(len(starts))}: {order}",
             steps=[prompts[start + offset] for offset in range(length) for start in starts],
             count=len(starts),
@@ -155,19 +160,18 @@ def recurring(shapes: list[str], least: int) -> Iterator[tuple[list[int], int]]:
     """Where two to five different shapes recur in order, and how many. The widest cover comes first."""
     found = []
     for length in range(2, 6):
-        places: dict[tuple[str, ...], list[int]] = {}
-        for start, gram in enumerate(zip(*(shapes[offset:] for offset in range(length)), strict=False)):
-            places.setdefault(gram, []).append(start)
+        counts = Counter(zip(*(shapes[offset:] for offset in range(length)), strict=False))
         found += [
-            (starts, length, set(gram))
-            for gram, starts in places.items()
-            if len(starts) >= least and len(set(gram)) == length and "" not in gram
+            (count * length, gram)
+            for gram, count in counts.items()
+            if count >= least and len(set(gram)) == length and "" not in gram
         ]
     taken: set[str] = set()
-    for starts, length, members in sorted(found, key=lambda each: -len(each[0]) * each[1]):
-        if not members & taken:
-            taken |= members
-            yield starts, length
+    for _, gram in sorted(found, key=lambda each: -each[0]):
+        if taken.isdisjoint(gram):
+            taken.update(gram)
+            places = (start for start, shape in enumerate(shapes) if shape == gram[0])
+            yield [start for start in places if tuple(shapes[start : start + len(gram)]) == gram], len(gram)
 
 
 def missed_skills(trace: Trace) -> Iterator[Hit]:

@@ -8,6 +8,7 @@ def _any(*patterns: str) -> str:
     return f"(?:{'|'.join(patterns)})"
 
 
+_WORD = r"(?<![a-z])"
 _NO = "(?:no|nope|nein|non|não|nao|nee|nej|nie|нет|ні|неа)"
 _CONTENT = r"(?:thank|that'?s (?:all|fine|it|ok|enough)|it'?s (?:fine|ok)|all good|looks good|danke|спасибо)"
 #: Openings that overrule what the agent just did.
@@ -21,31 +22,36 @@ _OPENS = r"(?:(?:oh|ah|eh+|um+|hm+|wait|sorry)\W+)?" + _any(
     r"не так\b|неправильно|неверно|нет не\b",
     r"いいえ|いや[、。, ]|違う|違います|ちがう|やめて|不对|不對|不是这|错了|아니[,요야 ]",
 )
-_SAYS = _any(
-    r"\b(?:that'?s|that is|this is|you'?re|you are) (?:(?:still|just|all|completely) )?"
+_SAYS = _WORD + _any(
+    r"(?:that'?s|that is|this is|you'?re|you are) (?:(?:still|just|all|completely) )?"
     r"(?:wrong|incorrect|not (?:what|right|correct|how|true))",
-    r"\bnot what i (?:asked|meant|want|said)|\bi (?:already |just )?(?:told you|asked you (?:to|not))",
-    r"(?:^|[,.!] )i (?:said|meant)\b|\bmy point (?:is|was)\b|\bi didn'?t (?:ask|say|tell|want)",
-    r"(?<!if )\byou (?:just )?(?:forgot|missed|broke|ignored|misunderstood|were supposed)",
-    r"(?<!if )\byou (?:didn'?t|did not|haven'?t|should(?:n'?t| not) have) \w",
-    r"\bwhy (?:did|would|are|didn'?t) you\b(?! (?:choose|pick|recommend|suggest))",
-    r"\bhow many times (?:do|have|must) i\b",
-    r"\bstill (?:fails|failing|broken|wrong|not work|(?:does ?n[o']?t|isn'?t) work|the same)",
-    r"\bdas ist (?:falsch|nicht richtig)|\bdas stimmt nicht|\bich habe? (?:dir )?(?:doch )?gesagt",
+    r"not what i (?:asked|meant|want|said)|my point (?:is|was)\b|how many times (?:do|have|must) i\b",
+    r"i (?:(?:already |just )?(?:told you|asked you (?:to|not))|didn'?t (?:ask|say|tell|want))",
+    r"i(?<!\w i) (?:said|meant)\b",
+    r"you(?<!if you) (?:just )?(?:forgot|missed|broke|ignored|misunderstood|were supposed)",
+    r"you(?<!if you) (?:didn'?t|did not|haven'?t|should(?:n'?t| not) have) \w",
+    r"why (?:did|would|are|didn'?t) you\b(?! (?:choose|pick|recommend|suggest))",
+    r"still (?:fails|failing|broken|wrong|not work|(?:does ?n[o']?t|isn'?t) work|the same)",
+    r"das ist (?:falsch|nicht richtig)|das stimmt nicht|ich habe? (?:dir )?(?:doch )?gesagt",
+    r"eso no es\b|te dije\b|ce n'est pas (?:ça|ce que)|est[áa] errado\b",
+)
+_SAYS_IN_OTHER_SCRIPTS = _any(
     r"я же (?:сказал|просил|говорил)|это не(?:правильно|верно| то\b)|ты (?:забыл|сломал)",
     r"そうじゃな|そうではな|間違って|違います|と言った|(?:じゃなくて|ではなく).{0,40}(?:使って|して)|使わないで",
-    r"\beso no es\b|\bte dije\b|\bce n'est pas (?:ça|ce que)|\best[áa] errado\b|我说过|不是这样",
+    r"我说过|不是这样",
 )
-#: Instructions and questions that are corrections only once the agent has done something.
-_OBJECTS = _any(
-    r"^(?:please )?(?:don'?t|do not|never)\b(?! (?:worry|forget|mind|know|think|have|see|care))",
-    r"^не (?:надо|нужно|используй|делай|трогай)|^不要|^bitte nicht\b",
-    r"^(?:actually,? |please )?use \S+,? (?:not|instead of) \S",
-    r"\b(?:didn'?t|haven'?t|hadn'?t|shouldn'?t|weren'?t) (?:we|you|i)\b[^?\n]{0,200}\?",
-    r"\bare you sure\b|\bhow did (?:we|you) miss\b|\bdid you (?:actually|even|really)\b",
+#: These, and the questions after them, are corrections only once the agent has done something.
+_FORBIDS = _any(
+    r"(?:please )?(?:don'?t|do not|never)\b(?! (?:worry|forget|mind|know|think|have|see|care))",
+    r"(?:actually,? |please )?use \S+,? (?:not|instead of) \S",
+    r"не (?:надо|нужно|используй|делай|трогай)|不要|bitte nicht\b",
+)
+_DOUBTS = _WORD + _any(
+    r"(?:didn'?t|haven'?t|hadn'?t|shouldn'?t|weren'?t) (?:we|you|i)\b[^?\n]{0,200}\?",
+    r"are you sure\b|how did (?:we|you) miss\b|did you (?:actually|even|really)\b",
 )
 _QUOTED = r"(?s)```.*?(?:```|\Z)|`[^`\n]*`|\"[^\"\n]*\"|(?m:^>[^\n]*)"
-_SWEARS = r"\b(?:wtf|ffs|fuck\w*|goddamn\w*)\b"
+_SWEARS = ("wtf", " ffs", "fuck", "goddamn")
 _PLEASED = r"thank|great|awesome|nice|perfect|works|love|amazing|\byes\b|yay|lgtm|ship it|danke|super"
 _SHOUTED = r"\b(?:NOT|NO|NEVER|STOP|DON|WRONG|WHY|TOLD|SAID|NEIN|NICHT|НЕТ|НЕ|THE|YOU|THAT|THIS)\b"
 _CONCEDES = r"(?i)\W*(?:[ao]h\W+)?" + _any(
@@ -67,8 +73,8 @@ _FAILURE = "(?m)" + _any(
     r"(?i:\b(?:test\w*+|build|lint|ci) (?:(?:is|are|still|now) )*(?:fail(?:s|ed|ing)?|broken|red)\b)",
 )
 _CI_FAILURE = _any(
-    r"(?i:\b(?:ci|pipeline|github actions?)(?: \w+){0,4} (?:fail\w*|red|broke\w*)\b)",
-    r"(?i:\bfail\w* (?:in|on) ci\b)|Process completed with exit code [1-9]",
+    r"(?:ci(?<!\wci)|pipeline|github actions?)(?: \w+){0,4} (?:fail\w*|red|broke\w*)\b",
+    r"fail\w* (?:in|on) ci\b|process completed with exit code [1-9]",
 )
 _STYLE = r"(?i)verbose|concise|shorter|too long|\btone\b|emoji|apolog|summar|i prefer|(?:answer|reply) in"
 _GO_ON = r"(?i)\W*+(?:continue|go on|go ahead|proceed|carry on|resume|retry|try again|yes|ok(?:ay)?|sorry)\W*"
@@ -80,18 +86,21 @@ def tone(prompt: str) -> Literal["overrules", "objects", "swears"] | None:
     lowered = own.lower()
     if re.match(_OPENS, lowered) or re.search(_SAYS, lowered):
         return "overrules"
+    if not own.isascii() and re.search(_SAYS_IN_OTHER_SCRIPTS, lowered):
+        return "overrules"
     if ("!!!" in own or _shouts(own)) and not re.search(_PLEASED, lowered):
         return "overrules"
-    if re.search(_OBJECTS, lowered):
+    if re.match(_FORBIDS, lowered) or re.search(_DOUBTS, lowered):
         return "objects"
-    return "swears" if re.search(_SWEARS, lowered) else None
+    return "swears" if any(word in lowered for word in _SWEARS) else None
 
 
 def _shouts(text: str) -> bool:
     """Capitals alone are not enough: a line of acronyms has no small words among them."""
+    if "\n" in text or not re.search(_SHOUTED, text):
+        return False
     words = re.findall(r"[^\W\d_]{2,}", text)
-    capitals = len(words) >= 2 and sum(map(str.isupper, words)) >= 0.8 * len(words)
-    return capitals and "\n" not in text and bool(re.search(_SHOUTED, text))
+    return len(words) >= 2 and sum(map(str.isupper, words)) >= 0.8 * len(words)
 
 
 def claim(reply: str) -> tuple[str, str] | None:
@@ -113,7 +122,7 @@ def is_bare_no(prompt: str) -> bool:
 
 
 def only_resumes(prompt: str) -> bool:
-    return bool(re.fullmatch(_GO_ON, prompt))
+    return len(prompt) < 20 and bool(re.fullmatch(_GO_ON, prompt))
 
 
 def concedes(reply: str) -> bool:
@@ -121,7 +130,9 @@ def concedes(reply: str) -> bool:
 
 
 def apologises(reply: str) -> bool:
-    return bool(re.search(r"(?i)my (?:mistake|bad)|i apologi[sz]e|i was wrong|i misunderstood", reply[:100]))
+    return bool(
+        re.search(r"my (?:mistake|bad)|i (?:apologi[sz]e|was wrong|misunderstood)", reply[:100].lower())
+    )
 
 
 def admits_failure(reply: str) -> bool:
@@ -133,7 +144,7 @@ def reports_failure(prompt: str) -> bool:
 
 
 def reports_ci_failure(prompt: str) -> bool:
-    return bool(re.search(_CI_FAILURE, prompt))
+    return bool(re.search(_CI_FAILURE, prompt.lower()))
 
 
 def is_about_style(prompt: str) -> bool:

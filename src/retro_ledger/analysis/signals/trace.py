@@ -98,9 +98,10 @@ class Trace:
         start = bisect_right(self.replies, step.line, key=lambda reply: reply.line)
         return self.replies[start : start + most]
 
-    def reply_before(self, step: Step) -> Reply | None:
-        end = bisect_left(self.replies, step.line, key=lambda reply: reply.line)
-        return self.replies[end - 1] if end else None
+    def worked_between(self, first: Step, last: Step) -> bool:
+        """Whether the agent said or did anything between two steps."""
+        near = [*calls(self.acts_before(last, 1)), *self.replies_after(first, 1)]
+        return any(first.line < step.line < last.line for step in near)
 
 
 def _act(call: Call, number: int, turn: int) -> Act | None:
