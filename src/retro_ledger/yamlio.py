@@ -27,6 +27,7 @@ MAX_DEPTH = 64
 #: How many values and characters, together, the aliases of one file may stand for.
 MAX_ALIASED = 1_000_000
 
+_TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _NO_KEY = object()
 # YAML ends unquoted text at ` #`, but whoever typed `PR #12` did not mean a comment.
@@ -81,7 +82,9 @@ def load(text: str, dialect: Dialect = PLAIN, *, typed: bool = False) -> Any:
         ran_off = error.problem_mark and error.problem_mark.index >= len(text.rstrip())
         mark = (ran_off and error.context_mark) or error.problem_mark
         reason = ", ".join(filter(None, (error.context, error.problem)))
-        raise FormatError(f"bad YAML: {reason}", line_at(text, mark.index if mark else 0)) from None
+        # Newer libyaml reads ahead, and meets its own limit before it gives us an event.
+        reason = _TOO_DEEP if "nesting depth" in reason else f"bad YAML: {reason}"
+        raise FormatError(reason, line_at(text, mark.index if mark else 0)) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise FormatError(f"bad YAML: it holds the control character U+{error.character:04X}", line) from None
@@ -110,7 +113,7 @@ def _build(text: str, dialect: Dialect, typed: bool) -> Any:  # noqa: C901 - the
                 value = None if value in _NULLS else _typed(value) if typed else value
         elif kind is MappingStartEvent or kind is SequenceStartEvent:
             if len(stack) == MAX_DEPTH:
-                raise _refusal(f"nested deeper than the limit of {MAX_DEPTH} levels", text, event)
+                raise _refusal(_TOO_DEEP, text, event)
             stack.append((parent, key, event.anchor))
             parent, key = {} if kind is MappingStartEvent else [], _NO_KEY
             continue

@@ -116,7 +116,6 @@ def _target(
     """The tree to patch, the destination's folder in it, and the names of a skill's evals."""
     here = project(workspace)
     if request.file:
-        places.refuse_cache(request.file)
         elsewhere = not Path(os.path.normpath(request.file)).is_relative_to(here.folder)
         if elsewhere and request.to in _MAY_BE_ELSEWHERE and git.top_level(request.file.resolve().parent):
             return places.around(request.file), request.file.parent, ()

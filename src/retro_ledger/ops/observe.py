@@ -22,7 +22,7 @@ def observe(workspace: Workspace, observations: Sequence[Observation], agent: st
         try:
             entries.append(_checked(observation))
         except InputError as error:
-            raise InputError(f"entry {number}: {error}" if observations[1:] else str(error)) from None
+            raise type(error)(f"entry {number}: {error}" if observations[1:] else str(error)) from None
     _record(workspace, agents.calling(agent) or agents.UNKNOWN, entries, 30)
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from retro_ledger import git
 from retro_ledger.analysis.families import Family, distinct
+from retro_ledger.analysis.ranking import age
 from retro_ledger.analysis.titles import title
 from retro_ledger.model import Entry, Retro
 from retro_ledger.ops.harvest import Filters, Harvest, summarise
@@ -119,7 +120,7 @@ def _judge(history: History, retros: Sequence[Retro], entries: list[Entry], fami
         possibly_regressed=bool(possible) and state == "landed",
         before=Tally(len(hit & before), len(before)),
         after=Tally(len(sure | possible), len(after)),
-        entries=tuple(entry.ref for entry in entries),
+        entries=tuple(entry.ref for entry in sorted(entries, key=age)),
         repo=entries[0].repo,
     )
 

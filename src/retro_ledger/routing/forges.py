@@ -41,10 +41,8 @@ def command(program: str, url: str, *, branch: str, base: str, title: str, body:
             "--yes",
         ],
     }[program]
-    return [
-        shutil.which(program) or program,
-        *arguments,
-        "--title",
-        title,
-        *(["--repo", url] if host(url) else []),
-    ]
+    # glab takes a git address as it is, and gh takes HOST/OWNER/REPO.
+    owner_and_name = re.split(r"[/:]", url.rstrip("/").removesuffix(".git"))[-2:]
+    repository = url if program == "glab" else "/".join([host(url) or "", *owner_and_name])
+    place = ["--repo", repository] if host(url) else []
+    return [shutil.which(program) or program, *arguments, "--title", title, *place]

@@ -24,23 +24,15 @@ class Place:
 
     def name(self, path: Path) -> str:
         """The path as a patch names it. Symlinks are followed, and must stay in the tree."""
-        real = files.inside(self.folder, path)
-        if not self.copy:
-            refuse_cache(real)
-        return real.relative_to(self.folder).as_posix()
+        if not self.copy and skills.in_plugin_cache(path):
+            raise InputError(f"{path} is in the plugin cache, which an update overwrites; patch its source")
+        return files.inside(self.folder, path).relative_to(self.folder).as_posix()
 
     def read(self, name: str) -> str | None:
         if _is_bare(self.folder):
             exists = git.ask(self.folder, "cat-file", "-t", f"HEAD:{name}") == "blob"
             return git.run(self.folder, "cat-file", "blob", f"HEAD:{name}") if exists else None
         return files.read_exact(self.folder / name) if (self.folder / name).exists() else None
-
-
-def refuse_cache(path: Path) -> None:
-    if skills.in_plugin_cache(path):
-        raise InputError(
-            f"{path} is in the plugin cache, which an update overwrites; patch the skill's source"
-        )
 
 
 def around(path: Path) -> Place:

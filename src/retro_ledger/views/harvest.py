@@ -84,14 +84,16 @@ def _ranked(blocks: Sequence[RenderableType]) -> RenderableType:
 
 
 def _problem(problem: Problem) -> RenderableType:
-    title = Text(one_line(problem.title), style="bold")
-    for label in parts.labels(problem):
-        title.append(f" [{label}]", style=parts.STATE_STYLES.get(label, "not bold magenta"))
+    labels = parts.labels(problem)
+    title = Text(style="bold")
+    if problem.state != "open":
+        title.append(f"[{labels.pop(0)}] ", style=parts.STATE_STYLES[problem.state])
+    title.append(one_line(problem.title))
     facts = [
         f"{counted(problem.count, 'entry')} in {counted(problem.retros, 'retro')}",
         parts.agents(problem.agents),
     ]
-    facts += filter(None, [problem.severity, one_line(", ".join(problem.repos))])
+    facts += filter(None, [problem.severity, *labels, one_line(", ".join(problem.repos))])
     lines = [title, Text.assemble((parts.spark(problem.trend), "cyan"), "  ", " · ".join(facts))]
     if problem.needs_check:
         lines.append(Text("A written rule did not stop it. Add a mechanical check.", style="red"))

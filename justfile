@@ -1,0 +1,42 @@
+dev := "python3 scripts/dev.py --tools"
+
+# List the tasks
+default:
+    @just --list
+
+# Which fixes hold, and what still hurts
+compound-value:
+    @python3 scripts/dev.py retro value
+
+# Run the tests
+test *args:
+    {{ dev }} pytest -n auto {{ args }}
+
+# Check style, types and layers
+lint:
+    {{ dev }} ruff check
+    {{ dev }} ruff format --check
+    {{ dev }} mypy
+    {{ dev }} lint-imports
+
+# Fix what the linter can
+format:
+    {{ dev }} ruff check --fix-only
+    {{ dev }} ruff format
+
+# Write the generated docs again: the command reference, the API list and the README's picture
+docs:
+    {{ dev }} python scripts/generate.py
+
+# Run every benchmark
+bench:
+    {{ dev }} python -m bench.observe
+    {{ dev }} python -m bench.harvest
+    {{ dev }} python -m bench.scan
+    {{ dev }} python -m bench.hooks
+
+# Run the tests on one Python with the lowest-direct or highest versions that pyproject.toml allows
+test-range python resolution:
+    {{ dev }} uv venv --clear --python {{ python }} .venv-range
+    {{ dev }} uv pip install --python .venv-range --resolution {{ resolution }} --editable ".[test]"
+    .venv-range/bin/python -m pytest -n auto

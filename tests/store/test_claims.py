@@ -1,0 +1,129 @@
+"""Nothing acknowledged is lost or doubled."""
+
+import errno
+import os
+import random
+import subprocess
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from retro_ledger import files
+
+from ledgers import BUFFER, PORT, PYTHON, saved
+from support import COMMAND
+
+
+class Killed(BaseException):
+    pass
+
+
+def descriptions(project):
+    return Counter(entry["description"] for entry in saved(project))
+
+
+def failing_at(step, error, patch):
+    """Make the nth sync, rename or deletion from now raise."""
+    steps = iter(range(step - 1, -1000, -1))
+
+    def wrap(real):
+        def call(*args, **options):
+            if next(steps) == 0:
+                raise error
+            return real(*args, **options)
+
+        return call
+
+    for owner, name in ((os, "fsync"), (Path, "replace"), (Path, "unlink")):
+        patch.setattr(owner, name, wrap(getattr(owner, name)))
+
+
+@pytest.mark.parametrize(
+    "error", [Killed(), OSError(errno.ENOSPC, "No space left on device")], ids=["kill", "disk"]
+)
+@pytest.mark.parametrize("step", range(1, 11))
+def test_a_drain_that_fails_at_any_step_is_finished_by_the_next(project, monkeypatch, step, error):
+    project.ledger.observe(*PYTHON[:2], agent="codex")
+    with monkeypatch.context() as patch, pytest.raises(type(error)):
+        failing_at(step, error, patch)
+        project.ledger.drain()
+    assert saved(project) or PYTHON[0] in project.read(BUFFER)
+    project.ledger.observe(PORT, agent="codex")
+    project.ledger.drain()
+    assert descriptions(project) == Counter([*PYTHON[:2], PORT])
+    assert project.read(BUFFER) == ""
+
+
+@pytest.mark.parametrize("args", [["drain"], ["observe", "x" * 2000, "--agent", "codex"]])
+def test_a_full_disk_leaves_the_buffer_whole(project, args):
+    resource = pytest.importorskip("resource")
+    project.ledger.observe(PORT, agent="codex")
+    before = project.files()
+    done = subprocess.run(
+        [*COMMAND, *args],
+        cwd=project.root,
+        capture_output=True,
+        text=True,
+        env={**os.environ, "PYTHONDONTWRITEBYTECODE": "1"},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (600, 600)),
+    )
+    assert (done.returncode, done.stderr) == (1, "error: File too large\n")
+    assert project.files() == before
+
+
+def test_two_drains_of_the_same_view_save_it_once(project):
+    project.ledger.observe(PORT)
+    seen = project.ledger.pending()
+    project.ledger.drain()
+    assert project.ledger.drain(seen=seen).retros == ()
+    assert descriptions(project) == {PORT: 1}
+
+
+def test_an_entry_appended_by_hand_while_the_buffer_is_rewritten_survives(project, monkeypatch):
+    project.ledger.observe(PYTHON[0], agent="codex")
+    write, late = files.write, [f"- id: DL-009\n  description: {PORT}\n"]
+
+    def interrupted(path, content, **options):
+        if path.name.endswith("session-buffer.md") and late:
+            files.append(path, late.pop())
+        return write(path, content, **options)
+
+    monkeypatch.setattr(files, "write", interrupted)
+    project.ledger.drain()
+    assert [entry.description for entry in project.ledger.pending().entries] == [PORT]
+
+
+def test_sixteen_writers_and_a_drainer_under_random_kills(project):
+    def survives(args, patience):
+        with subprocess.Popen([*COMMAND, *args], cwd=project.root, stderr=subprocess.DEVNULL) as child:
+            try:
+                return child.wait(patience) == 0
+            except subprocess.TimeoutExpired:
+                child.kill()
+                return False
+
+    def writer(number):
+        chance, acknowledged, usual = random.Random(number), [], None
+        for turn in range(5):
+            text, start = f"writer {number} turn {turn}", time.monotonic()
+            # Kills fall late in a run, where the writing happens.
+            if survives(["observe", text], usual * chance.uniform(0.6, 1.1) if turn % 2 else None):
+                acknowledged.append(text)
+                usual = time.monotonic() - start
+        return acknowledged
+
+    with ThreadPoolExecutor(16) as pool:
+        writers = [pool.submit(writer, number) for number in range(16)]
+        chance = random.Random(0)
+        while not all(future.done() for future in writers):
+            start = time.monotonic()
+            assert survives(["drain"], None)
+            survives(["drain"], (time.monotonic() - start) * chance.uniform(0.7, 1))
+    project.run("drain")
+    acknowledged = {text for future in writers for text in future.result()}
+    assert len(acknowledged) >= 48
+    assert acknowledged <= descriptions(project).keys()
+    assert set(descriptions(project).values()) == {1}

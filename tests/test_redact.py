@@ -1,0 +1,49 @@
+import pytest
+
+from retro_ledger.redact import redact
+
+# Joined here so that secret scanners do not take this file for a leak.
+FILL = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("used ghp_" + FILL + " here", "used [REDACTED] here"),
+        ("key sk-ant-" + FILL, "key [REDACTED]"),
+        ("id AKIA" + "ABCDEFGH12345678.", "id [REDACTED]."),
+        ("xoxb-" + FILL, "[REDACTED]"),
+        ("eyJ" + f"{FILL}.{FILL}.{FILL}", "[REDACTED]"),
+        ("postgres://app:s3cr@t@db.example/x", "postgres://app:[REDACTED]@db.example/x"),
+        ("redis://:hunter2@db", "redis://:[REDACTED]@db"),
+        ("https://bob:a/b+c@host/x", "https://bob:[REDACTED]@host/x"),
+        ("a -----BEGIN RSA PRIVATE" + " KEY-----\nMII\n-----END RSA PRIVATE KEY----- b", "a [REDACTED] b"),
+        ("cut -----BEGIN OPENSSH PRIVATE" + " KEY-----\nb3Bl", "cut [REDACTED]"),
+        ("DB_PASSWORD=correcthorse make", "DB_PASSWORD=[REDACTED] make"),
+        ('{"api_key": "two words"}', '{"api_key": "[REDACTED]"}'),
+        ("password: hunter22 failed", "password: [REDACTED] failed"),
+        ("-H 'Authorization: Basic dXNlcjpwYXNz'", "-H 'Authorization: Basic [REDACTED]'"),
+        ("curl -u me:letmein host", "curl -u me:[REDACTED] host"),
+    ],
+    ids=range(15),
+)
+def test_a_secret_goes_and_its_context_stays(text, left):
+    assert redact(text) == left
+    assert redact(left) == left
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "fixed in 3f786850e387550fdab836ed7e6dc881de23001b and 1234e56",
+        "the token: expired too early",
+        "set GITHUB_TOKEN=$TOKEN first",
+        "max_tokens=4096 is too low",
+        "see http://localhost:3000/users/@me and git@github.com:a/b.git",
+        "the task-runner-configuration-file is missing",
+        "token=get_token() returns None",
+        "PWD=/home/app/project",
+    ],
+)
+def test_ordinary_text_is_kept(text):
+    assert redact(text) == text
