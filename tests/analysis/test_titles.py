@@ -28,6 +28,11 @@ def test_a_title_keeps_its_subject():
     assert "ids" in title(texts)
 
 
+def test_a_title_does_not_end_inside_brackets():
+    story = "The reviewer did not outlast one long task (deep exploration; a stalled suite) and quit."
+    assert title([story]) == "The reviewer did not outlast one long task"
+
+
 def test_a_command_keeps_its_case():
     assert title(["rg is not installed in the image", "rg is missing from the image"]).startswith("rg is ")
 

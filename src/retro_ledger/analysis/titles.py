@@ -66,6 +66,8 @@ def _fit(clause: str, shared: Mapping[str, float]) -> float:
 
 
 def _tidy(clause: str) -> str:
+    if (aside := clause.rfind(" (")) >= _SHORTEST and ")" not in clause[aside:]:
+        clause = clause[:aside]
     # Any other first word may be a command, whose case matters.
     if clause.startswith(("the ", "a ", "an ", "no ", "this ", "it ")):
         clause = clause[0].upper() + clause[1:]
