@@ -1,0 +1,120 @@
+"""A harvest as GitHub Flavored Markdown, for a job summary or a pull request comment."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from retro_ledger.ops.problems import Problem
+from retro_ledger.ops.value import Fix, Value
+from retro_ledger.text import counted, markdown
+from retro_ledger.views import parts
+from retro_ledger.views.harvest import maturity
+
+#: GitHub takes 65,536 characters in a comment. Bytes are never fewer, and the rest is room for a preface.
+_LIMIT = 64_000
+NEEDS_CHECK = "A written rule did not stop it. Add a mechanical check."
+_PROBLEM_COLUMNS = "| Rank | Problem | Entries | Retros | Trend | Severity |\n|--:|---|--:|--:|---|---|"
+_FIX_COLUMNS = "| State | Fix | Evidence | Proof |\n|---|---|---|---|"
+
+
+@dataclass(frozen=True, slots=True)
+class _Table:
+    heading: str
+    noun: str
+    columns: str
+    rows: Sequence[str]
+
+    def blocks(self, most: int) -> Iterator[str]:
+        if self.rows:
+            yield f"### {self.heading}"
+            yield "\n".join([self.columns, *self.rows[:most]])
+        if len(self.rows) > most:
+            rest = counted(len(self.rows) - most, f"more {self.noun}")
+            yield f"Left out to fit a comment: {rest}. `retro harvest --format html` has every one."
+
+
+def render(found: Value) -> str:
+    """The whole report. When it would not fit a comment, its longest tables are cut, and say so."""
+    opening, tables, closing = [*_opening(found)], _tables(found), [*_closing(found)]
+
+    def report(most: int) -> str:
+        blocks = (block for table in tables for block in table.blocks(most))
+        return "\n\n".join([*opening, *blocks, *closing]) + "\n"
+
+    lengths = range(1, max(len(table.rows) for table in tables) + 1)
+    return report(bisect_left(lengths, True, key=lambda most: len(report(most).encode()) > _LIMIT))
+
+
+def _opening(found: Value) -> Iterator[str]:
+    harvest = found.harvest
+    yield "## Retro harvest"
+    if not harvest.retros:
+        yield "No retros found. Note friction with `retro observe`, then run `retro drain`."
+        return
+    yield f"{parts.totals(harvest)}<br>{_span(parts.period(harvest))}"
+    if not harvest.problems:
+        yield "No open problems."
+    elif len(harvest.problems) < harvest.problem_count:
+        yield f"These are the top {len(harvest.problems):,} of {counted(harvest.problem_count, 'problem')}."
+
+
+def _tables(found: Value) -> list[_Table]:
+    ranked = [(it.state == "regressed", _problem(n, it)) for n, it in enumerate(found.harvest.problems, 1)]
+    wins = [_row(_span(it.title), f"{it.count:,}") for it in found.harvest.wins]
+    return [
+        _Table("Regressions", "regression", _PROBLEM_COLUMNS, [row for back, row in ranked if back]),
+        _Table("Problems", "problem", _PROBLEM_COLUMNS, [row for back, row in ranked if not back]),
+        _Table("Fixes", "fix", _FIX_COLUMNS, [_fix(fix) for fix in found.fixes]),
+        _Table("What works", "win", "| Win | Entries |\n|---|--:|", wins),
+    ]
+
+
+def _closing(found: Value) -> Iterator[str]:
+    harvest = found.harvest
+    if harvest.harness.maturity:
+        yield _span(maturity(harvest))
+    if notes := reminders(found):
+        yield "\n".join(f"- {note}" for note in notes)
+
+
+def reminders(found: Value) -> list[str]:
+    """What waits for a person, and what a report could not see. None of it is an entry's text."""
+    harvest = found.harvest
+    notes = (
+        (len(harvest.stale), "entry", "Stale (open for 4 weeks, or suggested for 2): {}."),
+        (harvest.landed, "staged fix", "{} landed. Record that with `retro mark --landed`."),
+        (len(harvest.proposed_lessons), "lesson", "Awaiting approval: {}."),
+        (len(harvest.skipped), "file", "Skipped, and so not counted: {}. `retro check --strict` says why."),
+    )
+    return [*(note.format(counted(count, noun)) for count, noun, note in notes if count), *found.warnings]
+
+
+def _problem(rank: int, problem: Problem) -> str:
+    lines = [" ".join([_span(problem.title), *(f"**{label}**" for label in parts.labels(problem))])]
+    if problem.needs_check:
+        lines.append(NEEDS_CHECK)
+    elif problem.suggested_encoding:
+        lines.append(f"Try: {_span(problem.suggested_encoding)}")
+    if problem.repos:
+        lines.append(f"In {_span(', '.join(problem.repos))}")
+    else:
+        lines.append(f"Next: {_span(parts.next_command(problem))}")
+    counts = f"{problem.count:,}", f"{problem.retros:,}"
+    return _row(str(rank), "<br>".join(lines), *counts, parts.spark(problem.trend), problem.severity or "")
+
+
+def _fix(fix: Fix) -> str:
+    places = (f" in {_span(place)}" for place in (fix.commit and fix.commit[:8], fix.repo) if place)
+    state = f"**{fix.state}**" if fix.state in ("regressed", "reverted") else fix.state
+    return _row(state, _span(fix.title) + "".join(places), parts.evidence(fix), parts.proof(fix))
+
+
+def _span(text: str) -> str:
+    # GitHub's parser gives up on a fence of more than 80 backticks, and would read the text as markup.
+    return markdown(re.sub("`{17,}", "`" * 16 + "…", text), 160)
+
+
+def _row(*cells: str) -> str:
+    # A table is split at its pipes before code spans are read.
+    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
