@@ -87,7 +87,8 @@ def reminders(found: Value) -> list[str]:
         (len(harvest.proposed_lessons), "lesson", "Awaiting approval: {}."),
         (len(harvest.skipped), "file", "Skipped, and so not counted: {}. `retro check --strict` says why."),
     )
-    return [*(note.format(counted(count, noun)) for count, noun, note in notes if count), *found.warnings]
+    warnings = [f"Warning: {warning}." for warning in found.warnings]
+    return warnings + [note.format(counted(count, noun)) for count, noun, note in notes if count]
 
 
 def _problem(rank: int, problem: Problem) -> str:
