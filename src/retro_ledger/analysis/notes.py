@@ -184,7 +184,7 @@ def _is_number(text: str) -> bool:
 
 def _fields(text: str) -> dict[str, str]:
     """The fields of a provenance line; none for a note in prose."""
-    line = text.partition("\n")[0].strip()
+    line = " ".join(text.partition("\n")[0].split())
     structured = re.fullmatch(r"adapter=\S++(?: [a-z-]++=\S++)+", line)
     return dict(token.split("=", 1) for token in line.split()) if structured else {}
 

@@ -101,10 +101,11 @@ def read(source: Source) -> Run:
 
 def child_files(path: Path, run: Run) -> list[Path]:
     """The files of a session's sub-agents: in its own folder or, before version 2.1, beside it."""
+    ids = (run.id, path.stem)
     beside = [
         file
         for file in path.parent.glob("agent-*.jsonl")
-        if read(Source(file, Extent(lines=1))).parent == run.id
+        if read(Source(file, Extent(lines=1))).parent in ids
     ]
     return sorted([*(path.with_suffix("") / "subagents").rglob("agent-*.jsonl"), *beside])
 

@@ -32,8 +32,9 @@ def load(paths: Sequence[Path], extent: Extent = WHOLE) -> tuple[list[Run], list
         if bad := run.bad_lines:
             warnings.append(f"{path}: passed over {counted(len(bad), 'bad line')}, first at line {bad[0]}")
         for child in formats.child_files(run):
-            if run.complete:
-                add(child, named=False)
+            # A resumed session's file may open under an older id than the one that its sub-agents name.
+            if run.complete and add(child, named=False) and (found := runs[os.path.realpath(child)]).parent:
+                found.parent = run.id
         return True
 
     for path in paths:

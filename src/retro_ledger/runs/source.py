@@ -47,7 +47,7 @@ class Source:
 
     def records(self, shape: type[T]) -> Iterator[tuple[int, T]]:
         """Each line's number and record. A line that does not fit is noted and passed over."""
-        decoder = msgspec.json.Decoder(shape)
+        decoder = msgspec.json.Decoder(shape, strict=False)
         for line in self._lines():
             try:
                 yield self.lines, _decode(decoder, line)
@@ -59,7 +59,7 @@ class Source:
         """The whole file as one record, or a FormatError that says what is wrong with it."""
         data = files.read_bytes(self.path, MAX_DOCUMENT_BYTES).removeprefix(codecs.BOM_UTF8)
         try:
-            return _decode(msgspec.json.Decoder(shape), data)
+            return _decode(msgspec.json.Decoder(shape, strict=False), data)
         except RecursionError:
             raise FormatError("the values are nested too deeply", path=str(self.path)) from None
         except (msgspec.DecodeError, UnicodeDecodeError) as error:

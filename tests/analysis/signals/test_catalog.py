@@ -283,3 +283,14 @@ def test_a_very_long_line_is_clipped_before_any_pattern_reads_it(tmp_path, scan,
     assert all(len(finding.description) <= 320 for finding in scan(transcript))
     (run,), _ = load([tmp_path / "s1.jsonl"])
     assert max(len(step.text + getattr(step, "output", "")) for step in run.steps) < 8000
+
+
+def test_an_error_that_is_only_the_persons_words_is_a_refusal(scan):
+    (finding,) = scan(session().edit(error="No, don't touch that file"))
+    assert finding.signal == "user-correction"
+
+
+def test_a_correction_has_one_key_however_it_is_punctuated(scan):
+    assert {scan(chat(words))[0].key for words in ("no, use pnpm", "No! Please use pnpm.")} == {
+        "correction-pnpm-use"
+    }

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from retro_ledger.analysis.signals import delivery, failures, people, waste
+from retro_ledger.analysis.signals import corrections, delivery, failures, people, waste
 from retro_ledger.analysis.signals.trace import Hit, Trace
 from retro_ledger.run import Run
 from retro_ledger.settings import Scan
@@ -13,7 +13,7 @@ SIGNALS: dict[str, Callable[[Trace], Iterator[Hit]]] = {
     "upstream-failure": delivery.upstream_failures,
     "retry-cluster": failures.retry_clusters,
     "skipped-verification": delivery.skipped_verification,
-    "user-correction": people.corrections,
+    "user-correction": corrections.corrections,
     "tool-error": failures.tool_errors,
     "outdated-tool": failures.outdated_tools,
     "prompt-sequence": people.prompt_sequences,

@@ -34,7 +34,7 @@ def tool_errors(trace: Trace) -> Iterator[Hit]:
         else:
             remark = _remark(trace, acts) if first.checks else ""
             description = f"`{first.name}` failed {times(len(acts))}{remark}{said}"
-            detour = cost >= 5 and bool(first.commands) and not first.checks
+            detour = cost >= 5 and first.changes and not first.checks
             strong = bool(remark) or len(acts) >= 3 or detour
         yield Hit(
             cause=cause,

@@ -150,3 +150,28 @@ def reports_ci_failure(prompt: str) -> bool:
 def is_about_style(prompt: str) -> bool:
     """Whether it is about how the agent talks, which is a person's preference and not the project's."""
     return bool(re.search(_STYLE, prompt))
+
+
+def stems(text: str) -> set[str]:
+    """Word beginnings, which stand in for stems in any language."""
+    filler = {
+        "the",
+        "and",
+        "can",
+        "you",
+        "pleas",
+        "for",
+        "this",
+        "that",
+        "now",
+        "again",
+        "could",
+        "nope",
+        "nein",
+    }
+    return {word[:5] for word in re.findall(r"\w{3,}|\d+", text[:400].lower())} - filler
+
+
+def overlap(one: set[str], other: set[str], least: float) -> bool:
+    """Whether two sets of stems share at least this part of all that they hold."""
+    return bool(one) and len(one & other) >= least * len(one | other)
