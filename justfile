@@ -28,6 +28,10 @@ format:
 docs:
     {{ dev }} python scripts/generate.py
 
+# Install the last commit from a git URL, and the work tree as a wheel, and run the loop with each
+smoke:
+    {{ dev }} python scripts/smoke.py
+
 # Run every benchmark
 bench:
     {{ dev }} python -m bench.observe

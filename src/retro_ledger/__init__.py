@@ -1,27 +1,21 @@
 """A git-native retro ledger for teams that work with coding agents.
 
-The names here are the whole public API. Each is imported on first use, so that `retro observe`
-does not pay for the rest.
+The names that this package exports are the whole public API. Every module below it is private.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from retro_ledger.ledger import Ledger
+    from retro_ledger._api import *  # noqa: F403
+else:
 
-_HOMES = {
-    "analysis.ranking": "Cluster",
-    "errors": "AmbiguousError DisabledError FormatError InputError RetroError",
-    "ledger": "Ledger",
-    "model": "Entry Notice Observation Retro",
-}
+    def __getattr__(name: str) -> object:
+        # The API is loaded on first use, so that `retro observe` does not pay for all of it.
+        if name[0].isupper() or name == "__all__":
+            from retro_ledger import _api
 
-__all__ = ["Ledger"]
+            return getattr(_api, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
-
-def __getattr__(name: str) -> object:
-    for module, names in _HOMES.items():
-        if name in names.split():
-            return getattr(import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    def __dir__() -> list[str]:
+        return list(__getattr__("__all__"))

@@ -34,7 +34,8 @@ def test_a_staged_diff_ends_in_its_footer_and_marks_the_entry(project):
     staged = applied(project, "--run", "python3 -V", "--expect", "it prints\na version")
     assert staged["diff"] == "scratch/encode-aaaa1111-DL-001-tooling.diff"
     assert project.read(staged["diff"]).endswith(
-        "\n\n## Validation\n\nRun:\n  python3 -V\n\nExpected:\n  - it prints a version\n\nCompound lifecycle:\n"
+        "\n\n## Validation\n\nRun:\n  python3 -V\n\nExpected:\n  - it prints a version\n\n"
+        "Compound lifecycle:\n"
         "  aaaa1111:DL-001 transitions system.compound.status: suggested → encoded when this diff lands.\n"
         "  resolved_by: <commit-sha-after-land>\n"
     )
@@ -50,7 +51,7 @@ def test_staging_again_overwrites_nothing(project):
     assert "+One rule." in project.read(first)
 
 
-@pytest.mark.parametrize("hint", [None, "justfile recipe", "TODO: think", "<what to do>", "n/a"])
+@pytest.mark.parametrize("hint", [None, "justfile recipe", "harness-artefact", "TODO: think", "<what to do>", "n/a"])
 def test_with_nothing_to_say_it_prints_a_brief_and_changes_nothing(project, hint):
     put(project, {"description": PORT, "suggested_encoding": hint, "workaround": "None"})
     before = project.files()

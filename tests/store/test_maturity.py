@@ -15,7 +15,8 @@ import pytest
         ("## Maturity Assessment\nNot yet L5.\n\nCurrent: **L4**\n", ("L4", None, None, None)),
         ("**Maturity Level**: L4\r\n", ("L4", None, None, None)),
         (
-            "**Maturity**: L3 — not yet L4\n## History\n| What | Date |\n|--|--|\n| Since 2027-01-01 | 2026-03-07 |\n",
+            "**Maturity**: L3 — not yet L4\n## History\n"
+            "| What | Date |\n|--|--|\n| Since 2027-01-01 | 2026-03-07 |\n",
             ("L3", "2026-03-07", None, None),
         ),
         (

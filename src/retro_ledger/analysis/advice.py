@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from retro_ledger.model import GOOD_NEWS, Entry
+from retro_ledger.model import DESTINATIONS, GOOD_NEWS, Entry
 
 _HINTS = {
     ("difficulty", "tooling"): "wrap in a justfile recipe",
@@ -32,7 +32,7 @@ def hint(kind: str, target: str | None, suggested_encoding: str | None) -> str:
 
 def says_something(text: str | None) -> bool:
     """Whether a hint or workaround could stand as a rule. `justfile recipe` and `TODO` could not."""
-    if not text or re.fullmatch(r"\s*(<[^>]*>|(?i:todo|tbd)\b.*)\s*", text, re.S):
+    if not text or text in DESTINATIONS or re.fullmatch(r"\s*(<[^>]*>|(?i:todo|tbd)\b.*)\s*", text, re.S):
         return False
     return not all(map(_EMPTY_WORDS.fullmatch, re.findall(r"\b[^\W\d_]\w*", text.lower())))
 

@@ -60,7 +60,10 @@ def group(
     key: Annotated[str, typer.Argument(metavar="KEY", help="A name for the problem, such as no-python.")],
     refs: Annotated[list[str], typer.Argument(metavar="REF...", help="Entries or problems.")],
 ) -> None:
-    """Overrule the grouping: one key is one problem."""
+    """Overrule the grouping: one key is one problem.
+
+    A key attracts the entries that match it, so to split a problem, give each part a key.
+    """
     report(options.ledger(context).group(key, *refs), f"as {key}")
 
 

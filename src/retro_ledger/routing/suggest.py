@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from retro_ledger.model import Entry
+from retro_ledger.model import DESTINATIONS, Entry
 from retro_ledger.routing.skills import Skill
 
 _BY_PATH = {
@@ -54,6 +54,8 @@ def for_entries(
         )
     elif check := _MECHANICAL.search(hints):
         found.append(("harness-artefact", f"the entries ask for something a machine enforces ({check[0]})"))
+    if (named := typical[0].suggested_encoding) in DESTINATIONS and named != "issue":
+        found.append((str(named), "the entries suggest it"))
     about_skill = (
         any((entry.target or "").lower() == "skill" for entry in typical) or "skill" in words.lower()
     )
