@@ -163,6 +163,8 @@ class Run:
     window: int | None = None
     lines: int = 0
     bad_lines: list[int] = field(default_factory=list)
+    #: In a run folder, the file that holds the first bad line.
+    bad_file: str = ""
     steps: list[Step] = field(default_factory=list)
     requests: list[Request] = field(default_factory=list)
     skills: set[str] = field(default_factory=set)

@@ -89,3 +89,9 @@ def test_a_run_that_ended_in_planning_is_passed_over_in_silence(project, tmp_pat
 def test_a_transcript_has_nothing_to_learn_from(project, tmp_path):
     with pytest.raises(InputError, match="needs a run folder"):
         project.ledger.scan([session().write(tmp_path / "s1.jsonl")], learn=True)
+
+
+def test_a_bad_line_in_a_run_folder_is_named_by_its_file(project, tmp_path):
+    folder = run_folder(tmp_path / "run", events=["not an event"])
+    (warning,) = project.ledger.scan([folder]).warnings
+    assert warning == f"{folder / 'events.jsonl'}: passed over 1 bad line, first at line 1"

@@ -30,7 +30,8 @@ def load(paths: Sequence[Path], extent: Extent = WHOLE) -> tuple[list[Run], list
             warnings.append(f"skipped {error.path}: {error.reason.removesuffix('; ' + formats.KNOWN)}")
             return False
         if bad := run.bad_lines:
-            warnings.append(f"{path}: passed over {counted(len(bad), 'bad line')}, first at line {bad[0]}")
+            where = run.bad_file or path
+            warnings.append(f"{where}: passed over {counted(len(bad), 'bad line')}, first at line {bad[0]}")
         for child in formats.child_files(run):
             # A resumed session's file may open under an older id than the one that its sub-agents name.
             if run.complete and add(child, named=False) and (found := runs[os.path.realpath(child)]).parent:

@@ -108,6 +108,8 @@ def _events(folder: Path, run: Run) -> Iterator[LogEvent]:
                 yield LogEvent(
                     str(path), line, event.kind, moment(event.ts), *facts, clip(_reason(event), 900)
                 )
+        if source.bad_lines and not run.bad_lines:
+            run.bad_file = str(path)
         run.bad_lines += source.bad_lines
 
 
