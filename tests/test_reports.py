@@ -51,7 +51,6 @@ def test_each_view_marks_a_shared_problem_and_offers_no_command(api, form):
     assert "retro encode P-" not in shown
 
 
-@pytest.mark.xfail(reason="a problem's id is made without its repository")
 def test_different_problems_under_one_retro_and_entry_id_keep_different_ids(api):
     found = rows(api, *BOTH)
     assert len({it["problem_id"] for it in found if it["description"] in (RIPGREP, DEADLOCK)}) == 2

@@ -1,5 +1,6 @@
 """The ledger's vocabulary and plain types."""
 
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -44,7 +45,8 @@ _RUN_TOGETHER = {name.replace("-", ""): name for name in (*KINDS, *STATUSES, *SO
 
 def word(typed: str) -> str:
     """A kind, severity, status or source as the schema spells it: `Magic Wand` is `magic-wand`."""
-    spelled = "-".join(typed.lower().replace("_", " ").replace("-", " ").split())
+    folded = unicodedata.normalize("NFKC", typed).lower().strip().removesuffix(".")
+    spelled = "-".join(folded.replace("_", " ").replace("-", " ").split())
     return _RUN_TOGETHER.get(spelled.replace("-", "").replace("'", "").replace("’", ""), spelled)
 
 

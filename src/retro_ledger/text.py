@@ -53,6 +53,7 @@ def counted(number: int, noun: str) -> str:
 
 def markdown(text: str, width: int | None = None) -> str:
     """The text as one Markdown code span, the only place where GitHub makes no link, mention or tag."""
-    line = one_line(text, width)
+    # GitHub gives up on a fence of more than 80 backticks, and would read the text as markup.
+    line = one_line(re.sub("`{17,}", "`" * 16 + "…", text), width)
     fence = "`" * (max(map(len, re.findall(r"`+", line)), default=0) + 1)
     return f"{fence} {line} {fence}" if "`" in line or not line else f"`{line}`"

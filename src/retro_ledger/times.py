@@ -14,7 +14,8 @@ def parse_time(text: str) -> datetime | None:
 
     Day-first and month-first dates cannot be told apart, so they give None like any other text.
     """
-    if found := re.fullmatch(_TIME, text.strip().upper()):
+    usual = text[10:11] == "T" and text[13:14] == ":" and text.endswith("Z")
+    if not usual and (found := re.fullmatch(_TIME, text.strip().upper())):
         year, month, day, hour, minute, second = (part or "0" for part in found.groups()[:6])
         text = f"{year}-{month:0>2}-{day:0>2}T{hour:0>2}:{minute:0>2}:{second:0>2}"
         text += (found[7] or "") + (found[8] or "")

@@ -23,13 +23,10 @@ from yaml.cyaml import CParser  # type: ignore[attr-defined]
 
 from retro_ledger.errors import FormatError
 
-MAX_DEPTH = 64
-#: How many values and characters, together, the aliases of one file may stand for.
-MAX_ALIASED = 1_000_000
-
-_TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
+_TOO_DEEP = "nested deeper than the limit of {} levels"
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _NO_KEY = object()
+_WORD = re.compile(r"(?!(?i:true|false|null)\Z)[A-Za-z][A-Za-z0-9-]{3,}")
 # YAML ends unquoted text at ` #`, but whoever typed `PR #12` did not mean a comment.
 _HASH_TAIL = re.compile(r"[ \t]+#[^\s#][^\r\n]*?(?=[ \t]*(?:[\r\n]|\Z))")
 
@@ -40,6 +37,9 @@ class Dialect:
 
     keys: frozenset[str] = frozenset()
     prose: frozenset[str] = frozenset()
+    max_depth: int = 64
+    #: How many values and characters, together, the aliases of one document may stand for.
+    max_aliased: int = 1_000_000
 
     def key(self, typed: str) -> str:
         folded = typed.lower().replace("-", "_").replace(" ", "_")
@@ -83,7 +83,7 @@ def load(text: str, dialect: Dialect = PLAIN, *, typed: bool = False) -> Any:
         mark = (ran_off and error.context_mark) or error.problem_mark
         reason = ", ".join(filter(None, (error.context, error.problem)))
         # Newer libyaml reads ahead, and meets its own limit before it gives us an event.
-        reason = _TOO_DEEP if "nesting depth" in reason else f"bad YAML: {reason}"
+        reason = _TOO_DEEP.format(dialect.max_depth) if "nesting depth" in reason else f"bad YAML: {reason}"
         raise FormatError(reason, line_at(text, mark.index if mark else 0)) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
@@ -96,7 +96,7 @@ def _build(text: str, dialect: Dialect, typed: bool) -> Any:  # noqa: C901 - the
     key: Any = _NO_KEY
     stack: list[tuple[Any, Any, str | None]] = []
     anchors: dict[str, Any] = {}
-    budget, known, prose = MAX_ALIASED, dialect.keys, dialect.prose
+    budget, known, prose = dialect.max_aliased, dialect.keys, dialect.prose
     value: Any
     for event in events(text):
         kind = type(event)
@@ -112,8 +112,8 @@ def _build(text: str, dialect: Dialect, typed: bool) -> Any:  # noqa: C901 - the
                     value = (value + hash_tail(text, event.end_mark.index)).lstrip()
                 value = None if value in _NULLS else _typed(value) if typed else value
         elif kind is MappingStartEvent or kind is SequenceStartEvent:
-            if len(stack) == MAX_DEPTH:
-                raise _refusal(_TOO_DEEP, text, event)
+            if len(stack) == dialect.max_depth:
+                raise _refusal(_TOO_DEEP.format(dialect.max_depth), text, event)
             stack.append((parent, key, event.anchor))
             parent, key = {} if kind is MappingStartEvent else [], _NO_KEY
             continue
@@ -124,7 +124,7 @@ def _build(text: str, dialect: Dialect, typed: bool) -> Any:  # noqa: C901 - the
             if event.anchor not in anchors:
                 raise _refusal(f"bad YAML: *{event.anchor} is an alias with no anchor; quote it", text, event)
             value, anchor = anchors[event.anchor], None
-            if (budget := _spend(budget, value, len(stack))) < 0:
+            if (budget := _spend(budget, value, dialect.max_depth - len(stack))) < 0:
                 raise _refusal("its YAML aliases expand past the limit", text, event)
         else:
             continue
@@ -158,12 +158,12 @@ def _merged(mapping: dict[str, Any]) -> dict[str, Any]:
     return {key: value for source in (*reversed(sources), mapping) for key, value in source.items()}
 
 
-def _spend(budget: int, value: Any, depth: int) -> int:
+def _spend(budget: int, value: Any, levels: int) -> int:
     """What is left of the alias budget after one more copy of `value`; negative past a limit."""
     if not isinstance(value, dict | list):
         return budget - 1 - len(str(value))
     for child in [*value, *value.values()] if isinstance(value, dict) else value:
-        if depth >= MAX_DEPTH or (budget := _spend(budget, child, depth + 1)) < 0:
+        if levels == 0 or (budget := _spend(budget, child, levels - 1)) < 0:
             return -1
     return budget - 1
 
@@ -179,7 +179,7 @@ def line_at(text: str, index: int) -> int:
 def dump(document: Any, *, bare: frozenset[str] = frozenset(), blocks: frozenset[str] = frozenset()) -> str:
     """Block-style YAML that any parser reads back the same, because all text is quoted.
 
-    Values of `bare` keys are the caller's own words and go unquoted. Values of `blocks` keys are
+    Values of `bare` keys go unquoted where they are plain words. Values of `blocks` keys are
     written line by line where that is exact.
     """
     from ruamel.yaml import YAML
@@ -190,7 +190,7 @@ def dump(document: Any, *, bare: frozenset[str] = frozenset(), blocks: frozenset
             return {name(inner): styled(item, inner) for inner, item in value.items()}
         if isinstance(value, list | tuple):
             return [styled(item) for item in value]
-        if not isinstance(value, str) or key in bare:
+        if not isinstance(value, str) or (key in bare and _WORD.fullmatch(value)):
             return value
         exact = key in blocks and re.sub(r"[\n\t]", "", value).isprintable() and re.search(r"\S\n\Z", value)
         return LiteralScalarString(value) if exact else DoubleQuotedScalarString(value)

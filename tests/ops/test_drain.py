@@ -84,6 +84,18 @@ def test_a_hand_typed_buffer_loses_nothing(project, saved_as):
     assert project.ledger.check(strict=True).errors == ()
 
 
+def test_an_entry_too_deep_for_a_retro_is_set_aside(project):
+    project.write(BUFFER, f"- id: DL-001\n  description: {PORT}\n  extra: {'[' * 62}{']' * 62}\n")
+    assert "limit of 32 levels" in project.ledger.drain().warnings[0]
+    assert PORT in project.read(ASIDE)
+
+
+def test_a_foreign_value_under_a_familiar_key_stays_text(project):
+    project.write(BUFFER, f"- id: no\n  description: {PORT}\n")
+    project.ledger.drain()
+    assert saved(project)[0]["system"]["retro"]["original"] == {"id": "no"}
+
+
 def test_overflow_is_kept_beside_the_clipped_text(project):
     project.write(BUFFER, f"- id: DL-001\n  kind: difficulty\n  description: {'x' * 2500}END\n")
     project.ledger.drain()

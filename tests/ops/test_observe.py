@@ -70,7 +70,7 @@ def test_json_lines_are_recorded_all_or_none(project):
     lines = [json.dumps({"description": PORT}), "", json.dumps({"description": PORT, "Kind": "gift"})]
     refused = project.run("observe", "--jsonl", stdin="\n".join([*lines, '{"descripton": "x"}']), status=1)
     assert "line 4: 'descripton' is not a field" in refused.stderr
-    project.run("observe", "-", "--jsonl", "--target", "infra", stdin="\r\n".join(lines))
+    project.run("observe", "-", "--jsonl", "--target", "infra", stdin="\r\n".join(["```json", *lines, "```"]))
     assert [(it.kind, it.target) for it in project.ledger.pending().entries] == [
         ("difficulty", "infra"),
         ("gift", "infra"),

@@ -158,6 +158,15 @@ def test_an_entry_with_no_commit_is_only_a_possible_regression(project):
     assert (fix_of(project)["state"], fix_of(project)["possibly_regressed"]) == ("landed", True)
 
 
+def test_a_loose_match_raises_no_alarm_but_is_not_hidden(project, monkeypatch):
+    land(project)
+    session(project, PYTHON[3])
+    monkeypatch.setattr("retro_ledger.ops.history.closely_matches", lambda note, others: False)
+    value = project.ledger.value()
+    assert [(it.state, it.possibly_regressed) for it in value.harvest.problems] == [("open", True)]
+    assert [(it.state, it.possibly_regressed) for it in value.fixes] == [("holding", True)]
+
+
 def test_a_fix_marked_by_hand_with_its_commit_is_followed_too(project):
     (ref,) = session(project, PYTHON[0])
     project.write("bin/python", "exec python3\n")

@@ -23,7 +23,7 @@ def read(project, text):
         lambda text: "\n\n" + text,
         lambda text: text.replace("\n", "  \n"),
         lambda text: text.partition("\n\nNotes")[0],
-        lambda text: text.replace("magic-wand", "Magic Wand").replace("blocking", "BLOCKING"),
+        lambda text: text.replace("magic-wand", "Magic Wand").replace("blocking", "BLOCKING."),
         lambda text: text.replace("wontfix", "Won't fix"),
         lambda text: text.replace("status:", "Status:").replace("started_at", "Started-At"),
         lambda text: text.replace("'1.0'", "1.10"),

@@ -29,7 +29,7 @@ def note(entry: Entry) -> Note:
 
 def anchor(entry: Entry) -> str:
     """The long form of the id that a family has while this is its oldest entry."""
-    return "P-" + digest(f"{entry.retro_id}:{entry.id}")
+    return "P-" + digest(f"{entry.repo or ''}{entry.retro_id}:{entry.id}")
 
 
 def distinct(entries: Iterable[Entry]) -> list[Entry]:

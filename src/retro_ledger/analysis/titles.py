@@ -28,7 +28,7 @@ _FULL_STOP = re.compile(r"(?<=[^ ./])[.。]$")
 
 def title(texts: Sequence[str]) -> str:
     """A printable line of at most `WIDTH` characters, from the members' texts, most typical first."""
-    lines = [one_line(text[:_OPENING]) for text in texts[:_TEXTS]]
+    lines = [one_line(text[: 2 * _OPENING], _OPENING) for text in texts[:_TEXTS]]
     if len(set(lines)) < 2:
         return _headline(lines[0]) if lines else ""
     uses: defaultdict[str, list[float]] = defaultdict(list)

@@ -11,6 +11,9 @@ from retro_ledger.errors import ChoiceError, DisabledError, RetroError
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8":
+        # Arguments and file names are UTF-8 whatever the locale, and Python settles that at start-up.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", "-P", "-m", "retro_ledger", *sys.argv[1:]])
     # A command is short-lived and makes few cycles, while collecting a large ledger's objects is slow.
     gc.disable()
     for stream in (sys.stdout, sys.stderr):
@@ -20,8 +23,7 @@ def main() -> None:
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
-    # In a locale that is not UTF-8, the arguments were decoded wrongly.
-    sys.exit(_guarded([os.fsencode(arg).decode("utf-8", "surrogateescape") for arg in sys.argv[1:]]))
+    sys.exit(_guarded(sys.argv[1:]))
 
 
 def _guarded(args: list[str]) -> int:

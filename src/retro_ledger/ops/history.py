@@ -31,6 +31,19 @@ class Landed:
     prose: bool
 
 
+@dataclass(frozen=True, slots=True)
+class Recurrences:
+    """Entries that may show a fixed problem again.
+
+    `sure` ones match closely and had the fix. `by_time` ones match closely, but only their time says
+    that they had it. `loose` ones had it, and are grouped with the problem without matching closely.
+    """
+
+    sure: list[Entry]
+    by_time: list[Entry]
+    loose: list[Entry]
+
+
 def by_fix(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
     """Entries by what resolves them: a record, else their `resolved_by`, else nothing."""
     grouped: dict[str, list[Entry]] = defaultdict(list)
@@ -111,16 +124,14 @@ class History:
             self._descendants[fix.commit] = {fix.commit, *listed.split()}
         return any(commit in self._descendants[fix.commit] for commit in commits)
 
-    def recurrences(self, fix: Landed, family: Family) -> tuple[list[Entry], list[Entry]]:
-        """Entries that show the problem again: surely with the fix in place, and by their time alone."""
+    def recurrences(self, fix: Landed, family: Family) -> Recurrences:
         own = set(fix.entries)
         fixed = [entry for entry in family.members if entry in own]
         notes = [note(entry) for entry in fixed]
         keys = {entry.problem for entry in fixed} - {None}
         seen = {(entry.description, entry.first_seen_at) for entry in fixed}
         holding: dict[str, bool] = {}
-        sure: list[Entry] = []
-        possible: list[Entry] = []
+        found = Recurrences([], [], [])
         for entry in family.members if fixed else ():
             copy = (entry.description, entry.first_seen_at) in seen
             if copy or entry.status == "dismissed" or entry.repo != fixed[0].repo:
@@ -138,8 +149,10 @@ class History:
                 had = holding.get(commit, False)
             later = had or (had is None and entry.first_seen_at > fix.at)
             if later and (entry.problem in keys or closely_matches(note(entry), notes)):
-                (sure if had else possible).append(entry)
-        return sure, possible
+                (found.sure if had else found.by_time).append(entry)
+            elif had:
+                found.loose.append(entry)
+        return found
 
 
 def _hashes(entry: Entry) -> list[str]:

@@ -55,8 +55,9 @@ def keep_findings(
 def from_json_lines(text: str, defaults: Mapping[str, str]) -> list[Observation]:
     """One observation a line, each an object with the fields of `Observation`."""
     observations = []
-    for number, line in enumerate(text.split("\n"), 1):
-        if not line.strip():
+    for number, line in enumerate(files.plain(text).split("\n"), 1):
+        # An agent's answer often comes in a Markdown fence.
+        if not line.strip() or line.startswith("```"):
             continue
         try:
             observations.append(_from_json(line, defaults))

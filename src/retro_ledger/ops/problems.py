@@ -117,9 +117,9 @@ class Problems:
         if not standing:
             return _NONE
         fix = max(standing, key=lambda fix: (fix.at, max(map(ranking.age, fix.entries))))
-        sure, possible = (
-            any(it.status == "open" for it in part) for part in history.recurrences(fix, family)
-        )
+        again = history.recurrences(fix, family)
+        sure = any(entry.status == "open" for entry in again.sure)
+        possible = any(entry.status == "open" for entry in (*again.by_time, *again.loose))
         return Relapse(sure, possible and not sure, sure and fix.prose)
 
     def describe(self, family: Family, entries: Sequence[Entry]) -> Problem:

@@ -1,7 +1,7 @@
 """Which fixes hold, by the evidence of later retros."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from retro_ledger import git
@@ -10,7 +10,7 @@ from retro_ledger.analysis.ranking import age
 from retro_ledger.analysis.titles import title
 from retro_ledger.model import Entry, Retro
 from retro_ledger.ops.harvest import Filters, Harvest, summarise
-from retro_ledger.ops.history import History
+from retro_ledger.ops.history import History, Landed
 from retro_ledger.ops.mark import SHALLOW
 from retro_ledger.ops.problems import Problems
 from retro_ledger.ops.reading import Progress, Reading
@@ -30,9 +30,9 @@ class Tally:
 class Fix:
     """`state` is staged, landed (no evidence yet), holding, regressed or reverted.
 
-    `after` counts retros whose checkout had the fix or, where git cannot tell, that came later.
-    A hit by time alone is `possibly_regressed`. `id` is None for a fix that was only marked by hand,
-    and `proved` is None until it is verified.
+    `after` counts retros whose checkout had the fix or, where git cannot tell, that came later. A hit
+    by time alone, or a loose match, is `possibly_regressed`. `id` is None for a fix that was only
+    marked by hand, and `proved` is None until it is verified.
     """
 
     id: str | None
@@ -84,45 +84,62 @@ def _fixes(problems: Problems) -> Iterable[tuple[list[Entry], list[Family]]]:
 
 def _judge(history: History, retros: Sequence[Retro], entries: list[Entry], families: list[Family]) -> Fix:
     record = history.records.get(entries[0].fix or "")
-    hit = {
-        entry.retro_id
-        for family in families
-        for entry in distinct(family.members)
-        if entry.status != "dismissed"
-    }
-    before, after = {retro.id for retro in retros}, set[str]()
-    sure: set[str] = set()
-    possible: set[str] = set()
-    state, commit = "staged", None
-    if encoded := [entry for entry in entries if entry.status == "encoded"]:
-        fix = history.landed(encoded)
-        for family in families:
-            for retro_ids, again in zip((sure, possible), history.recurrences(fix, family), strict=True):
-                retro_ids.update(entry.retro_id for entry in again)
-        own = {entry.retro_id for entry in entries}
-        after = sure | possible
-        for retro in retros:
-            had = {history.had(fix, entry) for entry in retro.entries} or {None}
-            if retro.id not in own and (True in had or (had == {None} and _began(retro) > fix.at)):
-                after.add(retro.id)
-        # A later retro from a checkout without the fix is evidence of nothing.
-        cutoff = max(fix.at, record.staged_at) if record else fix.at
-        before = {it.id for it in retros if it.id in own or (it.id not in after and _began(it) <= cutoff)}
-        commit = fix.commit
-        state = "holding" if after and not possible else "landed"
-        state = "reverted" if fix.reverted else "regressed" if sure else state
-    return Fix(
+    sightings = (entry for family in families for entry in distinct(sorted(family.members, key=age)))
+    hit = {entry.retro_id for entry in sightings if entry.status != "dismissed"}
+    staged = Fix(
         id=record.id if record else None,
         title=record.title if record else title([entry.description for entry in entries]),
-        state=state,
-        commit=commit,
+        state="staged",
+        commit=None,
         proved=record.proof.result == "proved" if record and record.proof else None,
-        possibly_regressed=bool(possible) and state == "landed",
-        before=Tally(len(hit & before), len(before)),
-        after=Tally(len(sure | possible), len(after)),
+        possibly_regressed=False,
+        before=Tally(sum(retro.id in hit for retro in retros), len(retros)),
+        after=Tally(0, 0),
         entries=tuple(entry.ref for entry in sorted(entries, key=age)),
         repo=entries[0].repo,
     )
+    if not (encoded := [entry for entry in entries if entry.status == "encoded"]):
+        return staged
+    fix = history.landed(encoded)
+    found = [history.recurrences(fix, family) for family in families]
+    sure = {entry.retro_id for again in found for entry in again.sure}
+    by_time = {entry.retro_id for again in found for entry in again.by_time}
+    before, after = _sides(history, fix, retros)
+    after |= sure | by_time
+    state = (
+        "reverted"
+        if fix.reverted
+        else "regressed"
+        if sure
+        else "holding"
+        if after and not by_time
+        else "landed"
+    )
+    doubted = bool(by_time) or any(again.loose for again in found)
+    return replace(
+        staged,
+        state=state,
+        commit=fix.commit,
+        possibly_regressed=doubted and state in ("landed", "holding"),
+        before=Tally(len(hit & before), len(before)),
+        after=Tally(len(sure | by_time), len(after)),
+    )
+
+
+def _sides(history: History, fix: Landed, retros: Sequence[Retro]) -> tuple[set[str], set[str]]:
+    """The retros before and after a fix. A later one from a checkout without it is in neither."""
+    own = {entry.retro_id for entry in fix.entries}
+    # A commit's time is cut to the second, so it can seem to come before the fix was staged.
+    cutoff = max(fix.at, fix.record.staged_at) if fix.record else fix.at
+    before, after = set(own), set()
+    for retro in retros:
+        had = {history.had(fix, entry) for entry in retro.entries} or {None}
+        later = _began(retro) > cutoff
+        if retro.id not in own and (True in had or (had == {None} and later)):
+            after.add(retro.id)
+        elif not later:
+            before.add(retro.id)
+    return before, after
 
 
 def _began(retro: Retro) -> datetime:

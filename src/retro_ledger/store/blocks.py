@@ -2,13 +2,15 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from retro_ledger import files, yamlio
 from retro_ledger.errors import FormatError
 from retro_ledger.store.retros import DIALECT, Fields
 from retro_ledger.text import to_json
 
+# Tighter limits than a file has, so that the retro which holds many blocks stays within its own.
+_DIALECT = replace(DIALECT, max_depth=32, max_aliased=2_000)
 _BOM = files.BOM.encode()
 # Markdown that people put around the list. It holds nothing of an entry.
 _DECORATION = re.compile(rb"(#.*|```\w*|~~~\w*|---+|\.\.\.|entries:|\[\]|<!--.*-->)?\s*")
@@ -66,7 +68,7 @@ def parse(block: Block) -> Fields:
         text = _UNQUOTED.sub(_quoted, text)
         if not text.startswith("-"):
             raise FormatError("this text is not part of an entry; an entry starts with `- id:`")
-        listed = yamlio.load(text, DIALECT)
+        listed = yamlio.load(text, _DIALECT)
     except FormatError as error:
         raise FormatError(error.reason, block.line + error.line - 1) from None
     if not (isinstance(listed, list) and len(listed) == 1 and isinstance(listed[0], dict)):

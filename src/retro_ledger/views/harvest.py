@@ -18,7 +18,7 @@ _LISTED = 3
 
 def render(found: Harvest, top: int | None, *, by_target: bool) -> RenderableType:
     if not found.retros:
-        return Text("No retros found. Note friction with `retro observe`, then run `retro drain`.")
+        return Text(parts.NO_RETROS)
     view: list[RenderableType] = [
         Text(parts.totals(found), style="bold"),
         Text(parts.period(found), style="dim"),
@@ -60,23 +60,12 @@ def render(found: Harvest, top: int | None, *, by_target: bool) -> RenderableTyp
 
 def _closing(found: Harvest) -> Iterator[Text]:
     if found.harness.maturity:
-        yield Text(f"\n{maturity(found)}", style="dim")
+        yield Text(f"\n{parts.maturity(found)}", style="dim")
     if found.landed:
         yield Text(
             f"\n{counted(found.landed, 'staged fix')} landed. Record that with `retro mark --landed`.",
             "green",
         )
-
-
-def maturity(found: Harvest) -> str:
-    harness = found.harness
-    facts = [
-        harness.maturity or "not stated",
-        harness.verdict,
-        harness.last_validation and f"last validated {harness.last_validation}",
-        f"boots in {harness.boot_ms / 1000:g} s" if harness.boot_ms else None,
-    ]
-    return "Harness maturity: " + ", ".join(filter(None, facts))
 
 
 def _ranked(blocks: Sequence[RenderableType]) -> RenderableType:
@@ -96,7 +85,7 @@ def _problem(problem: Problem) -> RenderableType:
     facts += filter(None, [problem.severity, *labels, one_line(", ".join(problem.repos))])
     lines = [title, Text.assemble((parts.spark(problem.trend), "cyan"), "  ", " · ".join(facts))]
     if problem.needs_check:
-        lines.append(Text("A written rule did not stop it. Add a mechanical check.", style="red"))
+        lines.append(Text(parts.NEEDS_CHECK, style="red"))
     elif problem.suggested_encoding:
         lines.append(clipped(f"Try: {problem.suggested_encoding}", "dim"))
     # In a view of several repositories, the commands of any one of them would not know this id.

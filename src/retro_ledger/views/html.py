@@ -20,8 +20,6 @@ from retro_ledger.ops.problems import Problem
 from retro_ledger.ops.value import Fix, Tally, Value
 from retro_ledger.text import counted, one_line, printable
 from retro_ledger.views import parts
-from retro_ledger.views.harvest import maturity
-from retro_ledger.views.markdown import NEEDS_CHECK, reminders
 
 #: The fields of an entry, in the order of its row in the page's data.
 _FIELDS = "ref repo path agent kind target severity status description workaround suggested_encoding".split()  # noqa: SIM905
@@ -53,9 +51,9 @@ def render(found: Value) -> str:
         harvest=harvest,
         totals=parts.totals(harvest),
         period=harvest.retros and one_line(parts.period(harvest)),
-        maturity=harvest.harness.maturity and one_line(maturity(harvest)),
+        maturity=harvest.harness.maturity and one_line(parts.maturity(harvest)),
         figures=_figures(found),
-        reminders=reminders(found),
+        reminders=parts.reminders(found),
         lists=lists,
         fields=fields,
         zip=zip,
@@ -126,7 +124,7 @@ def _problem(rank: int, problem: Problem) -> _Item:
         unit="entry" if problem.count == 1 else "entries",
         bars=_bars(problem.trend),
         trend=f"Entries over time, oldest first: {', '.join(map(str, problem.trend))}",
-        warning=NEEDS_CHECK if problem.needs_check else None,
+        warning=parts.NEEDS_CHECK if problem.needs_check else None,
         hint=problem.suggested_encoding,
         # In a view of several repositories, the commands of any one of them would not know this id.
         command=None if problem.repos else parts.next_command(problem),

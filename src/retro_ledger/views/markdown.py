@@ -1,6 +1,5 @@
 """A harvest as GitHub Flavored Markdown, for a job summary or a pull request comment."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,11 +8,9 @@ from retro_ledger.ops.problems import Problem
 from retro_ledger.ops.value import Fix, Value
 from retro_ledger.text import counted, markdown
 from retro_ledger.views import parts
-from retro_ledger.views.harvest import maturity
 
 #: GitHub takes 65,536 characters in a comment. Bytes are never fewer, and the rest is room for a preface.
 _LIMIT = 64_000
-NEEDS_CHECK = "A written rule did not stop it. Add a mechanical check."
 _PROBLEM_COLUMNS = "| Rank | Problem | Entries | Retros | Trend | Severity |\n|--:|---|--:|--:|---|---|"
 _FIX_COLUMNS = "| State | Fix | Evidence | Proof |\n|---|---|---|---|"
 
@@ -50,7 +47,7 @@ def _opening(found: Value) -> Iterator[str]:
     harvest = found.harvest
     yield "## Retro harvest"
     if not harvest.retros:
-        yield "No retros found. Note friction with `retro observe`, then run `retro drain`."
+        yield parts.NO_RETROS
         return
     yield f"{parts.totals(harvest)}<br>{_span(parts.period(harvest))}"
     if not harvest.problems:
@@ -73,28 +70,15 @@ def _tables(found: Value) -> list[_Table]:
 def _closing(found: Value) -> Iterator[str]:
     harvest = found.harvest
     if harvest.harness.maturity:
-        yield _span(maturity(harvest))
-    if notes := reminders(found):
+        yield _span(parts.maturity(harvest))
+    if notes := parts.reminders(found):
         yield "\n".join(f"- {note}" for note in notes)
-
-
-def reminders(found: Value) -> list[str]:
-    """What waits for a person, and what a report could not see. None of it is an entry's text."""
-    harvest = found.harvest
-    notes = (
-        (len(harvest.stale), "entry", "Stale (open for 4 weeks, or suggested for 2): {}."),
-        (harvest.landed, "staged fix", "{} landed. Record that with `retro mark --landed`."),
-        (len(harvest.proposed_lessons), "lesson", "Awaiting approval: {}."),
-        (len(harvest.skipped), "file", "Skipped, and so not counted: {}. `retro check --strict` says why."),
-    )
-    warnings = [f"Warning: {warning}." for warning in found.warnings]
-    return warnings + [note.format(counted(count, noun)) for count, noun, note in notes if count]
 
 
 def _problem(rank: int, problem: Problem) -> str:
     lines = [" ".join([_span(problem.title), *(f"**{label}**" for label in parts.labels(problem))])]
     if problem.needs_check:
-        lines.append(NEEDS_CHECK)
+        lines.append(parts.NEEDS_CHECK)
     elif problem.suggested_encoding:
         lines.append(f"Try: {_span(problem.suggested_encoding)}")
     if problem.repos:
@@ -112,8 +96,7 @@ def _fix(fix: Fix) -> str:
 
 
 def _span(text: str) -> str:
-    # GitHub's parser gives up on a fence of more than 80 backticks, and would read the text as markup.
-    return markdown(re.sub("`{17,}", "`" * 16 + "…", text), 160)
+    return markdown(text, 160)
 
 
 def _row(*cells: str) -> str:

@@ -8,7 +8,6 @@ from rich.text import Text
 from retro_ledger.ops.value import Fix, Value
 from retro_ledger.text import counted
 from retro_ledger.views import parts
-from retro_ledger.views.harvest import maturity
 from retro_ledger.views.parts import clipped, columns, heading
 
 _LISTED = 8
@@ -16,7 +15,7 @@ _LISTED = 8
 
 def render(found: Value) -> RenderableType:
     harvest = found.harvest
-    view: list[RenderableType] = [Text(parts.totals(harvest), style="bold"), Text(maturity(harvest))]
+    view: list[RenderableType] = [Text(parts.totals(harvest), style="bold"), Text(parts.maturity(harvest))]
     if harvest.problems:
         rows = [(f"{it.count:>3}×", it.id, clipped(it.title)) for it in harvest.problems]
         view += [heading("Top friction"), columns(rows, first_right=True)]
