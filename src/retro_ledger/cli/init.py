@@ -1,13 +1,34 @@
 """`init`."""
 
+from typing import Annotated
+
 import typer
 
 from retro_ledger.cli import console, options
 from retro_ledger.cli.options import DryRun
 
+_AGENTS = "claude-code, codex, github-copilot, gemini-cli, opencode or pi"
 
-def init(context: typer.Context, dry_run: DryRun = False) -> None:
-    """Set up the ledger's folders, ignore rules and recipe."""
-    done = options.ledger(context).init(dry_run=dry_run)
+
+def init(
+    context: typer.Context,
+    agent: Annotated[list[str] | None, options.text("NAME", f"Wire in {_AGENTS}. Repeat it.")] = None,
+    remove: Annotated[bool, options.flag("--remove", "Take out the named agents, or else all.")] = False,
+    dry_run: DryRun = False,
+) -> None:
+    """Set up the ledger, and wire in agents.
+
+    Creates the ledger's folder, ignore rules and recipe. For each agent it adds two hooks, the retro
+    skill and a few lines in AGENTS.md, and keeps what is there. --remove leaves the ledger.
+    """
+    from retro_ledger.views import init as view
+
+    names = [name for typed in agent or () for name in typed.split(",")]
+    done = options.ledger(context).init(*names, remove=remove, dry_run=dry_run)
     for change in done.changes:
-        console.out(f"{'created' if change.before is None else 'changed'} {change.path}")
+        for line in view.lines(change, dry_run=dry_run, diff=bool(names or remove)):
+            console.out(line)
+    if not done.changes and (names or remove):
+        console.note("Nothing to change.")
+    for note in done.notes:
+        console.note(note)

@@ -1,0 +1,124 @@
+"""What an agent is told when a session starts."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fnmatch import fnmatch
+
+from retro_ledger import files
+from retro_ledger.analysis.guard import objection
+from retro_ledger.errors import FormatError
+from retro_ledger.hosts.payload import Payload
+from retro_ledger.ops import session_end
+from retro_ledger.ops.lessons import Lessons, lessons
+from retro_ledger.redact import redact
+from retro_ledger.store import buffers, claims, retros
+from retro_ledger.store.hook_state import HookState
+from retro_ledger.text import one_line
+from retro_ledger.workspace import Workspace
+
+#: The languages of a project, by the names that lessons use for them, and the files that show each.
+_MANIFESTS = {
+    "py": "pyproject.toml setup.py setup.cfg requirements*.txt pipfile",
+    "js": "package.json deno.json*",
+    "ts": "tsconfig*.json deno.json*",
+    "go": "go.mod go.work",
+    "rust,rs": "cargo.toml",
+    "java": "pom.xml build.gradle*",
+    "kotlin,kt": "*.gradle.kts",
+    "dotnet,csharp,cs": "*.sln *.slnx *.csproj",
+    "ruby,rb": "gemfile",
+    "php": "composer.json",
+    "swift": "package.swift",
+    "elixir,ex": "mix.exs",
+    "dart": "pubspec.yaml",
+    "c,cpp,c++": "cmakelists.txt meson.build",
+}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Briefing:
+    """`waiting` counts buffered entries by agent, as (observed, findings). `unread` names transcripts.
+
+    `ended` holds the number of entries that each newly finished session left.
+    """
+
+    lessons: Lessons | None = None
+    waiting: tuple[tuple[str, int, int], ...] = ()
+    unread: tuple[str, ...] = ()
+    ended: tuple[int, ...] = ()
+    dispatch: bool = False
+    regressed: tuple[str, ...] = ()
+    workarounds: tuple[str, ...] = ()
+
+
+def drafts(workspace: Workspace, payload: Payload, deadline: float) -> Iterator[Briefing]:
+    """Ever fuller briefings, so that the caller can use the last when time is up. None if it is not due."""
+    state, hooks, briefing = HookState(workspace.root), workspace.settings.hooks, Briefing()
+    # If the claim cannot be written, a briefing twice is better than none.
+    with state.logging(workspace.now(), "noting a briefing"):
+        if payload.session and not state.claim_briefing(payload.session) and not payload.forgot:
+            return
+    with state.logging(workspace.now(), "reading lessons"):
+        yield (briefing := replace(briefing, lessons=lessons(workspace, None, _languages(workspace))))
+    if hooks.mode != "off":
+        with state.logging(workspace.now(), "reading buffers"):
+            yield (briefing := replace(briefing, waiting=_waiting(workspace)))
+    with state.logging(workspace.now(), "catching up"):
+        behind = bool(state.queued())
+        unread = session_end.catch_up(workspace, deadline) if behind else []
+        ended = state.claim_nudges()
+        if hooks.mode != "off":
+            dispatch = hooks.mode == "dispatch" and sum(ended) >= hooks.dispatch_threshold
+            waiting = _waiting(workspace) if behind else briefing.waiting
+            briefing = replace(briefing, unread=tuple(unread), ended=tuple(ended), dispatch=dispatch)
+            yield (briefing := replace(briefing, waiting=waiting))
+    if hooks.workarounds or (hooks.mode != "off" and _has_a_fix(workspace)):
+        yield _with_problems(workspace, briefing)
+
+
+def _languages(workspace: Workspace) -> list[str]:
+    """From the manifests in the root, in the folder that the session is in, and in those between."""
+    folders = [it for it in (workspace.start, *workspace.start.parents) if it.is_relative_to(workspace.root)]
+    names = [path.name.lower() for folder in folders for path in folder.iterdir()]
+    return [
+        language
+        for language, patterns in _MANIFESTS.items()
+        if any(fnmatch(name, pattern) for pattern in patterns.split() for name in names)
+    ]
+
+
+def _waiting(workspace: Workspace) -> tuple[tuple[str, int, int], ...]:
+    """Blocks are counted and not parsed, which keeps a full buffer within the time."""
+    marks: dict[str, list[bool]] = {}
+    for buffer in buffers.find(workspace.root, workspace.top):
+        found = (b"\n      finding: " in block.raw for block in claims.unclaimed(buffer))
+        marks.setdefault(buffer.agent, []).extend(found)
+    return tuple((agent, found.count(False), found.count(True)) for agent, found in marks.items() if found)
+
+
+def _has_a_fix(workspace: Workspace) -> bool:
+    """Without one nothing can regress, and searching bytes is far cheaper than reading retros."""
+    for path in retros.paths(workspace.root):
+        with suppress(FormatError):
+            if b"encoded" in files.read_bytes(workspace.root / path).lower():
+                return True
+    return False
+
+
+def _with_problems(workspace: Workspace, briefing: Briefing) -> Briefing:
+    from retro_ledger.ops import reading
+    from retro_ledger.ops.problems import Problems
+
+    hooks, problems = workspace.settings.hooks, Problems(reading.read(workspace))
+    ranked = problems.ranked()
+    regressed = [family.id for family, _ in ranked if hooks.mode != "off" and problems.relapse(family).sure]
+    workarounds: list[str] = []
+    for family, entries in ranked:
+        if len(workarounds) == hooks.workarounds:
+            break
+        entry = next((it for it in entries if it.status == "open" and it.workaround), None)
+        if entry and not objection(f"{entry.description} {entry.workaround}"):
+            problem, way = (one_line(redact(it or ""), 200) for it in (entry.description, entry.workaround))
+            workarounds.append(f"- {family.id}: {problem} Workaround: {way}")
+    return replace(briefing, regressed=tuple(regressed), workarounds=tuple(workarounds))

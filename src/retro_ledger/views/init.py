@@ -1,0 +1,19 @@
+"""What `init` changes."""
+
+from collections.abc import Iterator
+from difflib import unified_diff
+
+from retro_ledger import files
+from retro_ledger.ops.init import FileChange
+from retro_ledger.redact import redact
+
+
+def lines(change: FileChange, *, dry_run: bool, diff: bool) -> Iterator[str]:
+    """A line for the file and, with `diff`, the edit to one that a person wrote."""
+    verb = "create" if change.before is None else "delete" if change.after is None else "change"
+    yield f"would {verb} {change.path}" if dry_run else f"{verb}d {change.path}"
+    if diff and verb == "change":
+        before, after = (files.plain(text or "").splitlines() for text in (change.before, change.after))
+        # No context: a neighbouring line of a settings file may hold a secret.
+        edits = list(unified_diff(before, after, n=0, lineterm=""))[2:]
+        yield from (f"  {redact(line)}" for line in edits if not line.startswith("@@"))
