@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from itertools import groupby, pairwise
 from sys import intern
 from threading import get_ident
 
-import Stemmer
+import snowballstemmer
 
 from retro_ledger.analysis import lexicon
 
@@ -124,10 +124,11 @@ def _unaccented(word: str) -> str:
 
 def _stem(word: str, language: str) -> str:
     # Interned, so that comparing two terms never has to read them.
-    return intern(_stemmer(language, get_ident()).stemWord(word))
+    return intern(_stemmer(language, get_ident())(word))
 
 
 @lru_cache(maxsize=32)
-def _stemmer(language: str, thread: int) -> Stemmer.Stemmer:
+def _stemmer(language: str, thread: int) -> Callable[[str], str]:
     """One a thread, since a stemmer must not be shared."""
-    return Stemmer.Stemmer(language, 0)
+    stem: Callable[[str], str] = snowballstemmer.stemmer(language).stemWord
+    return stem

@@ -106,15 +106,8 @@ def _judge(history: History, retros: Sequence[Retro], entries: list[Entry], fami
     by_time = {entry.retro_id for again in found for entry in again.by_time}
     before, after = _sides(history, fix, retros)
     after |= sure | by_time
-    state = (
-        "reverted"
-        if fix.reverted
-        else "regressed"
-        if sure
-        else "holding"
-        if after and not by_time
-        else "landed"
-    )
+    states = {"reverted": fix.reverted, "regressed": sure, "holding": after and not by_time}
+    state = next((name for name, applies in states.items() if applies), "landed")
     doubted = bool(by_time) or any(again.loose for again in found)
     return replace(
         staged,
