@@ -1,0 +1,57 @@
+import os
+import subprocess
+
+import pytest
+from sessions import UNHURRIED, briefing, errors, fire, lesson, rough_session
+
+from support import COMMAND
+
+
+@pytest.mark.parametrize("why", ["no ledger", "disabled", "judging"])
+def test_hooks_do_nothing_where_they_are_not_wanted(project, home, why):
+    lesson(project)
+    if why != "no ledger":
+        project.write(f"docs/harness/{'.disabled' if why == 'disabled' else '.keep'}", "")
+    before, env = project.files(), {"RETRO_JUDGING": "1"} if why == "judging" else {}
+    for moment in ("end", "start"):
+        assert fire(project, moment, env=env, transcript_path=rough_session(home)) == ""
+    assert project.files() == before
+
+
+@pytest.mark.parametrize("args", ["", "start", "stop --agent pi", "end --agent cursor", "end --agent"])
+def test_bad_arguments_are_logged_and_exit_0(project, args):
+    project.ledger.init()
+    done = project.run("hook", *args.split())
+    assert (done.stdout, done.stderr[:6]) == ("", "error:")
+    assert len(errors(project)) == 1
+
+
+@pytest.mark.parametrize("stdin", ["", "not json", "[]", '{"session_id": 7, "cwd": "/gone"}', "[" * 5000])
+def test_a_useless_payload_still_gets_the_lessons(project, stdin):
+    project.ledger.init()
+    lesson(project)
+    assert "whole cents" in project.run("hook", "start", "--agent=pi", stdin=stdin, env=UNHURRIED).stdout
+
+
+@pytest.mark.parametrize(("sent", "seconds"), [(b'{"session_id": "s1"}', "100"), (b"", "8")])
+def test_stdin_need_never_close(project, sent, seconds):
+    project.ledger.init()
+    lesson(project)
+    command, env = [*COMMAND, "hook", "start", "--agent", "pi"], {**os.environ, "RETRO_HOOK_SECONDS": seconds}
+    with subprocess.Popen(command, cwd=project.root, stdin=-1, stdout=-1, env=env, bufsize=0) as child:
+        child.stdin.write(sent)
+        assert b"whole cents" in child.stdout.read()
+        assert child.wait() == 0
+
+
+def test_a_broken_ledger_still_gets_the_lessons(project):
+    project.write("docs/harness/agents/pi/2026-09-01/a.retro.md", b"---\n\xff: [encoded\n")
+    lesson(project)
+    assert "whole cents" in briefing(project)
+
+
+def test_the_payloads_folder_finds_the_ledger(project, tmp_path):
+    other = type(project).create(tmp_path / "other")
+    other.ledger.init()
+    lesson(other)
+    assert "whole cents" in briefing(project, cwd=other.root)

@@ -1,0 +1,101 @@
+"""The installed plugins, loaded under Node and driven as their hosts' published types describe."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+from sessions import MISSING, errors, findings, lesson, saved, with_retro
+from transcripts import write_lines
+
+pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="the plugins need Node")
+
+PATHS = {"opencode": ".opencode/plugins/retro.js", "pi": ".pi/extensions/retro.js"}
+PI = """
+const on = {};
+plugin({ on: (name, handler) => (on[name] = handler) });
+const context = { cwd, sessionManager: { getSessionId: () => "s1", getSessionFile: () => given } };
+const prompt = async () => said.push((await on.before_agent_start({}, context))?.message.content ?? "");
+await on.session_start({ reason: "startup" }, context);
+await prompt();
+await prompt();
+await on.session_compact({}, context);
+await prompt();
+await on.session_shutdown({ reason: "quit" }, context);
+"""
+OPENCODE_1 = """
+const session = {
+  get: async ({ path }) => ({ data: { id: path.id } }),
+  messages: async () => ({ data: given }),
+};
+const hooks = await plugin.server({ client: { session }, directory: cwd });
+const event = (type, properties) => hooks.event({ event: { type, properties } });
+await event("session.created", { info: { id: "s1" } });
+await event("session.created", { info: { id: "child", parentID: "s1" } });
+for (const sessionID of ["s1", "s1", "child"]) {
+  const system = [];
+  await hooks["experimental.chat.system.transform"]({ sessionID }, { system });
+  said.push(system.join());
+  await event("session.idle", { sessionID: "s1" });
+}
+await hooks.dispose();
+"""
+OPENCODE_2 = """
+const on = {};
+const session = { hook: async (name, handler) => (on[name] = handler) };
+const cleanup = await plugin.setup({ session, location: { directory: cwd } });
+const system = [];
+await on.context({ sessionID: "s1", system });
+said.push(system.map((part) => part.type === "text" && part.text).join());
+await cleanup();
+"""
+
+
+def drive(project, home, agent, script, given=None, env=None):
+    """Whether each request carried the lesson."""
+    project.ledger.init(agent)
+    lesson(project)
+    project.ledger.observe("The seed script is undocumented", agent=agent)
+    # Both hosts load a .js file as a module. Node needs telling.
+    shutil.copy(project.root / PATHS[agent], home / "retro.mjs")
+    (home / "host.mjs").write_text(
+        f'import plugin from "./retro.mjs";\nconst said = [], cwd = {json.dumps(str(project.root))};\n'
+        f"const given = {json.dumps(given)};\n{script}console.log(JSON.stringify(said));"
+    )
+    done = subprocess.run(
+        [shutil.which("node"), home / "host.mjs"], capture_output=True, text=True, env=env or with_retro()
+    )
+    assert (done.returncode, done.stderr, errors(project)) == (0, "", [])
+    return ["Money is in whole cents." in text for text in json.loads(done.stdout)]
+
+
+def test_pi_is_briefed_once_and_after_compaction_and_its_session_recorded(project, home):
+    records = [{"type": "session", "id": "s1"}]
+    for id in "abc":
+        call = {"type": "toolCall", "id": id, "name": "bash", "arguments": {"command": "python seed.py"}}
+        output = [{"type": "text", "text": f"{MISSING}\nCommand exited with code 127"}]
+        result = {"role": "toolResult", "toolCallId": id, "toolName": "bash", "isError": True}
+        for message in ({"role": "assistant", "content": [call]}, {**result, "content": output}):
+            records.append({"type": "message", "message": message})
+    assert drive(project, home, "pi", PI, str(write_lines(home / "s1.jsonl", records))) == [True, False, True]
+    assert saved(project) == ["The seed script is undocumented"]
+    assert any(who == "pi" and "python" in text for who, text in findings(project))
+
+
+def test_opencode_1_carries_the_briefing_in_each_request_and_its_session_is_recorded(project, home):
+    state = {"status": "completed", "input": {"command": "python seed.py"}, "output": MISSING}
+    part = {"type": "tool", "tool": "bash", "state": {**state, "metadata": {"exit": 127}}}
+    messages = [{"info": {"role": "assistant"}, "parts": [part]}] * 3
+    assert drive(project, home, "opencode", OPENCODE_1, messages) == [True, True, False]
+    assert saved(project) == ["The seed script is undocumented"]
+    assert any(who == "opencode" and "python" in text for who, text in findings(project))
+
+
+def test_opencode_2_is_briefed_and_its_observations_saved(project, home):
+    assert drive(project, home, "opencode", OPENCODE_2) == [True]
+    assert saved(project) == ["The seed script is undocumented"]
+
+
+@pytest.mark.parametrize(("agent", "script"), [("pi", PI), ("opencode", OPENCODE_1)], ids=["pi", "opencode"])
+def test_a_teammate_without_retro_notices_nothing(project, home, agent, script):
+    assert drive(project, home, agent, script, env={"PATH": str(home)}) == [False] * 3
