@@ -26,7 +26,9 @@ def test_bad_arguments_are_logged_and_exit_0(project, args):
     assert len(errors(project)) == 1
 
 
-@pytest.mark.parametrize("stdin", ["", "not json", "[]", '{"session_id": 7, "cwd": "/gone"}', "[" * 5000])
+@pytest.mark.parametrize(
+    "stdin", ["", "not json", "[]", '{"session_id": 7, "cwd": "/gone"}', pytest.param("[" * 5000, id="deep")]
+)
 def test_a_useless_payload_still_gets_the_lessons(project, stdin):
     project.ledger.init()
     lesson(project)

@@ -23,8 +23,8 @@ from retro_ledger.store import layout
 from retro_ledger.store.hook_state import HookState
 from retro_ledger.workspace import Workspace
 
-#: The tightest host allows one second, and starting Python takes some of that.
-SECONDS = 0.75
+#: The tightest host allows one second, and its shell takes some of that.
+SECONDS = 0.85
 USAGE = "usage: retro hook start|end --agent NAME"
 
 
@@ -50,7 +50,8 @@ def run(folder: str, args: list[str]) -> NoReturn:
 
 def _run(folder: Path, args: list[str]) -> None:
     seconds = _seconds()
-    deadline = time.monotonic() + seconds
+    # The CPU time used so far is the nearest measure of how long ago the process began.
+    deadline = time.monotonic() + seconds - time.process_time()
     fields: dict[str, object] = {}
     _within(seconds / 4, lambda: fields.update(_read_stdin()))
     told = payload.read("", fields).folder

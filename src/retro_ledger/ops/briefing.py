@@ -1,16 +1,18 @@
 """What an agent is told when a session starts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
+from itertools import islice
 
 from retro_ledger import files
 from retro_ledger.analysis.guard import objection
 from retro_ledger.errors import FormatError
 from retro_ledger.hosts.payload import Payload
+from retro_ledger.model import Entry
 from retro_ledger.ops import session_end
-from retro_ledger.ops.lessons import Lessons, lessons
+from retro_ledger.ops.lessons import Lessons, lessons, retire_failed
 from retro_ledger.redact import redact
 from retro_ledger.store import buffers, claims, retros
 from retro_ledger.store.hook_state import HookState
@@ -73,8 +75,17 @@ def drafts(workspace: Workspace, payload: Payload, deadline: float) -> Iterator[
             waiting = _waiting(workspace) if behind else briefing.waiting
             briefing = replace(briefing, unread=tuple(unread), ended=tuple(ended), dispatch=dispatch)
             yield (briefing := replace(briefing, waiting=waiting))
-    if hooks.workarounds or (hooks.mode != "off" and _has_a_fix(workspace)):
-        yield _with_problems(workspace, briefing)
+    if hooks.workarounds or _has_a_fix(workspace):
+        from retro_ledger.ops import problems, reading
+
+        found = problems.Problems(reading.read(workspace))
+        ranked = found.ranked()
+        regressed = tuple(family.id for family, _ in ranked if found.relapse(family).sure)
+        workarounds = tuple(islice(_workarounds(entries for _, entries in ranked), hooks.workarounds))
+        yield replace(briefing, regressed=() if hooks.mode == "off" else regressed, workarounds=workarounds)
+        # A drain does this too, but a session's end has no time to read the whole ledger.
+        if regressed:
+            retire_failed(workspace, found)
 
 
 def _languages(workspace: Workspace) -> list[str]:
@@ -106,19 +117,9 @@ def _has_a_fix(workspace: Workspace) -> bool:
     return False
 
 
-def _with_problems(workspace: Workspace, briefing: Briefing) -> Briefing:
-    from retro_ledger.ops import reading
-    from retro_ledger.ops.problems import Problems
-
-    hooks, problems = workspace.settings.hooks, Problems(reading.read(workspace))
-    ranked = problems.ranked()
-    regressed = [family.id for family, _ in ranked if hooks.mode != "off" and problems.relapse(family).sure]
-    workarounds: list[str] = []
-    for family, entries in ranked:
-        if len(workarounds) == hooks.workarounds:
-            break
+def _workarounds(problems: Iterable[list[Entry]]) -> Iterator[str]:
+    for entries in problems:
         entry = next((it for it in entries if it.status == "open" and it.workaround), None)
         if entry and not objection(f"{entry.description} {entry.workaround}"):
             problem, way = (one_line(redact(it or ""), 200) for it in (entry.description, entry.workaround))
-            workarounds.append(f"- {family.id}: {problem} Workaround: {way}")
-    return replace(briefing, regressed=tuple(regressed), workarounds=tuple(workarounds))
+            yield f"- {entry.ref}: {problem} Workaround: {way}"

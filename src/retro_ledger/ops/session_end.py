@@ -48,7 +48,7 @@ def _record(workspace: Workspace, state: HookState, ended: Ended, deadline: floa
     with state.logging(workspace.now(), f"{ended.agent}: scanning a session"):
         scanned = _scan(workspace, state, ended, deadline)
     with state.logging(workspace.now(), f"{ended.agent}: draining"):
-        from retro_ledger.ops.drain import drain, retire_failed_lessons
+        from retro_ledger.ops.drain import drain
         from retro_ledger.ops.pending import pending
 
         seen = pending(workspace, ended.agent)
@@ -60,7 +60,6 @@ def _record(workspace: Workspace, state: HookState, ended: Ended, deadline: floa
             state.unqueue(ended)
         if drained.malformed:
             state.log(workspace.now(), f"malformed entries were moved to {', '.join(drained.set_aside)}")
-        retire_failed_lessons(workspace, drained)
 
 
 def _scan(workspace: Workspace, state: HookState, ended: Ended, deadline: float) -> bool:
