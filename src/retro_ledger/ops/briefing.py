@@ -79,8 +79,8 @@ def drafts(workspace: Workspace, payload: Payload, deadline: float) -> Iterator[
         from retro_ledger.ops import problems, reading
 
         found = problems.Problems(reading.read(workspace))
-        ranked = found.ranked()
-        regressed = tuple(family.id for family, _ in ranked if found.relapse(family).sure)
+        regressed = tuple(sorted(family.id for family in found.families if found.relapse(family).sure))
+        ranked = found.ranked() if hooks.workarounds else []
         workarounds = tuple(islice(_workarounds(entries for _, entries in ranked), hooks.workarounds))
         yield replace(briefing, regressed=() if hooks.mode == "off" else regressed, workarounds=workarounds)
         # A drain does this too, but a session's end has no time to read the whole ledger.
@@ -103,7 +103,7 @@ def _waiting(workspace: Workspace) -> tuple[tuple[str, int, int], ...]:
     """Blocks are counted and not parsed, which keeps a full buffer within the time."""
     marks: dict[str, list[bool]] = {}
     for buffer in buffers.find(workspace.root, workspace.top):
-        found = (b"\n      finding: " in block.raw for block in claims.unclaimed(buffer))
+        found = (block.finding for block in claims.unclaimed(buffer))
         marks.setdefault(buffer.agent, []).extend(found)
     return tuple((agent, found.count(False), found.count(True)) for agent, found in marks.items() if found)
 

@@ -32,6 +32,11 @@ class Block:
         return hashlib.sha256(self.raw.strip()).hexdigest()
 
     @property
+    def finding(self) -> bool:
+        """Whether a scan wrote it, told without the cost of parsing."""
+        return bool(re.search(rb"\n {6}finding: ", self.raw))
+
+    @property
     def decoration(self) -> bool:
         return all(_DECORATION.fullmatch(line.strip()) for line in self.raw.splitlines())
 

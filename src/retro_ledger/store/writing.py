@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from retro_ledger import files, schema, yamledit, yamlio
-from retro_ledger.errors import FormatError, RetroError
+from retro_ledger import files, yamledit, yamlio
+from retro_ledger.errors import FormatError
 from retro_ledger.model import Entry
 from retro_ledger.redact import redact
 from retro_ledger.store import buffers, conform, layout, minih, retros
@@ -25,11 +25,10 @@ def path_for(document: Fields) -> str:
 
 
 def render(document: Fields) -> str:
-    """The file for a new retro. One that breaks the schema or a limit is never written."""
-    if broken := schema.deviations(document, "retro"):
-        raise RetroError(
-            f"the retro would not be valid at {'.'.join(map(str, broken[0][0]))}: {broken[0][1]}"
-        )
+    """The file for a new retro, whose entries `conform` has made valid.
+
+    It is not checked against the schema again: loading jsonschema takes a quarter of a hook's time.
+    """
     kinds = Counter(entry["kind"] for entry in document["entries"])
     body = [f"# Retro: {document['agent']}, {document['started_at'][:10]}", ""]
     body += [
