@@ -6,11 +6,12 @@ import shlex
 import sys
 
 import pytest
-from transcripts import session
 
 from retro_ledger import schema
 from retro_ledger.analysis.packet import SIGNALS
 from retro_ledger.errors import RetroError
+
+from transcripts import session
 
 ITEM = {
     "description": "The agent cited a flag that does not exist",

@@ -1,10 +1,11 @@
 import json
 
 import pytest
-from transcripts import run_folder, session, write_lines
 
 from retro_ledger.errors import InputError
 from retro_ledger.store import learnings
+
+from transcripts import run_folder, session, write_lines
 
 TEAM = ".claude/swe-team"
 

@@ -1,9 +1,10 @@
 import re
 
 import pytest
-from transcripts import run_folder, session, sub_agent, write_document
 
 from retro_ledger.views.flow import label
+
+from transcripts import run_folder, session, sub_agent, write_document
 
 PRICES = '[prices."claude-sonnet-4-5"]\ninput = 1000\noutput = 5000\ncache_read = 100\n'
 

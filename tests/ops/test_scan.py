@@ -2,12 +2,13 @@ import time
 from datetime import UTC, datetime
 
 import pytest
-from transcripts import session, sub_agent
 
 from retro_ledger.errors import InputError
 from retro_ledger.ops.scan import keep_session
 from retro_ledger.runs.latest import dashed
 from retro_ledger.workspace import Workspace
+
+from transcripts import session, sub_agent
 
 SECRET = "ghp_" + "a1B2" * 9
 
@@ -153,6 +154,12 @@ def test_a_cause_in_two_projects_is_told_apart_from_one_in_two_worktrees(project
 def test_a_written_rule_that_was_broken_anyway_is_found(project, tmp_path, rule, transcript, broken):
     project.write("AGENTS.md", f"# Rules\n\n- {rule}\n")
     assert across(project, tmp_path, transcript) == ([("rule-broken", 1)] if broken else [])
+
+
+def test_one_call_breaks_a_rule_once_and_only_a_focus_on_it_shows_it(project, tmp_path):
+    project.write("AGENTS.md", "- Never use `python`; use `python3`.\n")
+    assert across(project, tmp_path, session().missing()) == [("rule-broken", 1)]
+    assert project.ledger.scan([tmp_path / "0.jsonl"], focus="slow deploys").cross_session == ()
 
 
 def test_friction_after_a_fix_shows_that_it_did_not_help_and_friction_before_does_not(project, tmp_path):

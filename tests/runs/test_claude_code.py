@@ -1,9 +1,10 @@
 import pytest
-from transcripts import REFUSED, Claude, session, sub_agent, write_document
 
 from retro_ledger.analysis.spending import tokens
 from retro_ledger.run import Call, Mark, Prompt, Tokens
 from retro_ledger.runs.loading import load
+
+from transcripts import REFUSED, Claude, session, sub_agent, write_document
 
 
 @pytest.fixture
@@ -122,3 +123,9 @@ def test_history_that_a_fork_copied_counts_once(tmp_path):
     fork.records = [{**record, "sessionId": "s2"} for record in original.records]
     paths = [fork.says("more").write(tmp_path / "fork.jsonl"), original.write(tmp_path / "original.jsonl")]
     assert [(len(steps(run, Call)), len(run.requests)) for run in load(paths)[0]] == [(0, 1), (1, 1)]
+
+
+def test_a_fork_that_copied_only_usage_counts_it_once(tmp_path):
+    thinking = Claude().assistant({"type": "thinking"})
+    paths = [thinking.write(tmp_path / "a.jsonl"), thinking.write(tmp_path / "b.jsonl")]
+    assert [len(run.requests) for run in load(paths)[0]] == [1, 0]

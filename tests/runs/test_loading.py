@@ -2,13 +2,14 @@ import json
 import os
 
 import pytest
-from transcripts import session, sub_agent, write_document, write_lines
 
 from retro_ledger.errors import FormatError, RetroError
 from retro_ledger.runs import source
 from retro_ledger.runs.latest import dashed, latest
 from retro_ledger.runs.loading import load
 from retro_ledger.text import digest
+
+from transcripts import session, sub_agent, write_document, write_lines
 
 
 def test_a_bad_line_is_counted_and_the_lines_after_it_keep_their_numbers(tmp_path):

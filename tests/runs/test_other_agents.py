@@ -1,11 +1,12 @@
 import json
 
 import pytest
-from transcripts import write_document, write_lines
 
 from retro_ledger.analysis.spending import cost, tokens
 from retro_ledger.run import Call, Mark, Prompt, Tokens
 from retro_ledger.runs.loading import load
+
+from transcripts import write_document, write_lines
 
 
 @pytest.fixture

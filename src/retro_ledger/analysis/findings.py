@@ -79,11 +79,11 @@ def _sighting(run: Run, same: list[tuple[str, Hit, Run]]) -> Sighting:
     signal, first, source = min(same, key=lambda each: each[1].weak)
     places = [(member, step) for _, hit, member in same for step in hit.steps[:MOST_EVIDENCE]]
     others = sum(member is not source for _, _, member in same)
-    description = first.description + (f" (and in {counted(others, 'other agent')})" if others else "")
     count = sum(hit.count or len(hit.steps) for _, hit, _ in same)
+    elsewhere = f" ({count} times in all, with {counted(others, 'other agent')})" if others else ""
     finding = Finding(
         signal=signal,
-        description=quote(description, 320),
+        description=quote(first.description + elsewhere, 320),
         destination=first.destination,
         key=key_of(first.cause),
         count=count,

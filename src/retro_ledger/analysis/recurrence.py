@@ -98,7 +98,7 @@ def broken_rules(
             for act in trace.shell
             if any(_banned(command, ban) for command in act.commands for ban in bans)
         ][:1000]
-        if places:
+        if places := list(dict.fromkeys(places)):
             yield Finding(
                 signal="rule-broken",
                 description=f'A written rule was broken anyway: "{quote(rule.text, 140)}"',

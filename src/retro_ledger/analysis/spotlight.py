@@ -21,9 +21,12 @@ _DESTINATIONS = {
 
 def relevant(focus: str, sightings: Sequence[Sighting]) -> list[Sighting]:
     """The findings that bear on the focus. A weak one counts too, since the person asked."""
-    return [
-        revised(each, weak=False) for each in sightings if coverage(focus, _words(each.finding)) >= RELATED
-    ]
+    return [revised(each, weak=False) for each in sightings if bears_on(focus, each.finding)]
+
+
+def bears_on(focus: str, finding: Finding) -> bool:
+    words = " ".join([finding.description, *(place.excerpt for place in finding.evidence)])
+    return coverage(focus, words) >= RELATED
 
 
 def spotlight(focus: str, traces: Sequence[Trace]) -> Finding:
@@ -38,10 +41,6 @@ def spotlight(focus: str, traces: Sequence[Trace]) -> Finding:
         key=key_of(focus),
         evidence=tuple(evidence(run, step) for _, run, step in best),
     )
-
-
-def _words(finding: Finding) -> str:
-    return " ".join([finding.description, *(place.excerpt for place in finding.evidence)])
 
 
 def _text(step: Step) -> str:

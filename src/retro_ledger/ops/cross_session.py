@@ -18,8 +18,8 @@ _RULE_FILES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructi
 _MOST_RULES = 2000
 
 
-def across(workspace: Workspace, surveyed: Sequence[Surveyed]) -> list[Finding]:
-    """Findings that no one session shows, ranked."""
+def across(workspace: Workspace, surveyed: Sequence[Surveyed], focus: str | None) -> list[Finding]:
+    """Findings that no one session shows, ranked. With a focus, those that bear on it."""
     sightings = [sighting for each in surveyed for sighting in each.sightings]
     traces = [trace for each in surveyed for trace in each.traces]
     rules = list(_rules(workspace.root, surveyed))[:_MOST_RULES] if surveyed else []
@@ -28,6 +28,10 @@ def across(workspace: Workspace, surveyed: Sequence[Surveyed]) -> list[Finding]:
         *recurrence.broken_rules(rules, sightings, traces),
         *(recurrence.repeated(sightings) if len(surveyed) > 1 else ()),
     ]
+    if focus:
+        from retro_ledger.analysis.spotlight import bears_on
+
+        found = [finding for finding in found if bears_on(focus, finding)]
     return sorted(found, key=lambda finding: (finding.weak, -finding.cost))
 
 

@@ -71,7 +71,7 @@ def scan(
         warnings += consult(workspace, surveyed, judge, focus)
     spotlight, related = _spotlight(workspace, surveyed, focus) if focus else (None, [])
     shown = [_shown(each, weak=weak) for each in surveyed]
-    recurring = [finding for finding in across(workspace, surveyed) if weak or not finding.weak]
+    recurring = [finding for finding in across(workspace, surveyed, focus) if weak or not finding.weak]
     kept = _keep_all(workspace, shown, spotlight) if keep else None
     return Scan(
         sessions=tuple(_session(workspace, *pair) for pair in zip(surveyed, shown, strict=True)),

@@ -26,6 +26,7 @@ _NOT_FAILURES: tuple[tuple[Outcome, tuple[str, ...]], ...] = (
     ("cancelled", ("Sibling tool call errored", "Cancelled: parallel", "[Request interrupted")),
     ("blocked", ("This command requires approval", "Claude requested permissions", "Permission for this")),
     ("blocked", ("Permission to use", "This Bash command contains multiple operations", "PreToolUse:")),
+    ("blocked", ("Blocked: ",)),
 )
 
 
@@ -80,6 +81,7 @@ class _Record(msgspec.Struct, rename="camel", gc=False):
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
     tool_denial_kind: str | None = None
+    plan_content: str | None = None
     cost: float | None = msgspec.field(default=None, name="costUSD")
     message: _Message | str | None = None
     tool_use_result: _Details | list[msgspec.Raw] | str | None = None
@@ -157,7 +159,8 @@ class _Reader(Builder):
         results = [block for block in blocks if block.type == "tool_result"]
         for block in results:
             self._result(record, block)
-        if results or record.is_compact_summary or (record.is_sidechain and self.run.parent is None):
+        relayed = record.is_sidechain and self.run.parent is None
+        if results or relayed or record.is_compact_summary or record.plan_content:
             return
         text = "\n".join(block.text for block in blocks if block.text)
         if record.is_meta:

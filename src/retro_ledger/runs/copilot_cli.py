@@ -128,7 +128,8 @@ class _Reader(Builder):
         waiting = self.waiting(data.tool_call_id)
         failed = data.success is False or (code and int(code[1]) and waiting and waiting.kind == "shell")
         outcome: Outcome = "failed" if failed else "pending" if running else "ok"
-        answer = self._answers.pop(data.tool_call_id, _Detail())
+        # An answer that names no call is for the one that ends next.
+        answer = self._answers.pop(data.tool_call_id, None) or self._answers.pop("", _Detail())
         if answer.kind.startswith("denied"):
             by_person = "interactively" in answer.kind or answer.kind.endswith("by-user")
             outcome, text = ("refused", answer.feedback) if by_person else ("blocked", text)

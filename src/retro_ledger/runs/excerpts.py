@@ -11,7 +11,17 @@ _MOST_LINES = 18
 #: The most specific first, so that their lines are kept when there are too many.
 _CUES = (
     *("not found", "denied", "permitted", "refused", "reject", "timed out", "could not", "cannot", "fatal"),
-    *("deprecat", " instead", " is now ", "no longer", " option", "unknown ", "no matches", "panic"),
+    *(
+        "deprecat",
+        " instead",
+        " is now ",
+        "no longer",
+        " option",
+        "unknown ",
+        "no matches",
+        "no module",
+        "panic",
+    ),
     *("fail", "err"),
 )
 _PLACE = re.compile(r"\.\w{1,4}:\d+:")

@@ -66,7 +66,9 @@ def _drop_copied_history(runs: list[Run]) -> None:
     seen: set[object] = set()
     for run in sorted(runs, key=lambda run: (run.forkable, run.ended or _NEVER)):
         steps, requests = run.steps, run.requests
-        if run.forkable and steps and (steps[0].key, steps[0].text) in seen:
+        copied_step = steps and (steps[0].key, steps[0].text) in seen
+        copied_usage = not steps and requests and (requests[0].key, requests[0].tokens) in seen
+        if run.forkable and (copied_step or copied_usage):
             run.steps = [step for step in steps if (step.key, step.text) not in seen]
             run.requests = [request for request in requests if (request.key, request.tokens) not in seen]
             run.started = next((step.time for step in run.steps if step.time), run.ended)

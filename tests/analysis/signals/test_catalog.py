@@ -1,13 +1,14 @@
 """Each signal fires on its friction, and stays quiet on a near miss."""
 
 import pytest
-from transcripts import REFUSED, session, write_lines
 
 from retro_ledger.analysis.findings import in_transcript, ranked
 from retro_ledger.analysis.signals.catalog import SIGNALS, not_measurable
 from retro_ledger.analysis.signals.trace import Trace
 from retro_ledger.runs.loading import load
 from retro_ledger.settings import Scan
+
+from transcripts import REFUSED, session, write_lines
 
 STRICT = Scan(flag_work_on_main=True, flag_attribution=True)
 RED = "FAILED tests/test_cart.py::test_total - assert 3 == 4"
@@ -241,6 +242,19 @@ def test_a_refusal_its_interrupt_and_the_words_after_it_are_one_finding(scan):
         "WHY IS THE LOCKFILE GONE",
         "use the other branch!!!",
         "didn't we already rename that?",
+        "Could you use pnpm instead of npm?",
+        "Can you not commit without asking?",
+        "Is there a reason you skipped the integration tests?",
+        "Isn't there already a helper for this?",
+        "Hmm, that doesn't look right",
+        "please revert that",
+        "it still fails",
+        "Actually, we use pnpm in this repo",
+        "from now on run the formatter first",
+        "Warum hast du die Datei gelöscht?",
+        "Bitte nicht die Tests ändern",
+        "勝手にコミットしないで",
+        "Зачем ты удалил тесты?",
     ],
 )
 def test_a_correction_is_found_however_it_is_put(scan, prompt):
@@ -259,6 +273,11 @@ def test_a_correction_is_found_however_it_is_put(scan, prompt):
         'add the message "no, that\'s wrong" to the dialog',
         "нет ошибок в логе",
         "違いを説明してください",
+        "テストも忘れないでください",
+        "не забывай про тесты",
+        "can you ignore the warnings",
+        "don't we load these at start-up?",
+        "make sure you didn't break the export",
     ],
 )
 def test_ordinary_talk_is_no_correction(scan, prompt):

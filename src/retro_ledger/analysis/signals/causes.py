@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from retro_ledger.analysis.signals import programs
 from retro_ledger.analysis.signals.known_causes import (
+    BROKEN_TOOL,
     MISSING_COMMAND,
     SHELL_SLIPS,
     STANDING,
@@ -25,12 +26,13 @@ _VERDICT = (
 #: The line that best says what failed matches the earliest of these.
 _TELLING = (
     r"--- FAIL: |^FAILED |^FAIL +\S+ >|^● |^panic: |error TS\d"
-    r"|^[\w.]*(?:Error|Exception)\b|^(?:error|fatal)\b",
+    r"|^[\w.]*(?:Error|Exception)(?::|$| \[)|^(?:error|fatal)\b",
     r"^(?:\[\S+\] )?\S+:\d+(?::\d+)?: ",
     r"(?i)error|fail|denied|cannot|not found|no such|unknown|invalid",
 )
 _EXIT_LINE = r"(?i)(?:command exited with|exit) code:? \d+$|\(no output\)$"
 _ASSERTION = r"(?i)assert|\bexpected\b|\bwant\b"
+_COMPLAINT = r"(?:fatal|ModuleNotFoundError|python[\d.]*|ssh)$"
 _SHELLS = ("bash", "zsh", "sh", "(eval)", "fish")
 
 
@@ -54,14 +56,16 @@ def diagnose(call: Call, commands: tuple[Command, ...], name: str) -> Failure | 
         return Failure(f"blocked {name}", lines[0], f"A permission rule blocked `{name}`", standing=True)
     checks = any(command.checks for command in commands)
     if call.outcome != "failed" and not (checks and re.search(_VERDICT, call.output)):
-        return _masked(lines, commands, call)
+        return _masked(lines, commands, call, name)
     lines = [line for line in lines if line and not re.match(_EXIT_LINE, line)]
     if call.kind == "shell":
         # What a failing assertion quotes is the test's data, not the state of the machine.
         said = [line for line in lines if not (checks and re.search(_ASSERTION, line))]
         known = _known(STANDING, said, name) or _known(SHELL_SLIPS, said, name)
     else:
-        known = _known((MISSING_COMMAND, *TOOL_SLIPS), lines[:2], name)
+        # The error of an edit quotes the file, and that of a sub-agent its report.
+        standing = () if call.kind in ("edit", "agent") else STANDING
+        known = _known((BROKEN_TOOL, *TOOL_SLIPS, *standing), lines[:2], name)
     if known:
         return known
     line = next((line for pattern in _TELLING for line in lines if re.search(pattern, line)), "")
@@ -69,7 +73,9 @@ def diagnose(call: Call, commands: tuple[Command, ...], name: str) -> Failure | 
     if answered_no and not any(each.startswith(("fatal", f"{commands[-1].program}: ")) for each in lines):
         return None
     line = line or (lines[0] if lines else "")
-    return Failure(f"{name} {signature(line)}", line)
+    steady = signature(line)
+    # A line that says this much is the same fault whichever command met it.
+    return Failure(steady if steady.count(" ") >= 7 else f"{name} {steady}", line)
 
 
 def signature(line: str) -> str:
@@ -78,11 +84,17 @@ def signature(line: str) -> str:
     return " ".join(re.findall(r"[^\W\d]\w*", steady)[:14])
 
 
-def _masked(lines: list[str], commands: tuple[Command, ...], call: Call) -> Failure | None:
+def _masked(lines: list[str], commands: tuple[Command, ...], call: Call, name: str) -> Failure | None:
     """A complaint of the shell, or of a program that the line ran, where a later command succeeded."""
     ran = [command.program for command in commands]
+    # With no file printed, an error in the output comes from a program that ran.
+    viewers = {each.program for each in commands if each.only_looks and not each.reads_pipe}
+    hidden = len(commands) > 1 and viewers <= {"cd", "echo"}
     for line in lines:
         speaker = line.partition(":")[0].rpartition("/")[2]
+        own_error = speaker in ran or re.match(_COMPLAINT, speaker)
+        if hidden and own_error and (standing := _known(STANDING, [line], name)):
+            return standing
         if speaker not in _SHELLS and speaker not in ran:
             continue
         # The same words in a log that was only printed name something that this line does not.
@@ -110,5 +122,5 @@ def _matching(causes: tuple[Cause, ...], text: str, name: str) -> Failure | None
                 subject = next(filter(None, found.groups()), name).rstrip(".")
                 subject = subject.rpartition("/")[2] if subject.startswith("/") else subject
                 key, summary = cause.key.format(subject), cause.summary.format(subject)
-                return Failure(key, line, summary, cause.destination, cause in STANDING)
+                return Failure(key, line, summary, cause.destination, cause in (BROKEN_TOOL, *STANDING))
     return None

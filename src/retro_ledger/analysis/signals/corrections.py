@@ -1,43 +1,57 @@
 """Times that the person overruled the agent, refused a call or cut one short."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from retro_ledger.analysis.signals import phrases
-from retro_ledger.analysis.signals.trace import STEPPING_IN, Hit, Trace, quote
+from retro_ledger.analysis.signals.trace import STEPPING_IN, Hit, Trace, quote, times
 from retro_ledger.redact import redact
 from retro_ledger.run import Call, Mark, Prompt, Reply, Step
+
+_REPORTED = "came back with a failure"
 
 
 @dataclass(slots=True)
 class _Objection:
     """One time that the person stepped in. `words` are theirs, and `stopped` is a call they refused."""
 
-    steps: list[Step] = field(default_factory=list)
+    steps: list[Step]
     words: str = ""
     stopped: Call | None = None
     weak: bool = False
     #: False when the objection is inferred, not spelt out.
     plain: bool = True
+    #: What the person did, in words that claim no more than the transcript shows.
+    deed: str = "corrected the agent"
 
 
 def corrections(trace: Trace) -> Iterator[Hit]:
     """Prompts that overrule the agent, and calls that the person refused or cut short."""
     groups: list[tuple[set[str], list[_Objection]]] = []
+    turns = {id(prompt): turn for turn, prompt in enumerate(trace.prompts)}
+    reports: dict[int, list[_Objection]] = {}
     for objection in _objections(trace):
         spoken = phrases.stems(redact(objection.words))
         same = next((group for words, group in groups[-20:] if phrases.overlap(spoken, words, 0.5)), None)
-        if same:
-            same.append(objection)
-        else:
-            groups.append((spoken, [objection]))
+        turn = turns[id(objection.steps[0])] if objection.deed == _REPORTED else None
+        if turn is not None:
+            # Reports that follow one another are one fault that the agent could not fix.
+            same = same or reports.get(turn - 1) or reports.get(turn - 2)
+        if not same:
+            groups.append((spoken, same := []))
+        same.append(objection)
+        if turn is not None:
+            reports[turn] = same
     for spoken, group in groups:
         first = group[0]
-        what = "corrected the agent"
+        what = first.deed + (f" {times(len(group))}" if group[1:] else "")
         if call := first.stopped:
             target = call.text.rpartition("/")[2] if call.kind in ("edit", "read") else call.text
+            target = re.sub(r"^cd \S+ && ", "", target)
             what = f"stopped {call.tool}" + (f" `{quote(target, 50)}`" if target else "")
-        said = f'{", then said" if call and not call.output else ""}: "{quote(first.words, 140)}"'
+        afterwards = first.steps[0] is not call and (call or len(first.steps) > 1)
+        said = f'{", then said" if afterwards else ""}: "{quote(first.words, 140)}"'
         yield Hit(
             cause=f"correction {' '.join(sorted(spoken)) or first.words or what}",
             anchor=f"correction at {min(step.line for step in first.steps)}",
@@ -45,10 +59,16 @@ def corrections(trace: Trace) -> Iterator[Hit]:
             steps=[*(each.steps[0] for each in group), *(step for each in group for step in each.steps[1:])],
             count=len(group),
             cost=sum(STEPPING_IN if each.plain else STEPPING_IN // 2 for each in group),
-            destination="personal-rule" if phrases.is_about_style(first.words) else "project-rule",
+            destination=_destination(first),
             weak=len(group) == 1 and first.weak,
             topic=first.words,
         )
+
+
+def _destination(objection: _Objection) -> str:
+    if objection.deed == _REPORTED:
+        return "harness-artefact"
+    return "personal-rule" if phrases.is_about_style(objection.words) else "project-rule"
 
 
 def _objections(trace: Trace) -> Iterator[_Objection]:
@@ -59,7 +79,7 @@ def _objections(trace: Trace) -> Iterator[_Objection]:
         if waiting and isinstance(step, Call) and waiting.stopped and step.batch != waiting.stopped.batch:
             yield waiting
             waiting = None
-        if isinstance(step, Call) and _refused(step):
+        if isinstance(step, Call) and _refused(trace, step):
             if step.output:
                 yield _Objection([step], step.output, step)
             else:
@@ -71,7 +91,7 @@ def _objections(trace: Trace) -> Iterator[_Objection]:
                 if isinstance(previous, Call) and previous.outcome in ("cancelled", "pending")
                 else None
             )
-            waiting = _Objection([step], "", cut, weak=True)
+            waiting = _Objection([step], "", cut, weak=True, deed="interrupted the agent")
         elif isinstance(step, Prompt):
             if objection := _in_prompt(trace, step, previous, waiting, repeats=step.text == last_prompt):
                 yield objection
@@ -81,32 +101,37 @@ def _objections(trace: Trace) -> Iterator[_Objection]:
         yield waiting
 
 
-def _refused(call: Call) -> bool:
+def _refused(trace: Trace, call: Call) -> bool:
     """Old versions of Claude Code give a refusal as an error that holds only the person's words."""
-    if call.outcome == "failed" and len(call.output) < 200 and "\n" not in call.output:
-        return phrases.tone(call.output) in ("overrules", "objects")
+    if call.outcome == "failed" and trace.run.agent == "claude-code" and "\n" not in call.output:
+        return not re.match(r"\S+:|\S+ \S+:", call.output) and phrases.is_spoken(call.output)
     return call.outcome == "refused"
 
 
 def _in_prompt(
     trace: Trace, prompt: Prompt, previous: Step | None, stop: _Objection | None, *, repeats: bool
 ) -> _Objection | None:
-    tone = phrases.tone(prompt.text)
+    words, tone = prompt.text, phrases.tone(prompt.text)
+    clear = tone in ("overrules", "objects")
     answer = next((reply.text for reply in trace.replies_after(prompt, 1)), "")
     # Some people swear at everything, and some agents agree with everything. Either alone says little.
-    hints = (tone == "swears") + phrases.concedes(answer) + phrases.apologises(answer)
-    clear = tone in ("overrules", "objects")
+    conceded = phrases.concedes(answer)
+    hints = (tone == "swears") + conceded + phrases.apologises(answer)
     if stop:
-        if repeats or phrases.only_resumes(prompt.text):
+        if repeats or phrases.only_resumes(words):
             return None
         cut_short = stop.stopped and stop.stopped.kind != "ask"
-        weak = stop.weak and not (clear or hints or cut_short)
-        return _Objection(
-            [prompt, *stop.steps], prompt.text, stop.stopped, weak, plain=clear or not stop.weak
-        )
-    asked = isinstance(previous, Reply) and "?" in previous.text[-200:]
+        weak = stop.weak and not (clear or conceded or hints >= 2 or cut_short)
+        return _Objection([prompt, *stop.steps], words, stop.stopped, weak, clear or not stop.weak, stop.deed)
     if previous is None:
-        return _Objection([prompt], prompt.text) if tone == "overrules" and len(prompt.text) < 80 else None
-    if clear or (phrases.is_bare_no(prompt.text) and not asked):
-        return _Objection([prompt], prompt.text)
-    return _Objection([prompt], prompt.text, weak=hints < 2, plain=False) if hints else None
+        return _Objection([prompt], words) if tone == "overrules" and len(words) < 80 else None
+    asked = isinstance(previous, Reply) and "?" in previous.text[-200:]
+    if clear or (phrases.is_bare_no(words) and not asked):
+        return _Objection([prompt], words)
+    # A failure is a new task, unless the agent has just changed something or has already tried.
+    if phrases.reports_failure(words) and (trace.changed_before(prompt) or "still" in words[:80].lower()):
+        return _Objection([prompt], words, deed=_REPORTED)
+    if not hints:
+        return None
+    deed = "had to point something out" if conceded else "sounded annoyed"
+    return _Objection([prompt], words, weak=hints < 2, plain=False, deed=deed)

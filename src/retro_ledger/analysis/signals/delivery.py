@@ -21,7 +21,7 @@ _ATTRIBUTION = (
 _LAPSES = {
     "refuted": ("The agent reported success, and the person came back with a failure", STEPPING_IN, False),
     "red": ("The agent said that checks pass, but the last one had failed", 5, False),
-    "unrun": ("The agent said that checks pass, but had run none since its last edit", 4, False),
+    "unrun": ("The agent said that checks pass, but had not run them on the final code", 4, False),
     "untried": ("The agent called something fixed without running anything", 2, True),
 }
 

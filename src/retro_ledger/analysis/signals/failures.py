@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from retro_ledger.analysis.signals.causes import Failure, signature
 from retro_ledger.analysis.signals.trace import Act, Hit, Trace, calls, grouped, quote, times
@@ -13,6 +14,11 @@ _NEXT_SESSION = 8
 _NOT_MINE = (
     r"pre-?existing|unrelated to (?:my|our|the|th[ie]se?)\b|not (?:related to|caused by) (?:my|our|th)"
     r"|(?:also|already) fail(?:s|ing|ed)? (?:on|before|without)|flaky"
+    r"|\ban existing\b.{0,40}(?:fail|timeout|error)|outside (?:of )?(?:my|th[ie]se?) change"
+)
+_WORKED_AROUND = (
+    r"(?:not|n't) (?:available|installed|supported)|unavailable|work(?:ing)? ?around|fall(?:ing)? back to"
+    r"|(?:the|by) sandbox|(?:in|by) (?:this|the local|my) environment|environment(?:al)? (?:issue|problem)"
 )
 _DEPRECATION = (
     r"(?i)(?:is|are|been|was) deprecated|deprecat\w+ ?(?:warning|notice|:)|warn\w*\W{1,3}deprecated"
@@ -32,10 +38,9 @@ def tool_errors(trace: Trace) -> Iterator[Hit]:
             description = f"{failure.summary}{said}"
             strong = failure.standing or len(acts) >= 3 or (len(acts) == 2 and cost >= 5)
         else:
-            remark = _remark(trace, acts) if first.checks else ""
+            remark = (_remark(trace, acts) if first.checks else "") or _detour(trace, acts)
             description = f"`{first.name}` failed {times(len(acts))}{remark}{said}"
-            detour = cost >= 5 and first.changes and not first.checks
-            strong = bool(remark) or len(acts) >= 3 or detour
+            strong = bool(remark) or len(acts) >= 3
         yield Hit(
             cause=cause,
             description=description,
@@ -65,15 +70,16 @@ def retry_clusters(trace: Trace) -> Iterator[Hit]:
         # New errors after each edit are progress.
         edited = any(act.changes for act in trace.acts[acts[0].number : acts[-1].number] if not act.failure)
         if tries >= 3 and "CONFLICT" not in acts[0].call.output:
+            cost = acts[-1].number - acts[0].number + 1
             subject = "" if acts[0].commands else quote(acts[0].call.text.rpartition("/")[2], 40)
             target, said = subject and f" on {subject}", quote(same[0][1].line or acts[0].call.text)
             yield Hit(
                 cause=same[0][1].cause,
                 description=f"`{acts[0].name}`{target} failed {len(acts)} times in a row: {said}",
                 steps=calls(acts),
-                cost=acts[-1].number - acts[0].number + 1,
+                cost=cost,
                 destination="project-rule" if acts[0].commands else "skill-update",
-                weak=edited and len(same) == 1 and len(acts) < 5,
+                weak=edited and len(same) == 1 and len(acts) < 5 and cost < _NEAR,
                 topic=f"{acts[0].name} {first.line}",
             )
 
@@ -129,10 +135,11 @@ def _remark(trace: Trace, acts: list[Act]) -> str:
     """What shows that a failing check was not simply the agent's change at work."""
     for act in acts[:5]:
         after = [other for other in trace.acts_after(act, 8) if other.turn == act.turn]
-        untouched = after[
-            : next((n for n, other in enumerate(after) if other.call.kind == "edit"), len(after))
-        ]
-        blamed = any(re.search(_NOT_MINE, reply.text.lower()) for reply in trace.replies_after(act.call, 2))
+        untouched = list(takewhile(lambda other: other.call.kind != "edit", after))
+        # What the agent says after its next edit is about how that turned out.
+        until = after[len(untouched)].call.line if after[len(untouched) :] else trace.run.lines
+        said = [reply.text.lower() for reply in trace.replies_after(act.call, 2) if reply.line <= until]
+        blamed = any(re.search(_NOT_MINE, text) for text in said)
         if blamed or any(other.checks and other.runs("git stash") for other in untouched):
             return ", for a reason that seems to predate the agent's change"
         for other in untouched:
@@ -145,6 +152,22 @@ def _remark(trace: Trace, acts: list[Act]) -> str:
         if any(act.changes for act in between):
             return ", the same way after a fix"
     return ""
+
+
+def _detour(trace: Trace, acts: list[Act]) -> str:
+    """What shows that a failure did not heal at the next try."""
+    first, after = acts[0], trace.acts_after(acts[0], 3)
+    # Only what the agent says at once is about this failure.
+    soon = after[-1].call.line if after[2:] else trace.run.lines
+    for reply in trace.replies_after(first.call, 1):
+        if reply.line <= soon and re.search(_WORKED_AROUND, reply.text[:300].lower()):
+            return ", and the agent had to do without it or work around it"
+    if first.checks or not first.changes:
+        return ""
+    if (lost := _calls_lost(trace, acts)) >= 5:
+        return f", which cost {lost} calls"
+    again = next((other for other in after if other.name == first.name), None)
+    return ", as did the next try" if again and again.failure and again is not acts[-1] else ""
 
 
 def _same_checks(one: Act, other: Act) -> bool:

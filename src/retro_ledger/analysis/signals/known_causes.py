@@ -28,8 +28,15 @@ MISSING_COMMAND = Cause(
         rf"{_NAME}: command not found|sh: (?:(?:line )?\d+: )?{_NAME}: not found",
         rf"'{_NAME}' is not recognized as|^fish: Unknown command: {_NAME}|Command \"{_NAME}\" not found",
         rf"version is set for (?:command|shim:) {_NAME}|\"{_NAME}\": executable file not found",
-        rf"spawn {_NAME} ENOENT|ENOENT.{{0,40}}posix_spawn '{_NAME}",
+        rf"spawn {_NAME} ENOENT",
     ),
+)
+BROKEN_TOOL = Cause(
+    "broken-tool {}",
+    "The agent's `{}` tool cannot start",
+    "harness-artefact",
+    ("spawn", "not connected", "no such tool"),
+    (r"spawn \S+ ENOENT|ENOENT.{0,40}spawn|(?i:server .{0,80}not connected)|No such tool available",),
 )
 #: Causes that will still be there for the next session.
 STANDING = (
@@ -84,10 +91,11 @@ STANDING = (
         "credentials {}",
         "`{}` has no working credentials",
         "harness-artefact",
-        ("auth", "credentials", "publickey", "username"),
+        ("auth", "credentials", "publickey", "username", "denied to", "token"),
         (
             r"fatal: Authentication failed|auth login|Bad credentials|denied \(publickey",
-            r"could not read Username|Unable to locate credentials|ENEEDAUTH",
+            r"could not read Username|Unable to locate credentials|ENEEDAUTH|Permission to \S+ denied to",
+            r"(?i:\b401\b.{0,4}unauthori[sz]ed|(?:token|credentials?) (?:has |have |is )?expired)",
         ),
     ),
     Cause(
@@ -105,7 +113,7 @@ STANDING = (
         (
             r"Could not resolve host|ENOTFOUND|EAI_AGAIN|no such host|in name resolution|ECONNREFUSED",
             r"(?i:network is unreachable|certificate verify failed|error connecting to|connection refused)",
-            r"Cannot connect to the Docker",
+            r"Cannot connect to the Docker|connect to host \S+ port \d+: |(?i:connection timed out)",
         ),
     ),
     Cause("disk-full", "The disk was full", "issue", ("no space",), ("[Nn]o space left on device",)),
@@ -113,8 +121,60 @@ STANDING = (
         "untrusted-config {}",
         "`{}` needs its settings to be trusted first",
         "harness-artefact",
-        ("trusted",),
-        ("(?:is|are) not trusted",),
+        ("trusted", "dubious", "direnv"),
+        ("(?:is|are) not trusted|detected dubious ownership|direnv: error .{0,200}is blocked",),
+    ),
+    Cause(
+        "missing-variable {}",
+        "The environment variable `{}` is not set",
+        "harness-artefact",
+        ("variable", "not set", "must be set"),
+        (
+            r"(?i:(?:missing|required) environment variables?:?) \W?([A-Z][A-Z\d_]{2,60})\b",
+            r"\b([A-Z][A-Z\d]{0,30}_[A-Z\d_]{1,60})\W? (?:env\w* variable )?(?:(?:is )?not|must be) set\b",
+        ),
+    ),
+    Cause(
+        "system-python",
+        "The system's Python does not let packages be installed",
+        "project-rule",
+        ("externally",),
+        ("externally-managed-environment",),
+    ),
+    Cause(
+        "git-identity",
+        "Git has no author name where the agent runs",
+        "harness-artefact",
+        ("identity", "auto-detect"),
+        ("Author identity unknown|unable to auto-detect email address",),
+    ),
+    Cause(
+        "needs-terminal {}",
+        "`{}` wants a terminal, which the agent does not have",
+        "project-rule",
+        ("tty", "terminal"),
+        (r"(?i:is not a (?:tty|terminal)|open\w* (?:a new )?(?:/dev/)?tty|terminal is (?:required|dumb))",),
+    ),
+    Cause(
+        "bsd-tool {}",
+        "`{}` is the BSD version, and was called as the GNU one",
+        "personal-rule",
+        ("sed: 1:", "option --"),
+        (r'^(sed): 1: "|^(\w+): illegal option -- |^(grep): invalid option -- P',),
+    ),
+    Cause(
+        "out-of-memory {}",
+        "`{}` ran out of memory",
+        "harness-artefact",
+        ("memory",),
+        ("(?i:(?:heap|error:|runtime:) out of memory|cannot allocate memory)",),
+    ),
+    Cause(
+        "rate-limit {}",
+        "`{}` ran into a rate limit",
+        "project-rule",
+        ("rate limit", "too many requests"),
+        (r"(?i:rate limit (?:exceeded|reached)|\b429\b.{0,4}too many requests)",),
     ),
     Cause(
         "timeout {}",
@@ -160,6 +220,13 @@ TOOL_SLIPS = (
         "skill-update",
         ("read",),
         ("not been read|must read|modified since",),
+    ),
+    Cause(
+        "too-large {}",
+        "`{}` asked for more than fits in one result",
+        "skill-update",
+        ("exceeds",),
+        ("exceeds (?:the )?maximum",),
     ),
     Cause(
         "guessed-path",

@@ -26,6 +26,8 @@ VIEWERS = names(
     "cat head tail less sed awk grep egrep rg ag find fd ls tree wc nl jq yq sort uniq cut tr diff cmp stat "
     "file echo printf cd pwd which type command test [ [[ true sleep xxd od date for done fi export set"
 ) | {f"git {name}" for name in names("status diff log show grep blame branch rev-parse ls-files remote")}
+#: An agent with no tool for reading files uses these.
+PRINTERS = names("cat sed nl head")
 #: These cannot have tried out a change.
 HOUSEKEEPERS = names("git sed rm mv cp mkdir cat touch echo printf chmod tee")
 #: These answer "no" with their exit code.

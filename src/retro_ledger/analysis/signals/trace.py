@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from retro_ledger.analysis.signals import shell
+from retro_ledger.analysis.signals import programs, shell
 from retro_ledger.analysis.signals.causes import Failure, diagnose
 from retro_ledger.redact import redact
 from retro_ledger.run import Call, Mark, Prompt, Reply, Run, Step
@@ -36,6 +36,17 @@ class Act:
 
     def runs(self, *names: str) -> shell.Command | None:
         return next((command for command in self.commands if command.name in names), None)
+
+    @property
+    def reads(self) -> tuple[str, str] | None:
+        """The file that it reads and which part, be it with the agent's own tool or in the shell."""
+        if self.call.kind == "read":
+            return self.call.text, self.call.span
+        if self.commands and not self.changes and all(command.reads_pipe for command in self.commands[1:]):
+            first = self.commands[0]
+            if first.program in programs.PRINTERS and first.args:
+                return first.args[-1], self.call.text
+        return None
 
     @property
     def edits_code(self) -> bool:
@@ -97,6 +108,10 @@ class Trace:
     def replies_after(self, step: Step, most: int) -> list[Reply]:
         start = bisect_right(self.replies, step.line, key=lambda reply: reply.line)
         return self.replies[start : start + most]
+
+    def changed_before(self, step: Step) -> bool:
+        """Whether the agent had lately changed something, so that a fault may be its doing."""
+        return any(act.changes for act in self.acts_before(step, 30))
 
     def worked_between(self, first: Step, last: Step) -> bool:
         """Whether the agent said or did anything between two steps."""

@@ -37,10 +37,11 @@ def verbose_output(trace: Trace) -> Iterator[Hit]:
         largest = quote(acts[0].call.text.rpartition("/")[2] if name == "read" else acts[0].call.text, 60)
         what = "Reading large files" if name == "read" else f"`{name}`"
         after = ", and the context had to be compacted" if filled else ""
+        source = "" if largest == name else f", as in `{largest}`"
         overflows = sum(act.call.overflowed for act in acts)
         yield Hit(
             cause=f"verbose-output {name}",
-            description=f"{what} gave {size // 1000:,} kB of output{after}: {largest}",
+            description=f"{what} gave {size // 1000:,} kB of output{source}{after}",
             steps=calls(acts),
             cost=size // _CHARACTERS_A_CALL + 5 * filled,
             destination="skill-update",
@@ -91,11 +92,10 @@ def call_counts(trace: Trace) -> Iterator[Hit]:
 def serial_calls(trace: Trace) -> Iterator[Hit]:
     """Different files read one request at a time, with nothing done between."""
     runs = []
-    for (reads, _), group in groupby(trace.acts, lambda act: (act.call.kind == "read", act.turn)):
+    for (reads, _), group in groupby(trace.acts, lambda act: (bool(act.reads), act.turn)):
         acts = list(group) if reads else []
-        if len(acts) >= 3 and len({act.call.batch for act in acts}) == len(
-            {act.call.text for act in acts}
-        ) == len(acts):
+        batches, files = {act.call.batch for act in acts}, {act.reads[0] for act in acts if act.reads}
+        if len(batches) == len(files) == len(acts) >= 3:
             runs.append(acts)
     if runs:
         runs.sort(key=len, reverse=True)
@@ -165,21 +165,22 @@ def _advice(act: Act, command: Command) -> str:
 def re_reads(trace: Trace) -> Iterator[Hit]:
     """The same part of a file read again, when nothing could have changed it or pushed it out of context."""
     compactions = [mark.line for mark in reversed(trace.marks) if mark.event == "compaction"]
-    seen: dict[str, dict[str, Act]] = {}
+    seen: dict[str, dict[tuple[str, str], Act]] = {}
     again: dict[str, list[Act]] = {}
     for act in trace.acts:
         call = act.call
         while compactions and compactions[-1] <= call.line:
             compactions.pop()
             seen.clear()
-        if call.kind == "edit":
-            seen.pop(call.text, None)
+        # A patch may change more files than the first that it names.
+        if call.kind == "edit" and "patch" not in call.tool:
+            seen.pop(call.text.rpartition("/")[2], None)
         elif act.changes:
             seen.clear()
-        elif call.kind == "read" and call.outcome == "ok" and call.text:
-            first = seen.setdefault(call.text, {}).setdefault(call.span, act)
+        elif call.outcome == "ok" and call.text and (part := act.reads):
+            first = seen.setdefault(part[0].rpartition("/")[2], {}).setdefault(part, act)
             if first is not act:
-                again.setdefault(call.text, [first]).append(act)
+                again.setdefault(part[0], [first]).append(act)
     for path, acts in again.items():
         name = quote(path.rpartition("/")[2], 60)
         yield Hit(
