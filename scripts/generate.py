@@ -18,12 +18,15 @@ PROJECT = Path(__file__).resolve().parent.parent
 MARKER = "<!-- Everything below is written by `just docs`. -->\n"
 
 
+def usage(argument: object) -> str:
+    name = (argument.metavar or argument.name.upper()) + ("..." if argument.nargs == -1 else "")
+    return name if argument.required else f"[{name}]"
+
+
 def commands() -> str:
     sections = []
     for name, command in typer.main.get_command(app).commands.items():
-        arguments = [
-            it.metavar or it.name.upper() for it in command.params if it.param_type_name == "argument"
-        ]
+        arguments = [usage(it) for it in command.params if it.param_type_name == "argument"]
         sections += [
             f"## {name}",
             f"`{' '.join(['retro', name, *arguments])}`",

@@ -10,6 +10,7 @@ import sysconfig
 import pytest
 
 from retro_ledger import settings
+
 from support import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]

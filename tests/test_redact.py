@@ -24,8 +24,14 @@ FILL = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
         ("password: hunter22 failed", "password: [REDACTED] failed"),
         ("-H 'Authorization: Basic dXNlcjpwYXNz'", "-H 'Authorization: Basic [REDACTED]'"),
         ("curl -u me:letmein host", "curl -u me:[REDACTED] host"),
+        (
+            "SECRET_KEY_BASE=9f8e7d6c5b4a DB_PASS=hunter2hunter2",
+            "SECRET_KEY_BASE=[REDACTED] DB_PASS=[REDACTED]",
+        ),
+        ("mysql -u root -pS3cret app", "mysql -u root -p[REDACTED] app"),
+        ("docker login -u me -p S3cret99", "docker login -u me -p [REDACTED]"),
     ],
-    ids=range(15),
+    ids=range(18),
 )
 def test_a_secret_goes_and_its_context_stays(text, left):
     assert redact(text) == left
@@ -42,6 +48,11 @@ def test_a_secret_goes_and_its_context_stays(text, left):
         "see http://localhost:3000/users/@me and git@github.com:a/b.git",
         "the task-runner-configuration-file is missing",
         "token=get_token() returns None",
+        "no -----BEGIN RSA PRIVATE" + " KEY----- header in the pem, so I made a new one",
+        "unexpected token: 'EOF_MARK'",
+        "The token is base64-encoded, and max_token=100000",
+        "credentials: config/aws2.json",
+        "SORT_KEY=created_at",
         "PWD=/home/app/project",
     ],
 )

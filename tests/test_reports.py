@@ -8,8 +8,8 @@ import subprocess
 
 import pytest
 import yaml
-from sample_ledgers import FIXED, HOSTILE, with_every_fix, write_retro
 
+from sample_ledgers import FIXED, HOSTILE, with_every_fix, write_retro
 from support import REPOSITORY, Project, validate
 
 PYTHON, RIPGREP, DEADLOCK = FIXED["regressed"], FIXED["holding"], FIXED["landed"]

@@ -20,6 +20,10 @@ _INHERITED = {
 }
 
 
+#: For `log` and `show`, whose output the user's settings would otherwise change.
+PLAIN_LOG = ("--no-show-signature", "--encoding=UTF-8")
+
+
 class GitError(RetroError):
     """A git command failed."""
 
@@ -105,7 +109,9 @@ def is_shallow(folder: Path) -> bool:
 def trunks(folder: Path) -> list[str]:
     """The refs that work is merged into: each remote's default branch first, then the usual names."""
     usual = [
-        f"refs/{place}/{name}" for place in ("remotes/*", "heads") for name in ("main", "master", "trunk")
+        f"refs/{place}/{name}"
+        for place in ("remotes/*", "heads")
+        for name in ("main", "master", "trunk", "develop")
     ]
     listed = ask(folder, "for-each-ref", "--format=%(refname) %(symref)", "refs/remotes/*/HEAD", *usual) or ""
     rows = sorted((line.split() for line in listed.splitlines()), key=len, reverse=True)

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -62,24 +63,35 @@ def from_text(top: Path, typed: str) -> str:
     in_hunks = parsed.added + parsed.removed + 2 * sum(1 for file in parsed if len(file))
     if len(re.findall(r"(?m)^[-+]", patch)) != in_hunks:
         raise InputError("a hunk is miscounted: lines lie past its end, and git would drop them silently")
+    # Made with diff.noprefix, it has no a/ and b/ for git to strip.
+    bare = re.search(r"(?m)^diff --git (.+) \1$|^--- ([^\t\n]+)(?:\t.*)?\n\+\+\+ \2(?:\t|$)", patch)
+    strip = ("-p0",) if bare else ()
     with _sandbox() as folder:
-        for name in paths(patch):
+        for name in paths(patch, *strip):
             if (source := files.inside(top, name)).is_file():
                 files.inside(folder, name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(source, folder / name)
+                if "\r\n" not in patch:
+                    text = source.read_bytes().decode("utf-8", "surrogateescape")
+                    files.write(folder / name, as_stored(top, name, text).encode("utf-8", "surrogateescape"))
         before = _snapshot(folder)
-        git.run(folder, *_APPLY, stdin=patch, env=_SEALED)
+        try:
+            git.run(folder, *_APPLY, *strip, stdin=patch, env=_SEALED)
+        except git.GitError:
+            if git.ask(folder, *_APPLY, *strip, "-R", "--check", stdin=patch, env=_SEALED) is None:
+                raise
+            raise InputError("the patch is applied already; stage those edits with --changed PATH") from None
         _snapshot(folder)
         return git.run(folder, *_DIFF, before, env=_SEALED)
 
 
-def paths(patch: str) -> list[str]:
+def paths(patch: str, *options: str) -> list[str]:
     """Every path that a patch reads or writes."""
     # Outside any repository: in a subfolder of one, git passes over paths in silence.
     with tempfile.TemporaryDirectory() as folder:
         env = {"GIT_CEILING_DIRECTORIES": str(Path(folder).parent)}
         listed = "".join(
-            git.run(Path(folder), "apply", "--numstat", "-z", *way, stdin=patch, env=env)
+            git.run(Path(folder), "apply", "--numstat", "-z", *options, *way, stdin=patch, env=env)
             for way in ((), ("-R",))
         )
     return sorted({row.split("\t", 2)[-1] for row in listed.split("\0") if row})
@@ -89,21 +101,42 @@ def apply(top: Path, patch: str, *options: str) -> None:
     git.run(top, *_APPLY, *options, stdin=patch)
 
 
-def fits(top: Path, commit: str, patch: str, names: Sequence[str], *, reverse: bool = False) -> bool:
-    """Whether the patch applies to a commit or, in reverse, whether the commit holds it.
+def fits(top: Path, commit: str, patch: str, names: Sequence[str]) -> bool:
+    """Whether the patch applies to a commit."""
+    return _check(top, commit, patch, names, ())
 
-    In reverse the lines around a change may differ, as they do when a neighbour landed first.
-    """
+
+def contained(top: Path, commit: str, patch: str, names: Sequence[str]) -> bool:
+    """Whether a commit has the patch's change. All but the nearest lines around it may differ."""
+    return _check(top, commit, patch, names, ("-R",)) or (
+        _check(top, commit, patch, names, ("-R", "-C1")) and not fits(top, commit, patch, names)
+    )
+
+
+def _check(top: Path, commit: str, patch: str, names: Sequence[str], options: Sequence[str]) -> bool:
+    if (listed := git.ask(top, "ls-tree", "-r", "-z", commit, "--", *names)) is None:
+        return False
+    # Git only warns when a file's mode is not the one that a patch expects.
+    expected = Counter(re.findall(rf"(?m)^{'new' if '-R' in options else 'old'} mode (\d+)$", patch))
+    if not expected <= Counter(row[:6] for row in listed.split("\0")):
+        return False
     with _index() as env:
-        if (listed := git.ask(top, "ls-tree", "-r", "-z", commit, "--", *names)) is None:
-            return False
         git.run(top, "update-index", "-z", "--index-info", stdin=listed, env=env)
-        # Without its context, a hunk that only deletes would be found anywhere.
-        hunks = re.split(r"(?m)^@@ ", patch)[1:]
-        loose = all(re.search(r"(?m)^\+(?!\+\+ ).*\w", hunk) for hunk in hunks)
-        way = ("-R", *(("-C0",) if loose else ())) if reverse else ()
-        asked = (*_APPLY, "--check", "--cached", "--ignore-whitespace", *way)
-        return git.ask(top, *asked, stdin=patch, env=env) is not None
+        return git.ask(top, *_APPLY, "--check", "--cached", *options, stdin=patch, env=env) is not None
+
+
+def as_stored(top: Path, name: str, text: str) -> str:
+    """A file's text with the line ends that git would commit, which are the ones that a patch needs."""
+    if "\r\n" not in text or not (top / ".git").exists():
+        return text
+    converted = git.ask(top, "hash-object", "--stdin", f"--path={name}", stdin=text)
+    raw = git.ask(top, "hash-object", "--stdin", "--no-filters", stdin=text)
+    committed = git.ask(top, "ls-files", "--eol", "--", name) or ""
+    return (
+        text
+        if converted == raw or committed.startswith(("i/crlf", "i/mixed"))
+        else text.replace("\r\n", "\n")
+    )
 
 
 @contextmanager

@@ -9,17 +9,18 @@ import re
 MASK = "[REDACTED]"
 
 _KEY = r"(?:api|access|private|secret|account)[-_ ]?key"
-_NAME = rf"(?:passw(?:or)?d|pwd|passphrase|secret|token|credentials?|{_KEY})"
+_NAME = rf"(?:passw(?:or)?d|pwd|passphrase|secret|(?<!unexpected )(?<!max_)token|credentials?|{_KEY})"
+_BEGIN = r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
+_FLAGS = r"(?: \S{1,80}){0,8}?"
 _NAME_CUES = ("pass", "pwd", "secret", "token", "credential", "key")
 # Not a variable, a placeholder or the mask itself.
 _LITERAL = r"(?![$<{%*]|\[REDACTED)"
 
 #: Lowercase cues, and a pattern. Its group `keep`, if any, is context that stays.
 _SHAPES = (
-    (
-        ("private key",),
-        r"(?s)-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----.*?(?:-----END [A-Z0-9 ]+-----|\Z)",
-    ),
+    (("private key",), rf"(?s){_BEGIN}(?:(?!-----BEGIN).){{0,20000}}?-----END [A-Z0-9 ]+-----"),
+    # Cut short: the lines of a key go, and prose that only mentions the header stays.
+    (("private key",), _BEGIN + r"(?:(?:\s|\\n)*[A-Za-z0-9+/=]{20,}|(?:\r?\n|\\n)[A-Za-z0-9+/=]+)+"),
     (("://",), r"(?P<keep>://[^\s/:@]{0,256}:)" + _LITERAL + r"[^\s/]{1,512}(?=@)"),
     (("://",), r"(?P<keep>://[^\s/:@]{1,256}:)(?!\d+/)" + _LITERAL + r"[^\s@]{1,128}(?=@[\w.-])"),
     (("://",), r"(?P<keep>https?://)[\w-]{20,512}(?=@)"),
@@ -46,11 +47,17 @@ _SHAPES = (
         rf"(?i)(?P<keep>{_NAME}(?:\\?[\"'])? ?[:=] ?\\?[\"']){_LITERAL}[^\"'\\\n]{{4,512}}(?=\\?[\"'])",
     ),
     (_NAME_CUES, rf"(?i)(?P<keep>{_NAME}=){_LITERAL}(?!/)[^\s\"'`&;,()]{{6,}}+(?!\()"),
+    (
+        (*_NAME_CUES, "_pw"),
+        r"(?P<keep>(?:_KEY|_PASS|_PW|(?:SECRET|TOKEN|PASSWORD)_[A-Z_]{1,20})=[\"']?)"
+        r"(?=[\w+=-]{0,64}\d)(?=[\w+=-]{0,64}[A-Za-z])[\w+/=-]{8,}",
+    ),
+    (("mysql", "login"), rf"(?P<keep>\b(?:mysql\w*{_FLAGS} -p|login{_FLAGS} -p )){_LITERAL}\S{{4,}}"),
     # After a colon or a flag, prose is as likely as a value, so the value must mix letters and digits.
     (
         _NAME_CUES,
-        rf"(?i)(?P<keep>{_NAME}(?:: ?| = | is )|--[a-z-]{{0,20}}{_NAME} ){_LITERAL}"
-        r"(?=\S{0,64}\d)(?=\S{0,64}[a-z])[^\s\"'`,;]{7,}",
+        rf"(?i)(?P<keep>{_NAME}(?:: ?| = )|password is |--[a-z-]{{0,20}}{_NAME} ){_LITERAL}"
+        r"(?=\S{0,64}\d)(?=\S{0,64}[a-z])(?!\S{0,64}/\S{0,64}\.[a-z]{2,5}\b)[^\s\"'`,;]{7,}",
     ),
 )
 

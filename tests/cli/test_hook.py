@@ -2,8 +2,8 @@ import os
 import subprocess
 
 import pytest
-from sessions import UNHURRIED, briefing, errors, fire, lesson, rough_session
 
+from sessions import UNHURRIED, briefing, errors, fire, lesson, rough_session
 from support import COMMAND
 
 

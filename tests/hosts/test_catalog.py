@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 import pytest
+
 from sessions import MISSING, errors, findings, lesson, saved, with_retro
 from transcripts import Claude, write_lines
 

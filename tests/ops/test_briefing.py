@@ -1,6 +1,7 @@
 import re
 
 import pytest
+
 from sessions import briefing, errors, fire, lesson, rough_session
 
 CONFIG = "docs/harness/config.toml"

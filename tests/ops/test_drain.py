@@ -96,6 +96,33 @@ def test_a_foreign_value_under_a_familiar_key_stays_text(project):
     assert saved(project)[0]["system"]["retro"]["original"] == {"id": "no"}
 
 
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ('"npm ci" fails: no lock file', '"npm ci" fails: no lock file'),
+        ("'It doesn't start at all'", "It doesn't start at all"),
+        ('"Path C:\\Users\\me is wrong"', "Path C:\\Users\\me is wrong"),
+        ('"A real \\"quoted\\" value"  # a comment', 'A real "quoted" value'),
+        ("First: one.\n\n    Second\n    paragraph.", "First: one.\nSecond paragraph."),
+        ("\n    The thing: it broke", "The thing: it broke"),
+    ],
+)
+def test_prose_is_read_as_it_was_meant(project, typed, meant):
+    project.write(BUFFER, f"- id: DL-001\n  description: {typed}\n  kind: insight\n")
+    project.ledger.drain()
+    assert [(entry["description"], entry["kind"]) for entry in saved(project)] == [(meant, "insight")]
+
+
+def test_text_after_a_number_sign_is_kept(project):
+    project.write(
+        BUFFER, f"- id: DL-001\n  description: {PORT}\n  target: issue #77\n  see: run #412\n## rg too\n"
+    )
+    project.ledger.drain()
+    (entry,) = saved(project)
+    assert entry["target"] == "issue #77"
+    assert entry["system"]["retro"]["original"] == {"comments": ["## rg too"], "see": "run #412"}
+
+
 def test_overflow_is_kept_beside_the_clipped_text(project):
     project.write(BUFFER, f"- id: DL-001\n  kind: difficulty\n  description: {'x' * 2500}END\n")
     project.ledger.drain()

@@ -51,7 +51,9 @@ def test_staging_again_overwrites_nothing(project):
     assert "+One rule." in project.read(first)
 
 
-@pytest.mark.parametrize("hint", [None, "justfile recipe", "harness-artefact", "TODO: think", "<what to do>", "n/a"])
+@pytest.mark.parametrize(
+    "hint", [None, "justfile recipe", "harness-artefact", "TODO: think", "<what to do>", "n/a"]
+)
 def test_with_nothing_to_say_it_prints_a_brief_and_changes_nothing(project, hint):
     put(project, {"description": PORT, "suggested_encoding": hint, "workaround": "None"})
     before = project.files()
@@ -223,6 +225,33 @@ def test_edits_already_made_become_the_patch_and_stay_unstaged(project):
 GOOD = "--- a/README.md\n+++ b/README.md\n@@ -1 +1,3 @@\n # A project\n+one\n+two\n"
 
 
+def test_a_patch_without_prefixes_keeps_its_folder(project):
+    patch = (
+        "diff --git src/new src/new\nnew file mode 100644\n--- /dev/null\n+++ src/new\n@@ -0,0 +1 @@\n+x\n"
+    )
+    project.git("apply", project.json("encode", "DL-001", "--patch", "-", stdin=patch)["diff"])
+    assert project.read("src/new") == "x\n"
+
+
+def test_what_could_surprise_later_is_said_when_staging(project):
+    token = "ghp_" + "aB3" * 12
+    project.write("README.md", f"# A project\n{token}\n")
+    assert "hold a secret" in project.ledger.encode("DL-001", changed="README.md").warnings[0]
+    said = " ".join(project.ledger.encode("DL-001", file="README.md", text=f"Use {token}").warnings)
+    assert all(
+        phrase in said for phrase in ("is redacted", "uncommitted work", "staged for these entries before")
+    )
+
+
+def test_a_file_in_a_submodule_is_patched_there(project, tmp_path):
+    library = Project.create(tmp_path / "library")
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", library.root, "lib")
+    applied_to = project.ledger.encode("DL-001", file="lib/README.md", text="More.").folder
+    assert applied_to == project.root / "lib"
+    with pytest.raises(InputError, match="submodule"):
+        project.ledger.encode("DL-001", changed="lib/README.md")
+
+
 def test_a_given_patch_is_staged(project):
     project.write("fix.patch", f"Subject: a fix\n\n{GOOD}-- \n2.39.5\n")
     applied(project, "--patch", "fix.patch")
@@ -254,6 +283,8 @@ def test_a_bad_patch_is_refused(project, patch, message):
         ({"file": "link.md"}, "outside"),
         ({"file": ".git/config"}, "into .git"),
         ({"file": "package.json"}, "no longer be valid"),
+        ({"file": "package.json/x"}, "is a file"),
+        ({"file": "justfile", "text": "test:\n    true"}, "recipe test already"),
         ({"run": "true\n--- a/x"}, "one line"),
         ({"to": "lesson", "text": "x" * 601}, "600 characters"),
         ({"to": "lesson", "text": "Commit with --no-verify."}, "never be served"),
@@ -262,6 +293,7 @@ def test_a_bad_patch_is_refused(project, patch, message):
 )
 def test_an_unsafe_request_stages_nothing(project, tmp_path, request_, message):
     project.write("package.json", "{}\n")
+    project.write("justfile", "test:\n    pytest\n")
     (project.root / "link.md").symlink_to(tmp_path / "out.md")
     before = project.files()
     with pytest.raises(RetroError, match=message):

@@ -3,10 +3,11 @@ import re
 import shlex
 
 import pytest
-from sessions import rough_session, with_retro
 
 from retro_ledger.hosts import jsontext
 from retro_ledger.hosts.catalog import HOSTS
+
+from sessions import rough_session, with_retro
 
 THEIRS = {"hooks": [{"type": "command", "command": "echo café"}]}
 SETTINGS = {"env": {"URL": "http://localhost"}, "hooks": {"SessionStart": [THEIRS], "Stop": [THEIRS]}}

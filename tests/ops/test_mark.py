@@ -80,6 +80,14 @@ def test_one_command_closes_a_problem_and_says_how_many(project):
     assert project.json("show", problem.id)["state"] == "closed"
 
 
+def test_head_is_stored_as_its_commit_and_a_ref_is_no_key(project):
+    put(project, PORT, PYTHON[0])
+    project.ledger.mark("encoded", "DL-001", resolved_by="HEAD")
+    assert project.ledger.show("DL-001").entry.resolved_by == project.git("rev-parse", "HEAD")
+    with pytest.raises(InputError, match="give a name first"):
+        project.ledger.group("aaaa1111:DL-001", "DL-002")
+
+
 def test_a_retro_that_is_a_link_out_of_the_ledger_is_not_edited(project):
     target = project.write("src/notes.md", retro(PORT))
     (project.root / FOLDER).mkdir(parents=True)

@@ -80,6 +80,16 @@ def test_a_fix_goes_to_review_and_the_checkout_is_undisturbed(project, remote, r
     assert (made["head"], made["base"], "`grep -q Free AGENTS.md`" in made["body"]) == (BRANCH, "main", True)
 
 
+def test_a_relative_remote_and_converted_line_ends_are_no_obstacle(project, remote):
+    project.git("remote", "set-url", "origin", "../remote.git")
+    project.git("config", "core.autocrlf", "true")
+    project.write("README.md", "# A project\r\n")
+    staged = project.ledger.encode("DL-001", file="README.md", text="More.")
+    project.git("apply", "--check", staged.diff)
+    project.run("propose", "DL-001", "--yes")
+    assert remote.git("show", f"{BRANCH}:README.md") == "# A project\n\nMore."
+
+
 def test_it_names_the_remote_and_pushes_nothing_without_consent(project, remote):
     assert str(remote.root) in project.run("propose", "DL-001", status=1).stderr
     assert branches(remote) == ["main"]

@@ -5,13 +5,14 @@ import sys
 import time
 
 import pytest
-from sessions import briefing, errors, findings, fire, rough_session, saved, with_retro
 
 from retro_ledger import files
 from retro_ledger.hosts.payload import Payload
 from retro_ledger.ops import session_end
 from retro_ledger.store import hook_state
 from retro_ledger.workspace import Workspace
+
+from sessions import briefing, errors, findings, fire, rough_session, saved, with_retro
 
 OBSERVED = "The seed script is undocumented"
 #: Runs the hook, and dies just before its Nth change to a file.

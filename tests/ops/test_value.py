@@ -167,6 +167,28 @@ def test_a_loose_match_raises_no_alarm_but_is_not_hidden(project, monkeypatch):
     assert [(it.state, it.possibly_regressed) for it in value.fixes] == [("holding", True)]
 
 
+@pytest.mark.parametrize(
+    ("fixed", "later"),
+    [
+        ("ripgrep is not installed in the dev container", "jq is not installed in the dev container"),
+        ("Tests fail until the database is seeded", "Tests no longer fail now that the database is seeded"),
+    ],
+)
+def test_a_look_alike_is_no_regression(project, fixed, later):
+    (ref,) = session(project, fixed)
+    project.run("mark", "encoded", ref, "--resolved-by", project.commit())
+    session(project, later)
+    assert fix_of(project)["state"] == "holding"
+
+
+def test_an_entry_from_while_the_fix_was_reverted_is_no_regression(project):
+    project.git("revert", "--no-edit", land(project))
+    project.run("observe", PYTHON[3])
+    project.git("revert", "--no-edit", "HEAD")
+    project.run("drain")
+    assert project.json("harvest")["problems"][0]["state"] == "open"
+
+
 def test_a_fix_marked_by_hand_with_its_commit_is_followed_too(project):
     (ref,) = session(project, PYTHON[0])
     project.write("bin/python", "exec python3\n")

@@ -7,9 +7,10 @@ from collections import Counter
 from html.parser import HTMLParser
 
 import pytest
-from sample_ledgers import FIXED, HOSTILE, enlarged, every_fix, saying, write_retro
 
 from retro_ledger.views import html
+
+from sample_ledgers import FIXED, HOSTILE, enlarged, every_fix, saying, write_retro
 
 
 @pytest.fixture

@@ -3,11 +3,11 @@
 import shutil
 
 import pytest
-from sample_ledgers import FIXED, HOSTILE, enlarged, every_fix, saying, write_retro
 
 from retro_ledger.text import one_line, printable
 from retro_ledger.views import html
 
+from sample_ledgers import FIXED, HOSTILE, enlarged, every_fix, saying, write_retro
 from support import Project
 
 playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")

@@ -8,10 +8,11 @@ from xml.etree import ElementTree
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sample_ledgers import FIXED, HOSTILE, enlarged, every_fix, saying, write_retro
 
 from retro_ledger.text import one_line
 from retro_ledger.views import markdown
+
+from sample_ledgers import FIXED, HOSTILE, enlarged, every_fix, saying, write_retro
 
 cmarkgfm = pytest.importorskip("cmarkgfm", reason="cmarkgfm, GitHub's Markdown parser, is not installed")
 

@@ -1,11 +1,12 @@
 """What entries themselves say about how to fix them."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
+from itertools import islice
 
 from retro_ledger.model import DESTINATIONS, GOOD_NEWS, Entry
 
+_SAMPLE = 100
 _HINTS = {
     ("difficulty", "tooling"): "wrap in a justfile recipe",
     ("difficulty", "skill"): "edit the SKILL.md",
@@ -38,10 +39,18 @@ def says_something(text: str | None) -> bool:
 
 
 def _best(texts: Iterable[str | None]) -> str | None:
-    """The one given most often, else the first, preferring any that says something."""
-    counts = Counter(text.strip() for text in texts if text and text.strip())
-    ranked = [text for text, _ in counts.most_common()]
-    return next(filter(says_something, ranked), ranked[0] if ranked else None)
+    """The one most like the others, preferring any that says something."""
+    given = list(islice((text.strip() for text in texts if text and text.strip()), _SAMPLE))
+    usable = [text for text in given if says_something(text)] or given
+    if len(usable) < 3:
+        return usable[0] if usable else None
+    from retro_ledger.analysis.terms import dot, plain_terms, unit
+
+    vectors = [unit(plain_terms(text)) for text in usable]
+    total: dict[str, float] = {}
+    for vector in vectors:
+        total |= {term: total.get(term, 0.0) + weight for term, weight in vector.items()}
+    return max(zip(usable, vectors, strict=True), key=lambda pair: round(dot(pair[1], total), 9))[0]
 
 
 def best_encoding(entries: Iterable[Entry]) -> str | None:

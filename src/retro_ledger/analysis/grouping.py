@@ -1,9 +1,11 @@
 """Group notes into problems. docs/problems.md explains the method and its limits."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from retro_ledger.analysis import lexicon
 from retro_ledger.analysis.linkage import Cluster, clusters
 from retro_ledger.analysis.terms import Vector, dot, spellings, terms, unit
 from retro_ledger.analysis.vectors import Profile, profile, vectors
@@ -11,6 +13,9 @@ from retro_ledger.analysis.vectors import Profile, profile, vectors
 #: The likeness that leaves little doubt: to one note, and to the sum of several, which is a fuller picture.
 _SURE_OF_ONE = 0.35
 _SURE_OF_SEVERAL = 0.45
+#: A term with less weight is a stock word or part of the aftermath.
+_TELLING = 1.0
+_SOLVED = re.compile(lexicon.SOLVED)
 #: How many members speak for a group.
 _SAMPLE = 12
 _TERMS_SHOWN = 5
@@ -80,7 +85,20 @@ def closely_matches(note: Note, others: Sequence[Note]) -> bool:
         return True
     texts = tuple(other.text for other in others[:_SAMPLE] if not (note.key and other.key))
     sure = _SURE_OF_ONE if len(set(texts)) < 2 else _SURE_OF_SEVERAL
-    return note.text in texts or dot(unit(terms(note.text)), _centre(texts)) >= sure
+    if note.text in texts:
+        return True
+    own = terms(note.text)
+    alike = dot(unit(own), _centre(texts)) >= sure
+    return alike and not _SOLVED.search(note.text) and not _about_another_thing(own, texts)
+
+
+def _about_another_thing(own: Mapping[str, float], texts: tuple[str, ...]) -> bool:
+    """Whether the note is one of the others with its subject swapped: jq, not ripgrep, is missing."""
+    known = [terms(text) for text in texts]
+    subjects = {term for term in known[0] if all(other.get(term, 0) >= _TELLING for other in known)}
+    new = {term for term, weight in own.items() if weight >= _TELLING and all(term not in it for it in known)}
+    swaps = (own.keys() ^ other.keys() for other in known)
+    return any(len(swap) == 2 and swap & subjects and swap & new for swap in swaps)
 
 
 @lru_cache(maxsize=8)

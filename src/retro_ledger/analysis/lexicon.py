@@ -59,6 +59,9 @@ MISSING = (
     r"|no such file or directory|No such file or directory"
 )
 
+#: Phrases that say a fault is gone, as a regular expression.
+SOLVED = r"(?i)\bno longer (?:fail|break|crash|hang|time)|\b(?:works|pass|passes) now\b|\bnow (?:works|pass)"
+
 #: The particles and polite endings that Korean glues to a word, as a regular expression.
 KOREAN_ENDING = r"(?:(?:했|되었|됐|었|았)?습니다|[합됩입]니다|해서|되어|에서|으로|[이가을를은는의에로도])$"
 

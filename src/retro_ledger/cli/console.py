@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from retro_ledger.errors import RetroError
+from retro_ledger import files
+from retro_ledger.errors import FormatError, RetroError
 from retro_ledger.text import printable, to_json
 
 if TYPE_CHECKING:
@@ -19,8 +20,19 @@ def out(text: str) -> None:
 
 
 def note(text: str) -> None:
+    """At a terminal, sentences wrap between words. Indented lines are commands or lists, and stay whole."""
     sys.stdout.flush()
-    sys.stderr.write(printable(text) + "\n")
+    lines = printable(text).split("\n")
+    if sys.stderr.isatty():
+        import shutil
+        import textwrap
+
+        width = shutil.get_terminal_size().columns
+        wrapper = textwrap.TextWrapper(
+            width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+        )
+        lines = [line if line.startswith(" ") else wrapper.fill(line) for line in lines]
+    sys.stderr.write("\n".join(lines) + "\n")
 
 
 def warn(warnings: Iterable[object]) -> None:
@@ -43,6 +55,13 @@ def show(view: "RenderableType", *, stderr: bool = False) -> None:
         console.print(view)
     console.file.write("".join(line.rstrip(" ") + "\n" for line in captured.get().splitlines()))
     console.file.flush()
+
+
+def read_stdin() -> str:
+    data = sys.stdin.buffer.read(files.MAX_BYTES + 1) if sys.stdin else b""
+    if len(data) > files.MAX_BYTES:
+        raise FormatError(f"larger than the limit of {files.MAX_BYTES >> 20} MiB", path="stdin")
+    return files.decode(data, "stdin").removeprefix(files.BOM)
 
 
 def interactive() -> bool:

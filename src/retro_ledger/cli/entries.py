@@ -34,7 +34,7 @@ def mark(
     status: Annotated[
         str | None, typer.Argument(metavar="STATUS", help=f"One of: {', '.join(STATUSES)}.")
     ] = None,
-    refs: Annotated[list[str] | None, typer.Argument(metavar="REF...", help="Entries or problems.")] = None,
+    refs: Annotated[list[str] | None, typer.Argument(metavar="REF", help="Entries or problems.")] = None,
     resolved_by: Annotated[
         str | None, options.text("TEXT", "The commit or pull request that fixed it.")
     ] = None,
@@ -58,7 +58,7 @@ def mark(
 def group(
     context: typer.Context,
     key: Annotated[str, typer.Argument(metavar="KEY", help="A name for the problem, such as no-python.")],
-    refs: Annotated[list[str], typer.Argument(metavar="REF...", help="Entries or problems.")],
+    refs: Annotated[list[str], typer.Argument(metavar="REF", help="Entries or problems.")],
 ) -> None:
     """Overrule the grouping: one key is one problem.
 

@@ -1,10 +1,12 @@
 """`encode`, `verify`, `propose` and `value`."""
 
+import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from retro_ledger import files
 from retro_ledger.cli import console, options
 from retro_ledger.cli.options import Json, Yes
 from retro_ledger.errors import AmbiguousError
@@ -21,7 +23,7 @@ def encode(
     context: typer.Context,
     ref: Ref,
     more: Annotated[
-        list[Path] | None, typer.Argument(metavar="[PATH]...", help="More paths for --changed.")
+        list[Path] | None, typer.Argument(metavar="PATH", help="More paths for --changed.")
     ] = None,
     to: Annotated[str | None, options.text("DESTINATION", f"One of: {', '.join(DESTINATIONS)}.")] = None,
     skill: Annotated[
@@ -31,11 +33,11 @@ def encode(
     run: Annotated[list[str] | None, options.text("CMD", "A command that fails without the fix.")] = None,
     expect: Annotated[list[str] | None, options.text("TEXT", "What a reviewer should see with it.")] = None,
     text: Annotated[
-        str | None, options.text("TEXT", "Text to add to --file, or to the destination's file.")
+        str | None, options.text("TEXT", "Text for --file or the destination; - for stdin.")
     ] = None,
     file: Annotated[Path | None, options.text("PATH", "The file that --text is appended to.")] = None,
     changed: Annotated[list[Path] | None, options.text("PATH", "Take the edits already made here.")] = None,
-    patch: Annotated[Path | None, options.text("FILE", "Take this patch, checked strictly.")] = None,
+    patch: Annotated[Path | None, options.text("FILE", "A patch, checked strictly; - for stdin.")] = None,
     as_json: Json = False,
 ) -> None:
     """Stage a fix as a diff in scratch/. Applies nothing.
@@ -49,7 +51,11 @@ def encode(
         context.fail("encode takes one REF; to fix several entries at once, join them with `retro group`")
     ledger = options.ledger(context)
     paths = [*(changed or ()), *(more or ())]
-    content: dict[str, Any] = {"text": text, "file": file, "changed": paths, "patch": patch}
+    content: dict[str, Any] = {"text": console.read_stdin() if text == "-" else text, "file": file}
+    content |= {"changed": paths, "patch": patch}
+    if patch == Path("-"):
+        content["patch"] = Path(context.with_resource(tempfile.TemporaryDirectory()), "stdin.patch")
+        files.write(content["patch"], console.read_stdin())
     encoded = asking(
         ledger, ref, skill, to=to, scopes=scope or (), run=run or (), expect=expect or (), **content
     )
@@ -57,7 +63,7 @@ def encode(
         console.warn(encoded.warnings)
         console.out_json(documents.plain(encoded))
     else:
-        report(ledger, encoded, applied=bool(changed))
+        report(ledger, encoded, applied=bool(changed), provable=bool(run))
 
 
 def asking(ledger: Ledger, ref: str, skill: str | None = None, **request: Any) -> "Encoded":
@@ -76,18 +82,18 @@ def asking(ledger: Ledger, ref: str, skill: str | None = None, **request: Any) -
     return ledger.encode(ref, skill=names.get(answer, answer), **request)
 
 
-def report(ledger: Ledger, encoded: "Encoded", *, applied: bool = False) -> None:
+def report(ledger: Ledger, encoded: "Encoded", *, applied: bool = False, provable: bool = False) -> None:
     from retro_ledger.views import fixes as view
 
     console.warn(encoded.warnings)
-    console.out(encoded.text or f"Staged {encoded.diff}")
-    console.note(view.next_steps(encoded, ledger.root, Path.cwd(), applied=applied))
+    console.out(encoded.text or f"Staged {view.reachable(ledger.root / (encoded.diff or ''), Path.cwd())}")
+    console.note(view.next_steps(encoded, ledger.root, Path.cwd(), applied=applied, provable=provable))
 
 
 def verify(
     context: typer.Context,
     refs: Annotated[
-        list[str] | None, typer.Argument(metavar="[REF]...", help="Default: every staged fix.")
+        list[str] | None, typer.Argument(metavar="REF", help="Default: every staged fix.")
     ] = None,
     landed: Annotated[
         bool, options.flag("--landed", "Re-run landed fixes on this checkout, for CI.")

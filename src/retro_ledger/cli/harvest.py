@@ -69,7 +69,7 @@ def harvest(
         ((apply or force) and not prune, "--apply and --force are for --prune"),
         (
             prune and (since or kind or repo or as_json or form),
-            "--prune takes only --plan and --agent as filters",
+            "--prune does not go with --since, --kind, --repo, --json or --format",
         ),
     ):
         if wrong:
@@ -104,6 +104,8 @@ def harvest(
         sys.stdout.write((html if form == "html" else markdown).render(value))
     elif form:
         _print_data(found, lines=form == "jsonl")
+    elif not found.retros and (plan or agent or since or kind):
+        console.out("No retro matches these filters.")
     else:
         _view(ledger, found, asked["top"], by_target=by_target, acting=not repo)
 

@@ -1,5 +1,6 @@
 """`init`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -24,7 +25,10 @@ def init(
     from retro_ledger.views import init as view
 
     names = [name for typed in agent or () for name in typed.split(",")]
-    done = options.ledger(context).init(*names, remove=remove, dry_run=dry_run)
+    ledger = options.ledger(context)
+    done = ledger.init(*names, remove=remove, dry_run=dry_run)
+    if done.changes and ledger.root != options.path(context, Path()).resolve():
+        console.note(f"In {ledger.root}. For a ledger of this folder's own, make docs/harness here first.")
     for change in done.changes:
         for line in view.lines(change, dry_run=dry_run, diff=bool(names or remove)):
             console.out(line)

@@ -24,6 +24,8 @@ def choose(
 ) -> tuple[str | None, list[int]]:
     """An action (None for Enter) and its numbers. An action in `which` asks for them if they are missing."""
     while answer := console.ask(f"[{'/'.join(actions)}]: ").lower():
+        if answer in ("q", "quit"):
+            raise SystemExit
         key = re.split(r"[^a-z]", answer)[0]
         action = actions.get(key) or (key if key in actions.values() else None)
         typed = answer[len(key) :].strip()

@@ -1,9 +1,6 @@
 """`observe` and `hook` without typer. Help, and anything unusual, is left to it."""
 
-import sys
-
-from retro_ledger import files
-from retro_ledger.errors import FormatError
+from retro_ledger.cli import console
 from retro_ledger.ledger import Ledger
 from retro_ledger.model import Observation
 
@@ -39,10 +36,7 @@ def run(folder: str, args: list[str]) -> bool:
 def observe(ledger: Ledger, text: str, options: dict[str, str], *, jsonl: bool) -> None:
     agent = options.pop("agent", None)
     if text == "-":
-        data = sys.stdin.buffer.read(files.MAX_BYTES + 1) if sys.stdin else b""
-        if len(data) > files.MAX_BYTES:
-            raise FormatError(f"larger than the limit of {files.MAX_BYTES >> 20} MiB", path="stdin")
-        text = files.decode(data, "stdin").removeprefix(files.BOM)
+        text = console.read_stdin()
         text = text.removesuffix("\r\n") if text.endswith("\r\n") else text.removesuffix("\n")
     if not jsonl:
         ledger.observe(Observation(description=text, evidence=(), **options), agent=agent)

@@ -2,16 +2,19 @@
 
 import json
 import os
+import re
 import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from retro_ledger import files, git, patches, yamlio
+from retro_ledger.analysis import advice
 from retro_ledger.analysis.guard import objection
 from retro_ledger.errors import AmbiguousError, FormatError, InputError
 from retro_ledger.model import Entry
-from retro_ledger.routing import destinations, places, skills, suggest
+from retro_ledger.redact import redact
+from retro_ledger.routing import destinations, places, rules, skills, suggest
 from retro_ledger.routing.destinations import Draft
 from retro_ledger.routing.places import Place
 from retro_ledger.routing.skills import Skill
@@ -48,7 +51,7 @@ def project(workspace: Workspace) -> Place:
     return Place(workspace.top or workspace.root)
 
 
-def ready_patch(workspace: Workspace, request: Request) -> str:
+def ready_patch(workspace: Workspace, request: Request, warnings: list[str]) -> str:
     """The patch of `--changed` or `--patch`."""
     here = project(workspace)
     if request.patch is not None:
@@ -56,6 +59,10 @@ def ready_patch(workspace: Workspace, request: Request) -> str:
     elif not git.head(here.folder)[0]:
         raise InputError(
             "--changed compares with the last commit, and there is none here; use --text or --patch"
+        )
+    elif nested := [here.name(path) for path in request.changed if _in_submodule(here, path)]:
+        raise InputError(
+            f"{nested[0]} belongs to a submodule; commit it there, then use `retro mark encoded`"
         )
     else:
         patch = patches.from_work_tree(here.folder, [here.name(path) for path in request.changed])
@@ -67,7 +74,28 @@ def ready_patch(workspace: Workspace, request: Request) -> str:
         raise InputError("the change is to text that is not UTF-8, which a fix record cannot hold") from None
     for name in patches.paths(patch):
         here.name(here.folder / name)
+    if redact(patch) != patch:
+        warnings.append(
+            "the change seems to hold a secret, and its record has it too; look before you commit"
+        )
     return patch
+
+
+def own_words(entries: Sequence[Entry], destination: str) -> str:
+    """A rule or lesson from the entries' workaround and hint; empty when they say nothing usable."""
+    said = {"What worked": advice.best_workaround(entries), "Suggested": advice.best_encoding(entries)}
+    lines = [
+        f"{label}: {rules.inert(redact(it))}"
+        for label, it in said.items()
+        if it and advice.says_something(it)
+    ]
+    if not lines:
+        return ""
+    symptom = rules.inert(one_line(redact(entries[0].description), 240))
+    if destination != "lesson":
+        return "\n\n".join([*lines, f"Why: {symptom}"])
+    sentences = (line if line.endswith((*".!?…。",)) else f"{line}." for line in (symptom, *lines))
+    return one_line(" ".join(sentences), lessons.MAX_BODY)
 
 
 def written_patch(
@@ -104,9 +132,16 @@ def written_patch(
     old = {name: place.read(name) for name in new}
     for name in new:
         _require_valid(name, old[name], new[name], destination)
+    old = {name: text and patches.as_stored(place.folder, name, text) for name, text in old.items()}
+    new = {name: patches.as_stored(place.folder, name, text) for name, text in new.items()}
     patch = patches.from_contents(old, new, place.folder)
     if not place.copy and place.folder.is_dir():
         patches.apply(place.folder, patch, "--check")
+    head = git.head(place.folder)[0] if place == project(workspace) else None
+    if head and not patches.fits(place.folder, head, patch, list(new)):
+        warnings.append(
+            f"the patch builds on uncommitted work; commit {', '.join(new)} before verify or propose"
+        )
     return place, patch
 
 
@@ -117,7 +152,8 @@ def _target(
     here = project(workspace)
     if request.file:
         elsewhere = not Path(os.path.normpath(request.file)).is_relative_to(here.folder)
-        if elsewhere and request.to in _MAY_BE_ELSEWHERE and git.top_level(request.file.resolve().parent):
+        allowed = request.to in _MAY_BE_ELSEWHERE and git.top_level(request.file.resolve().parent)
+        if allowed if elsewhere else _in_submodule(here, request.file):
             return places.around(request.file), request.file.parent, ()
     elif destination == "personal-rule":
         page = Path(os.path.realpath(skills.claude_home() / "CLAUDE.md"))
@@ -131,6 +167,11 @@ def _target(
             tuple(place.name(home / os.path.relpath(path, skill.path)) for path in skill.evals),
         )
     return here, workspace.root, ()
+
+
+def _in_submodule(here: Place, path: Path) -> bool:
+    owner = git.top_level((here.folder / here.name(path)).parent)
+    return bool(owner and owner != here.folder and owner.is_relative_to(here.folder))
 
 
 def _skill(workspace: Workspace, name: str | None, entries: Sequence[Entry]) -> Skill:
@@ -163,6 +204,9 @@ def _require_valid(name: str, old: str | None, new: str, destination: str) -> No
             raise InputError(f"this lesson would never be served: it {why}")
     except FormatError as error:
         raise InputError(error.reason) from None
+    recipes = [re.findall(r"(?m)^@?([\w-]+)[^\n:]*:(?!=)", text or "") for text in (old, new)]
+    if name.lower().endswith("justfile") and (twice := set(recipes[0]) & set(recipes[1][len(recipes[0]) :])):
+        raise InputError(f"{name} has a recipe {min(twice)} already; edit it and use --changed")
     flaws = [_flaw(name, text) if text else None for text in (old, new)]
     if flaws[1] and not flaws[0]:
         raise InputError(

@@ -1,6 +1,6 @@
 """Stage a fix as a diff, and record it. Nothing is applied."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,11 +13,10 @@ from retro_ledger.ops import drafting, lessons, mark
 from retro_ledger.ops.drafting import Request as Request
 from retro_ledger.ops.refs import Refs
 from retro_ledger.redact import redact
-from retro_ledger.routing import briefs, destinations, rules, skills, suggest
+from retro_ledger.routing import briefs, destinations, skills, suggest
 from retro_ledger.routing.places import Place
 from retro_ledger.store import fixes, layout
 from retro_ledger.store.fixes import Outside, Record
-from retro_ledger.store.lessons import MAX_BODY
 from retro_ledger.text import one_line, slug
 from retro_ledger.workspace import Workspace
 
@@ -43,7 +42,8 @@ class Encoded:
 
 
 def encode(workspace: Workspace, refs: Sequence[str], request: Request) -> Encoded:
-    request = _checked(request)
+    warnings: list[str] = []
+    request = _checked(request, warnings)
     found = Refs(workspace)
     entries = found.entries(refs)
     if not any(entry.unresolved or entry.status in ("stale", "escalated") for entry in entries):
@@ -53,8 +53,8 @@ def encode(workspace: Workspace, refs: Sequence[str], request: Request) -> Encod
     title = one_line(redact(title_of([entry.description for entry in entries])))
     settled = any(entry.status == "encoded" for entry in found.reading.entries)
     needs_check = settled and found.problems.relapse(found.problems.family_of(entries[0])).prose
-    warnings = lessons.retire_failed(workspace, found.problems) if needs_check else []
-    patch = drafting.ready_patch(workspace, request) if request.changed or request.patch is not None else None
+    warnings += lessons.retire_failed(workspace, found.problems) if needs_check else []
+    patch = drafting.ready_patch(workspace, request, warnings) if request.changed or request.patch else None
     destination, reason = _route(workspace, request, entries, patch, needs_check, warnings)
     result = Encoded(destination=destination, reason=reason, entries=tuple(entry.ref for entry in entries))
     place = drafting.project(workspace)
@@ -63,12 +63,17 @@ def encode(workspace: Workspace, refs: Sequence[str], request: Request) -> Encod
         draft = briefs.issue(title, entries, request.text or advice.best_encoding(entries))
         return replace(result, text=redact(draft), warnings=tuple(warnings))
     if patch is None:
-        text = request.text or (_own_words(entries, destination) if destination in destinations.PROSE else "")
+        text = request.text or (
+            drafting.own_words(entries, destination) if destination in destinations.PROSE else ""
+        )
         if not text and not (destination == "checkpoint" and request.run):
             brief = briefs.brief(refs[0] if len(refs) == 1 else entries[0].ref, title, destination, entries)
             return replace(result, text=redact(brief), warnings=tuple(warnings))
         place, patch = drafting.written_patch(workspace, request, destination, title, text, entries, warnings)
     fix_id = _stage(workspace, entries, title, destination, request, place, patch)
+    warnings += _overlaps(
+        found, entries, patches.paths(patch) if place == drafting.project(workspace) else []
+    )
     folder = None if place.copy else place.folder
     return replace(
         result,
@@ -79,7 +84,18 @@ def encode(workspace: Workspace, refs: Sequence[str], request: Request) -> Encod
     )
 
 
-def _checked(request: Request) -> Request:
+def _overlaps(found: Refs, entries: Sequence[Entry], targets: Sequence[str]) -> Iterator[str]:
+    """What a person should know of the fixes that were staged before this one."""
+    own = {entry.fix for entry in entries}
+    waiting = {entry.fix for entry in found.reading.entries if entry.status == "suggested"}
+    for record in found.problems.history.records.values():
+        if record.id in waiting and record.id in own:
+            yield f"{record.id} was staged for these entries before; whichever fix lands will close them"
+        elif record.id in waiting and not record.outside and set(record.targets) & set(targets):
+            yield f"{record.id} changes the same file; if it lands first, you may need to encode again"
+
+
+def _checked(request: Request, warnings: list[str]) -> Request:
     if sum((request.text is not None, bool(request.changed), request.patch is not None)) > 1:
         raise InputError("give the content one way only: --text, --changed or --patch")
     if request.file and request.text is None:
@@ -95,7 +111,9 @@ def _checked(request: Request) -> Request:
         raise InputError("--scope is for --to lesson")
     if request.file and to in ("lesson", "issue"):
         raise InputError(f"--to {to} takes no --file")
-    text = request.text and redact(files.plain(request.text.encode(errors="replace").decode()))
+    typed = request.text and files.plain(request.text.encode(errors="replace").decode())
+    if (text := typed and redact(typed)) != typed:
+        warnings.append("part of --text looks like a secret, and is redacted; if it is none, use --changed")
     return replace(request, to=to, text=text, expect=tuple(one_line(redact(it)) for it in request.expect))
 
 
@@ -120,29 +138,12 @@ def _route(
         entries, workspace.root, skills.discover(workspace.root), needs_check=needs_check
     )
     # Writing a rule again will not help where one has just failed.
-    if not request.text and (needs_check or not _own_words(entries, "project-rule")):
+    if not request.text and (needs_check or not drafting.own_words(entries, "project-rule")):
         return ranked[0]
     chosen = next(pair for pair in ranked if pair[0] in destinations.PROSE)
     if chosen != ranked[0]:
         warnings.append(f"--to {ranked[0][0]} would hold better than prose: {ranked[0][1]}")
     return chosen
-
-
-def _own_words(entries: Sequence[Entry], destination: str) -> str:
-    """A rule or lesson from the entries' hint and workaround; empty when they say nothing usable."""
-    hint, workaround = advice.best_encoding(entries), advice.best_workaround(entries)
-    said = {"": hint, "What worked: ": workaround}
-    lines = [
-        label + rules.inert(redact(text or "")) for label, text in said.items() if advice.says_something(text)
-    ]
-    if not lines:
-        return ""
-    symptom = rules.inert(one_line(redact(entries[0].description), 240))
-    if destination == "lesson":
-        return one_line(
-            " ".join(line if line[-1] in ".!?…。" else f"{line}." for line in (symptom, *lines)), MAX_BODY
-        )
-    return "\n\n".join([*lines, f"Why: {symptom}"])
 
 
 def _stage(

@@ -100,7 +100,7 @@ def summarise(read: Reading, problems: Problems, filters: Filters, top: int | No
         recently_encoded=tuple(it for it in entries if _encoded_since(it, now - timedelta(days=7))),
         harness=maturity.read(workspace.root, warnings) if own else Maturity(),
         buffered=pending.count(workspace, agents.calling()) if own else 0,
-        landed=len(problems.history.unrecorded()) if own else 0,
+        landed=len(set(problems.history.unrecorded().values())) if own else 0,
         proposed_lessons=tuple(it.path for it in written if it.status == "proposed"),
         skipped=read.skipped,
         warnings=tuple(warnings),

@@ -83,14 +83,19 @@ class History:
         recorded = entry.status == "encoded" and re.fullmatch(r"[0-9a-f]{40,64}", entry.resolved_by or "")
         return bool(recorded) and self._recorded(entry) not in self._behind_head
 
-    def unrecorded(self) -> dict[str, str]:
-        """By fix id, the landing commits that entries should name and do not."""
-        found = {}
-        for fix_id, entries in by_fix(it for it in self._entries if it.fix in self.records).items():
-            if self._top and (any(it.status == "suggested" for it in entries) or self._replaced(entries[0])):
-                commit = landing.find(self._top, self.records[fix_id])
-                if commit and not landing.reverted(self._top, commit, self.records[fix_id]):
-                    found[fix_id] = commit
+    def unrecorded(self) -> dict[Entry, tuple[str, str]]:
+        """For each entry that does not name its landing, the fix that landed and its commit."""
+        waiting = {
+            it.ref: it for it in self._entries if it.fix and (it.status == "suggested" or self._replaced(it))
+        }
+        found: dict[Entry, tuple[str, str]] = {}
+        for record in self.records.values():
+            # An entry points at its newest fix, but one staged for it earlier may be the one to land.
+            entries = [waiting[ref] for ref in record.entries if ref in waiting]
+            entries = [it for it in entries if it.status == "suggested" or it.fix == record.id]
+            commit = landing.find(self._top, record) if self._top and entries else None
+            if self._top and commit and not landing.reverted(self._top, commit, record):
+                found |= dict.fromkeys(entries, (record.id, commit))
         return found
 
     def landed(self, entries: Sequence[Entry]) -> Landed:
@@ -103,7 +108,7 @@ class History:
         if not (self._top and commit):
             at = max(it.encoded_at or it.first_seen_at for it in entries)
             return Landed(tuple(entries), record, None, at, reverted=False, prose=prose)
-        shown = git.run(self._top, "show", "--no-show-signature", "--format=%ct", "--name-only", "-z", commit)
+        shown = git.run(self._top, "show", *git.PLAIN_LOG, "--format=%ct", "--name-only", "-z", commit)
         time, *changed = (name.strip() for name in shown.split("\0") if name.strip())
         targets = record.targets if record else changed
         if targets and all(name.lower().endswith((".md", ".txt", ".rst")) for name in targets):
@@ -137,14 +142,11 @@ class History:
             if copy or entry.status == "dismissed" or entry.repo != fixed[0].repo:
                 continue
             had = self.had(fix, entry)
-            if (
-                had is False
-                and self._top
-                and fix.record
-                and (commit := self._commits.get(entry.commit or ""))
-            ):
+            if self._top and fix.commit and (commit := self._commits.get(entry.commit or "")):
+                if commit not in holding and had:
+                    holding[commit] = not landing.reverted(self._top, fix.commit, fix.record, commit)
                 # The fix's own branch, or a cherry-pick, holds it without descending from its commit.
-                if commit not in holding and entry.first_seen_at > fix.record.staged_at:
+                elif commit not in holding and fix.record and entry.first_seen_at > fix.record.staged_at:
                     holding[commit] = landing.holds(self._top, fix.record, commit)
                 had = holding.get(commit, False)
             later = had or (had is None and entry.first_seen_at > fix.at)

@@ -1,5 +1,6 @@
 """Change the status or the problem key of entries, in place."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -35,6 +36,9 @@ def mark(workspace: Workspace, status: str, refs: Sequence[str], resolved_by: st
     if resolved_by and status == "open":
         raise InputError("an open entry is resolved by nothing; leave out --resolved-by")
     entries = Refs(workspace).entries(refs)
+    # HEAD moves on, so it is stored as the commit that it is now.
+    if resolved_by and re.fullmatch(r"HEAD[~^\d]*", resolved_by):
+        resolved_by = git.run(workspace.root, "rev-parse", "--verify", resolved_by).strip()
     return set_status(workspace, entries, status, resolved_by and redact(printable(resolved_by)))
 
 
@@ -68,12 +72,8 @@ def _change(
 
 def mark_landed(workspace: Workspace) -> Marked:
     refs = Refs(workspace)
-    commits = refs.problems.history.unrecorded()
-    changes = {
-        entry: _change(workspace, entry, "encoded", commits[entry.fix], None)
-        for entry in refs.reading.entries
-        if entry.fix in commits and entry.status in ("suggested", "encoded")
-    }
+    landings = refs.problems.history.unrecorded()
+    changes = {it: _change(workspace, it, "encoded", commit, fix) for it, (fix, commit) in landings.items()}
     warnings = [
         *map(str, refs.problems.history.skipped),
         *([SHALLOW] if git.is_shallow(workspace.root) else []),
@@ -83,6 +83,10 @@ def mark_landed(workspace: Workspace) -> Marked:
 
 def group(workspace: Workspace, key: str, refs: Sequence[str]) -> Marked:
     key = redact(problem_key(key))
+    if re.fullmatch(r"P-[0-9a-f]{6,}|[0-9a-f]{8}:[A-Z]+-\d+", key):
+        raise InputError(
+            f"{key} is a ref; give a name first, as in `retro group no-python {key} {' '.join(refs)}`"
+        )
     entries = Refs(workspace).entries(refs, whole=True)
     return _apply(workspace, {it: {} if it.problem == key else {"retro": {"problem": key}} for it in entries})
 

@@ -57,7 +57,7 @@ def propose(workspace: Workspace, ref: str, *, dry_run: bool) -> Proposal:
         git.run(top, "fetch", "--quiet", remote, f"refs/heads/{proposal.branch if pushed else base}")
         if not pushed:
             _push(top, remote, record, patch, proposal)
-        elif record.id not in git.run(top, "log", "-1", "--format=%B", "FETCH_HEAD").split():
+        elif record.id not in git.run(top, "log", *git.PLAIN_LOG, "-1", "--format=%B", "FETCH_HEAD").split():
             raise RetroError(
                 f"{proposal.remote} has a branch {proposal.branch} for another fix; delete it first"
             )
@@ -93,7 +93,11 @@ def _source(workspace: Workspace, record: Record) -> tuple[Path | None, str, str
     remotes = (git.ask(folder, "remote") or "").split() if folder and (folder / ".git").exists() else []
     if folder and remotes:
         name = "origin" if "origin" in remotes else remotes[0]
-        return folder, name, git.run(folder, "config", f"remote.{name}.url").strip()
+        url = git.run(folder, "config", f"remote.{name}.url").strip()
+        # A relative path would lead nowhere from the throwaway worktree.
+        if url.startswith("."):
+            name = url = str((folder / url).resolve())
+        return folder, name, url
     if outside and outside.repository:
         return None, "origin", outside.repository
     raise RetroError(

@@ -62,7 +62,13 @@ def verify(
     wanted = {
         entry.fix for entry in refs.reading.entries if entry.status == ("encoded" if landed else "suggested")
     }
-    wanted |= history.unrecorded().keys() if landed else set()
+    if landed and workspace.top:
+        # A landed fix is checked even when its entries do not say so yet, or have been pruned.
+        given_up = {it.ref for it in refs.reading.entries if it.status not in ("suggested", "encoded")}
+        others = (
+            it for it in history.records.values() if it.id not in wanted and not given_up >= {*it.entries}
+        )
+        wanted |= {it.id for it in others if it.run and landing.find(workspace.top, it)}
     records = (
         records_for(refs, names) if names else [it for it in history.records.values() if it.id in wanted]
     )
@@ -110,7 +116,7 @@ def _prove(workspace: Workspace, record: Record, planned: Verification) -> Verif
     for patched in (False, True):
         with patches.worktree(top, commit) as folder:
             if patched:
-                patches.apply(folder, patch, "--index", "--ignore-whitespace")
+                patches.apply(folder, patch, "--index")
             (start := folder / workspace.root.relative_to(top)).mkdir(parents=True, exist_ok=True)
             runs.append(_run(workspace, record, start))
     before, after = runs

@@ -32,6 +32,8 @@ class Place:
         if _is_bare(self.folder):
             exists = git.ask(self.folder, "cat-file", "-t", f"HEAD:{name}") == "blob"
             return git.run(self.folder, "cat-file", "blob", f"HEAD:{name}") if exists else None
+        if any(folder.is_file() for folder in (self.folder / name).parents):
+            raise InputError(f"{name} cannot be made, because a folder in its path is a file")
         return files.read_exact(self.folder / name) if (self.folder / name).exists() else None
 
 

@@ -67,7 +67,7 @@ def for_entries(
         found.append(("personal-rule", "it reads as one person's preference in every project"))
     return [
         *found,
-        ("project-rule", "every agent reads AGENTS.md, and nothing better can be written from the entries"),
+        ("project-rule", "it is prose about this project, and every agent reads AGENTS.md"),
     ]
 
 

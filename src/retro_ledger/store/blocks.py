@@ -13,12 +13,14 @@ from retro_ledger.text import to_json
 _DIALECT = replace(DIALECT, max_depth=32, max_aliased=2_000)
 _BOM = files.BOM.encode()
 # Markdown that people put around the list. It holds nothing of an entry.
-_DECORATION = re.compile(rb"(#.*|```\w*|~~~\w*|---+|\.\.\.|entries:|\[\]|<!--.*-->)?\s*")
+_DECORATION = re.compile(rb"(#+(?: .*)?|```\w*|~~~\w*|---+|\.\.\.|entries:|\[\]|<!--.*-->)?\s*")
 _ITEM = re.compile(rb"( *)-(?:\s|\Z)(\s*id:)?", re.I)
-_UNQUOTED = re.compile(
-    r"(?im)^([- ] (?:description|workaround|suggested[-_ ]encoding):)[ \t]+"
-    r"(?![\"']|[|>][-+\d]*[ \t]*(?:#.*)?$|(?:~|null)[ \t]*$)(\S.*(?:\n {3,}\S.*)*+)"
+_PROSE = re.compile(
+    r"(?im)^([- ] (?:description|workaround|suggested[-_ ]encoding):)(?:[ \t]*\n {3,}|[ \t]+)"
+    r"(?![|>][-+\d]*[ \t]*(?:#.*)?$|(?:~|null)[ \t]*$)(\S.*(?:(?:\n[ \t]*(?=\n))*+\n {3,}\S.*)*+)"
 )
+#: Every other key may hold prose too, so that `ticket: see #412` is kept whole.
+_WORDS = frozenset(("id", "kind", "severity", "status", "source", "first_seen_at"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,18 +72,33 @@ def parse(block: Block) -> Fields:
         indent = len(text) - len(text.lstrip(" "))
         text = re.sub(rf"(?m)^ {{0,{indent}}}", "", text)
         # People and agents leave prose unquoted, where `: `, ` #` or a backtick would be taken for YAML.
-        text = _UNQUOTED.sub(_quoted, text)
+        text = _PROSE.sub(_quoted, text)
         if not text.startswith("-"):
             raise FormatError("this text is not part of an entry; an entry starts with `- id:`")
-        listed = yamlio.load(text, _DIALECT)
+        keys = {DIALECT.key(key) for key in re.findall(r"(?m)^[- ]*([\w-]+):", text)}
+        listed = yamlio.load(text, replace(_DIALECT, prose=frozenset(keys - _WORDS)))
     except FormatError as error:
         raise FormatError(error.reason, block.line + error.line - 1) from None
     if not (isinstance(listed, list) and len(listed) == 1 and isinstance(listed[0], dict)):
         raise FormatError("an entry needs the fields id, kind and description", block.line)
     fields: Fields = listed[0]
-    return fields
+    comments = re.findall(r"(?m)^#.*", text)
+    return {"comments": comments} | fields if comments else fields
 
 
 def _quoted(found: re.Match[str]) -> str:
-    lines = found[2].split("\n")
-    return f"{found[1]} {to_json(' '.join(line.strip() for line in lines))}" + "\n" * (len(lines) - 1)
+    typed = found[2].strip()
+    # A quote that is never closed may be a torn write, so it stays an error.
+    unclosed = typed[0] not in typed[1:].replace("\\" + typed[0], "")
+    if typed[0] in "\"'" and (unclosed or _is_yaml(typed)):
+        return found[0]
+    typed = typed[1:-1] if typed[0] == typed[-1] in "\"'" else typed
+    paragraphs = (" ".join(map(str.strip, part.split("\n"))) for part in re.split(r"\n\s*\n\s*", typed))
+    return f"{found[1]} {to_json(chr(10).join(paragraphs))}" + "\n" * found[0].count("\n")
+
+
+def _is_yaml(quoted: str) -> bool:
+    try:
+        return isinstance(yamlio.load(quoted), str)
+    except FormatError:
+        return False

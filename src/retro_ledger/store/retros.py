@@ -17,7 +17,7 @@ from retro_ledger.times import parse_time
 
 Fields = dict[str, Any]
 
-_PROSE = {"description", "workaround", "suggested_encoding", "summary", "resolved_by"}
+_PROSE = {"description", "workaround", "suggested_encoding", "summary", "resolved_by", "target"}
 _HEADER = ("schema_version", "retro_id", "agent", "started_at")
 _OTHER_KEYS = "plan_id entries id kind target severity references system compound status source first_seen_at"
 DIALECT = yamlio.Dialect(frozenset((*_PROSE, *_HEADER, *_OTHER_KEYS.split())), frozenset(_PROSE))

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 MENU = """
 [s]ave some  [t]ask commands  [p]lan commands  [e]ncode as diffs  [d]ismiss
-[a]ll-save is the default: press Enter. Numbers narrow a key, as in s 1,3."""
+[a]ll-save is the default: press Enter. Numbers narrow a key (s 1,3). q leaves."""
 
 
 def listing(seen: Pending) -> "RenderableType":

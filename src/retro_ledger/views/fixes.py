@@ -1,6 +1,5 @@
 """What `encode` and `verify` say."""
 
-import os
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,31 +17,40 @@ _VERDICTS = {
 }
 
 
-def next_steps(encoded: Encoded, root: Path, here: Path, *, applied: bool) -> str:
+def reachable(path: Path, here: Path) -> str:
+    """The path as it can be typed in the folder `here`."""
+    return path.relative_to(here.resolve()).as_posix() if path.is_relative_to(here.resolve()) else str(path)
+
+
+def next_steps(encoded: Encoded, root: Path, here: Path, *, applied: bool, provable: bool) -> str:
     entries = counted(len(encoded.entries), "entry")
+    if encoded.destination == "issue":
+        return f"Marked {entries} escalated. Open an issue with this draft."
     lines = [
         f"Destination: {encoded.destination}" + (f", because {encoded.reason}" if encoded.reason else "")
     ]
-    if encoded.destination == "issue":
-        return f"Marked {entries} escalated. Open an issue with this draft."
-    if not encoded.diff:
-        return "\n".join(
-            [*lines, f"Nothing staged: there is no fix in the words of {entries}, which stay as they were."]
-        )
+    if not (encoded.diff and encoded.record):
+        return "\n".join([*lines, "Nothing staged and nothing marked: this fix needs content from you."])
+    lines.append(f"Marked {entries} suggested. Commit that with {reachable(root / encoded.record, here)}")
     ref, folder = encoded.entries[0], encoded.folder
     own = folder == (git.top_level(root) or root)
-    steps = {"prove it": f"retro verify {ref}"} if own else {}
+    steps = {"prove it": f"retro verify {ref}"} if own and provable else {}
     if folder and not applied:
         # In a subfolder, `git apply` exits 0 and changes nothing.
-        diff = os.path.relpath(root / encoded.diff, folder) if own else str(root / encoded.diff)
         elsewhere = ["-C", str(folder)] if folder != here.resolve() else []
-        steps["apply it"] = shlex.join(["git", *elsewhere, "apply", diff])
-    steps["or send it to review" if folder else "send it to review"] = f"retro propose {ref}"
+        make = "" if folder.is_dir() else f"mkdir -p {shlex.quote(str(folder))} && "
+        steps["apply it"] = make + shlex.join(
+            ["git", *elsewhere, "apply", reachable(root / encoded.diff, folder)]
+        )
+    if not folder or ((folder / ".git").exists() and git.ask(folder, "remote")):
+        steps["send it to review"] = f"retro propose {ref}"
     steps["once it is in"] = (
         "retro mark --landed" if own else f"retro mark encoded {' '.join(encoded.entries)}"
     )
-    lines.append(f"Marked {entries} suggested. Commit that with {encoded.record}")
-    return "\n".join([*lines, *(f"  {label + ':':<22}{command}" for label, command in steps.items())])
+    lines += [f"  {label + ':':<19}{command}" for label, command in steps.items()]
+    if applied:
+        lines.append("Your edits are still in the work tree: commit them, or discard them if you propose.")
+    return "\n".join(lines)
 
 
 def commands(planned: Sequence[Verification], *, landed: bool) -> str:

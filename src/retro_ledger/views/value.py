@@ -6,7 +6,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from retro_ledger.ops.value import Fix, Value
-from retro_ledger.text import counted
+from retro_ledger.text import counted, one_line
 from retro_ledger.views import parts
 from retro_ledger.views.parts import clipped, columns, heading
 
@@ -38,5 +38,6 @@ def render(found: Value) -> RenderableType:
 
 def _fix(fix: Fix) -> tuple[RenderableType, RenderableType]:
     facts = [parts.evidence(fix), parts.proof(fix) if fix.id else None, fix.commit and fix.commit[:8]]
+    facts.append(one_line(fix.entries[0]) if fix.state not in ("holding", "landed") else None)
     state = Text(f"  {fix.state}", style=parts.STATE_STYLES[fix.state])
     return state, Group(clipped(fix.title), Text(" · ".join(filter(None, facts)), style="dim"))
