@@ -23,7 +23,10 @@ def main() -> None:
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
-    sys.exit(_guarded(sys.argv[1:]))
+    try:
+        sys.exit(_guarded(sys.argv[1:]))
+    finally:
+        gc.freeze()  # Python would otherwise collect once more as it exits.
 
 
 def _guarded(args: list[str]) -> int:
