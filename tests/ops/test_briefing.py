@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from ledgers import PORT, PYTHON, put
 from sessions import briefing, errors, fire, lesson, rough_session
 
 CONFIG = "docs/harness/config.toml"
@@ -117,3 +118,13 @@ def test_friction_becomes_a_lesson_that_the_next_session_reads_and_a_relapse_is_
     assert f"Regressed after a fix: {problem}." in briefing(project, "c")
     assert len(list(project.root.glob("scratch/*retire*.diff"))) == 1
     assert errors(project) == []
+
+
+def test_a_new_relapse_of_an_old_fix_is_named_in_a_long_ledger(project):
+    put(project, PYTHON[0], folder="docs/harness/agents/pi/2026-01-01")
+    project.ledger.mark("encoded", "DL-001", resolved_by=project.commit())
+    for number in range(60):
+        put(project, PORT, name=f"{number:08}")
+    project.ledger.observe(PYTHON[1], agent="codex")
+    project.ledger.drain()
+    assert f"Regressed after a fix: {project.ledger.harvest().problems[0].id}." in briefing(project)

@@ -1,5 +1,6 @@
 """What an agent is told when a session starts."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ from retro_ledger.store.hook_state import HookState
 from retro_ledger.text import one_line
 from retro_ledger.workspace import Workspace
 
+RECENT_RETROS = 50
 #: The languages of a project, by the names that lessons use for them, and the files that show each.
 _MANIFESTS = {
     "py": "pyproject.toml setup.py setup.cfg requirements*.txt pipfile",
@@ -75,10 +77,11 @@ def drafts(workspace: Workspace, payload: Payload, deadline: float) -> Iterator[
             waiting = _waiting(workspace) if behind else briefing.waiting
             briefing = replace(briefing, unread=tuple(unread), ended=tuple(ended), dispatch=dispatch)
             yield (briefing := replace(briefing, waiting=waiting))
-    if hooks.workarounds or _has_a_fix(workspace):
+    paths = None if hooks.workarounds else _bearing_on_regressions(workspace)
+    if paths is None or paths:
         from retro_ledger.ops import problems, reading
 
-        found = problems.Problems(reading.read(workspace))
+        found = problems.Problems(reading.read(workspace, only=paths))
         regressed = tuple(sorted(family.id for family in found.families if found.relapse(family).sure))
         ranked = found.ranked() if hooks.workarounds else []
         workarounds = tuple(islice(_workarounds(entries for _, entries in ranked), hooks.workarounds))
@@ -108,13 +111,21 @@ def _waiting(workspace: Workspace) -> tuple[tuple[str, int, int], ...]:
     return tuple((agent, found.count(False), found.count(True)) for agent, found in marks.items() if found)
 
 
-def _has_a_fix(workspace: Workspace) -> bool:
-    """Without one nothing can regress, and searching bytes is far cheaper than reading retros."""
-    for path in retros.paths(workspace.root):
+def _bearing_on_regressions(workspace: Workspace) -> list[str]:
+    """The retros that hold a fix, and the newest; none if there is no fix.
+
+    Searching bytes is far cheaper than reading retros, and an older relapse has been told of before.
+    """
+    paths = list(retros.paths(workspace.root))
+    wanted = set()
+    for path in paths:
         with suppress(FormatError):
-            if b"encoded" in files.read_bytes(workspace.root / path).lower():
-                return True
-    return False
+            if re.search(rb"(?i)status[\"']?: *[\"']?encoded", files.read_bytes(workspace.root / path)):
+                wanted.add(path)
+    if wanted:
+        # A retro's folder is its date, and its name starts with its time.
+        wanted.update(sorted(paths, key=lambda path: path.split("/")[-2:])[-RECENT_RETROS:])
+    return [path for path in paths if path in wanted]
 
 
 def _workarounds(problems: Iterable[list[Entry]]) -> Iterator[str]:

@@ -23,14 +23,20 @@ class Reading:
     workspaces: Mapping[str | None, Workspace]
 
 
-def read(workspace: Workspace, *, strict: bool = False, progress: Progress | None = None) -> Reading:
-    """Every retro, oldest first. With `strict`, one that breaks schema 1.0 is skipped."""
+def read(
+    workspace: Workspace,
+    *,
+    strict: bool = False,
+    progress: Progress | None = None,
+    only: Sequence[str] | None = None,
+) -> Reading:
+    """Every retro, or `only` those files, oldest first. `strict` skips what breaks the schema."""
     workspace.require_enabled()
     root = workspace.root
     found: dict[str, Retro] = {}
     skipped: list[Notice] = []
     warnings: list[Notice] = []
-    paths = list(retros.paths(root))
+    paths = list(retros.paths(root)) if only is None else only
     for done, path in enumerate(paths):
         if progress and done % 100 == 99:
             progress("Reading retros", done, len(paths))
@@ -43,7 +49,8 @@ def read(workspace: Workspace, *, strict: bool = False, progress: Progress | Non
                 raise FormatError(f"duplicate retro_id, also in {first.path}", line)
         except FormatError as error:
             skipped.append(Notice(path, error.line, error.reason))
-    _add_minih_runs(workspace, found, skipped, warnings)
+    if only is None:
+        _add_minih_runs(workspace, found, skipped, warnings)
     workspace.require_enabled()
     ordered = tuple(sorted(found.values(), key=lambda retro: (retro.started_at, retro.id)))
     entries = tuple(entry for retro in ordered for entry in retro.entries)
