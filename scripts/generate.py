@@ -47,7 +47,8 @@ def commands() -> str:
 
 def short(annotation: object) -> str:
     text = annotation.__name__ if isinstance(annotation, type) else str(annotation)
-    return re.sub(r"\b[a-z_]\w*\.", "", text)
+    # Python 3.14 changed how an optional type is printed.
+    return re.sub(r"^Optional\[(.*)\]$", r"\1 | None", re.sub(r"\b[a-z_]\w*\.", "", text))
 
 
 def signature(function: object) -> str:

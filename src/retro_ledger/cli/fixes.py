@@ -33,7 +33,9 @@ def encode(
     run: Annotated[list[str] | None, options.text("CMD", "A command that fails without the fix.")] = None,
     expect: Annotated[list[str] | None, options.text("TEXT", "What a reviewer should see with it.")] = None,
     text: Annotated[
-        str | None, options.text("TEXT", "Text for --file or the destination; - for stdin.")
+        # Named outright: typer 0.27.0 would take the option's spelling from a metavar of the same name.
+        str | None,
+        typer.Option("--text", metavar="TEXT", help="Text for --file or the destination; - for stdin."),
     ] = None,
     file: Annotated[Path | None, options.text("PATH", "The file that --text is appended to.")] = None,
     changed: Annotated[list[Path] | None, options.text("PATH", "Take the edits already made here.")] = None,
