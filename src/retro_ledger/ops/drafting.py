@@ -204,7 +204,7 @@ def _require_valid(name: str, old: str | None, new: str, destination: str) -> No
             raise InputError(f"this lesson would never be served: it {why}")
     except FormatError as error:
         raise InputError(error.reason) from None
-    recipes = [re.findall(r"(?m)^@?([\w-]+)[^\n:]*:(?!=)", text or "") for text in (old, new)]
+    recipes = [re.findall(r"(?m)^@?([\w-]++)[^\n:]*:(?!=)", text or "") for text in (old, new)]
     if name.lower().endswith("justfile") and (twice := set(recipes[0]) & set(recipes[1][len(recipes[0]) :])):
         raise InputError(f"{name} has a recipe {min(twice)} already; edit it and use --changed")
     flaws = [_flaw(name, text) if text else None for text in (old, new)]

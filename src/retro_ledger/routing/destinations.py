@@ -13,7 +13,7 @@ from retro_ledger.routing import checkpoints, rules
 from retro_ledger.routing.places import Place
 from retro_ledger.text import digest, one_line, slug, to_json
 
-RECIPE = re.compile(r"(?m)^@?[\w-]+[^\n:]*:(?!=)[^\n]*\n[ \t]+\S")
+RECIPE = re.compile(r"(?m)^@?[\w-][^\n:]*:(?!=)[^\n]*\n[ \t]+\S")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

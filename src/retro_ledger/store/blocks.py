@@ -75,7 +75,7 @@ def parse(block: Block) -> Fields:
         text = _PROSE.sub(_quoted, text)
         if not text.startswith("-"):
             raise FormatError("this text is not part of an entry; an entry starts with `- id:`")
-        keys = {DIALECT.key(key) for key in re.findall(r"(?m)^[- ]*([\w-]+):", text)}
+        keys = {DIALECT.key(key) for key in re.findall(r"(?m)^[- ]*+([\w-]+):", text)}
         listed = yamlio.load(text, replace(_DIALECT, prose=frozenset(keys - _WORDS)))
     except FormatError as error:
         raise FormatError(error.reason, block.line + error.line - 1) from None

@@ -80,7 +80,7 @@ def diagnose(call: Call, commands: tuple[Command, ...], name: str) -> Failure | 
 
 def signature(line: str) -> str:
     """An error line without what changes from one time to the next: folders, hashes and numbers."""
-    steady = re.sub(r"(?<!\S)\S*/|\b[0-9a-f]{7,}\b|\b\d[\d.]*+m?s\b", "", redact(line))
+    steady = re.sub(r"(?<!\S)\S*/|\b[0-9a-f]{7,}\b|\b\d[\d.]{0,20}+m?s\b", "", redact(line))
     return " ".join(re.findall(r"[^\W\d]\w*", steady)[:14])
 
 
