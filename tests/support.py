@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
@@ -94,7 +95,15 @@ class Project:
         """Start `retro` at a pseudo-terminal."""
         import pexpect
 
-        return pexpect.spawn(COMMAND[0], [*COMMAND[1:], *args], cwd=self.root, encoding="utf-8", timeout=60)
+        return pexpect.spawn(
+            COMMAND[0],
+            [*COMMAND[1:], *args],
+            cwd=self.root,
+            encoding="utf-8",
+            timeout=60,
+            # A test run started in the background ignores Ctrl-C, and its children would too.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
 
 
 def validate(document, name):
