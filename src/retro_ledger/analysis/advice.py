@@ -44,12 +44,10 @@ def _best(texts: Iterable[str | None]) -> str | None:
     usable = [text for text in given if says_something(text)] or given
     if len(usable) < 3:
         return usable[0] if usable else None
-    from retro_ledger.analysis.terms import dot, plain_terms, unit
+    from retro_ledger.analysis.terms import dot, plain_terms, summed, unit
 
     vectors = [unit(plain_terms(text)) for text in usable]
-    total: dict[str, float] = {}
-    for vector in vectors:
-        total |= {term: total.get(term, 0.0) + weight for term, weight in vector.items()}
+    total = summed(vectors)
     return max(zip(usable, vectors, strict=True), key=lambda pair: round(dot(pair[1], total), 9))[0]
 
 

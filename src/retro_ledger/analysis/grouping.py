@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from retro_ledger.analysis import lexicon
 from retro_ledger.analysis.linkage import Cluster, clusters
-from retro_ledger.analysis.terms import Vector, dot, spellings, terms, unit
+from retro_ledger.analysis.terms import Vector, dot, spellings, summed, terms, unit
 from retro_ledger.analysis.vectors import Profile, profile, vectors
 
 #: The likeness that leaves little doubt: to one note, and to the sum of several, which is a fuller picture.
@@ -103,11 +103,7 @@ def _about_another_thing(own: Mapping[str, float], texts: tuple[str, ...]) -> bo
 
 @lru_cache(maxsize=8)
 def _centre(texts: tuple[str, ...]) -> Vector:
-    total: Vector = {}
-    for text in sorted(set(texts)):
-        for term, weight in unit(terms(text)).items():
-            total[term] = total.get(term, 0.0) + weight
-    return unit(total)
+    return unit(summed(unit(terms(text)) for text in sorted(set(texts))))
 
 
 def _wordings(notes: Sequence[Note], tick: Callable[[int], None]) -> tuple[list[_Wording], list[Profile]]:

@@ -1,7 +1,7 @@
 """What a text is about, as weighted terms."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 from itertools import chain
 from math import hypot
@@ -67,6 +67,14 @@ def unit(weights: Mapping[str, float]) -> Vector:
     """The same terms, scaled to length 1."""
     length = hypot(*weights.values())
     return {term: weight / length for term, weight in weights.items()}
+
+
+def summed(vectors: Iterable[Vector]) -> Vector:
+    total: Vector = {}
+    for vector in vectors:
+        for term, weight in vector.items():
+            total[term] = total.get(term, 0.0) + weight
+    return total
 
 
 def dot(a: Vector, b: Vector) -> float:

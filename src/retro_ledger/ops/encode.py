@@ -70,15 +70,13 @@ def encode(workspace: Workspace, refs: Sequence[str], request: Request) -> Encod
             brief = briefs.brief(refs[0] if len(refs) == 1 else entries[0].ref, title, destination, entries)
             return replace(result, text=redact(brief), warnings=tuple(warnings))
         place, patch = drafting.written_patch(workspace, request, destination, title, text, entries, warnings)
-    fix_id = _stage(workspace, entries, title, destination, request, place, patch)
-    warnings += _overlaps(
-        found, entries, patches.paths(patch) if place == drafting.project(workspace) else []
-    )
+    record = _stage(workspace, entries, title, destination, request, place, patch)
+    warnings += _overlaps(found, entries, record.targets if place == drafting.project(workspace) else ())
     folder = None if place.copy else place.folder
     return replace(
         result,
-        diff=fixes.diff_path(fix_id),
-        record=fixes.record_path(fix_id),
+        diff=fixes.diff_path(record.id),
+        record=fixes.record_path(record.id),
         folder=folder,
         warnings=tuple(warnings),
     )
@@ -154,7 +152,7 @@ def _stage(
     request: Request,
     place: Place,
     patch: str,
-) -> str:
+) -> Record:
     root, first = workspace.root, entries[0]
     inside = place.folder == drafting.project(workspace).folder
     targets = tuple(patches.paths(patch))
@@ -187,7 +185,7 @@ def _stage(
         for name in (fixes.record_path(record.id), fixes.diff_path(record.id)):
             (root / name).unlink()
         raise
-    return record.id
+    return record
 
 
 def _outside(place: Place) -> Outside:

@@ -44,7 +44,7 @@ def init(workspace: Workspace, agents: Sequence[str], *, remove: bool, dry_run: 
     changes = [FileChange(name, _text(root, name), text) for name, text in scaffold.edits(root).items()]
     stripped: dict[FileChange, str | None] = {}
     notes = []
-    for name, part in _by_file(root, hosts).items():
+    for name, part in _by_file(root, [part for host in hosts for part in host.parts]).items():
         with _blaming(part.path):
             before = _text(root, name)
             changes.append(change := FileChange(name, before, after := part.added(before)))
@@ -71,7 +71,7 @@ def _remove(root: Path, hosts: Sequence[Host], *, dry_run: bool) -> Initialised:
     shared = {(root / part.path).resolve() for host in staying for part in host.parts}
     ours = [part for host in hosts for part in host.parts if "retro" in peek(root / part.path)]
     changes, notes = [], []
-    for name, part in {_real(root, part.path): part for part in ours}.items():
+    for name, part in _by_file(root, ours).items():
         if root / name in shared:
             continue
         with _blaming(part.path):
@@ -87,13 +87,9 @@ def _remove(root: Path, hosts: Sequence[Host], *, dry_run: bool) -> Initialised:
     return Initialised(tuple(changes), tuple(notes))
 
 
-def _by_file(root: Path, hosts: Sequence[Host]) -> dict[str, Part]:
-    return {_real(root, part.path): part for host in hosts for part in host.parts}
-
-
-def _real(root: Path, name: str) -> str:
+def _by_file(root: Path, parts: Sequence[Part]) -> dict[str, Part]:
     """Teams link one agent's files to another's, and such a file must be edited once."""
-    return files.inside(root, name).relative_to(root).as_posix()
+    return {files.inside(root, part.path).relative_to(root).as_posix(): part for part in parts}
 
 
 def _text(root: Path, name: str) -> str | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from retro_ledger import git, patches
 from retro_ledger.store.fixes import Record
+from retro_ledger.store.layout import HARNESS
 
 #: How far back to look, in commits that touch a fix's files, when the commit it was staged on is gone.
 _MAX_COMMITS = 200
@@ -78,7 +79,7 @@ def _survives(top: Path, record: Record, commit: str, before: str) -> bool:
     )
     # A file that is gone may have been renamed, so then the lines are looked for in any new file.
     new_files = git.ask(top, *diff, "--diff-filter=A", "--name-only", "-z") if gone else ""
-    places = [name for name in (new_files or "").split("\0") if name and "docs/harness/" not in name][:200]
+    places = [name for name in (new_files or "").split("\0") if name and f"{HARNESS}/" not in name][:200]
     present = _added(git.ask(top, *diff, "--", *record.targets, *places) or "")
     exact = set(present)
     alike = sum(line in exact or bool(get_close_matches(line, present[:2000], 1, 0.7)) for line in wanted)

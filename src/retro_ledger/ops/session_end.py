@@ -26,16 +26,14 @@ def end(workspace: Workspace, payload: Payload, deadline: float) -> None:
     ended = Ended(payload.session or transcript or payload.agent, payload.agent, transcript)
     earlier = [it for it in state.queued() if it.session != ended.session]
     for each in (ended, *earlier):
-        if each.tries < MOST_TRIES:
-            _record(workspace, state, each, deadline)
+        _record(workspace, state, each, deadline)
 
 
 def catch_up(workspace: Workspace, deadline: float) -> list[str]:
     """Finish what earlier hooks left. Gives the transcripts that no hook will manage, each once."""
     state = HookState(workspace.root)
     for ended in state.queued():
-        if ended.tries < MOST_TRIES:
-            _record(workspace, state, ended, deadline)
+        _record(workspace, state, ended, deadline)
     given_up = [it for it in state.queued() if it.tries >= MOST_TRIES][:3]
     for ended in given_up:
         state.unqueue(ended)
@@ -43,6 +41,8 @@ def catch_up(workspace: Workspace, deadline: float) -> list[str]:
 
 
 def _record(workspace: Workspace, state: HookState, ended: Ended, deadline: float) -> None:
+    if ended.tries >= MOST_TRIES:
+        return
     state.queue(replace(ended, tries=ended.tries + 1))
     scanned = False
     with state.logging(workspace.now(), f"{ended.agent}: scanning a session"):

@@ -63,7 +63,7 @@ def _closing(found: Harvest) -> Iterator[Text]:
         yield Text(f"\n{parts.maturity(found)}", style="dim")
     if found.landed:
         yield Text(
-            f"\n{counted(found.landed, 'staged fix')} landed. Record that with `retro mark --landed`.",
+            "\n" + parts.LANDED.format(counted(found.landed, "staged fix")),
             "green",
         )
 

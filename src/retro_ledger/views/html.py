@@ -54,6 +54,7 @@ def render(found: Value) -> str:
         maturity=harvest.harness.maturity and one_line(parts.maturity(harvest)),
         figures=_figures(found),
         reminders=parts.reminders(found),
+        no_retros=parts.NO_RETROS,
         lists=lists,
         fields=fields,
         zip=zip,

@@ -1,16 +1,21 @@
 """Phrases that several views share, and the pieces of a terminal view."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from retro_ledger.ops.harvest import Harvest
-from retro_ledger.ops.problems import Problem
-from retro_ledger.ops.value import Fix, Value
 from retro_ledger.text import counted, one_line
 
+# The drain's prompt uses this module too, and has no need to load these.
+if TYPE_CHECKING:
+    from retro_ledger.ops.harvest import Harvest
+    from retro_ledger.ops.problems import Problem
+    from retro_ledger.ops.value import Fix, Value
+
+LANDED = "{} landed. Record that with `retro mark --landed`."
 NEEDS_CHECK = "A written rule did not stop it. Add a mechanical check."
 NO_RETROS = "No retros found. Note friction with `retro observe`, then run `retro drain`."
 STATE_STYLES = {
@@ -22,7 +27,7 @@ STATE_STYLES = {
 }
 
 
-def totals(found: Harvest) -> str:
+def totals(found: "Harvest") -> str:
     statuses = ", ".join(
         f"{count:,} {status}" for status, count in found.counts.items() if count and status != "total"
     )
@@ -30,7 +35,7 @@ def totals(found: Harvest) -> str:
     return f"{counted(len(found.retros), 'retro')}, {entries}" + (f" ({statuses})" if statuses else "")
 
 
-def period(found: Harvest) -> str:
+def period(found: "Harvest") -> str:
     """The days and agents of a harvest that has retros."""
     first, last = found.retros[0].started_at.date(), found.retros[-1].started_at.date()
     return (
@@ -48,7 +53,7 @@ def spark(trend: Sequence[int]) -> str:
     return "".join("▁▂▃▄▅▆▇█"[-(-7 * count // max(trend))] for count in trend)
 
 
-def labels(problem: Problem) -> list[str]:
+def labels(problem: "Problem") -> list[str]:
     """What sets a problem apart from a plain open one, most urgent first."""
     flags = {
         problem.state: problem.state != "open",
@@ -59,7 +64,7 @@ def labels(problem: Problem) -> list[str]:
     return [label for label, applies in flags.items() if applies]
 
 
-def next_command(problem: Problem) -> str:
+def next_command(problem: "Problem") -> str:
     if problem.needs_check:
         return f"retro encode {problem.id} --to harness-artefact"
     if problem.state == "staged":
@@ -67,7 +72,7 @@ def next_command(problem: Problem) -> str:
     return f"retro {'mark open' if problem.state == 'closed' else 'encode'} {problem.id}"
 
 
-def evidence(fix: Fix) -> str:
+def evidence(fix: "Fix") -> str:
     """The retros hit before and after a fix, claiming no more than they show."""
     before = f"hit {fix.before.hit:,} of {counted(fix.before.retros, 'retro')}"
     if fix.state == "staged":
@@ -78,11 +83,11 @@ def evidence(fix: Fix) -> str:
     return f"{before} before, {after}" + ("; possibly regressed" if fix.possibly_regressed else "")
 
 
-def proof(fix: Fix) -> str:
+def proof(fix: "Fix") -> str:
     return {True: "proved", False: "not proved", None: "not verified"}[fix.proved]
 
 
-def maturity(found: Harvest) -> str:
+def maturity(found: "Harvest") -> str:
     harness = found.harness
     facts = [
         harness.maturity or "not stated",
@@ -93,12 +98,12 @@ def maturity(found: Harvest) -> str:
     return "Harness maturity: " + ", ".join(filter(None, facts))
 
 
-def reminders(found: Value) -> list[str]:
+def reminders(found: "Value") -> list[str]:
     """What waits for a person, and what a report could not see. None of it is an entry's text."""
     harvest = found.harvest
     notes = (
         (len(harvest.stale), "entry", "Stale (open for 4 weeks, or suggested for 2): {}."),
-        (harvest.landed, "staged fix", "{} landed. Record that with `retro mark --landed`."),
+        (harvest.landed, "staged fix", LANDED),
         (len(harvest.proposed_lessons), "lesson", "Awaiting approval: {}."),
         (len(harvest.skipped), "file", "Skipped, and so not counted: {}. `retro check --strict` says why."),
     )

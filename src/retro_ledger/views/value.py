@@ -30,9 +30,7 @@ def render(found: Value) -> RenderableType:
     if any(fix.state == "reverted" for fix in found.fixes):
         view.append(Text("\nThe entries of a reverted fix stay closed until `retro mark open REF`."))
     if harvest.landed:
-        view.append(
-            Text(f"\n{counted(harvest.landed, 'staged fix')} landed. Record that with `retro mark --landed`.")
-        )
+        view.append(Text("\n" + parts.LANDED.format(counted(harvest.landed, "staged fix"))))
     return Group(*view)
 
 

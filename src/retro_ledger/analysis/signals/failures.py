@@ -38,7 +38,7 @@ def tool_errors(trace: Trace) -> Iterator[Hit]:
             description = f"{failure.summary}{said}"
             strong = failure.standing or len(acts) >= 3 or (len(acts) == 2 and cost >= 5)
         else:
-            remark = (_remark(trace, acts) if first.checks else "") or _detour(trace, acts)
+            remark = (_remark(trace, acts) if first.checks else "") or _detour(trace, acts, cost)
             description = f"`{first.name}` failed {times(len(acts))}{remark}{said}"
             strong = bool(remark) or len(acts) >= 3
         yield Hit(
@@ -154,7 +154,7 @@ def _remark(trace: Trace, acts: list[Act]) -> str:
     return ""
 
 
-def _detour(trace: Trace, acts: list[Act]) -> str:
+def _detour(trace: Trace, acts: list[Act], lost: int) -> str:
     """What shows that a failure did not heal at the next try."""
     first, after = acts[0], trace.acts_after(acts[0], 3)
     # Only what the agent says at once is about this failure.
@@ -164,7 +164,7 @@ def _detour(trace: Trace, acts: list[Act]) -> str:
             return ", and the agent had to do without it or work around it"
     if first.checks or not first.changes:
         return ""
-    if (lost := _calls_lost(trace, acts)) >= 5:
+    if lost >= 5:
         return f", which cost {lost} calls"
     again = next((other for other in after if other.name == first.name), None)
     return ", as did the next try" if again and again.failure and again is not acts[-1] else ""
