@@ -1,31 +1,31 @@
 """The public API: the ledger, what its methods take and give, and what they raise."""
 
-from retro_ledger.analysis.delegation import Delegation
-from retro_ledger.analysis.findings import Evidence, Finding
-from retro_ledger.analysis.measures import RunMetrics
-from retro_ledger.analysis.notes import NoteReport
-from retro_ledger.analysis.ranking import Cluster
-from retro_ledger.analysis.tasks import TaskReport
+from retro_ledger.agents.run import Tokens
+from retro_ledger.capture.drain import Drained
+from retro_ledger.capture.pending import Pending, PendingEntry
+from retro_ledger.check.lint import Checked
 from retro_ledger.errors import AmbiguousError, DisabledError, FormatError, InputError, RetroError
+from retro_ledger.fixes.encode import Encoded
+from retro_ledger.fixes.propose import Proposal
+from retro_ledger.fixes.value import Fix, Tally, Value
+from retro_ledger.fixes.verify import Outcome, Verification
+from retro_ledger.hooks.init import FileChange, Initialised
 from retro_ledger.ledger import Ledger
+from retro_ledger.lessons.serving import Lessons
 from retro_ledger.model import Entry, Notice, Observation, Retro
-from retro_ledger.ops.check import Checked
-from retro_ledger.ops.drain import Drained
-from retro_ledger.ops.encode import Encoded
-from retro_ledger.ops.harvest import Harvest
-from retro_ledger.ops.init import FileChange, Initialised
-from retro_ledger.ops.lessons import Lessons
-from retro_ledger.ops.mark import Marked
-from retro_ledger.ops.metrics import Metrics
-from retro_ledger.ops.pending import Pending, PendingEntry
-from retro_ledger.ops.problems import Problem
-from retro_ledger.ops.propose import Proposal
-from retro_ledger.ops.prune import Pruned
-from retro_ledger.ops.scan import Scan, Session
-from retro_ledger.ops.show import StoredEntry
-from retro_ledger.ops.value import Fix, Tally, Value
-from retro_ledger.ops.verify import Outcome, Verification
-from retro_ledger.run import Tokens
+from retro_ledger.problems.harvest import Harvest
+from retro_ledger.problems.mark import Marked
+from retro_ledger.problems.problems import Problem
+from retro_ledger.problems.prune import Pruned
+from retro_ledger.problems.ranking import Cluster
+from retro_ledger.problems.show import StoredEntry
+from retro_ledger.scan.findings import Evidence, Finding
+from retro_ledger.scan.delegation import Delegation
+from retro_ledger.scan.metrics.measures import RunMetrics
+from retro_ledger.scan.metrics.report import Metrics
+from retro_ledger.scan.run_logs.notes import NoteReport
+from retro_ledger.scan.run_logs.tasks import TaskReport
+from retro_ledger.scan.scanning import Scan, Session
 from retro_ledger.store.lessons import Lesson
 from retro_ledger.store.maturity import Maturity
 

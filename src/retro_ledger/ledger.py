@@ -11,22 +11,22 @@ from retro_ledger.model import Observation, choice
 from retro_ledger.workspace import Workspace
 
 if TYPE_CHECKING:
-    from retro_ledger.ops.check import Checked
-    from retro_ledger.ops.drain import Drained
-    from retro_ledger.ops.encode import Encoded
-    from retro_ledger.ops.harvest import Harvest
-    from retro_ledger.ops.init import Initialised
-    from retro_ledger.ops.lessons import Lessons
-    from retro_ledger.ops.mark import Marked
-    from retro_ledger.ops.metrics import Metrics
-    from retro_ledger.ops.pending import Pending
-    from retro_ledger.ops.problems import Problem
-    from retro_ledger.ops.propose import Proposal
-    from retro_ledger.ops.prune import Pruned
-    from retro_ledger.ops.scan import Scan
-    from retro_ledger.ops.show import StoredEntry
-    from retro_ledger.ops.value import Value
-    from retro_ledger.ops.verify import Verification
+    from retro_ledger.capture.drain import Drained
+    from retro_ledger.capture.pending import Pending
+    from retro_ledger.check.lint import Checked
+    from retro_ledger.fixes.encode import Encoded
+    from retro_ledger.fixes.propose import Proposal
+    from retro_ledger.fixes.value import Value
+    from retro_ledger.fixes.verify import Verification
+    from retro_ledger.hooks.init import Initialised
+    from retro_ledger.lessons.serving import Lessons
+    from retro_ledger.problems.harvest import Harvest
+    from retro_ledger.problems.mark import Marked
+    from retro_ledger.problems.problems import Problem
+    from retro_ledger.problems.prune import Pruned
+    from retro_ledger.problems.show import StoredEntry
+    from retro_ledger.scan.metrics.report import Metrics
+    from retro_ledger.scan.scanning import Scan
 
 
 class Ledger:
@@ -52,20 +52,20 @@ class Ledger:
 
     def init(self, *agents: str, remove: bool = False, dry_run: bool = False) -> Initialised:
         """Create what a project needs, and wire in the named agents or, with `remove`, take them out."""
-        from retro_ledger.ops.init import init
+        from retro_ledger.hooks.init import init
 
         return init(self._workspace, agents, remove=remove, dry_run=dry_run)
 
     def observe(self, *observations: Observation | str, agent: str | None = None) -> None:
         """Add to an agent's buffer, with secrets redacted: all of the observations, or none."""
-        from retro_ledger.ops.observe import observe
+        from retro_ledger.capture.observe import observe
 
         typed = [Observation(description=it) if isinstance(it, str) else it for it in observations]
         observe(self._workspace, typed, agent)
 
     def pending(self, agent: str | None = None) -> Pending:
         """What a drain would act on: the named or calling agent's entries, or else everyone's."""
-        from retro_ledger.ops.pending import pending
+        from retro_ledger.capture.pending import pending
 
         return pending(self._workspace, agent)
 
@@ -82,7 +82,7 @@ class Ledger:
 
         `only` holds numbers from `pending`, and `seen` is the result that they came from.
         """
-        from retro_ledger.ops.drain import drain, retire_failed_lessons
+        from retro_ledger.capture.drain import drain, retire_failed_lessons
 
         drained = drain(self._workspace, agent, action=action, only=only, dry_run=dry_run, seen=seen)
         return drained if dry_run else retire_failed_lessons(self._workspace, drained)
@@ -103,8 +103,8 @@ class Ledger:
 
         `progress` is called with a stage's name, how much of it is done and how much there is.
         """
-        from retro_ledger.ops.harvest import Filters, harvest
-        from retro_ledger.ops.reading import read_repos
+        from retro_ledger.problems.harvest import Filters, harvest
+        from retro_ledger.problems.reading import read_repos
 
         reading = read_repos(self._workspace, self._paths(repos), strict=strict, progress=progress)
         return harvest(reading, Filters(plan, agent, since, kind), top, progress)
@@ -122,9 +122,9 @@ class Ledger:
         progress: Callable[[str, int, int], None] | None = None,
     ) -> Value:
         """A harvest, and the state of each fix of its entries."""
-        from retro_ledger.ops.harvest import Filters
-        from retro_ledger.ops.reading import read_repos
-        from retro_ledger.ops.value import value
+        from retro_ledger.fixes.value import value
+        from retro_ledger.problems.harvest import Filters
+        from retro_ledger.problems.reading import read_repos
 
         reading = read_repos(self._workspace, self._paths(repos), strict=strict, progress=progress)
         return value(reading, Filters(plan, agent, since, kind), top, progress)
@@ -139,38 +139,38 @@ class Ledger:
         force: bool = False,
     ) -> Pruned:
         """List old retros or, with `apply`, delete them. `force` includes uncommitted ones."""
-        from retro_ledger.ops.harvest import Filters
-        from retro_ledger.ops.prune import prune
+        from retro_ledger.problems.harvest import Filters
+        from retro_ledger.problems.prune import prune
 
         return prune(self._workspace, older_than, Filters(plan, agent), apply=apply, force=force)
 
     def show(self, ref: str) -> StoredEntry | Problem:
         """The entry or problem that a ref names."""
-        from retro_ledger.ops.show import show
+        from retro_ledger.problems.show import show
 
         return show(self._workspace, ref)
 
     def mark(self, status: str, *refs: str, resolved_by: str | None = None) -> Marked:
         """Set the status of entries. A problem stands for its unresolved ones."""
-        from retro_ledger.ops.mark import mark
+        from retro_ledger.problems.mark import mark
 
         return mark(self._workspace, status, refs, resolved_by)
 
     def mark_landed(self) -> Marked:
         """Mark as encoded the entries of each staged fix that HEAD has, with the commit that landed it."""
-        from retro_ledger.ops.mark import mark_landed
+        from retro_ledger.problems.mark import mark_landed
 
         return mark_landed(self._workspace)
 
     def group(self, key: str, *refs: str) -> Marked:
         """Store a problem key on entries. The same key always joins, and different keys never do."""
-        from retro_ledger.ops.mark import group
+        from retro_ledger.problems.mark import group
 
         return group(self._workspace, key, refs)
 
     def follow_up(self, action: str, *refs: str) -> tuple[str, ...]:
         """For each ref, the `task` or `plan` command that hands it to the team's planning tool."""
-        from retro_ledger.ops.followups import for_refs
+        from retro_ledger.capture.followups import for_refs
 
         return for_refs(self._workspace, choice("follow-up", action, ("task", "plan")), refs)
 
@@ -192,7 +192,7 @@ class Ledger:
 
         Its content is `text`, the edits made to `changed`, the file `patch`, or else the entries' own hint.
         """
-        from retro_ledger.ops.encode import Request, encode
+        from retro_ledger.fixes.encode import Request, encode
 
         request = Request(
             to=to,
@@ -213,13 +213,13 @@ class Ledger:
         With `landed`, run those of landed fixes on this checkout, and record nothing. The commands
         come from files in the repository: a `dry_run` gives them, to get consent with.
         """
-        from retro_ledger.ops.verify import verify
+        from retro_ledger.fixes.verify import verify
 
         return verify(self._workspace, refs, landed=landed, dry_run=dry_run)
 
     def propose(self, ref: str, *, dry_run: bool = False) -> Proposal:
         """Push a staged fix as a branch and open a pull request. A `dry_run` names the remote."""
-        from retro_ledger.ops.propose import propose
+        from retro_ledger.fixes.propose import propose
 
         return propose(self._workspace, ref, dry_run=dry_run)
 
@@ -235,7 +235,7 @@ class Ledger:
         learn: bool = False,
     ) -> Scan:
         """Find friction in transcripts and run logs. `keep` adds the findings to the buffer."""
-        from retro_ledger.ops.scan import scan
+        from retro_ledger.scan.scanning import scan
 
         found = self._paths(paths)
         return scan(
@@ -246,25 +246,25 @@ class Ledger:
         self, paths: Sequence[Path | str] = (), *, last: bool = False, focus: str | None = None
     ) -> str:
         """One redacted document from which a model can judge the sessions."""
-        from retro_ledger.ops.packet import packet
+        from retro_ledger.scan.judge.gather import packet
 
         return packet(self._workspace, self._paths(paths), last=last, focus=focus)
 
     def metrics(self, paths: Sequence[Path | str]) -> Metrics:
         """What each run cost and how it went."""
-        from retro_ledger.ops.metrics import metrics
+        from retro_ledger.scan.metrics.report import metrics
 
         return metrics(self._workspace, self._paths(paths))
 
     def lessons(self, *, role: str | None = None, languages: Sequence[str] = ()) -> Lessons:
         """At most ten approved lessons whose scope matches, and the latest learnings."""
-        from retro_ledger.ops.lessons import lessons
+        from retro_ledger.lessons.serving import lessons
 
         return lessons(self._workspace, role, _several(languages))
 
     def check(self, *, strict: bool = False) -> Checked:
         """Unreadable files and duplicate ids; with `strict`, every departure from the schema too."""
-        from retro_ledger.ops.check import check
+        from retro_ledger.check.lint import check
 
         return check(self._workspace, strict=strict)
 

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from retro_ledger import files
 from retro_ledger.errors import FormatError
+from retro_ledger.system import files
 
 PATH = "docs/harness/config.toml"
 

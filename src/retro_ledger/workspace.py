@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from retro_ledger import git
 from retro_ledger.errors import DisabledError, RetroError
 from retro_ledger.store import layout
+from retro_ledger.system import git
 
 if TYPE_CHECKING:
     from retro_ledger.settings import Settings

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from retro_ledger import files
+from retro_ledger.system import files
 
 from ledgers import BUFFER, PORT, PYTHON, saved
 from support import COMMAND

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from retro_ledger import files
 from retro_ledger.errors import FormatError, RetroError
+from retro_ledger.system import files
 from retro_ledger.text import printable, to_json
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from retro_ledger.model import STATUSES
 from retro_ledger.text import counted, one_line
 
 if TYPE_CHECKING:
-    from retro_ledger.ops.mark import Marked
+    from retro_ledger.problems.mark import Marked
 
 
 def show(

@@ -16,7 +16,7 @@ from retro_ledger.text import counted
 from retro_ledger.times import parse_time
 
 if TYPE_CHECKING:
-    from retro_ledger.ops.harvest import Harvest
+    from retro_ledger.problems.harvest import Harvest
 
 _KEYS = {
     "t": "task",
@@ -99,7 +99,8 @@ def harvest(
             f"The buffer has {counted(found.buffered, 'undrained entry')}; `retro drain` brings that in."
         )
     if value:
-        from retro_ledger.views import html, markdown
+        from retro_ledger.views import markdown
+        from retro_ledger.views.page import html
 
         sys.stdout.write((html if form == "html" else markdown).render(value))
     elif form:
@@ -159,7 +160,7 @@ def _view(ledger: Ledger, found: "Harvest", top: int | None, *, by_target: bool,
 
 
 def _prune(ledger: Ledger, typed: str, asked: dict[str, Any], *, apply: bool, yes: bool) -> None:
-    from retro_ledger.ops.prune import parse_age
+    from retro_ledger.problems.prune import parse_age
 
     planned = ledger.prune(parse_age(typed), **asked)
     for path in planned.retros:

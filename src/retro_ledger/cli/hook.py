@@ -15,12 +15,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NoReturn
 
-from retro_ledger import files
+from retro_ledger.agents import catalog
+from retro_ledger.agents.wiring import payload
 from retro_ledger.cli import console
 from retro_ledger.errors import InputError, RetroError
-from retro_ledger.hosts import catalog, payload
+from retro_ledger.hooks.hook_state import HookState
 from retro_ledger.store import layout
-from retro_ledger.store.hook_state import HookState
+from retro_ledger.system import files
 from retro_ledger.workspace import Workspace
 
 #: The tightest host allows one second, and its shell takes some of that.
@@ -82,7 +83,7 @@ def _run(folder: Path, args: list[str]) -> None:
 
 
 def _start(workspace: Workspace, told: payload.Payload, deadline: float, say: Callable[[str], None]) -> None:
-    from retro_ledger.ops.briefing import drafts
+    from retro_ledger.hooks.briefing import drafts
     from retro_ledger.views.briefing import render
 
     for draft in drafts(workspace, told, deadline):
@@ -90,7 +91,7 @@ def _start(workspace: Workspace, told: payload.Payload, deadline: float, say: Ca
 
 
 def _end(workspace: Workspace, told: payload.Payload, deadline: float, say: Callable[[str], None]) -> None:
-    from retro_ledger.ops.session_end import end
+    from retro_ledger.hooks.session_end import end
 
     end(workspace, told, deadline)
 

@@ -41,6 +41,6 @@ def observe(ledger: Ledger, text: str, options: dict[str, str], *, jsonl: bool) 
     if not jsonl:
         ledger.observe(Observation(description=text, evidence=(), **options), agent=agent)
         return
-    from retro_ledger.ops.observe import from_json_lines
+    from retro_ledger.capture.observe import from_json_lines
 
     ledger.observe(*from_json_lines(text, options), agent=agent)

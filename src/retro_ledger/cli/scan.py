@@ -43,7 +43,7 @@ def scan(
         else:
             console.out(document)
         return
-    from retro_ledger.views import findings
+    from retro_ledger.views.scan import findings
 
     result = ledger.scan(named, last=last, focus=focus, weak=weak, keep=keep, judge=judge, learn=learn)
     console.warn(result.warnings)
@@ -62,7 +62,7 @@ def metrics(
     json: options.Json = False,
 ) -> None:
     """Report what runs cost, and how their work flowed."""
-    from retro_ledger.views import metrics as view
+    from retro_ledger.views.scan import metrics as view
 
     result = options.ledger(context).metrics([options.path(context, path).absolute() for path in paths])
     console.warn(result.warnings)

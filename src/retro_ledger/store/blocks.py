@@ -4,9 +4,9 @@ import hashlib
 import re
 from dataclasses import dataclass, replace
 
-from retro_ledger import files, yamlio
 from retro_ledger.errors import FormatError
 from retro_ledger.store.retros import DIALECT, Fields
+from retro_ledger.system import files, yamlio
 from retro_ledger.text import to_json
 
 # Tighter limits than a file has, so that the retro which holds many blocks stays within its own.

@@ -10,10 +10,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from retro_ledger import agents, files, git
+from retro_ledger.agents import names
 from retro_ledger.errors import FormatError, RetroError
 from retro_ledger.model import KINDS
 from retro_ledger.store import layout
+from retro_ledger.system import files, git
 from retro_ledger.text import digest, to_json
 
 ENDING = ".session-buffer.md"
@@ -101,12 +102,12 @@ def _lines(fields: Mapping[str, Any], indent: str) -> Iterator[str]:
 def find(root: Path, top: Path | None, agent: str | None = None) -> list[Buffer]:
     """This checkout's buffers and those whose worktree is gone, for one agent or for all."""
     found = [
-        Buffer(path, agents.spelled(path.name[: -len(ENDING)]))
+        Buffer(path, names.spelled(path.name[: -len(ENDING)]))
         for path in _listed(root / layout.BUFFERS, ENDING)
     ]
     # Where the tool that writes `.harness/records` keeps its own.
     found += [
-        Buffer(path, agents.spelled(path.parent.name))
+        Buffer(path, names.spelled(path.parent.name))
         for path in root.glob(".harness/temp/*/session-buffer.md")
     ]
     if top and (shared := _listed(shared_folder(root, top), ENDING)):
@@ -116,8 +117,8 @@ def find(root: Path, top: Path | None, agent: str | None = None) -> list[Buffer]
         for path in shared:
             name, owner, *_ = path.name.split(".")
             if owner not in others:
-                found.append(Buffer(path, agents.spelled(name), orphan=owner != _owner(top)))
-    wanted = [it for it in found if agent is None or agents.canonical(it.agent) == agents.canonical(agent)]
+                found.append(Buffer(path, names.spelled(name), orphan=owner != _owner(top)))
+    wanted = [it for it in found if agent is None or names.canonical(it.agent) == names.canonical(agent)]
     return sorted(wanted, key=lambda buffer: (buffer.agent, buffer.path))
 
 

@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from retro_ledger import files
 from retro_ledger.errors import FormatError
 from retro_ledger.store import blocks, layout
 from retro_ledger.store.blocks import Block
 from retro_ledger.store.buffers import Buffer
+from retro_ledger.system import files
 
 
 def unclaimed(buffer: Buffer) -> list[Block]:

@@ -10,10 +10,10 @@ from typing import Literal
 
 import msgspec
 
-from retro_ledger import files, yamlio
 from retro_ledger.errors import FormatError
 from retro_ledger.model import Notice
 from retro_ledger.store import layout
+from retro_ledger.system import files, yamlio
 from retro_ledger.text import one_line
 
 _VERSION = "1.0"

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from retro_ledger import files
 from retro_ledger.errors import RetroError
+from retro_ledger.system import files
 
 HARNESS = "docs/harness"
 SENTINEL = "docs/harness/.disabled"

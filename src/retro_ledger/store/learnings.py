@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from retro_ledger import files
 from retro_ledger.errors import FormatError
+from retro_ledger.system import files
 from retro_ledger.text import to_json
 
 FOLDER = ".claude/swe-team"

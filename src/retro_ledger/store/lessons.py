@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from retro_ledger import files, git, yamledit, yamlio
 from retro_ledger.errors import FormatError, InputError, RetroError
 from retro_ledger.model import Notice, word
 from retro_ledger.store import layout
 from retro_ledger.store.retros import Fields, text_of, texts_of
+from retro_ledger.system import files, git, yamledit, yamlio
 from retro_ledger.times import parse_time
 
 MAX_BODY = 600

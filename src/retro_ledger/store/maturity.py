@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from retro_ledger import files
 from retro_ledger.errors import FormatError
 from retro_ledger.model import Notice
+from retro_ledger.system import files
 
 _PAGES = (
     "docs/project-rules/engineering-harness.md",

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from retro_ledger import agents, files
+from retro_ledger.agents import names
 from retro_ledger.model import KINDS, SEVERITIES, Notice, word
 from retro_ledger.store import layout
 from retro_ledger.store.retros import Fields, bad_time
+from retro_ledger.system import files
 from retro_ledger.text import digest
 from retro_ledger.times import parse_time, stamp
 
@@ -63,7 +64,7 @@ def _run(heading: re.Match[str], body: str) -> Fields:
         for fields in _entries(_KINDS[label], bullet[2], bullet[3]) if label in _KINDS else ():
             numbers[fields["kind"]] += 1
             entries.append({"id": f"{KINDS[fields['kind']]}-{numbers[fields['kind']]:03}", **fields})
-    agent, run_id = agents.spelled(name), facts.get("runid") or run_id or heading[1]
+    agent, run_id = names.spelled(name), facts.get("runid") or run_id or heading[1]
     return {
         "schema_version": "1.0",
         "retro_id": f"{stamp(started_at)}-{agent}-{digest(run_id)[:8]}",

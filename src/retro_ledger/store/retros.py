@@ -8,10 +8,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from retro_ledger import agents, files, schema, yamledit, yamlio
+from retro_ledger import schema
+from retro_ledger.agents import names
 from retro_ledger.errors import FormatError
 from retro_ledger.model import SEVERITIES, STATUSES, Entry, Notice, Retro, word
 from retro_ledger.store import layout
+from retro_ledger.system import files, yamledit, yamlio
 from retro_ledger.text import digest
 from retro_ledger.times import parse_time
 
@@ -37,11 +39,11 @@ def paths(root: Path) -> Iterator[str]:
     """Every retro file, relative to the root, in the order that decides between duplicates."""
     for folder, ending in layout.RETRO_FOLDERS.items():
         found = []
-        for parent, _, names in os.walk(root / folder):
+        for parent, _, listed in os.walk(root / folder):
             prefix = Path(parent).relative_to(root).as_posix()
             found += [
                 f"{prefix}/{name}"
-                for name in names
+                for name in listed
                 if name.lower().endswith(ending) and name[0] != "." and name.lower() != "readme.md"
             ]
         yield from sorted(found)
@@ -105,7 +107,7 @@ def decode(document: Any, path: str, doubts: list[_Flaw]) -> Retro:
     shared = {
         "retro_id": retro_id,
         "path": path,
-        "agent": agents.spelled(text_of(document, "agent") or "unknown"),
+        "agent": names.spelled(text_of(document, "agent") or "unknown"),
     }
     prefix = short_hash(retro_id)
     return Retro(

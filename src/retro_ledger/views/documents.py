@@ -10,12 +10,12 @@ from retro_ledger.model import Entry
 from retro_ledger.times import stamp
 
 if TYPE_CHECKING:
-    from retro_ledger.ops.drain import Drained
-    from retro_ledger.ops.harvest import Harvest
-    from retro_ledger.ops.pending import Pending
-    from retro_ledger.ops.problems import Problem
-    from retro_ledger.ops.show import StoredEntry
-    from retro_ledger.ops.value import Value
+    from retro_ledger.capture.drain import Drained
+    from retro_ledger.capture.pending import Pending
+    from retro_ledger.fixes.value import Value
+    from retro_ledger.problems.harvest import Harvest
+    from retro_ledger.problems.problems import Problem
+    from retro_ledger.problems.show import StoredEntry
 
 Document = dict[str, Any]
 
@@ -95,7 +95,7 @@ def rows(found: "Harvest") -> Iterator[Document]:
 
 
 def shown(found: "StoredEntry | Problem") -> Document:
-    from retro_ledger.ops.problems import Problem
+    from retro_ledger.problems.problems import Problem
 
     if isinstance(found, Problem):
         return problem(found) | {"entries": [_row(entry) for entry in found.entries]}

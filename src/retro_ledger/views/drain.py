@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from retro_ledger.ops.drain import Drained
-from retro_ledger.ops.pending import Pending
+from retro_ledger.capture.drain import Drained
+from retro_ledger.capture.pending import Pending
 from retro_ledger.text import counted, one_line
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from retro_ledger import git
-from retro_ledger.ops.encode import Encoded
-from retro_ledger.ops.verify import Outcome, Verification
+from retro_ledger.fixes.encode import Encoded
+from retro_ledger.fixes.verify import Outcome, Verification
+from retro_ledger.system import git
 from retro_ledger.text import counted, printable
 
 _VERDICTS = {

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from retro_ledger.analysis.ranking import Cluster, lacks_proof
 from retro_ledger.model import Entry
-from retro_ledger.ops.harvest import Harvest
-from retro_ledger.ops.problems import Problem
+from retro_ledger.problems.harvest import Harvest
+from retro_ledger.problems.problems import Problem
+from retro_ledger.problems.ranking import Cluster, lacks_proof
 from retro_ledger.text import counted, one_line
 from retro_ledger.views import parts
 from retro_ledger.views.parts import clipped, columns, heading

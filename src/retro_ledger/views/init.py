@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from difflib import unified_diff
 
-from retro_ledger import files
-from retro_ledger.ops.init import FileChange
+from retro_ledger.hooks.init import FileChange
 from retro_ledger.redact import redact
+from retro_ledger.system import files
 
 
 def lines(change: FileChange, *, dry_run: bool, diff: bool) -> Iterator[str]:

@@ -4,8 +4,8 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from retro_ledger.ops.problems import Problem
-from retro_ledger.ops.value import Fix, Value
+from retro_ledger.fixes.value import Fix, Value
+from retro_ledger.problems.problems import Problem
 from retro_ledger.text import counted, markdown
 from retro_ledger.views import parts
 

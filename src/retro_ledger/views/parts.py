@@ -11,9 +11,9 @@ from retro_ledger.text import counted, one_line
 
 # The drain's prompt uses this module too, and has no need to load these.
 if TYPE_CHECKING:
-    from retro_ledger.ops.harvest import Harvest
-    from retro_ledger.ops.problems import Problem
-    from retro_ledger.ops.value import Fix, Value
+    from retro_ledger.fixes.value import Fix, Value
+    from retro_ledger.problems.harvest import Harvest
+    from retro_ledger.problems.problems import Problem
 
 LANDED = "{} landed. Record that with `retro mark --landed`."
 NEEDS_CHECK = "A written rule did not stop it. Add a mechanical check."

@@ -4,8 +4,8 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from retro_ledger.model import Entry
-from retro_ledger.ops.problems import Problem
-from retro_ledger.ops.show import StoredEntry
+from retro_ledger.problems.problems import Problem
+from retro_ledger.problems.show import StoredEntry
 from retro_ledger.text import counted, one_line, printable
 from retro_ledger.times import stamp
 from retro_ledger.views import parts

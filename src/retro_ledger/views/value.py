@@ -5,7 +5,7 @@ from collections import Counter
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from retro_ledger.ops.value import Fix, Value
+from retro_ledger.fixes.value import Fix, Value
 from retro_ledger.text import counted, one_line
 from retro_ledger.views import parts
 from retro_ledger.views.parts import clipped, columns, heading

@@ -1,0 +1,1 @@
+"""The coding agents: their names, their transcripts and their hooks."""

@@ -1,0 +1,127 @@
+"""Assemble a `Run` from the things that a reader meets, in order."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from sys import intern
+
+from retro_ledger.agents.readers import tools
+from retro_ledger.agents.readers.excerpts import clip, telling_lines, without_own
+from retro_ledger.agents.readers.source import Source
+from retro_ledger.agents.run import Call, Event, Handoff, Mark, Outcome, Prompt, Reply, Request, Run
+from retro_ledger.times import parse_time
+
+
+def moment(value: str | float | None) -> datetime | None:
+    """A time written as text, or as milliseconds since 1970."""
+    try:
+        if not isinstance(value, str):
+            return datetime.fromtimestamp(value / 1000, UTC) if value else None
+        time = datetime.fromisoformat(value)
+    except (ValueError, OverflowError, OSError):
+        return parse_time(str(value))
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+class Builder:
+    """Call `at` for each record, then the method for what the record holds."""
+
+    def __init__(self, source: Source, agent: str) -> None:
+        self.source = source
+        self.run = Run(str(source.path), agent)
+        self.line = 0
+        self.key: int | None = None
+        self.time: datetime | None = None
+        self.branch = ""
+        self.requests: dict[object, Request] = {}
+        # A list, because a tool that hides secrets can make every id the same.
+        self._waiting: dict[str, list[Call]] = {}
+        self._batch = 0
+        self._sender: object = None
+
+    def at(self, line: int, time: str | float | None, key: int | None = None) -> None:
+        self.line, self.key = line, key
+        self.time = now = moment(time)
+        if now:
+            run = self.run
+            if not run.started or now < run.started:
+                run.started = now
+            if not run.ended or now > run.ended:
+                run.ended = now
+
+    def prompt(self, text: str) -> None:
+        if self.run.parent is None and (text := without_own(text).strip()):
+            self.run.steps.append(Prompt(self.line, self.key, self.time, clip(text, 1500)))
+
+    def reply(self, text: str) -> None:
+        if text := without_own(text).strip():
+            self.run.steps.append(Reply(self.line, self.key, self.time, clip(text, 1200)))
+
+    def mark(self, event: Event, name: str = "") -> None:
+        self.run.steps.append(Mark(self.line, self.key, self.time, name, event))
+
+    def call(self, id: str, tool: str, arguments: object, request: object = None) -> Call:
+        """Calls of one `request` are a batch; with none given, so are calls with no result between."""
+        sender = request or "unanswered"
+        if sender != self._sender:
+            self._batch, self._sender = self._batch + 1, sender
+        kind = tools.KINDS.get(tool.lower(), "other")
+        named: Mapping[str, object] = arguments if isinstance(arguments, dict) else {"input": arguments}
+        text = intern(clip(tools.subject(kind, named), 1500))
+        call = Call(self.line, self.key, self.time, text, intern(tool), kind, self._batch, self.branch)
+        if kind == "read":
+            call.span = tools.span(named)
+        elif kind == "agent":
+            call.handoff = Handoff(tools.seat(named), str(named.get("model") or ""))
+        self.run.steps.append(call)
+        self._waiting.setdefault(id, []).append(call)
+        return call
+
+    def waiting(self, id: str) -> Call | None:
+        """The call with this id that has no result yet."""
+        return self._waiting[id][0] if id in self._waiting else None
+
+    def result(self, id: str, text: str, outcome: Outcome) -> Call:
+        """Give a call its result. A result whose call is not in the file gets a nameless one."""
+        if id not in self._waiting:
+            self.call(id, "tool", None)
+        call = self._waiting[id].pop(0)
+        if not self._waiting[id]:
+            del self._waiting[id]
+        self.settle(call, text, outcome)
+        return call
+
+    def settle(self, call: Call, text: str, outcome: Outcome) -> None:
+        """Add to a call's result, which for a long command comes in parts."""
+        if self._sender == "unanswered":
+            self._sender = None
+        call.outcome, call.result_line = outcome, self.line
+        if call.handoff:
+            call.handoff.ended = self.time
+        call.size += len(text)
+        if call.kind == "agent" or outcome == "refused":
+            call.output = clip(without_own(text).strip(), 1200)
+        elif call.kind == "shell" or outcome != "ok":
+            whole = f"{call.output}\n{text}" if call.output else text
+            call.output = intern(telling_lines(whole, failed=outcome not in ("ok", "pending")))
+
+    def request(
+        self,
+        id: object,
+        model: str,
+        tokens: tuple[int | None, int | None, int | None, int | None],
+        cost: float | None = None,
+    ) -> Request:
+        """Record a request's usage. A later record with the same id replaces the counts."""
+        if not self.source.extent.usage:
+            self.requests.clear()
+        if known := self.requests.get(id):
+            known.tokens, known.cost = tokens, cost
+            return known
+        self.requests[id] = request = Request(self.line, self.key, intern(model), tokens, cost)
+        return request
+
+    def finish(self) -> Run:
+        run, source = self.run, self.source
+        run.requests = list(self.requests.values())
+        run.lines, run.bad_lines, run.complete = source.lines or self.line, source.bad_lines, source.complete
+        return run

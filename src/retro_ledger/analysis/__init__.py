@@ -1,1 +1,0 @@
-"""Pure functions over entries and runs. Nothing here reads a file or a clock."""

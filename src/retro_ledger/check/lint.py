@@ -1,0 +1,56 @@
+"""Lint the ledger's files. How much friction they hold is never judged."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from retro_ledger.check import wiring
+from retro_ledger.errors import FormatError
+from retro_ledger.lessons.guard import objection
+from retro_ledger.model import Notice, Retro
+from retro_ledger.problems import reading
+from retro_ledger.store import fixes, lessons, minih, retros
+from retro_ledger.workspace import Workspace
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    """Only `errors` fail a check."""
+
+    retros: int
+    errors: tuple[Notice, ...]
+    warnings: tuple[Notice, ...]
+    advice: tuple[str, ...]
+
+
+def check(workspace: Workspace, *, strict: bool) -> Checked:
+    root = workspace.root
+    read = reading.read(workspace)
+    errors, warnings = list(read.skipped), list(read.warnings)
+    for retro in read.retros:
+        if not minih.holds(retro.path):
+            errors += _repeated_ids(workspace, retro)
+            errors += retros.deviations(root, retro.path) if strict else []
+    fixes.read_all(root, errors)
+    for lesson in lessons.read_all(root, None, errors):
+        if lesson.status != "retired" and (why := objection(lesson.body)):
+            warnings.append(Notice(lesson.path, 1, f"flagged, so never served: it {why}"))
+    try:
+        workspace.settings  # noqa: B018 - reading them is the check
+    except FormatError as error:
+        errors.append(Notice(error.path, error.line, error.reason))
+    errors.sort(key=lambda notice: (notice.path, notice.line))
+    return Checked(len(read.retros), tuple(errors), tuple(warnings), tuple(wiring.advice(workspace)))
+
+
+def _repeated_ids(workspace: Workspace, retro: Retro) -> list[Notice]:
+    seen = Counter[str]()
+    repeats = {}
+    for index, entry in enumerate(retro.entries):
+        seen[entry.id.lower()] += 1
+        if seen[entry.id.lower()] == 2:
+            repeats["entries", index] = f"duplicate entry id {entry.id}"
+    return (
+        retros.notices(retro.path, retros.header_text(workspace.root, retro.path), repeats.items())
+        if repeats
+        else []
+    )

@@ -1,0 +1,39 @@
+"""Advice on how a project is wired into the loop. None of it fails a check."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from retro_ledger.agents.wiring.hook_settings import calls
+from retro_ledger.errors import RetroError
+from retro_ledger.hooks import hook_state
+from retro_ledger.hooks.init import peek, wired
+from retro_ledger.text import counted, one_line
+from retro_ledger.workspace import Workspace
+
+#: A template's name, or that of a folder of them, in any letter case.
+_TEMPLATE = r"(?i)pull_request_template(\.\w+)?|merge_request_templates"
+_QUESTION = r"(?i)\bretro(?:s|spectives?)?\b|reusable.*pattern"
+
+
+def advice(workspace: Workspace) -> list[str]:
+    root, said = workspace.root, []
+    if not any(re.search(_QUESTION, peek(path)) for path in _templates(workspace.top or root)):
+        said.append("add a retro question to the pull request template")
+    if not (wired(root) or calls(peek(root / ".claude/settings.local.json"), "end")):
+        said.append("no agent has an end hook; run `retro init --agent NAME`")
+    with suppress(OSError, RetroError):
+        if errors := hook_state.HookState(root).errors():
+            said.append(
+                f"hooks noted {counted(len(errors), 'error')} in {hook_state.LOG}; delete it once read. "
+                f"The last: {one_line(errors[-1], 200)}"
+            )
+    return said
+
+
+def _templates(top: Path) -> Iterator[Path]:
+    for folder in (".", ".github", ".gitlab", "docs"):
+        for path in (top / folder).glob("*"):
+            if re.fullmatch(_TEMPLATE, path.name):
+                yield from path.iterdir() if path.is_dir() else [path]

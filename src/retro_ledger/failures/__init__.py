@@ -1,0 +1,1 @@
+"""What a failed call ran, and why it failed."""

@@ -1,0 +1,95 @@
+"""What a shell line runs, so that words in quoted data are never taken for commands."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from retro_ledger.failures import programs
+
+_HEREDOC = re.compile(r"""(?s)<<-?[ ]?['"]?(\w{1,40})['"]?([^\n]*+)\n.*?(?:\n[ \t]*+\1\b|\Z)""")
+_TOKEN = re.compile(
+    r"""(?s)\d?[<>]+&?[ ]?[^\s;&|()]*|\|\||&&|[;&|()\n]|#[^\n]*"""
+    r"""|(?:\$\([^()\n]{0,200}+\)|\$|[^\s'"\\;&|()<>$]++|'[^']*+'?|"(?:[^"\\]|\\.)*+"?|\\.)++"""
+)
+_ENDS = frozenset(("||", "&&", ";", "&", "|", "(", ")", "\n"))
+_CHECK_WORD = re.compile(
+    r"(?<!la)test|lint|check(?!out)|build|compile|verify|validate|clippy|e2e|\b(?:vet|ci|spec|tsc)\b"
+)
+
+
+class Command(NamedTuple):
+    """One simple command. `name` adds the subcommand to the program, as in `npm run lint`."""
+
+    program: str
+    name: str
+    args: tuple[str, ...]
+    reads_pipe: bool
+    #: Its output goes to another command or to a file.
+    filtered: bool
+    checks: bool
+    only_looks: bool
+
+
+@lru_cache(maxsize=2048)
+def commands(line: str) -> tuple[Command, ...]:
+    """The commands of a shell line, in order."""
+    if "<<" in line:
+        line = _HEREDOC.sub(r" \2", line)
+    found: list[Command] = []
+    words: list[str] = []
+    reads_pipe = writes = False
+    for token in (*_TOKEN.findall(line.replace("\\\n", " ")), "\n"):
+        if token in _ENDS:
+            if words:
+                found += _command(words, reads_pipe=reads_pipe, piped=token == "|", writes=writes)
+            words, reads_pipe, writes = [], token == "|", False
+        elif token[0] in "<>" or token[:2] in ("1>", "2>"):
+            writes |= token[0] in "1>" and "&" not in token and "/dev/null" not in token
+        elif token[0] != "#":
+            words.append(token[1:-1] if token[0] in "'\"" and token[-1] == token[0] else token)
+    return tuple(found)
+
+
+def _command(words: list[str], *, reads_pipe: bool, piped: bool, writes: bool) -> tuple[Command, ...]:
+    start = 0
+    while start < len(words):
+        word = words[start]
+        if word in programs.PREFIXES or "=" in word or word[:1] in "-0123456789":
+            start += 1
+        elif " ".join(words[start : start + 2]).rpartition("/")[2] in programs.LAUNCHERS:
+            start += 2
+        else:
+            break
+    else:
+        return ()
+    program, args = words[start].rpartition("/")[2], tuple(words[start + 1 :])
+    if program in ("sh", "bash", "zsh") and args:
+        if len(args) > 1 and args[0] in ("-c", "-lc") and len(args[1]) < 1500:
+            return commands(args[1])
+        program = args[0].rpartition("/")[2]
+    name = _name(program, args)
+    checks = _checks(program, name, args)
+    in_place = program in ("sed", "yq") and any(arg.startswith("-i") for arg in args)
+    looks = (program in programs.VIEWERS or name in programs.VIEWERS) and not writes and not in_place
+    return (Command(program, name, args, reads_pipe, piped or writes, checks, looks),)
+
+
+def _name(program: str, args: tuple[str, ...]) -> str:
+    if program not in programs.WITH_SUBCOMMANDS:
+        return program
+    while args[:1] in (("-C",), ("-c",), ("--filter",), ("--prefix",)):
+        args = args[2:]
+    plain = [arg for arg in args if not arg.startswith("-")]
+    return " ".join([program, *plain[: 2 if program in ("gh", "glab") or plain[:1] == ["run"] else 1]])
+
+
+def _checks(program: str, name: str, args: tuple[str, ...]) -> bool:
+    """Whether the command runs tests, a linter or a build."""
+    if program in programs.CHECKERS or name == "make":
+        return "--version" not in args
+    if program in programs.RUNNERS:
+        targets = (name, *args) if program in programs.BUILDERS else (name,)
+        return name != "npm ci" and any(map(_CHECK_WORD.search, targets))
+    if program in ("python", "python3", "node") and args:
+        return "test" in args[0][:80] or args[1:2] == ("test",)
+    return program.endswith((".sh", ".py")) and bool(_CHECK_WORD.search(program))

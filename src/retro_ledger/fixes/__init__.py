@@ -1,0 +1,1 @@
+"""Staging a fix, proving it, and telling whether it holds."""

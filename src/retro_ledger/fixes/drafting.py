@@ -1,0 +1,222 @@
+"""From what the caller asked for to a checked patch."""
+
+import json
+import os
+import re
+import tomllib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from retro_ledger.errors import AmbiguousError, FormatError, InputError
+from retro_ledger.fixes.routing import destinations, places, rules, skills, suggest
+from retro_ledger.fixes.routing.destinations import Draft
+from retro_ledger.fixes.routing.places import Place
+from retro_ledger.fixes.routing.skills import Skill
+from retro_ledger.lessons.guard import objection
+from retro_ledger.model import Entry
+from retro_ledger.problems import advice
+from retro_ledger.redact import redact
+from retro_ledger.store import lessons
+from retro_ledger.system import files, git, patches, yamlio
+from retro_ledger.text import one_line
+from retro_ledger.workspace import Workspace
+
+#: Destinations whose owner may be another repository.
+_MAY_BE_ELSEWHERE = ("canonical-source", "skill-update", "checkpoint")
+_PARSERS: dict[str, Callable[[str], object]] = {
+    ".json": json.loads,
+    ".toml": tomllib.loads,
+    ".yaml": yamlio.load,
+    ".yml": yamlio.load,
+}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    """The arguments of `Ledger.encode`, with absolute paths."""
+
+    to: str | None = None
+    skill: str | None = None
+    scopes: tuple[str, ...] = ()
+    run: tuple[str, ...] = ()
+    expect: tuple[str, ...] = ()
+    text: str | None = None
+    file: Path | None = None
+    changed: tuple[Path, ...] = ()
+    patch: Path | None = None
+
+
+def project(workspace: Workspace) -> Place:
+    return Place(workspace.top or workspace.root)
+
+
+def ready_patch(workspace: Workspace, request: Request, warnings: list[str]) -> str:
+    """The patch of `--changed` or `--patch`."""
+    here = project(workspace)
+    if request.patch is not None:
+        patch = patches.from_text(here.folder, files.read_exact(request.patch).removeprefix(files.BOM))
+    elif not git.head(here.folder)[0]:
+        raise InputError(
+            "--changed compares with the last commit, and there is none here; use --text or --patch"
+        )
+    elif nested := [here.name(path) for path in request.changed if _in_submodule(here, path)]:
+        raise InputError(
+            f"{nested[0]} belongs to a submodule; commit it there, then use `retro mark encoded`"
+        )
+    else:
+        patch = patches.from_work_tree(here.folder, [here.name(path) for path in request.changed])
+    if not patch:
+        raise InputError("there is no change to stage")
+    try:
+        patch.encode()
+    except UnicodeEncodeError:
+        raise InputError("the change is to text that is not UTF-8, which a fix record cannot hold") from None
+    for name in patches.paths(patch):
+        here.name(here.folder / name)
+    if redact(patch) != patch:
+        warnings.append(
+            "the change seems to hold a secret, and its record has it too; look before you commit"
+        )
+    return patch
+
+
+def own_words(entries: Sequence[Entry], destination: str) -> str:
+    """A rule or lesson from the entries' workaround and hint; empty when they say nothing usable."""
+    said = {"What worked": advice.best_workaround(entries), "Suggested": advice.best_encoding(entries)}
+    lines = [
+        f"{label}: {rules.inert(redact(it))}"
+        for label, it in said.items()
+        if it and advice.says_something(it)
+    ]
+    if not lines:
+        return ""
+    symptom = rules.inert(one_line(redact(entries[0].description), 240))
+    if destination != "lesson":
+        return "\n\n".join([*lines, f"Why: {symptom}"])
+    sentences = (line if line.endswith((*".!?…。",)) else f"{line}." for line in (symptom, *lines))
+    return one_line(" ".join(sentences), lessons.MAX_BODY)
+
+
+def written_patch(
+    workspace: Workspace,
+    request: Request,
+    destination: str,
+    title: str,
+    text: str,
+    entries: Sequence[Entry],
+    warnings: list[str],
+) -> tuple[Place, str]:
+    """The patch that puts `text` at the destination."""
+    place, home, evals = _target(workspace, request, destination, entries, warnings)
+    draft = Draft(
+        place=place,
+        home=home,
+        file=request.file,
+        title=title,
+        symptom=one_line(entries[0].description),
+        text=text,
+        run=request.run,
+        scopes=tuple(map(lessons.scope, request.scopes)),
+        refs=tuple(entry.ref for entry in entries),
+        skill=request.skill and Path(request.skill).name,
+        evals=evals,
+        today=workspace.now().date(),
+    )
+    # A file with no destination named gets the text as it is.
+    new = (
+        destinations.append(draft)
+        if request.file and not request.to
+        else destinations.EDITS[destination](draft)
+    )
+    old = {name: place.read(name) for name in new}
+    for name in new:
+        _require_valid(name, old[name], new[name], destination)
+    old = {name: text and patches.as_stored(place.folder, name, text) for name, text in old.items()}
+    new = {name: patches.as_stored(place.folder, name, text) for name, text in new.items()}
+    patch = patches.from_contents(old, new, place.folder)
+    if not place.copy and place.folder.is_dir():
+        patches.apply(place.folder, patch, "--check")
+    head = git.head(place.folder)[0] if place == project(workspace) else None
+    if head and not patches.fits(place.folder, head, patch, list(new)):
+        warnings.append(
+            f"the patch builds on uncommitted work; commit {', '.join(new)} before verify or propose"
+        )
+    return place, patch
+
+
+def _target(
+    workspace: Workspace, request: Request, destination: str, entries: Sequence[Entry], warnings: list[str]
+) -> tuple[Place, Path, tuple[str, ...]]:
+    """The tree to patch, the destination's folder in it, and the names of a skill's evals."""
+    here = project(workspace)
+    if request.file:
+        elsewhere = not Path(os.path.normpath(request.file)).is_relative_to(here.folder)
+        allowed = request.to in _MAY_BE_ELSEWHERE and git.top_level(request.file.resolve().parent)
+        if allowed if elsewhere else _in_submodule(here, request.file):
+            return places.around(request.file), request.file.parent, ()
+    elif destination == "personal-rule":
+        page = Path(os.path.realpath(skills.claude_home() / "CLAUDE.md"))
+        return places.around(page), skills.claude_home(), ()
+    elif destination in ("skill-update", "checkpoint"):
+        skill = _skill(workspace, request.skill, entries)
+        place, home = places.of_skill(skill, warnings)
+        return (
+            place,
+            home,
+            tuple(place.name(home / os.path.relpath(path, skill.path)) for path in skill.evals),
+        )
+    return here, workspace.root, ()
+
+
+def _in_submodule(here: Place, path: Path) -> bool:
+    owner = git.top_level((here.folder / here.name(path)).parent)
+    return bool(owner and owner != here.folder and owner.is_relative_to(here.folder))
+
+
+def _skill(workspace: Workspace, name: str | None, entries: Sequence[Entry]) -> Skill:
+    installed = skills.discover(workspace.root)
+    if name:
+        path = (workspace.start / name).expanduser().resolve()
+        found = [it for it in installed if name.lower() in (it.name.lower(), it.path.name.lower())]
+        found = found or [it for it in installed if it.path == path]
+    else:
+        found = suggest.matching(entries, installed)
+    if len(found) > 1:
+        clash = len({skill.name for skill in found}) < len(found)
+        raise AmbiguousError(
+            "several skills fit; choose one with --skill:",
+            [str(it.path) if clash else it.name for it in found],
+        )
+    if not found:
+        known = ", ".join(sorted({skill.name for skill in installed})) or "none"
+        cause = (
+            f"no installed skill is called {name!r}" if name else "no installed skill matches these entries"
+        )
+        raise InputError(f"{cause}; name one with --skill (installed: {known}), or use --to new-skill")
+    return found[0]
+
+
+def _require_valid(name: str, old: str | None, new: str, destination: str) -> None:
+    """Refuse to break a file that parsed before."""
+    try:
+        if destination == "lesson" and (why := objection(lessons.parse(files.plain(new), name).body)):
+            raise InputError(f"this lesson would never be served: it {why}")
+    except FormatError as error:
+        raise InputError(error.reason) from None
+    recipes = [re.findall(r"(?m)^@?([\w-]++)[^\n:]*:(?!=)", text or "") for text in (old, new)]
+    if name.lower().endswith("justfile") and (twice := set(recipes[0]) & set(recipes[1][len(recipes[0]) :])):
+        raise InputError(f"{name} has a recipe {min(twice)} already; edit it and use --changed")
+    flaws = [_flaw(name, text) if text else None for text in (old, new)]
+    if flaws[1] and not flaws[0]:
+        raise InputError(
+            f"with this text, {name} would no longer be valid ({flaws[1]}); edit it and use --changed"
+        )
+
+
+def _flaw(name: str, text: str) -> str | None:
+    try:
+        _PARSERS.get(Path(name).suffix.lower(), str)(files.plain(text))
+    except (ValueError, RecursionError, FormatError) as error:
+        return str(error)
+    return None

@@ -1,0 +1,88 @@
+"""The tree that a fix's patch is made against."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from retro_ledger.errors import InputError, RetroError
+from retro_ledger.fixes.routing import skills
+from retro_ledger.fixes.routing.skills import Skill
+from retro_ledger.system import files, git
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Files are read from `folder`, and a patch is relative to it.
+
+    A `copy` only stands in for `repository`: it is read, and never the place to apply the patch.
+    """
+
+    folder: Path
+    repository: str | None = None
+    copy: bool = False
+
+    def name(self, path: Path) -> str:
+        """The path as a patch names it. Symlinks are followed, and must stay in the tree."""
+        if not self.copy and skills.in_plugin_cache(path):
+            raise InputError(f"{path} is in the plugin cache, which an update overwrites; patch its source")
+        return files.inside(self.folder, path).relative_to(self.folder).as_posix()
+
+    def read(self, name: str) -> str | None:
+        if _is_bare(self.folder):
+            exists = git.ask(self.folder, "cat-file", "-t", f"HEAD:{name}") == "blob"
+            return git.run(self.folder, "cat-file", "blob", f"HEAD:{name}") if exists else None
+        if any(folder.is_file() for folder in (self.folder / name).parents):
+            raise InputError(f"{name} cannot be made, because a folder in its path is a file")
+        return files.read_exact(self.folder / name) if (self.folder / name).exists() else None
+
+
+def around(path: Path) -> Place:
+    """The repository that holds a path, or else the path's own folder."""
+    folder = Path(os.path.realpath(path)).parent
+    return Place(git.top_level(folder) or folder)
+
+
+def of_skill(skill: Skill, warnings: list[str]) -> tuple[Place, Path]:
+    """Where a skill's source is, and the skill's folder there."""
+    if not skill.plugin or not skills.in_plugin_cache(skill.path):
+        return around(skill.path / "SKILL.md"), skill.path
+    url = skills.repository(skill)
+    inner = skill.path.relative_to(skill.plugin).as_posix()
+    for folder in _local_sources(skill, url):
+        if (prefix := prefix_of(folder, f"{inner}/SKILL.md")) is not None:
+            place = Place(folder, url, copy=_is_bare(folder))
+            source = place.read(f"{prefix}{inner}/SKILL.md") or ""
+            if files.plain(source) != files.read_text(skill.path / "SKILL.md"):
+                warnings.append(
+                    f"the cached {skill.name} differs from its source in {folder}, which is patched"
+                )
+            return place, folder / f"{prefix}{inner}"
+    if not url:
+        raise RetroError(
+            f"{skill.name} is in the plugin cache, which is never patched, and no manifest names its source; "
+            "clone the source and pass its SKILL.md with --file"
+        )
+    warnings.append(
+        f"{skill.name} has no local source to compare with, so the patch is made against the cached text"
+    )
+    return Place(skill.plugin, url, copy=True), skill.path
+
+
+def prefix_of(repository: Path, name: str) -> str | None:
+    """The folder, perhaps none, under which a repository of several plugins keeps a file."""
+    listed = (git.ask(repository, "ls-tree", "-r", "-z", "--name-only", "HEAD") or "").split("\0")
+    return min(
+        (path.removesuffix(name) for path in listed if f"/{path}".endswith(f"/{name}")), key=len, default=None
+    )
+
+
+def _local_sources(skill: Skill, url: str | None) -> list[Path]:
+    names = [skill.name, *([PurePosixPath(url).name.removesuffix(".git")] if url else [])]
+    folders = [Path.home() / "p" / name / "main" for name in names if re.fullmatch(r"\w[\w.-]*", name)]
+    folders += [Path(url.removeprefix("file://"))] if url else []
+    return [it.resolve() for it in folders if it.is_absolute() and ((it / ".git").exists() or _is_bare(it))]
+
+
+def _is_bare(folder: Path) -> bool:
+    return (folder / "HEAD").is_file() and (folder / "objects").is_dir()

@@ -1,0 +1,127 @@
+"""What a text is about, as weighted terms."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, lru_cache
+from itertools import chain
+from math import hypot
+
+from retro_ledger.grouping import lexicon
+from retro_ledger.grouping.words import words
+
+#: The schema's longest description. What follows in a longer text is a pasted log.
+_READ = 2000
+_STOCK = 0.35
+#: That something is missing is half a fault: the other half is what.
+_ABSENCE = 0.6
+#: Commands and messages in backticks come back letter for letter, unlike the prose around them.
+_QUOTED = 1.25
+#: "The edit failed (1) because python is missing (1.5), so I used node (0.6)."
+_CAUSE = 1.5
+_AFTERMATH = 0.6
+_OPENERS = dict.fromkeys(lexicon.CAUSE.split(), _CAUSE) | dict.fromkeys(lexicon.AFTERMATH.split(), _AFTERMATH)
+_MISSING = re.compile(lexicon.MISSING)
+_CLAUSE_END = re.compile(r"(?:;|(?<![./])(?<!\b\w\.\w)\.)\Z")
+
+Vector = dict[str, float]
+
+
+def terms(text: str) -> Mapping[str, float]:
+    """The text's normalised terms, each weighted by how much it says about the fault.
+
+    Paths, hashes, numbers and the order of flags leave no trace.
+    """
+    found: Vector = {}
+    clause = 1.0
+    for term, weight in _stream(text):
+        if not term:
+            clause = weight if found else 1.0
+        elif term in found:
+            found[term] = hypot(weight * clause, found[term])
+        else:
+            found[term] = weight * clause
+    if "`" in text:
+        for term in plain_terms(" ".join(text[:_READ].split("`")[1::2])).keys() & found.keys():
+            found[term] *= _QUOTED
+    return found
+
+
+def plain_terms(text: str) -> Vector:
+    """The same terms with no regard to where they stand, for text that tells of no cause."""
+    found = dict(_stream(text))
+    found.pop("", None)
+    return found
+
+
+def spellings(text: str) -> dict[str, str]:
+    """The way each of the text's terms was first written."""
+    return dict(chain.from_iterable(map(_spell, reversed(text[:_READ].split()))))
+
+
+def similarity(a: str, b: str) -> float:
+    """How alike two texts are, from 0 to 1, judged without any other text."""
+    return 1.0 if a == b else min(1.0, round(dot(unit(terms(a)), unit(terms(b))), 9))
+
+
+def unit(weights: Mapping[str, float]) -> Vector:
+    """The same terms, scaled to length 1."""
+    length = hypot(*weights.values())
+    return {term: weight / length for term, weight in weights.items()}
+
+
+def summed(vectors: Iterable[Vector]) -> Vector:
+    total: Vector = {}
+    for vector in vectors:
+        for term, weight in vector.items():
+            total[term] = total.get(term, 0.0) + weight
+    return total
+
+
+def dot(a: Vector, b: Vector) -> float:
+    """The inner product, summed in an order that no hash seed changes."""
+    if len(a) > len(b):
+        a, b = b, a
+    total = 0.0
+    for term in a:
+        if term in b:
+            total += a[term] * b[term]
+    return total
+
+
+def _stream(text: str) -> Iterator[tuple[str, float]]:
+    text = text[:_READ]
+    if "not " in text or "n't " in text or "o such" in text:
+        text = _MISSING.sub(" missing", text)
+    return chain.from_iterable(map(_read if text.isascii() else _read_unspaced, text.split()))
+
+
+def _read_unspaced(chunk: str) -> tuple[tuple[str, float], ...]:
+    """Without spaces a chunk is a whole sentence, which will not come again and is not worth remembering."""
+    return (_read if len(chunk) < 16 else _read.__wrapped__)(chunk)
+
+
+@lru_cache(maxsize=1 << 16)
+def _read(chunk: str) -> tuple[tuple[str, float], ...]:
+    """The chunk's weighted terms. An empty term opens a clause, and carries the clause's weight."""
+    if opener := _OPENERS.get(chunk.lower()):
+        return (("", opener),)
+    synonyms, weights = _known()
+    pairs = [(synonyms.get(term, term), share * weights.get(term, 1.0)) for term, _, share in words(chunk)]
+    if chunk[-1] in ".;" and _CLAUSE_END.search(chunk[-5:]):
+        pairs.append(("", _AFTERMATH))
+    return tuple(pairs)
+
+
+@lru_cache(maxsize=1 << 13)
+def _spell(chunk: str) -> tuple[tuple[str, str], ...]:
+    synonyms, _ = _known()
+    return tuple([(synonyms.get(term, term), written) for term, written, _ in words(chunk)])
+
+
+@cache
+def _known() -> tuple[dict[str, str], Vector]:
+    """The lexicon as terms: the term that each synonym counts as, and the weights that are not 1."""
+    lines = [[term for chunk in line.split() for term, _, _ in words(chunk)] for line in lexicon.SYNONYMS]
+    weights = {term: _STOCK for chunk in lexicon.STOCK.split() for term, _, _ in words(chunk)}
+    weights |= dict.fromkeys(lines[0], _ABSENCE)
+    return {term: line[0] for line in lines for term in line}, weights

@@ -1,0 +1,81 @@
+"""Weigh each note's terms against the rest of its ledger."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import chain
+from math import hypot, log
+
+from retro_ledger.grouping.terms import Vector, plain_terms
+
+#: A remedy's weight beside the description's: it hints at the fault, but many faults have the same remedy.
+_WORKAROUND = 0.22
+_HINT = 0.35
+#: Notes that are imagined beside the real ones, so that in a small ledger all terms are about as rare.
+_IMAGINED = 20
+#: No term counts as more common than this, since a ledger may be mostly about one problem.
+_COMMONEST = 0.1
+#: A term of one note alone gains no weight past this many notes, or chance words would keep apart in a
+#: large ledger what a small one joins.
+_LARGE = 500
+#: Below 1, as the words of the largest problems are common for that very reason.
+_RARITY = 0.75
+#: Two stories of one fault share less of their words than two sentences do. A text with more terms than
+#: `_SENTENCE` gets a longer vector, by their ratio to this power, up to `_STORY` terms.
+_ALLOWANCE = 0.2
+_SENTENCE = 25
+_STORY = 50
+#: A terse note is read as if it had this many terms, or "not found" would be most of it.
+_FEWEST = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    """A note's terms, its remedies' included, and how many of them its description has."""
+
+    weights: Vector
+    told: int
+
+
+def profile(described: Mapping[str, float], workaround: str, hint: str) -> Profile:
+    """Blend the terms of a description with those of its remedies, however long those are."""
+    weights = dict(described)
+    length = hypot(*weights.values())
+    for remedy, share in ((workaround, _WORKAROUND), (hint, _HINT)):
+        if remedy and (extra := plain_terms(remedy)):
+            scale = share * length / hypot(*extra.values())
+            for term, weight in extra.items():
+                weights[term] = weights[term] + scale * weight if term in weights else scale * weight
+    return Profile(weights, len(described))
+
+
+def vectors(profiles: list[Profile]) -> list[Vector]:
+    """Vectors of about unit length in which rare terms count for more, strongest first.
+
+    A term that no other note has adds to the length and is then left out, as it can match nothing.
+    `profiles` is emptied along the way, so that a large ledger is never held twice.
+    """
+    counts = Counter(chain.from_iterable(profile.weights for profile in profiles))
+    by_count = {count: _rarity(count, len(profiles)) for count in set(counts.values())}
+    lone = _rarity(1, min(len(profiles), _LARGE))
+    rarity = {term: by_count[count] for term, count in counts.items() if count > 1}
+    shortest = _FEWEST**0.5 * lone
+    found = []
+    while profiles:
+        profile = profiles.pop()
+        shared, unshared = {}, []
+        for term, weight in profile.weights.items():
+            if term in rarity:
+                shared[term] = weight * rarity[term]
+            else:
+                unshared.append(weight * lone)
+        length = max(hypot(*shared.values(), *unshared), shortest)
+        if profile.told > _SENTENCE:
+            length /= (min(profile.told, _STORY) / _SENTENCE) ** _ALLOWANCE
+        strongest = sorted(shared, key=shared.__getitem__, reverse=True)
+        found.append({term: shared[term] / length for term in strongest})
+    return found[::-1]
+
+
+def _rarity(count: int, notes: int) -> float:
+    return float((-log(min((count + 1) / (notes + _IMAGINED), _COMMONEST))) ** _RARITY)

@@ -1,0 +1,114 @@
+"""What hooks tell each other: small ignored files, one a session, of which only the newest are kept.
+
+Each change is one create, replace or delete. So there is no lock to wait for, and a kill tears nothing.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+
+from retro_ledger.errors import RetroError
+from retro_ledger.redact import redact
+from retro_ledger.store import layout
+from retro_ledger.system import files
+from retro_ledger.text import digest, one_line
+from retro_ledger.times import stamp
+
+FOLDER = f"{layout.BUFFERS}/hooks"
+LOG = f"{FOLDER}/errors.log"
+MOST_SESSIONS = 200
+MOST_ERRORS = 50
+
+
+class Ended(msgspec.Struct, frozen=True):
+    """A session that is over, and how many hooks have tried to record it."""
+
+    session: str
+    agent: str
+    transcript: str | None
+    tries: int = 0
+
+
+class HookState:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def claim_briefing(self, session: str) -> bool:
+        """True for only the first caller with this session."""
+        try:
+            self._place("briefed", session).touch(exist_ok=False)
+        except FileExistsError:
+            return False
+        return True
+
+    def queue(self, ended: Ended) -> None:
+        files.write(self._place("queue", ended.session), msgspec.json.encode(ended))
+
+    def queued(self) -> list[Ended]:
+        """Sessions that are not yet recorded in full, newest first."""
+        found = []
+        for path in self._listed("queue"):
+            if path.suffix == ".tmp":
+                continue
+            with suppress(FileNotFoundError, msgspec.DecodeError):
+                found.append(msgspec.json.decode(path.read_bytes(), type=Ended))
+        return found
+
+    def unqueue(self, ended: Ended) -> None:
+        self._place("queue", ended.session).unlink(missing_ok=True)
+
+    def owe_nudge(self, session: str, entries: int) -> None:
+        """Count entries that a session left. A byte each, because two hooks may add at once."""
+        if entries:
+            files.append(self._place("nudges", session), b"." * entries)
+
+    def claim_nudges(self) -> list[int]:
+        """How many entries each session left that no briefing has told of. Each is given out once."""
+        counts = []
+        for path in self._listed("nudges"):
+            with suppress(FileNotFoundError):
+                size = path.stat().st_size
+                path.unlink()
+                counts += [size] if size else []
+        return counts
+
+    def errors(self) -> list[str]:
+        """The log's lines, oldest first."""
+        path = layout.writable(self._root, LOG)
+        return path.read_text("utf-8", "replace").splitlines() if path.is_file() else []
+
+    def log(self, now: datetime, message: str) -> None:
+        """Never raises: there is nowhere else to tell."""
+        with suppress(OSError, RetroError):
+            lines = [*self.errors(), f"{stamp(now)} {one_line(redact(message), 400)}"]
+            files.make_ignored(layout.writable(self._root, layout.BUFFERS))
+            files.remove_leftovers(path := layout.writable(self._root, LOG))
+            files.write(path, "\n".join(lines[-MOST_ERRORS:]) + "\n")
+
+    @contextmanager
+    def logging(self, now: datetime, step: str) -> Iterator[None]:
+        """Log whatever goes wrong in one step, so that the next still runs."""
+        try:
+            yield
+        except Exception as error:
+            self.log(now, f"{step}: {error if isinstance(error, RetroError | OSError) else repr(error)}")
+
+    def _place(self, kind: str, session: str) -> Path:
+        """A session's file, with room made for it."""
+        path = layout.writable(self._root, f"{FOLDER}/{kind}/{digest(session)[:16]}")
+        files.make_ignored(layout.writable(self._root, layout.BUFFERS))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for old in self._listed(kind)[MOST_SESSIONS - 1 :]:
+            if old != path:
+                old.unlink(missing_ok=True)
+        return path
+
+    def _listed(self, kind: str) -> list[Path]:
+        dated = []
+        for path in layout.writable(self._root, f"{FOLDER}/{kind}").glob("*"):
+            with suppress(FileNotFoundError):
+                dated.append((path.stat().st_mtime_ns, path))
+        return [path for _, path in sorted(dated, reverse=True)]

@@ -1,0 +1,1 @@
+"""Approved statements that later sessions read."""

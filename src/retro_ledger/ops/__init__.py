@@ -1,1 +1,0 @@
-"""One use case a module: read, decide, write, return a result."""

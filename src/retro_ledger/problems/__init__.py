@@ -1,0 +1,1 @@
+"""The ledger's entries as ranked problems, and the decisions made about them."""

@@ -1,0 +1,77 @@
+"""Delete old retros, when asked and never otherwise."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+
+from retro_ledger.errors import InputError
+from retro_ledger.model import Retro
+from retro_ledger.problems import reading
+from retro_ledger.problems.harvest import Filters
+from retro_ledger.store import layout, minih
+from retro_ledger.system import files, git
+from retro_ledger.workspace import Workspace
+
+
+@dataclass(frozen=True, slots=True)
+class Pruned:
+    """The retros that go, how many open or suggested entries go with them, and the old ones that stay.
+
+    `uncommitted` stay because git could not bring them back.
+    """
+
+    retros: tuple[str, ...]
+    open_entries: int
+    uncommitted: tuple[str, ...]
+    applied: bool
+
+
+def parse_age(text: str) -> timedelta:
+    if not (found := re.fullmatch(r"(?i)\s*(\d{1,5}) ?(d|days?|w|weeks?)?\s*", text)):
+        raise InputError(f"{text!r} is not an age; give days or weeks, such as 90d or 12w")
+    return timedelta(days=int(found[1]) * (7 if (found[2] or "d")[0] in "wW" else 1))
+
+
+def prune(
+    workspace: Workspace, older_than: timedelta, filters: Filters, *, apply: bool, force: bool
+) -> Pruned:
+    root, now = workspace.root, workspace.now()
+    read = reading.read(workspace)
+    # Logs are never edited. Deleting a retro made from one of their runs would bring the run back, open.
+    unread = {notice.path for notice in read.skipped}
+    runs = {
+        run["retro_id"] for log in minih.paths(root) if log not in unread for run in minih.runs(root, log, [])
+    }
+    old = [it for it in filters.apply(read.retros) if now - it.started_at > older_than and it.id not in runs]
+    safe = _committed(workspace)
+    going: list[Retro] = [retro for retro in old if force or retro.path in safe]
+    if apply and going:
+        with files.locked(layout.writable(root, layout.BUFFERS)):
+            # The folder is resolved and the name is not, so a symlink goes and its target stays.
+            doomed = [
+                layout.writable(root, it.path.rpartition("/")[0]) / it.path.rpartition("/")[2] for it in going
+            ]
+            workspace.require_enabled()
+            for path in doomed:
+                path.unlink(missing_ok=True)
+                with suppress(OSError):
+                    path.parent.rmdir()
+    return Pruned(
+        tuple(retro.path for retro in going),
+        sum(entry.unresolved for retro in going for entry in retro.entries),
+        tuple(retro.path for retro in old if not force and retro.path not in safe),
+        apply,
+    )
+
+
+def _committed(workspace: Workspace) -> set[str]:
+    """Retro files whose content is exactly what HEAD has."""
+    folders = ("--", *layout.RETRO_FOLDERS)
+    in_head = git.ask(workspace.root, "ls-tree", "-r", "-z", "--name-only", "HEAD", *folders)
+    changed = git.ask(
+        workspace.root, "diff", "--relative", "--no-renames", "-z", "--name-only", "HEAD", *folders
+    )
+    return (
+        set() if in_head is None or changed is None else set(in_head.split("\0")) - set(changed.split("\0"))
+    )

@@ -1,0 +1,77 @@
+"""What a REF on the command line stands for."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+from retro_ledger.errors import AmbiguousError, InputError
+from retro_ledger.model import Entry
+from retro_ledger.problems import reading
+from retro_ledger.problems.families import Family, anchor
+from retro_ledger.problems.problems import Problems
+from retro_ledger.text import one_line
+from retro_ledger.workspace import Workspace
+
+
+class Refs:
+    def __init__(self, workspace: Workspace) -> None:
+        self.reading = reading.read(workspace)
+        self.problems = Problems(self.reading)
+
+    @cached_property
+    def _names(self) -> dict[str, list[Entry]]:
+        names = defaultdict(list)
+        for entry in self.reading.entries:
+            for name in {entry.ref, f"{entry.retro_id}:{entry.id}", entry.id}:
+                names[name.lower()].append(entry)
+        return names
+
+    def one(self, ref: str) -> Entry | Family:
+        """An entry by its short ref, long ref or bare id, or a problem by its id or key."""
+        ref = ref.strip()
+        if entries := self._names.get(ref.lower()):
+            if len(entries) == 1:
+                return entries[0]
+            clash = len({entry.ref for entry in entries}) < len(entries)
+            names = [f"{it.retro_id}:{it.id}" if clash else it.ref for it in entries]
+            lines = [
+                f"{name}  {one_line(it.description, 58)}" for name, it in zip(names, entries, strict=True)
+            ]
+            raise AmbiguousError(f"{ref} fits {len(entries)} entries; name one of them:", lines)
+        found = self._families(ref)
+        if len(found) > 1:
+            lines = [f"{family.id}  {one_line(family.members[0].description, 58)}" for family in found]
+            raise AmbiguousError(f"{ref} fits {len(found)} problems; name one of them:", lines)
+        if not found:
+            unread = " Some files could not be read; see `retro check`." if self.reading.skipped else ""
+            raise InputError(
+                f"no entry or problem is called {ref!r}; `retro harvest --all` lists them.{unread}"
+            )
+        return found[0]
+
+    def _families(self, ref: str) -> list[Family]:
+        if keyed := next((entry for entry in self.reading.entries if entry.problem == ref), None):
+            return [self.problems.family_of(keyed)]
+        if not re.fullmatch(r"(?i)P-[0-9a-f]{6,}", ref):
+            return []
+        wanted = "P" + ref[1:].lower()
+        # An id names a problem's oldest entry, so one from before two problems merged still leads there.
+        return [family for family in self.problems.families if family.id == wanted] or [
+            family
+            for family in self.problems.families
+            if any(anchor(it).startswith(wanted) for it in family.members)
+        ]
+
+    def entries(self, refs: Iterable[str], *, whole: bool = False) -> list[Entry]:
+        """The entries meant. A problem stands for its unresolved ones, or for all when it has none."""
+        meant: dict[Entry, None] = {}
+        for found in map(self.one, refs):
+            members = [found] if isinstance(found, Entry) else list(found.members)
+            meant |= dict.fromkeys(members if whole else current(members))
+        return list(meant)
+
+
+def current(members: Iterable[Entry]) -> list[Entry]:
+    members = list(members)
+    return [entry for entry in members if entry.unresolved] or members

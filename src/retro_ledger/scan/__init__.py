@@ -1,0 +1,1 @@
+"""Finding friction in transcripts and run logs."""

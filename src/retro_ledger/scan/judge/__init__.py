@@ -1,0 +1,1 @@
+"""Asking a model of the user's about what no rule can see."""

@@ -1,0 +1,1 @@
+"""What an orchestrator's run folders and exported notes say."""

@@ -1,0 +1,154 @@
+"""A run as the signals read it, and what a signal gives back."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from retro_ledger.agents.run import Call, Mark, Prompt, Reply, Run, Step
+from retro_ledger.failures import programs, shell
+from retro_ledger.redact import redact
+from retro_ledger.scan.signals.causes import Failure, diagnose
+from retro_ledger.text import one_line
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+#: What it costs, counted in tool calls, when a person has to step in.
+STEPPING_IN = 8
+_PROSE = (".md", ".mdx", ".txt", ".rst", ".adoc")
+
+
+@dataclass(slots=True)
+class Act:
+    """A call with what the signals ask of it. `number` counts calls, and `turn` prompts."""
+
+    call: Call
+    number: int
+    turn: int
+    name: str
+    commands: tuple[shell.Command, ...] = ()
+    failure: Failure | None = None
+    #: It runs tests, a linter or a build.
+    checks: bool = False
+    #: It may have changed files.
+    changes: bool = False
+
+    def runs(self, *names: str) -> shell.Command | None:
+        return next((command for command in self.commands if command.name in names), None)
+
+    @property
+    def reads(self) -> tuple[str, str] | None:
+        """The file that it reads and which part, be it with the agent's own tool or in the shell."""
+        if self.call.kind == "read":
+            return self.call.text, self.call.span
+        if self.commands and not self.changes and all(command.reads_pipe for command in self.commands[1:]):
+            first = self.commands[0]
+            if first.program in programs.PRINTERS and first.args:
+                return first.args[-1], self.call.text
+        return None
+
+    @property
+    def edits_code(self) -> bool:
+        return self.call.kind == "edit" and self.changes and not self.call.text.endswith(_PROSE)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Hit:
+    """Friction with one cause. Steps come strongest first, and `cost` is counted in tool calls.
+
+    `cause` is the same in every session. `anchor` takes its place within one session, where the
+    cause could change as the transcript grows. `topic` is the words to compare with other text.
+    """
+
+    cause: str
+    description: str
+    steps: Sequence[Step]
+    cost: int
+    destination: str
+    weak: bool = False
+    count: int = 0
+    anchor: str = ""
+    topic: str = ""
+
+
+class Trace:
+    """The steps of a run, without retro's own commands."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.steps: list[Step] = []
+        self.acts: list[Act] = []
+        self.prompts: list[Prompt] = []
+        self.replies: list[Reply] = []
+        self.marks: list[Mark] = []
+        for step in run.steps:
+            if isinstance(step, Call):
+                if not (act := _act(step, len(self.acts), len(self.prompts))):
+                    continue
+                self.acts.append(act)
+            elif isinstance(step, Reply):
+                self.replies.append(step)
+            elif isinstance(step, Prompt):
+                self.prompts.append(step)
+            elif isinstance(step, Mark):
+                self.marks.append(step)
+            self.steps.append(step)
+        self.failed = [(act, act.failure) for act in self.acts if act.failure]
+        self.shell = [act for act in self.acts if act.commands]
+
+    def acts_before(self, step: Step, most: int) -> list[Act]:
+        """The calls just before a step, nearest last."""
+        end = bisect_left(self.acts, step.line, key=lambda act: act.call.line)
+        return self.acts[max(0, end - most) : end]
+
+    def acts_after(self, act: Act, most: int) -> list[Act]:
+        return self.acts[act.number + 1 : act.number + 1 + most]
+
+    def replies_after(self, step: Step, most: int) -> list[Reply]:
+        start = bisect_right(self.replies, step.line, key=lambda reply: reply.line)
+        return self.replies[start : start + most]
+
+    def changed_before(self, step: Step) -> bool:
+        """Whether the agent had lately changed something, so that a fault may be its doing."""
+        return any(act.changes for act in self.acts_before(step, 30))
+
+    def worked_between(self, first: Step, last: Step) -> bool:
+        """Whether the agent said or did anything between two steps."""
+        near = [*calls(self.acts_before(last, 1)), *self.replies_after(first, 1)]
+        return any(first.line < step.line < last.line for step in near)
+
+
+def _act(call: Call, number: int, turn: int) -> Act | None:
+    act = Act(call, number, turn, call.tool, changes=call.kind in ("edit", "agent") and call.outcome == "ok")
+    if call.kind == "shell" and (commands := shell.commands(call.text)):
+        if any(command.program in ("retro", "retro_ledger") for command in commands):
+            return None
+        checks = [command for command in commands if command.checks]
+        others = [command for command in commands if not command.checks and not command.only_looks]
+        main = checks or [command for command in others or commands if not command.reads_pipe]
+        act.commands, act.name = commands, (main or commands)[-1].name
+        act.checks, act.changes = bool(checks), bool(others)
+    if call.outcome in ("failed", "blocked") or (call.output and act.commands):
+        act.failure = diagnose(call, act.commands, act.name)
+    return act
+
+
+def quote(text: str, width: int = 100) -> str:
+    """Other people's text, fit to stand in a finding."""
+    return one_line(redact(text), width)
+
+
+def times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")
+
+
+def grouped(things: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups: dict[K, list[T]] = {}
+    for thing in things:
+        groups.setdefault(key(thing), []).append(thing)
+    return groups
+
+
+def calls(acts: Iterable[Act]) -> list[Call]:
+    return [act.call for act in acts]

@@ -1,0 +1,1 @@
+"""The only callers of git, other programs, locks and YAML."""

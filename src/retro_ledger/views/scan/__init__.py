@@ -1,0 +1,1 @@
+"""What `scan` and `metrics` print."""

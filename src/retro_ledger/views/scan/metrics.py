@@ -1,0 +1,225 @@
+"""The report of metrics, as text and as JSON. `n/a` was not measured, and `~` comes from prices."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from retro_ledger.scan.metrics.measures import RunMetrics
+from retro_ledger.scan.metrics.report import Metrics
+from retro_ledger.scan.run_logs.notes import NoteReport
+from retro_ledger.scan.run_logs.tasks import TaskReport
+from retro_ledger.text import counted, one_line
+from retro_ledger.views.scan.findings import short, wrapped
+from retro_ledger.views.scan.flow import diagram
+
+_FULL_RUNS = 5
+_OVERVIEW_RUNS = 20
+_LINES = 40
+
+
+def document(metrics: Metrics) -> dict[str, object]:
+    return {**asdict(metrics), "runs": [run_document(run) for run in metrics.runs]}
+
+
+def run_document(run: RunMetrics) -> dict[str, object]:
+    matched, scored = run.alignment
+    alignment = {"matched": matched, "scored": scored} if scored else None
+    return {**asdict(run), "alignment": alignment, "flow": diagram(run)}
+
+
+def text(metrics: Metrics, start: Path) -> str:
+    """About 40 lines, and the diagrams. Runs are named by number, in the order given."""
+    runs = dict(enumerate(metrics.runs, 1))
+    compact = len(runs) > _FULL_RUNS
+    flags = _flags(runs) if compact else {}
+    lines = [f"Metrics ({counted(len(runs), 'run')})"]
+    lines += _overview(runs, flags, start) if compact else _table(runs, start)
+    lines += _longest_phase(runs)
+    escalations = _escalations(runs)
+    flows = _flows({number: run for number, run in runs.items() if number in flags or not compact})
+    room = _LINES - len(lines) - len(escalations) - 5
+    return "\n".join([*lines, "", *flows, "", *_candidates(metrics, room), "", *escalations])
+
+
+def details(run: RunMetrics) -> Iterator[str]:
+    """What a run folder or run notes say, for a view that has no table."""
+    spent = [f"{run.total_tokens:,} tokens"] if run.total_tokens is not None else []
+    spent += [_cost(run)] if run.cost_usd is not None else []
+    for line in (*_facts(run), *([f"Spent: {', '.join(spent)}"] if spent else [])):
+        yield from wrapped(line, "    ")
+
+
+def _amount(number: int | None) -> str:
+    if number is None:
+        return "n/a"
+    return f"{number / 1e6:.1f}M" if number >= 1e6 else f"{number:,}"
+
+
+def _cost(run: RunMetrics) -> str:
+    return "n/a" if run.cost_usd is None else f"{'~' * run.cost_estimated}${run.cost_usd:,.2f}"
+
+
+def _time(seconds: float | None) -> str:
+    if seconds is None:
+        return "n/a"
+    return (
+        f"{seconds:.0f} s"
+        if seconds < 90
+        else f"{seconds / 60:.0f} min"
+        if seconds < 10_800
+        else f"{seconds / 3600:.1f} h"
+    )
+
+
+def _peak(run: RunMetrics) -> str:
+    if run.peak_context and run.context_window:
+        return f"{run.peak_context / run.context_window:.0%}"
+    return _amount(run.peak_context)
+
+
+_COLUMNS: dict[str, Callable[[RunMetrics], str]] = {
+    "Cost": _cost,
+    "Tokens": lambda run: _amount(run.total_tokens),
+    "Main peak": _peak,
+    "Requests": lambda run: _amount(run.requests),
+    "Reviews": lambda run: _amount(run.review_rounds),
+    "Fixes": lambda run: _amount(run.fix_rounds),
+    "Checks": lambda run: run.checks or "n/a",
+    "Duration": lambda run: _time(run.duration_seconds),
+}
+
+
+def _table(runs: Mapping[int, RunMetrics], start: Path) -> Iterator[str]:
+    rows = [
+        ["Run", *_COLUMNS],
+        *([f"#{number}", *(cell(run) for cell in _COLUMNS.values())] for number, run in runs.items()),
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True))
+    yield ""
+    for number, run in runs.items():
+        yield f"#{number} {_tail(short(run.path, start), 72 - len(run.agent))} ({run.agent})"
+        shares = ", ".join(
+            f"{role} {'~' * run.cost_estimated}{share:.0%}" for role, share in [*run.roles.items()][:4]
+        )
+        roles = f"Roles by {'cost' if run.cost_usd else 'tokens'}: {shares}" if shares else "Roles: n/a"
+        for line in (roles, *_facts(run)):
+            yield from wrapped(line, "   ")
+
+
+def _tail(path: str, width: int) -> str:
+    return path if len(path) <= width else "…" + path[1 - width :]
+
+
+def _facts(run: RunMetrics) -> Iterator[str]:
+    if run.tasks:
+        yield from _tasks(run.tasks)
+    if run.notes:
+        yield from _notes(run.notes)
+    matched, scored = run.alignment
+    if scored:
+        unscored = dict.fromkeys(each.role for each in run.delegations if each.aligned is None)
+        rest = f"; not scored: {one_line(', '.join(unscored), 60)}" if unscored else ""
+        yield f"Expected model: {matched} of {counted(scored, 'delegation')}{rest}"
+    elif run.notes and not run.delegations:
+        yield "Expected model: delegation metadata not recorded"
+
+
+def _tasks(tasks: TaskReport) -> Iterator[str]:
+    counts = [counted(tasks.total, "task"), f"{tasks.done} done", f"{tasks.failed} failed"]
+    counts += [counted(tasks.replans, "replan"), counted(tasks.mechanical_failures, "mechanical failure")]
+    yield f"{tasks.status.capitalize() or 'Tasks'}: {', '.join(counts)}"
+    yield f"Passed first time: {one_line('; '.join(tasks.first_time), 130) or 'none'}"
+
+
+def _notes(notes: NoteReport) -> Iterator[str]:
+    def tally(counts: Mapping[str, int]) -> str:
+        return ", ".join(f"{count} {name}" for name, count in counts.items()) or "none"
+
+    tests = f"; tests: {tally(notes.tests)}" if notes.tests else ""
+    files = counted(len(notes.files), "file")
+    yield f"{counted(notes.items, 'item')}: {tally(notes.outcomes)}; {files}{tests}"
+    if notes.coverage is not None:
+        yield f"Required notes: {notes.coverage:.0%} present; sizes: {tally(notes.sizes)}"
+    if notes.extra_tokens is not None:
+        yield f"Extra seats: {notes.extra_tokens:,} tokens, beside the run's own"
+
+
+def _flags(runs: Mapping[int, RunMetrics]) -> dict[int, list[str]]:
+    """Why a run among many deserves a look."""
+    dearest = max(runs.values(), key=lambda run: run.cost_usd or 0)
+    found = {}
+    for number, run in runs.items():
+        tests = {
+            "many fixes": (run.fix_rounds or 0) > 2,
+            "red checks": run.checks == "red",
+            "escalated": bool(run.escalations),
+            "peak cost": run is dearest and bool(run.cost_usd),
+        }
+        if any(tests.values()):
+            found[number] = [name for name, holds in tests.items() if holds]
+    return found
+
+
+def _overview(runs: Mapping[int, RunMetrics], flags: Mapping[int, list[str]], start: Path) -> Iterator[str]:
+    shown = sorted(runs, key=lambda number: (number not in flags, -(runs[number].total_tokens or 0)))[
+        :_OVERVIEW_RUNS
+    ]
+    for number in sorted(shown):
+        run = runs[number]
+        spent = _cost(run) if run.cost_usd is not None else f"{_amount(run.total_tokens)} tokens"
+        facts = f"review {_amount(run.review_rounds)}, fix {_amount(run.fix_rounds)}, {spent}"
+        facts += f" [{', '.join(flags[number])}]" if number in flags else ""
+        yield f"#{number} {_tail(short(run.path, start), max(12, 71 - len(facts)))} -> {facts}"
+    if len(runs) > len(shown):
+        yield f"and {counted(len(runs) - len(shown), 'more run')}; --json has them all"
+
+
+def _longest_phase(runs: Mapping[int, RunMetrics]) -> list[str]:
+    phases = [(seconds, name, number) for number, run in runs.items() for name, seconds in run.phases.items()]
+    if not phases:
+        return ["Longest phase: n/a"]
+    seconds, name, number = max(phases)
+    return [f"Longest phase: {name} of #{number} ({_time(seconds)})"]
+
+
+def _flows(runs: Mapping[int, RunMetrics]) -> list[str]:
+    drawn = {number: diagram(run) for number, run in runs.items()}
+    lines = [f"Flow of #{number}\n```mermaid\n{flow}\n```" for number, flow in drawn.items() if flow]
+    if unknown := [f"#{number}" for number, flow in drawn.items() if not flow]:
+        lines += wrapped(f"{', '.join(unknown)}: flow not measured")
+    return lines or ["No run is flagged, so no flow is drawn."]
+
+
+def _candidates(metrics: Metrics, room: int) -> Sequence[str]:
+    if not metrics.findings:
+        return ["Findings: none"]
+    lines = ["Findings, ranked"]
+    for rank, finding in enumerate(metrics.findings, 1):
+        paths = [Path(place.path) for place in finding.evidence]
+        runs = [
+            f"#{number}"
+            for number, run in enumerate(metrics.runs, 1)
+            if any(
+                path == Path(run.path) or path.is_relative_to(Path(run.path).with_suffix(""))
+                for path in paths
+            )
+        ]
+        where = f" in {', '.join(runs[:3])}" if runs and len(metrics.runs) > 1 else ""
+        entry = wrapped(
+            f"{one_line(finding.description, 105)} → {finding.destination}{where}", f"{rank:>2}. "
+        )
+        if rank > 3 and len(lines) + len(entry) > room:
+            return [*lines, "    `retro scan` lists the rest."]
+        lines += entry
+    return lines
+
+
+def _escalations(runs: Mapping[int, RunMetrics]) -> list[str]:
+    found = [f"#{number} {line}" for number, run in runs.items() for line in run.escalations or ()]
+    if not found:
+        reported = any(run.escalations is not None for run in runs.values())
+        return ["Escalations: none" if reported else "Escalations: none (no run report)"]
+    more = [f"  and {len(found) - 4} more"] if len(found) > 4 else []
+    return ["Escalations", *(f"  {one_line(line, 78)}" for line in found[:4]), *more]

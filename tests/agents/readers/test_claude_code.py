@@ -1,0 +1,131 @@
+import pytest
+
+from retro_ledger.agents.loading import load
+from retro_ledger.agents.run import Call, Mark, Prompt, Tokens
+from retro_ledger.scan.metrics.spending import tokens
+
+from transcripts import REFUSED, Claude, session, sub_agent, write_document
+
+
+@pytest.fixture
+def read(tmp_path):
+    return lambda transcript: load([transcript.write(tmp_path / "s1.jsonl")])[0][0]
+
+
+def steps(run, kind):
+    return [step for step in run.steps if isinstance(step, kind)]
+
+
+def test_a_message_split_over_records_counts_once_with_its_last_usage(read):
+    run = read(
+        session().says("a", id="m", output=5).says("b", id="m", output=70).says("x", model="<synthetic>")
+    )
+    assert len(run.requests) == 1
+    assert tokens(run.requests) == Tokens(input=100, output=70, cache_read=1000, cache_write=0)
+
+
+def test_only_what_a_person_typed_is_a_prompt(read):
+    transcript = session(prompt="first")
+    for text in (
+        "<local-command-stdout>no, wrong</local-command-stdout>",
+        "<bash-input>ls</bash-input>",
+        "<bash-stdout>no, wrong</bash-stdout>",
+        "<task-notification>no, wrong</task-notification>",
+        "[Request interrupted by user]",
+        "<command-message>x</command-message>\n<command-name>/x</command-name>",
+        "Implement the following plan:\n\nDon't do that",
+        "<system-reminder>no, wrong</system-reminder>",
+    ):
+        transcript.user(text)
+    transcript.user("a skill's body", isMeta=True).user("a summary", isCompactSummary=True)
+    transcript.user("from the parent", isSidechain=True).user(
+        "a notice", origin={"kind": "task-notification"}
+    )
+    transcript.user(
+        [{"type": "text", "text": "<ide_selection>x</ide_selection>"}, {"type": "text", "text": "second"}]
+    )
+    transcript.add(
+        "attachment", attachment={"type": "queued_command", "prompt": "third", "commandMode": "prompt"}
+    )
+    assert [prompt.text for prompt in steps(read(transcript), Prompt)] == ["first", "second", "third"]
+
+
+@pytest.mark.parametrize(
+    ("text", "outcome"),
+    [
+        ("Exit code 2\nboom", "failed"),
+        ("boom, as version 1.0 wrote it", "failed"),
+        (REFUSED, "refused"),
+        ("<tool_use_error>Sibling tool call errored</tool_use_error>", "cancelled"),
+        ("This command requires approval", "blocked"),
+        ("Claude requested permissions to use Bash", "blocked"),
+    ],
+)
+def test_the_error_flag_covers_more_than_failures(read, text, outcome):
+    assert steps(read(session().tool("Bash", {"command": "x"}, text, error=True)), Call)[0].outcome == outcome
+
+
+def test_parallel_calls_share_a_batch_and_find_their_own_results(read):
+    transcript = (
+        session().asks("a", "Read", {"file_path": "a"}, "m").asks("b", "Read", {"file_path": "b"}, "m")
+    )
+    first, second, third = steps(
+        read(transcript.result("b", "gone", True).result("a", "text").read("c")), Call
+    )
+    assert first.batch == second.batch != third.batch
+    assert [(call.outcome, call.result_line) for call in (first, second)] == [("ok", 5), ("failed", 4)]
+
+
+def test_a_persisted_stub_gives_the_real_size(read):
+    stub = "<persisted-output>\nOutput too large (50.0KB). Full output saved to: /tmp/x"
+    (call,) = steps(read(session().bash("cat log", stub)), Call)
+    assert (call.size, call.overflowed) == (51_200, True)
+
+
+def test_relayed_progress_and_unknown_records_are_not_the_parents_work(read):
+    relayed = {"type": "agent_progress", "message": session().bash("ls").records[1]}
+    run = read(
+        session()
+        .add("progress", data=relayed)
+        .add("brand-new", message="text")
+        .add("system", subtype="compact_boundary")
+    )
+    assert (steps(run, Call), run.requests, run.bad_lines) == ([], [], [])
+    assert [mark.event for mark in steps(run, Mark)] == ["compaction"]
+
+
+def test_sub_agent_files_are_found_in_both_layouts(tmp_path, read):
+    sub_agent("s1", "new").says("x").write(tmp_path / "s1/subagents/agent-new.jsonl")
+    write_document(tmp_path / "s1/subagents/agent-new.meta.json", {"agentType": "Explore"})
+    sub_agent("s1", "old").says("x").write(tmp_path / "agent-old.jsonl")
+    sub_agent("another", "stray").says("x").write(tmp_path / "agent-stray.jsonl")
+    run = read(session())
+    assert {child.id: child.seat for child in run.children} == {"new": "Explore", "old": ""}
+    assert not any(steps(child, Prompt) for child in run.children)
+    assert sorted(top.id for top in load([tmp_path])[0]) == ["s1", "stray"]
+
+
+def test_a_background_agent_ends_with_its_notification(read):
+    transcript = session().tool(
+        "Agent", {}, "Launched", toolUseResult={"status": "async_launched", "agentId": "a7"}
+    )
+    assert steps(read(transcript), Call)[0].outcome == "pending"
+    transcript.user(
+        "<task-notification><task-id>a7</task-id><status>completed</status><result>Clean</result>"
+    )
+    (call,) = steps(read(transcript), Call)
+    assert (call.outcome, call.output) == ("ok", "Clean")
+
+
+def test_history_that_a_fork_copied_counts_once(tmp_path):
+    original = session().missing()
+    fork = Claude("s2")
+    fork.records = [{**record, "sessionId": "s2"} for record in original.records]
+    paths = [fork.says("more").write(tmp_path / "fork.jsonl"), original.write(tmp_path / "original.jsonl")]
+    assert [(len(steps(run, Call)), len(run.requests)) for run in load(paths)[0]] == [(0, 1), (1, 1)]
+
+
+def test_a_fork_that_copied_only_usage_counts_it_once(tmp_path):
+    thinking = Claude().assistant({"type": "thinking"})
+    paths = [thinking.write(tmp_path / "a.jsonl"), thinking.write(tmp_path / "b.jsonl")]
+    assert [len(run.requests) for run in load(paths)[0]] == [1, 0]

@@ -1,0 +1,204 @@
+import os
+import subprocess
+import sys
+from itertools import combinations
+from random import Random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from retro_ledger.grouping.grouping import Group, Note, closely_matches, group
+
+PORT = [
+    "The dev server keeps port 3000 after a crash.",
+    "Port 3000 was still held by a crashed dev server, so the restart failed.",
+    "Restart failed with EADDRINUSE: the old dev server still owned port 8080.",
+]
+PYTHON = [
+    "python is not on the PATH",
+    "The edit script failed because the python executable is unavailable.",
+    "python: command not found, had to use python3",
+]
+DISK = [
+    "Docker build ran out of disk space.",
+    "No space left on device during docker build",
+    "The disk filled up while building the docker image.",
+]
+#: Each list is one fault, in the ways that it was told.
+FAULTS = [
+    PORT,
+    PYTHON,
+    DISK,
+    ["The login test is flaky on CI.", "CI failed intermittently in the login test; a rerun passed."],
+    ["npm install times out behind the proxy.", "The corporate proxy made npm install hang for minutes."],
+    ["The command failed because the TLS certificate had expired."],
+    ["The command failed because the lockfile has merge conflicts."],
+    ["make: command not found"],
+    ["cargo: command not found"],
+    ["The linter is slow."],
+    ["The docs site is slow."],
+    ["The upload test failed with a timeout."],
+    ["The parser test failed with a segfault."],
+    ["数据库连接超时，测试无法运行", "测试时连接数据库又超时了", "数据库连接总是超时"],
+    ["构建命令失败，磁盘空间不足", "磁盘空间不够导致构建失败"],
+    ["部署命令失败，证书已过期"],
+    ["データベースへの接続がタイムアウトしました", "テスト中にデータベース接続がタイムアウトする"],
+    ["証明書の期限が切れてコマンドが失敗しました"],
+    ["ディスク容量が足りずコマンドが失敗しました"],
+    ["Тесты падают, потому что база данных не запущена", "Забыл запустить базу данных перед тестами"],
+    ["Команда завершилась с ошибкой: истёк сертификат"],
+    ["Команда завершилась с ошибкой: нет места на диске"],
+    ["Der Build schlägt fehl, weil die Festplatte voll ist.", "Festplatte voll, Build abgebrochen."],
+    ["Der Befehl schlägt fehl, weil das Zertifikat abgelaufen ist."],
+    ["La migración falla porque la tabla está bloqueada.", "Tabla bloqueada durante las migraciones."],
+    ["데이터베이스 연결이 시간 초과되었습니다", "테스트에서 데이터베이스 연결 시간 초과가 발생했습니다"],
+    ["인증서가 만료되어 명령이 실패했습니다"],
+    ["디스크 공간이 부족해서 명령이 실패했습니다"],
+    ["การเชื่อมต่อฐานข้อมูลหมดเวลา", "ฐานข้อมูลหมดเวลาการเชื่อมต่ออีกแล้ว"],
+    ["ใบรับรองหมดอายุ"],
+    ["डेटाबेस कनेक्शन टूट गया", "परीक्षण में डेटाबेस का कनेक्शन फिर टूट गया"],
+    ["انتهت مهلة الاتصال بقاعدة البيانات", "الاتصال بقاعدة البيانات انتهت مهلته مرة أخرى"],
+]
+TEXTS = [text for fault in FAULTS for text in fault]
+NOTES = st.lists(
+    st.builds(
+        Note,
+        st.sampled_from(TEXTS[:12]) | st.text(max_size=20),
+        st.sampled_from(["", "Restarted it."]),
+        key=st.sampled_from([None, None, "a", "b"]),
+    ),
+    max_size=14,
+)
+
+
+def notes_of(texts, key=None):
+    return [Note(text, key=key) for text in texts]
+
+
+def partition(notes):
+    return sorted(sorted(found.members) for found in group(notes))
+
+
+@pytest.mark.parametrize("fault", [fault for fault in FAULTS if len(fault) > 1], ids=lambda fault: fault[0])
+def test_rewordings_join_with_no_other_notes_to_learn_from(fault):
+    assert partition(notes_of(fault)) == [list(range(len(fault)))]
+
+
+def test_no_two_unrelated_faults_join_over_stock_phrases_or_one_word():
+    pairs = [(a, b) for one, other in combinations(FAULTS, 2) for a in one for b in other]
+    assert [pair for pair in pairs if len(group(notes_of(pair))) == 1] == []
+
+
+def test_a_mixed_ledger_falls_into_its_faults():
+    found = {frozenset(TEXTS[member] for member in each.members) for each in group(notes_of(TEXTS))}
+    assert found == set(map(frozenset, FAULTS))
+
+
+def test_a_ledger_that_is_nearly_all_one_problem_does_not_scatter():
+    doing = ["editing", "renaming", "merging", "formatting", "packing", "signing", "linting", "seeding"]
+    things = ["changelog", "fixtures", "manifest", "schema", "readme", "lockfile", "snapshots", "icons"]
+    texts = [f"While {a} the {b}, the python executable was unavailable." for a in doing for b in things]
+    assert partition(notes_of([*texts, PORT[0], DISK[0]])) == [list(range(64)), [64], [65]]
+
+
+def test_texts_that_differ_only_in_details_join_whatever_their_remedies():
+    notes = [Note("ENOSPC at /tmp/a", "Pruned old images."), Note("ENOSPC at /var/b", hint="Buy a disk")]
+    assert group(notes) == [Group((0, 1), ("ENOSPC",))]
+
+
+def test_the_same_remedy_does_not_join_different_faults():
+    remedy = {
+        "workaround": "Restarted the container from a clean snapshot.",
+        "hint": "Add a preflight recipe",
+    }
+    assert partition([Note(PORT[0], **remedy), Note(DISK[0], **remedy)]) == [[0], [1]]
+
+
+def test_the_most_typical_note_leads_and_terms_are_as_written():
+    texts = ["Migrations deadlock on staging", "Migrations deadlock", "Nightly migrations deadlock Postgres"]
+    assert group(notes_of(texts)) == [Group((1, 0, 2), ("Migrations", "deadlock"))]
+
+
+def test_the_same_key_joins_and_attracts_each_of_its_wordings():
+    notes = [*notes_of([PORT[0], DISK[0]], "ops"), *notes_of([PORT[1], DISK[1], PYTHON[0]])]
+    assert partition(notes) == [[0, 1, 2, 3], [4]]
+
+
+def test_an_unkeyed_note_does_not_bridge_two_keys():
+    notes = [Note(PORT[0], key="a"), Note(PORT[1], key="b"), Note(PORT[1])]
+    assert partition(notes) == [[0], [1, 2]]
+
+
+def test_an_unkeyed_note_joins_the_nearer_of_two_close_keys():
+    read, write = "The cache volume denies read permission", "The cache volume denies write permission"
+    assert partition([Note(read, key="a"), Note(write, key="b"), Note(write), Note(read)]) == [[0, 3], [1, 2]]
+
+
+def test_chance_words_do_not_scatter_a_problem_in_a_large_ledger():
+    random = Random(0)
+    chance = ("".join(random.choices("ghijklmnop", k=9)) for _ in range(4000))
+    texts = [f"python executable missing from image {next(chance)} {next(chance)}" for _ in range(2000)]
+    assert len(group(notes_of(texts))) == 1
+
+
+@given(NOTES)
+def test_every_note_is_in_one_group_and_every_key_has_a_group_of_its_own(notes):
+    groups = group(notes)
+    assert sorted(member for found in groups for member in found.members) == list(range(len(notes)))
+    keys = [{notes[member].key for member in found.members} - {None} for found in groups]
+    assert sorted(list(found) for found in keys if found) == sorted([key] for key in set().union(*keys))
+
+
+@given(NOTES, st.randoms())
+def test_the_order_of_the_notes_changes_nothing(notes, random):
+    def outcome(notes):
+        return [([notes[member] for member in found.members], found.terms) for found in group(notes)]
+
+    assert outcome(random.sample(notes, len(notes))) == outcome(notes)
+
+
+def test_the_hash_seed_changes_nothing():
+    code = f"from retro_ledger.analysis.grouping import *; print(ascii(group([*map(Note, {TEXTS!a})])))"
+    outputs = {
+        subprocess.check_output([sys.executable, "-c", code], env={**os.environ, "PYTHONHASHSEED": seed})
+        for seed in "12"
+    }
+    assert len(outputs) == 1
+
+
+def test_extreme_ledgers_are_grouped():
+    random = Random(0)
+    distinct = [" ".join("".join(random.choices("ghijklmnop", k=9)) for _ in range(5)) for _ in range(500)]
+    assert group([]) == []
+    assert len(group(notes_of(distinct))) == 500
+    assert len(group(notes_of([PORT[0]] * 2000))) == 1
+    assert partition(notes_of(["a/" * 500_000, "404", "404", "???"])) == [[0], [1, 2], [3]]
+
+
+def test_progress_only_moves_forward_and_reaches_the_end():
+    heard = []
+    group(notes_of(TEXTS * 30), lambda done, steps: heard.append(done / steps))
+    assert heard == sorted(heard)
+    assert 0 < heard[0] < heard[-1] == 1
+
+
+@pytest.mark.parametrize("fault", [PORT, PYTHON, DISK], ids=lambda fault: fault[0])
+def test_an_honest_rewording_closely_matches(fault):
+    for text in fault:
+        others = notes_of(other for other in fault if other != text)
+        assert closely_matches(Note(text), others)
+        assert closely_matches(Note(text), others[:1])
+
+
+def test_another_fault_of_the_same_thing_does_not_closely_match():
+    assert not closely_matches(
+        Note("The dev server ignores changes to stylesheets and fonts."), notes_of(PORT)
+    )
+    assert not closely_matches(Note("python3 cannot import the json module."), notes_of(PYTHON))
+    assert not closely_matches(Note(PORT[0]), [])
+
+
+def test_keys_overrule_the_text_in_a_close_match():
+    assert closely_matches(Note(DISK[0], key="a"), notes_of(PORT, "a"))
+    assert not closely_matches(Note(PORT[0], key="b"), notes_of(PORT, "a"))

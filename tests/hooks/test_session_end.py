@@ -1,0 +1,107 @@
+import itertools
+import json
+import subprocess
+import sys
+import time
+
+import pytest
+
+from retro_ledger.agents.wiring.payload import Payload
+from retro_ledger.hooks import hook_state, session_end
+from retro_ledger.system import files
+from retro_ledger.workspace import Workspace
+
+from sessions import briefing, errors, findings, fire, rough_session, saved, with_retro
+
+OBSERVED = "The seed script is undocumented"
+#: Runs the hook, and dies just before its Nth change to a file.
+DYING = """
+import itertools, os, sys
+count, last = itertools.count(1), int(sys.argv.pop(1))
+def die(event, args):
+    changes = event in ("os.rename", "os.remove") or (event == "open" and args[1] in ("a", "x"))
+    if changes and "harness" in str(args[0]) and next(count) == last:
+        os._exit(9)
+sys.addaudithook(die)
+from retro_ledger.cli import main
+main()
+"""
+
+
+@pytest.fixture(autouse=True)
+def observed(project):
+    project.ledger.init()
+    project.commit()
+    project.ledger.observe(OBSERVED, agent="claude-code")
+
+
+def end(project, transcript=None, seconds=100, session="s1"):
+    payload = Payload(agent="claude-code", session=session, transcript=transcript)
+    session_end.end(Workspace(project.root, project.clock), payload, time.monotonic() + seconds)
+
+
+def test_it_saves_only_its_own_agents_observations_and_git_sees_only_the_retro(project, home):
+    project.ledger.observe("Another agent is still at work", agent="codex")
+    end(project, rough_session(home))
+    assert (saved(project), len(findings(project))) == ([OBSERVED], 1)
+    assert project.git("status", "--porcelain", "-uall").count("\n") == 0
+
+
+def test_a_setting_saves_findings_too(project, home):
+    project.write("docs/harness/config.toml", "[hooks]\nsave_findings = true\n")
+    end(project, rough_session(home))
+    assert (len(saved(project)), findings(project)) == (2, [])
+
+
+def test_a_held_lock_leaves_the_work_to_the_next_hook(project, home):
+    with files.locked(project.root / "docs/harness/_buffers"):
+        end(project, rough_session(home), seconds=0)
+    assert saved(project) == []
+    assert "another process has held" in errors(project)[-1]
+    assert "1 finished session left 2 new entries." in briefing(project)
+    assert (saved(project), len(findings(project))) == ([OBSERVED], 1)
+
+
+def test_a_transcript_that_never_fits_is_handed_to_the_agent_once(project, home):
+    transcript = rough_session(home)
+    end(project, transcript, seconds=0)
+    end(project, seconds=0, session="s2")
+    assert saved(project) == [OBSERVED]
+    assert f"```paths\n{transcript}\n```" in briefing(project, "a")
+    assert briefing(project, "b") == ""
+
+
+@pytest.mark.parametrize("broken", ["transcript", "settings"])
+def test_a_broken_file_is_logged_and_costs_no_observation(project, home, broken):
+    transcript = rough_session(home)
+    (transcript if broken == "transcript" else project.root / "docs/harness/config.toml").write_text("[[[")
+    fire(project, "end", transcript_path=transcript)
+    assert saved(project) == [OBSERVED]
+    assert (
+        "hooks noted 1 error in docs/harness/_buffers/hooks/errors.log" in project.ledger.check().advice[-1]
+    )
+
+
+def test_a_kill_before_any_write_loses_and_repeats_nothing(project, home):
+    for number in itertools.count(1):
+        project.git("clean", "-fdxq")
+        project.ledger.observe(OBSERVED, agent="claude-code")
+        stdin = json.dumps({"session_id": "s1", "transcript_path": str(transcript := rough_session(home))})
+        command = [sys.executable, "-c", DYING, str(number), "hook", "end", "--agent", "claude-code"]
+        done = subprocess.run(command, cwd=project.root, input=stdin, text=True, env=with_retro())
+        end(project, transcript)
+        assert (saved(project), len(findings(project)), errors(project)) == ([OBSERVED], 1, [])
+        if done.returncode == 0:
+            break
+    assert number > 10
+
+
+def test_state_and_log_stay_bounded(project):
+    state = hook_state.HookState(project.root)
+    for number in range(230):
+        assert state.claim_briefing(f"s{number}")
+    for number in range(60):
+        state.log(project.clock(), f"error {number} " + "long " * 200)
+    assert len(list((project.root / hook_state.FOLDER / "briefed").iterdir())) == 200
+    assert (len(errors(project)), "error 59 " in errors(project)[-1]) == (50, True)
+    assert max(map(len, errors(project))) < 430
