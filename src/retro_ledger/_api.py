@@ -19,8 +19,8 @@ from retro_ledger.problems.problems import Problem
 from retro_ledger.problems.prune import Pruned
 from retro_ledger.problems.ranking import Cluster
 from retro_ledger.problems.show import StoredEntry
-from retro_ledger.scan.findings import Evidence, Finding
 from retro_ledger.scan.delegation import Delegation
+from retro_ledger.scan.findings import Evidence, Finding
 from retro_ledger.scan.metrics.measures import RunMetrics
 from retro_ledger.scan.metrics.report import Metrics
 from retro_ledger.scan.run_logs.notes import NoteReport

@@ -6,6 +6,8 @@ tried only when one of its cue words occurs, because compiling them all would sl
 
 import re
 
+from retro_ledger.text import one_line
+
 MASK = "[REDACTED]"
 
 _KEY = r"(?:api|access|private|secret|account)[-_ ]?key"
@@ -69,3 +71,8 @@ def redact(text: str) -> str:
         if any(cue in lowered for cue in cues):
             text = re.sub(pattern, lambda found: found.groupdict().get("keep", "") + MASK, text)
     return text
+
+
+def quote(text: str, width: int = 100) -> str:
+    """Other people's text, fit to stand in a finding."""
+    return one_line(redact(text), width)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from retro_ledger.capture import envelope, followups
 from retro_ledger.capture.pending import Content, Pending, pending, shown
 from retro_ledger.errors import InputError, RetroError
-from retro_ledger.lessons.serving import retire_failed
 from retro_ledger.model import GOOD_NEWS, Entry, Retro, choice
 from retro_ledger.store import claims, layout, retros, writing
 from retro_ledger.store.blocks import Block
@@ -152,6 +151,7 @@ def retire_failed_lessons(workspace: Workspace, result: Drained) -> Drained:
     """New entries may show that a lesson did not help."""
     if not result.retros or not (workspace.root / layout.LESSONS).is_dir():
         return result
+    from retro_ledger.lessons.serving import retire_failed
     from retro_ledger.problems.refs import Refs
 
     return replace(result, warnings=(*result.warnings, *retire_failed(workspace, Refs(workspace).problems)))

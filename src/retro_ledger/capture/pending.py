@@ -67,17 +67,6 @@ def pending(workspace: Workspace, agent: str | None) -> Pending:
     return Pending(tuple(entries), tuple(warnings), tuple(contents))
 
 
-def count(workspace: Workspace, agent: str | None) -> int:
-    """How many blocks wait, without reading what they say."""
-    total = 0
-    for buffer in buffers.find(workspace.root, workspace.top, agent):
-        try:
-            total += len(claims.unclaimed(buffer))
-        except FormatError:
-            continue  # Drain and check name the cause.
-    return total
-
-
 def shown(workspace: Workspace, path: Path) -> str:
     return path.relative_to(workspace.root).as_posix() if path.is_relative_to(workspace.root) else str(path)
 

@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 
 from retro_ledger.agents import names
-from retro_ledger.capture import pending
 from retro_ledger.errors import InputError
 from retro_ledger.model import KINDS, STATUSES, Entry, Notice, Retro, choice
 from retro_ledger.problems import ranking
 from retro_ledger.problems.problems import Problem, Problems
 from retro_ledger.problems.ranking import Cluster
 from retro_ledger.problems.reading import Progress, Reading
-from retro_ledger.store import lessons, maturity
+from retro_ledger.store import buffers, claims, lessons, maturity
 from retro_ledger.store.maturity import Maturity
 
 
@@ -99,7 +98,7 @@ def summarise(read: Reading, problems: Problems, filters: Filters, top: int | No
         stale=tuple(sorted((entry for entry in entries if ranking.is_stale(entry, now)), key=ranking.age)),
         recently_encoded=tuple(it for it in entries if _encoded_since(it, now - timedelta(days=7))),
         harness=maturity.read(workspace.root, warnings) if own else Maturity(),
-        buffered=pending.count(workspace, names.calling()) if own else 0,
+        buffered=claims.count(buffers.find(workspace.root, workspace.top, names.calling())) if own else 0,
         landed=len(set(problems.history.unrecorded().values())) if own else 0,
         proposed_lessons=tuple(it.path for it in written if it.status == "proposed"),
         skipped=read.skipped,

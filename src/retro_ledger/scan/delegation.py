@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from retro_ledger.agents.run import Call, Run
-from retro_ledger.redact import redact
+from retro_ledger.iterables import grouped
+from retro_ledger.redact import quote, redact
 from retro_ledger.scan.findings import Evidence, Finding, Sighting, key_of
-from retro_ledger.scan.signals.trace import grouped, quote
 
 #: The `expected_models` setting adds to these and overrules them.
 EXPECTED = {

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from retro_ledger.agents.run import Call, Mark, Run, Step
-from retro_ledger.redact import redact
+from retro_ledger.iterables import grouped
+from retro_ledger.redact import quote, redact
 from retro_ledger.scan.signals import catalog
-from retro_ledger.scan.signals.trace import Hit, Trace, grouped, quote
+from retro_ledger.scan.signals.trace import Hit, Trace
 from retro_ledger.settings import Scan
 from retro_ledger.text import counted, digest, slug
 

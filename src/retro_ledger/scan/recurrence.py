@@ -8,8 +8,10 @@ from itertools import zip_longest
 
 from retro_ledger.failures.shell import Command
 from retro_ledger.grouping import likeness
+from retro_ledger.iterables import grouped
+from retro_ledger.redact import quote
 from retro_ledger.scan.findings import MOST_EVIDENCE, Evidence, Finding, Sighting, evidence, key_of
-from retro_ledger.scan.signals.trace import Trace, grouped, quote
+from retro_ledger.scan.signals.trace import Trace
 
 # A ban with a condition after it ("never run `x` without asking") cannot be checked here.
 _BAN = (

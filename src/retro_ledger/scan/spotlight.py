@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from retro_ledger.agents.run import Call, Step
 from retro_ledger.grouping.likeness import coverage
+from retro_ledger.redact import quote
 from retro_ledger.scan.findings import Finding, Sighting, evidence, key_of, revised
-from retro_ledger.scan.signals.trace import Trace, quote
+from retro_ledger.scan.signals.trace import Trace
 
 RELATED = 0.25
 #: Words that say who owns the fix. The first that fit decide.

@@ -8,9 +8,8 @@ from retro_ledger.agents import loading
 from retro_ledger.agents.readers.source import Extent
 from retro_ledger.agents.run import Run
 from retro_ledger.errors import InputError
-from retro_ledger.scan import findings
+from retro_ledger.scan import delegation, findings
 from retro_ledger.scan.findings import Sighting
-from retro_ledger.scan import delegation
 from retro_ledger.scan.signals.trace import Trace
 from retro_ledger.settings import Settings
 from retro_ledger.workspace import Workspace

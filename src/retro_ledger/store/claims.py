@@ -24,6 +24,17 @@ def unclaimed(buffer: Buffer) -> list[Block]:
     return [block for block in _without(buffer.content(), claim[0] if claim else ()) if not block.decoration]
 
 
+def count(buffers: Iterable[Buffer]) -> int:
+    """How many blocks wait, without reading what they say."""
+    total = 0
+    for buffer in buffers:
+        try:
+            total += len(unclaimed(buffer))
+        except FormatError:
+            continue  # Drain and check name the cause.
+    return total
+
+
 @contextmanager
 def exclusive(root: Path, buffer: Buffer, timeout: float) -> Iterator[None]:
     """Hold the buffer's lock, having finished any claim that a dead drain left."""

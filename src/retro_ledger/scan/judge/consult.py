@@ -13,10 +13,10 @@ import msgspec
 from retro_ledger import schema
 from retro_ledger.errors import InputError, RetroError
 from retro_ledger.model import DESTINATIONS
+from retro_ledger.redact import quote
 from retro_ledger.scan.findings import Evidence, Finding, Sighting, key_of, ranked, revised
 from retro_ledger.scan.judge import gather
 from retro_ledger.scan.judge.packet import SIGNALS
-from retro_ledger.scan.signals.trace import quote
 from retro_ledger.scan.survey import Surveyed
 from retro_ledger.system import process
 from retro_ledger.text import counted

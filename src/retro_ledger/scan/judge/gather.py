@@ -9,9 +9,9 @@ from retro_ledger.errors import FormatError
 from retro_ledger.fixes.routing import skills
 from retro_ledger.grouping.likeness import coverage
 from retro_ledger.problems import problems, reading
+from retro_ledger.redact import quote
 from retro_ledger.scan.findings import MOST_FINDINGS, Sighting, ranked
 from retro_ledger.scan.judge.packet import Material, compose
-from retro_ledger.scan.signals.trace import quote
 from retro_ledger.scan.spotlight import RELATED
 from retro_ledger.scan.survey import Surveyed, choose, survey
 from retro_ledger.system import files

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from retro_ledger.agents.run import Call, Mark, Prompt, Reply, Step
 from retro_ledger.errors import RetroError
+from retro_ledger.redact import quote
 from retro_ledger.scan.findings import Finding
-from retro_ledger.scan.signals.trace import Trace, quote
+from retro_ledger.scan.signals.trace import Trace
 
 #: Paths and code take more tokens than prose does, so this is below the usual four.
 _BYTES_A_TOKEN = 3.5

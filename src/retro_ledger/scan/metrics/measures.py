@@ -7,12 +7,15 @@ from itertools import pairwise
 from typing import Literal
 
 from retro_ledger.agents.run import Call, Item, Log, Prompt, Request, Run, Tokens
-from retro_ledger.scan.metrics import delegation, spending
+from retro_ledger.iterables import grouped
+from retro_ledger.redact import quote
+from retro_ledger.scan import delegation
 from retro_ledger.scan.delegation import Delegation
+from retro_ledger.scan.metrics import spending
 from retro_ledger.scan.run_logs import notes, tasks
 from retro_ledger.scan.run_logs.notes import NoteReport
 from retro_ledger.scan.run_logs.tasks import TaskReport
-from retro_ledger.scan.signals.trace import Trace, grouped, quote
+from retro_ledger.scan.signals.trace import Trace
 from retro_ledger.settings import Settings
 
 _ESCALATIONS = ("blocker", "stuck", "budget_stop", "run_abort")

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from retro_ledger.agents.readers.source import WHOLE
 from retro_ledger.errors import InputError
-from retro_ledger.scan import recurrence
+from retro_ledger.redact import quote
+from retro_ledger.scan import delegation, recurrence
 from retro_ledger.scan.findings import MOST_FINDINGS, Finding
-from retro_ledger.scan.metrics import delegation, spending
+from retro_ledger.scan.metrics import spending
 from retro_ledger.scan.metrics.measures import RunMetrics, measure
-from retro_ledger.scan.signals.trace import quote
 from retro_ledger.scan.survey import Surveyed, survey
 from retro_ledger.settings import Settings
 from retro_ledger.text import counted

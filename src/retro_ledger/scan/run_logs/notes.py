@@ -7,11 +7,10 @@ from dataclasses import dataclass
 
 from retro_ledger.agents.run import Item, Run
 from retro_ledger.grouping import likeness
-from retro_ledger.redact import redact
-from retro_ledger.scan.findings import MOST_EVIDENCE, Evidence, Finding, Sighting, key_of
+from retro_ledger.redact import quote, redact
 from retro_ledger.scan import delegation
 from retro_ledger.scan.delegation import Delegation
-from retro_ledger.scan.signals.trace import quote
+from retro_ledger.scan.findings import MOST_EVIDENCE, Evidence, Finding, Sighting, key_of
 
 TRACKING = "session-tracking"
 _PROVENANCE = "delegation-metadata"

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from retro_ledger.agents.run import Log, LogEvent, Run
 from retro_ledger.grouping import likeness
+from retro_ledger.iterables import grouped
+from retro_ledger.redact import quote
 from retro_ledger.scan.findings import MOST_EVIDENCE, Evidence, Finding, Sighting, key_of
-from retro_ledger.scan.signals.trace import grouped, quote
 from retro_ledger.text import counted
 
 _SETBACKS = {"replan": "replan", "blocker": "blocker", "stuck": "stall"}

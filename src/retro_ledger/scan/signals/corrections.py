@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from retro_ledger.agents.run import Call, Mark, Prompt, Reply, Step
-from retro_ledger.redact import redact
+from retro_ledger.redact import quote, redact
 from retro_ledger.scan.signals import phrases
-from retro_ledger.scan.signals.trace import STEPPING_IN, Hit, Trace, quote, times
+from retro_ledger.scan.signals.trace import STEPPING_IN, Hit, Trace, times
 
 _REPORTED = "came back with a failure"
 

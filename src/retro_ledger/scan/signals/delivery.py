@@ -7,8 +7,10 @@ from itertools import pairwise
 from retro_ledger.agents.run import Call, Prompt, Reply, Step
 from retro_ledger.failures import programs
 from retro_ledger.failures.shell import Command
+from retro_ledger.iterables import grouped
+from retro_ledger.redact import quote
 from retro_ledger.scan.signals import phrases
-from retro_ledger.scan.signals.trace import STEPPING_IN, Act, Hit, Trace, calls, grouped, quote
+from retro_ledger.scan.signals.trace import STEPPING_IN, Act, Hit, Trace, calls
 
 _TRUNKS = ("main", "master")
 _CI = ("gh pr checks", "gh run watch", "gh run view", "glab ci status")

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
+from retro_ledger.iterables import grouped
+from retro_ledger.redact import quote
 from retro_ledger.scan.signals.causes import Failure, signature
-from retro_ledger.scan.signals.trace import Act, Hit, Trace, calls, grouped, quote, times
+from retro_ledger.scan.signals.trace import Act, Hit, Trace, calls, times
 
 #: How many calls an episode may span between two of its failures.
 _NEAR = 20

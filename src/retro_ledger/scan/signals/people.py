@@ -7,8 +7,10 @@ from itertools import islice
 
 from retro_ledger.agents.run import Call, Mark, Prompt, Step
 from retro_ledger.failures import programs
+from retro_ledger.iterables import grouped
+from retro_ledger.redact import quote
 from retro_ledger.scan.signals import phrases
-from retro_ledger.scan.signals.trace import STEPPING_IN, Hit, Trace, calls, grouped, quote, times
+from retro_ledger.scan.signals.trace import STEPPING_IN, Hit, Trace, calls, times
 from retro_ledger.text import digest
 
 

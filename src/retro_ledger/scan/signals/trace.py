@@ -1,18 +1,12 @@
 """A run as the signals read it, and what a signal gives back."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from retro_ledger.agents.run import Call, Mark, Prompt, Reply, Run, Step
 from retro_ledger.failures import programs, shell
-from retro_ledger.redact import redact
 from retro_ledger.scan.signals.causes import Failure, diagnose
-from retro_ledger.text import one_line
-
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
 
 #: What it costs, counted in tool calls, when a person has to step in.
 STEPPING_IN = 8
@@ -134,20 +128,8 @@ def _act(call: Call, number: int, turn: int) -> Act | None:
     return act
 
 
-def quote(text: str, width: int = 100) -> str:
-    """Other people's text, fit to stand in a finding."""
-    return one_line(redact(text), width)
-
-
 def times(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count, f"{count} times")
-
-
-def grouped(things: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    groups: dict[K, list[T]] = {}
-    for thing in things:
-        groups.setdefault(key(thing), []).append(thing)
-    return groups
 
 
 def calls(acts: Iterable[Act]) -> list[Call]:

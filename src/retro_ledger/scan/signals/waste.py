@@ -5,8 +5,10 @@ from itertools import groupby, islice
 
 from retro_ledger.failures import programs
 from retro_ledger.failures.shell import Command
+from retro_ledger.iterables import grouped
+from retro_ledger.redact import quote
 from retro_ledger.scan.signals.people import recurring
-from retro_ledger.scan.signals.trace import Act, Hit, Trace, calls, grouped, quote, times
+from retro_ledger.scan.signals.trace import Act, Hit, Trace, calls, times
 
 _LARGE = 20_000
 #: Output that costs as much context as one more call does.

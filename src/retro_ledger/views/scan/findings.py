@@ -1,15 +1,14 @@
 """A scan, as text and as JSON. Plain strings, so that a scan never waits for a terminal library."""
 
-import shutil
-import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from retro_ledger.iterables import grouped
 from retro_ledger.scan.findings import Evidence, Finding
 from retro_ledger.scan.scanning import Scan, Session
-from retro_ledger.scan.signals.trace import grouped
 from retro_ledger.text import counted, one_line
+from retro_ledger.views.scan.lines import short, wrapped
 
 
 def document(scan: Scan) -> dict[str, object]:
@@ -49,26 +48,6 @@ def listing(findings: Sequence[Finding], start: Path, within: str = "") -> Itera
             beside = within and Path(path).is_relative_to(Path(within).parent)
             name = one_line(Path(path).name) if beside else short(path, start)
             yield f"    {name}:{','.join(_lines(there))}".removesuffix(":")
-
-
-def wrapped(line: str, lead: str = "") -> list[str]:
-    width = max(40, min(shutil.get_terminal_size().columns, 100))
-    indent = " " * (len(lead) or 2)
-    return textwrap.wrap(
-        one_line(line),
-        width,
-        initial_indent=lead,
-        subsequent_indent=indent,
-        break_on_hyphens=False,
-        break_long_words=False,
-    )
-
-
-def short(path: str, start: Path) -> str:
-    for folder, prefix in ((start, ""), (Path.home(), "~/")):
-        if Path(path).is_relative_to(folder):
-            return one_line(prefix + str(Path(path).relative_to(folder)))
-    return one_line(path)
 
 
 def _lines(places: Sequence[Evidence]) -> list[str]:

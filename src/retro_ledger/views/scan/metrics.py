@@ -9,8 +9,8 @@ from retro_ledger.scan.metrics.report import Metrics
 from retro_ledger.scan.run_logs.notes import NoteReport
 from retro_ledger.scan.run_logs.tasks import TaskReport
 from retro_ledger.text import counted, one_line
-from retro_ledger.views.scan.findings import short, wrapped
 from retro_ledger.views.scan.flow import diagram
+from retro_ledger.views.scan.lines import short, wrapped
 
 _FULL_RUNS = 5
 _OVERVIEW_RUNS = 20
