@@ -12,7 +12,7 @@ from retro_ledger.fixes.verify import Outcome, Verification
 from retro_ledger.hooks.init import FileChange, Initialised
 from retro_ledger.ledger import Ledger
 from retro_ledger.lessons.serving import Lessons
-from retro_ledger.model import Entry, Notice, Observation, Retro
+from retro_ledger.model import Entry, Failure, Notice, Observation, Retro
 from retro_ledger.problems.harvest import Harvest
 from retro_ledger.problems.mark import Marked
 from retro_ledger.problems.problems import Problem
@@ -39,6 +39,7 @@ __all__ = [
     "Encoded",
     "Entry",
     "Evidence",
+    "Failure",
     "FileChange",
     "Finding",
     "Fix",

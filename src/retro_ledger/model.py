@@ -64,11 +64,20 @@ def problem_key(typed: str) -> str:
     return typed.strip()
 
 
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """A failed tool call: its command and the lines that say why. Either may be empty."""
+
+    command: str
+    error: str
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Observation:
     """Something noticed, before it has an id.
 
     `problem` is a key that overrules the grouping. `evidence` holds pointers such as `path:line`.
+    `command` and `error` are those of the call that failed; a long error is cut to its telling lines.
     """
 
     description: str
@@ -80,6 +89,8 @@ class Observation:
     source: str = "agent-self"
     problem: str | None = None
     evidence: tuple[str, ...] = ()
+    command: str | None = None
+    error: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -88,7 +99,8 @@ class Entry:
 
     `commit` is where the observer's checkout stood, and `bases` are the trunk commits that it grew
     from, which outlive a squash. `fix` names a record in `docs/harness/fixes`. `repo` is set only in a
-    harvest of several repositories.
+    harvest of several repositories. `finding` is the fingerprint of an entry that a scan wrote,
+    `session` is the agent's id of the session, and `reason` says why a person set the status.
     """
 
     ref: str
@@ -111,6 +123,11 @@ class Entry:
     bases: tuple[str, ...] = ()
     fix: str | None = None
     repo: str | None = None
+    failure: Failure | None = None
+    evidence: tuple[str, ...] = ()
+    finding: str | None = None
+    session: str | None = None
+    reason: str | None = None
 
     @property
     def unresolved(self) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 from retro_ledger import schema
 from retro_ledger.agents import names
 from retro_ledger.errors import FormatError
-from retro_ledger.model import SEVERITIES, STATUSES, Entry, Notice, Retro, word
+from retro_ledger.model import SEVERITIES, STATUSES, Entry, Failure, Notice, Retro, word
 from retro_ledger.store import layout
 from retro_ledger.system import files, yamledit, yamlio
 from retro_ledger.text import digest
@@ -192,7 +192,18 @@ def _entry(
         commit=text_of(own, "commit"),
         bases=texts_of(own, "bases"),
         fix=text_of(own, "fix"),
+        failure=failure_of(own),
+        evidence=texts_of(own, "evidence"),
+        finding=text_of(own, "finding"),
+        session=text_of(own, "session"),
+        reason=text_of(own, "reason"),
     )
+
+
+def failure_of(own: Fields) -> Failure | None:
+    """The failure in the fields under `system.retro`."""
+    command, error = text_of(own, "command"), text_of(own, "error")
+    return Failure(command or "", error or "") if command or error else None
 
 
 @lru_cache(maxsize=64)

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 from sys import intern
 
 from retro_ledger.agents.readers import tools
-from retro_ledger.agents.readers.excerpts import clip, telling_lines, without_own
 from retro_ledger.agents.readers.source import Source
 from retro_ledger.agents.run import Call, Event, Handoff, Mark, Outcome, Prompt, Reply, Request, Run
+from retro_ledger.failures.excerpts import clip, telling_lines, without_own
 from retro_ledger.times import parse_time
 
 

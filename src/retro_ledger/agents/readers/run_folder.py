@@ -8,9 +8,9 @@ from typing import TypeVar
 import msgspec
 
 from retro_ledger.agents.readers.builder import moment
-from retro_ledger.agents.readers.excerpts import clip
 from retro_ledger.agents.readers.source import Source
 from retro_ledger.agents.run import Log, LogEvent, Run, Task
+from retro_ledger.failures.excerpts import clip
 
 T = TypeVar("T")
 

@@ -6,9 +6,7 @@ from functools import lru_cache
 
 from retro_ledger.agents.run import Call
 from retro_ledger.failures import programs
-from retro_ledger.failures.shell import Command
-from retro_ledger.redact import redact
-from retro_ledger.scan.signals.known_causes import (
+from retro_ledger.failures.known_causes import (
     BROKEN_TOOL,
     MISSING_COMMAND,
     SHELL_SLIPS,
@@ -16,6 +14,8 @@ from retro_ledger.scan.signals.known_causes import (
     TOOL_SLIPS,
     Cause,
 )
+from retro_ledger.failures.shell import Command
+from retro_ledger.redact import redact
 
 #: A test runner's or compiler's own verdict, for when a pipe has hidden the exit code.
 _VERDICT = (

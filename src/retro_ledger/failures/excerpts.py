@@ -68,12 +68,3 @@ def telling_lines(text: str, *, failed: bool) -> str:
         wanted += islice((index for index, line in enumerate(lines) if _PLACE.search(line)), 2)
     kept = [index for index in dict.fromkeys(wanted) if 0 <= index < len(lines)][:_MOST_LINES]
     return "\n".join(filter(None, (clip(lines[index].strip(), 300) for index in sorted(kept))))
-
-
-def text_of(content: object) -> str:
-    """The text of content that is a string or a list of blocks."""
-    if isinstance(content, list):
-        return "\n".join(filter(None, map(text_of, content)))
-    if isinstance(content, dict):
-        content = content.get("text")
-    return content if isinstance(content, str) else ""
