@@ -99,3 +99,20 @@ def test_observe_loads_no_heavy_library(project):
     modules = {line.rpartition("|")[2].strip() for line in loaded.splitlines()}
     assert "retro_ledger.ledger" in modules
     assert not modules & {"typer", "rich", "yaml", "ruamel.yaml", "jsonschema", "msgspec"}
+
+
+def test_an_entry_keeps_its_failure_redacted_bounded_and_without_the_home_folder(project):
+    command = "API_TOKEN=abc123def456 /home/ann/bin/deploy"
+    noise = "".join(f"step {number} ok\n" for number in range(5000))
+    error = f"{noise}fatal: cannot read /home/ann/.deployrc\n{noise}"[:-1]
+    short = f"{noise[:3000]}\r\nfatal: cannot read /home/ann/.deployrc\r\n{noise[:3000]}"
+    project.run("observe", PORT, "--command", command, "--error", short)
+    project.run("observe", PORT, f"--command={command}", "--error", "-", stdin=short)
+    project.run(
+        "observe", "--jsonl", stdin=json.dumps({"description": PORT, "command": command, "error": short})
+    )
+    project.run("observe", PORT, "--command", command, "--error", "-", stdin=error)
+    entries = project.ledger.drain().retros[0].entries
+    assert {entry.failure.command for entry in entries} == {"API_TOKEN=[REDACTED] ~/bin/deploy"}
+    assert all("fatal: cannot read ~/.deployrc\n" in entry.failure.error for entry in entries[:3])
+    assert all(len(entry.failure.error) <= 1500 for entry in entries)

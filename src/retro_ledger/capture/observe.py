@@ -107,9 +107,24 @@ def _checked(observation: Observation, *, clip: bool = False) -> dict[str, Any]:
         "retro": {
             "problem": observation.problem and problem_key(_storable("problem", observation.problem)),
             "evidence": [_storable("evidence", pointer)[:500] for pointer in observation.evidence[:20]],
+            **_failure(observation),
         },
     }
     return entry
+
+
+def _failure(observation: Observation) -> dict[str, str]:
+    if not (observation.command or observation.error):
+        return {}
+    # Most notes have no failure, and these patterns take time to compile.
+    from retro_ledger.failures.keeping import kept
+
+    # A program's output may hold any bytes, and they should not cost the entry.
+    command, error = (
+        (text or "").encode(errors="replace").decode() for text in (observation.command, observation.error)
+    )
+    failure = kept(command, files.plain(error))
+    return {"command": failure.command, "error": failure.error}
 
 
 def _storable(field: str, text: str) -> str:

@@ -30,6 +30,10 @@ def observe(
         str | None, options.text("WHO", "Who noticed: user or agent-self (the default).")
     ] = None,
     problem: Annotated[str | None, options.text("KEY", "Join the problem with this key.")] = None,
+    command: Annotated[str | None, options.text("CMD", "The command that failed.")] = None,
+    error: Annotated[
+        str | None, options.text("TEXT", "What it printed, or - for stdin. Only the telling lines are kept.")
+    ] = None,
     jsonl: Annotated[bool, typer.Option("--jsonl", help="Read many entries, a JSON object a line.")] = False,
 ) -> None:
     """Note friction in the agent's buffer. Silent on success."""

@@ -1,10 +1,14 @@
 """`observe` and `hook` without typer. Help, and anything unusual, is left to it."""
 
 from retro_ledger.cli import console
+from retro_ledger.errors import InputError
 from retro_ledger.ledger import Ledger
 from retro_ledger.model import Observation
 
-_VALUED = ("kind", "target", "severity", "workaround", "suggested-encoding", "source", "problem", "agent")
+_VALUED = (
+    *("kind", "target", "severity", "workaround", "suggested-encoding"),
+    *("source", "problem", "command", "error", "agent"),
+)
 
 
 def run(folder: str, args: list[str]) -> bool:
@@ -35,6 +39,10 @@ def run(folder: str, args: list[str]) -> bool:
 
 def observe(ledger: Ledger, text: str, options: dict[str, str], *, jsonl: bool) -> None:
     agent = options.pop("agent", None)
+    if options.get("error") == "-":
+        if text == "-":
+            raise InputError("only one of TEXT and --error can be read from stdin")
+        options["error"] = console.read_stdin()
     if text == "-":
         text = console.read_stdin()
         text = text.removesuffix("\r\n") if text.endswith("\r\n") else text.removesuffix("\n")
