@@ -88,7 +88,13 @@ class Call(Step):
     branch: str
     span: str = ""
     outcome: Outcome = "pending"
+    #: Where the call ran, if the format says.
+    folder: str = ""
     result_line: int = 0
+    #: The time of its result.
+    ended: datetime | None = None
+    #: What retro's failure hook told the agent beside the result. It is never part of `output`.
+    hint: str = ""
     output: str = ""
     size: int = 0
     overflowed: bool = False
@@ -154,6 +160,9 @@ class Run:
     seat: str = ""
     #: The folder that the agent worked in, or a hash of it.
     project: str = ""
+    #: What was checked out when the session began, where the format records it.
+    branch: str = ""
+    commit: str = ""
     numbered: bool = True
     #: Whether the file may begin with a copy of another session.
     forkable: bool = False

@@ -94,7 +94,7 @@ class Builder:
         """Add to a call's result, which for a long command comes in parts."""
         if self._sender == "unanswered":
             self._sender = None
-        call.outcome, call.result_line = outcome, self.line
+        call.outcome, call.result_line, call.ended = outcome, self.line, self.time
         if call.handoff:
             call.handoff.ended = self.time
         call.size += len(text)
@@ -123,5 +123,6 @@ class Builder:
     def finish(self) -> Run:
         run, source = self.run, self.source
         run.requests = list(self.requests.values())
+        run.branch = next((step.branch for step in run.steps if isinstance(step, Call)), self.branch)
         run.lines, run.bad_lines, run.complete = source.lines or self.line, source.bad_lines, source.complete
         return run

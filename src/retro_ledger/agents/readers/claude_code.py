@@ -205,7 +205,7 @@ class _Reader(Builder):
         if call.handoff and isinstance(details := record.tool_use_result, _Details):
             call.handoff.child = str(details.agent_id or "")
             if details.status == "async_launched":
-                call.outcome, call.handoff.ended, call.output = "pending", None, ""
+                call.outcome, call.handoff.ended, call.ended, call.output = "pending", None, None, ""
                 self._background[call.handoff.child] = self._background[block.tool_use_id] = call
 
     def _notified(self, text: str) -> None:

@@ -114,6 +114,7 @@ class _Reader(Builder):
             return
         run.id, run.project, self._forked = payload.id or "", payload.cwd or "", bool(payload.forked_from_id)
         self.branch = str((payload.git or {}).get("branch") or "")
+        run.commit = str((payload.git or {}).get("commit_hash") or "")
         if origin := _object(payload.source).get("subagent"):
             spawn = _object(_object(origin).get("thread_spawn"))
             run.parent = str(spawn.get("parent_thread_id") or payload.parent_thread_id or "")
@@ -168,7 +169,7 @@ class _Reader(Builder):
             self._running[running[1]], call.outcome = call, "pending"
         call.overflowed |= text.startswith(("Total output lines:", "Warning: truncated output"))
         if call.handoff and (child := fields.get("agent_id")):
-            call.handoff.child, call.handoff.ended = str(child), None
+            call.handoff.child, call.handoff.ended, call.ended = str(child), None, None
             call.outcome, call.output = "pending", ""
             self._children[str(child)] = call
 
