@@ -1,15 +1,29 @@
-"""`docs/harness/config.toml`. Every setting is optional."""
+"""`docs/harness/config.toml`. Every setting is optional.
 
-import re
+An unknown key may come from a newer release, so it is passed over with a warning. A bad value is an error.
+"""
+
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
 
 from retro_ledger.errors import FormatError
-from retro_ledger.system import files
+from retro_ledger.model import Notice
+from retro_ledger.system import files, tomlio
 
 PATH = "docs/harness/config.toml"
+
+#: The model that each type of sub-agent is expected to use, unless `expected_models` says otherwise.
+EXPECTED_MODELS = {
+    "planner": "opus",
+    "implementer": "sonnet",
+    "test-author": "sonnet",
+    "declarations-extractor": "sonnet",
+    "reviewer": "opus",
+    "bulk": "haiku",
+}
 
 Positive = Annotated[int, msgspec.Meta(gt=0)]
 Dollars = Annotated[float, msgspec.Meta(ge=0)]
@@ -44,6 +58,8 @@ class Price(_Table, frozen=True):
     output: Dollars
     cache_read: Dollars | None = None
     cache_write: Dollars | None = None
+    #: For writes that are kept for an hour. Twice `input` if it is not given.
+    cache_write_1h: Dollars | None = None
 
 
 class Lessons(_Table, frozen=True):
@@ -59,28 +75,66 @@ class Hooks(_Table, frozen=True):
     workarounds: Annotated[int, msgspec.Meta(ge=0, le=10)] = 0
 
 
+class Skills(_Table, frozen=True):
+    #: Where a checkout of a skill's source may be. `{name}` is the name of the skill or of its repository.
+    sources: tuple[str, ...] = ("~/p/{name}/main",)
+
+
 class Settings(_Table, frozen=True):
     commands: Commands = Commands()
     verify: Verify = Verify()
     scan: Scan = Scan()
     lessons: Lessons = Lessons()
     hooks: Hooks = Hooks()
+    skills: Skills = Skills()
     #: By model name.
     prices: dict[str, Price] = {}
-    #: The model that each seat or sub-agent type is expected to use.
+    #: By the type of sub-agent. These add to `EXPECTED_MODELS` and overrule it.
     expected_models: dict[str, str] = {}
 
 
-def load(root: Path) -> Settings:
-    """Read the settings, or give the defaults when there is no file."""
-    if not (root / PATH).exists():
-        return Settings()
+@dataclass(frozen=True, slots=True)
+class SettingsFile:
+    """What the file sets, with the default in place of whatever is wrong.
+
+    `damaged` names the tables that hold one of the `errors`.
+    """
+
+    settings: Settings
+    unknown_keys: tuple[Notice, ...] = ()
+    errors: tuple[Notice, ...] = ()
+    damaged: frozenset[str] = frozenset()
+
+
+def load(root: Path, *, table: str | None = None) -> Settings:
+    """The settings, or a FormatError. With `table`, an error in another table does not count."""
+    found = read(root)
+    if found.errors and (table is None or table in found.damaged):
+        first = found.errors[0]
+        raise FormatError(first.reason, first.line, first.path)
+    return found.settings
+
+
+def read(root: Path) -> SettingsFile:
+    """Whatever can be read. This never raises."""
+    path = root / PATH
     try:
-        return msgspec.toml.decode(files.read_text(root / PATH), type=Settings)
+        if not (path.is_symlink() or path.exists()):
+            return SettingsFile(Settings())
+        settings, mistakes = tomlio.decode(files.read_text(path), Settings)
+    except OSError as error:
+        return _unreadable(f"cannot be read: {error.strerror}", 1)
     except FormatError as error:
-        raise FormatError(error.reason, error.line, PATH) from None
-    except RecursionError:
-        raise FormatError("the values are nested too deeply", 1, PATH) from None
-    except msgspec.DecodeError as error:
-        line = re.search(r"at line (\d+)", str(error))
-        raise FormatError(str(error), int(line[1]) if line else 1, PATH) from None
+        return _unreadable(error.reason, error.line)
+    bad_values = [mistake for mistake in mistakes if not mistake.unknown]
+    return SettingsFile(
+        settings,
+        unknown_keys=tuple(Notice(PATH, it.line, it.reason) for it in mistakes if it.unknown),
+        errors=tuple(Notice(PATH, it.line, it.reason) for it in bad_values),
+        damaged=frozenset(mistake.keys[0] for mistake in bad_values),
+    )
+
+
+def _unreadable(reason: str, line: int) -> SettingsFile:
+    every_table = frozenset(Settings.__struct_fields__)
+    return SettingsFile(Settings(), errors=(Notice(PATH, line, reason),), damaged=every_table)

@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from retro_ledger import settings
 from retro_ledger.check import wiring
-from retro_ledger.errors import FormatError
 from retro_ledger.lessons.guard import objection
 from retro_ledger.model import Notice, Retro
 from retro_ledger.problems import reading
@@ -34,10 +34,8 @@ def check(workspace: Workspace, *, strict: bool) -> Checked:
     for lesson in lessons.read_all(root, None, errors):
         if lesson.status != "retired" and (why := objection(lesson.body)):
             warnings.append(Notice(lesson.path, 1, f"flagged, so never served: it {why}"))
-    try:
-        workspace.settings  # noqa: B018 - reading them is the check
-    except FormatError as error:
-        errors.append(Notice(error.path, error.line, error.reason))
+    configured = settings.read(root)
+    errors += [*configured.unknown_keys, *configured.errors]
     errors.sort(key=lambda notice: (notice.path, notice.line))
     return Checked(len(read.retros), tuple(errors), tuple(warnings), tuple(wiring.advice(workspace)))
 

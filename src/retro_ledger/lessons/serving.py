@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from retro_ledger import settings
 from retro_ledger.lessons.guard import objection
 from retro_ledger.model import Notice
 from retro_ledger.redact import redact
@@ -37,7 +38,8 @@ def lessons(workspace: Workspace, role: str | None, languages: Sequence[str]) ->
     wanted = {store.scope(f"lang:{name}") for typed in languages for name in typed.split(",")}
     wanted |= {store.scope(f"role:{role}")} if role else set()
     skipped: list[Notice] = []
-    every = store.read_all(workspace.root, workspace.settings.lessons.ref, skipped)
+    ref = settings.load(workspace.root, table="lessons").lessons.ref
+    every = store.read_all(workspace.root, ref, skipped)
     approved = [it for it in every if it.status == "approved" and (it.supersedes or _in_scope(it, wanted))]
     flagged = {it.id: why for it in approved if (why := objection(" ".join((it.body, *it.evidence))))}
     superseded = {old for it in approved if it.id not in flagged for old in it.supersedes if old != it.id}
