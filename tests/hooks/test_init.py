@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from retro_ledger.agents.catalog import HOSTS
+from retro_ledger.agents.catalog import AGENTS
 from retro_ledger.agents.wiring import jsontext
 
 from sessions import rough_session, with_retro
@@ -52,8 +52,8 @@ def test_install_twice_then_remove_gives_back_every_byte(project, text):
 
 def test_what_agents_share_stays_until_the_last_is_removed(project):
     before = sorted(project.root.iterdir())
-    project.ledger.init(*HOSTS)
-    *others, last = HOSTS
+    project.ledger.init(*AGENTS)
+    *others, last = sorted(AGENTS)
     project.ledger.init(*others, remove=True)
     assert "retro observe" in project.read("AGENTS.md")
     assert project.read(".agents/skills/retro/SKILL.md").startswith("---\nname: retro\n")
@@ -127,7 +127,7 @@ def test_a_dry_run_shows_the_edit_and_writes_nothing(project):
 
 
 def test_an_unknown_agent_is_a_usage_error_that_lists_the_known(project):
-    assert ", ".join(HOSTS) in project.run("init", "--agent", "cursor", status=2).stderr
+    assert ", ".join(sorted(AGENTS)) in project.run("init", "--agent", "cursor", status=2).stderr
 
 
 def test_every_command_in_the_skill_runs(project, home):

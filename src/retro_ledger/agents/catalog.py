@@ -1,120 +1,253 @@
-"""One adapter an agent. docs/agents.md names the version that each follows."""
+"""One record an agent. No other code knows an agent by name, but for its own reader and plugin.
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+docs/agents.md names the version that each record follows.
+"""
 
-from retro_ledger.agents import names
-from retro_ledger.agents.wiring import documents
-from retro_ledger.agents.wiring.hook_settings import HookSettings
-from retro_ledger.agents.wiring.part import Part
-from retro_ledger.errors import ChoiceError
-from retro_ledger.text import to_json
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Host:
-    """`answer` puts a briefing in the host's form. `instructions` is the file it reads at start."""
-
-    name: str
-    hooks: Part
-    answer: Callable[[str], str]
-    skills: str = ".agents/skills"
-    instructions: str = "AGENTS.md"
-    next_step: str | None = None
-
-    @property
-    def parts(self) -> tuple[Part, ...]:
-        """Its own part, then those that it may share with other agents."""
-        return self.hooks, documents.skill(self.skills), documents.Instructions()
-
-
-def _handlers(agent: str, fields: Callable[[str], Mapping[str, object]]) -> dict[str, Mapping[str, object]]:
-    return {
-        moment: {"type": "command", **fields(f"retro hook {moment} --agent {agent}")}
-        for moment in ("start", "end")
-    }
+from retro_ledger.agents.record import Agent, Hook, HookFile, Judge, Plugin, Transcripts
 
 
 def _if_installed(call: str) -> str:
     return f"command -v retro >/dev/null && {call} || true"
 
 
-def _nested_context(briefing: str) -> str:
-    return to_json({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": briefing}})
+def _nested_context(event: str, text: str) -> object:
+    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
 
 
-_CLAUDE_CODE = Host(
+CLAUDE_CODE = Agent(
     name="claude-code",
-    hooks=HookSettings(
-        ".claude/settings.json",
-        _handlers("claude-code", lambda call: {"command": _if_installed(call), "timeout": 5}),
-    ),
-    answer=_nested_context,
+    title="Claude Code",
+    home_folder=".claude",
+    home_variable="CLAUDE_CONFIG_DIR",
+    markers=("CLAUDECODE",),
+    session_variable="CLAUDE_CODE_SESSION_ID",
+    signature="claude",
+    rule_files=("CLAUDE.md",),
+    personal_rules="CLAUDE.md",
     skills=".claude/skills",
-    instructions="CLAUDE.md",
-)
-_CODEX = Host(
-    name="codex",
-    hooks=HookSettings(
-        ".codex/hooks.json",
-        _handlers(
-            "codex",
-            lambda call: {
-                "command": _if_installed(call),
-                "commandWindows": f'cmd /c "{call} 2>nul || exit 0"',
-                # The most that Codex allows at a session's end.
-                "timeout": 3,
-            },
+    tools={
+        "shell": "bash powershell",
+        "read": "read",
+        "search": "grep glob ls",
+        "edit": "edit multiedit notebookedit write",
+        "agent": "task agent",
+        "skill": "skill slashcommand",
+        "ask": "askuserquestion exitplanmode enterplanmode",
+    },
+    transcripts=Transcripts(
+        reader="claude_code",
+        label="claude-code",
+        pattern="projects/{dashed}*/*.jsonl",
+        recognises=lambda kind, record: (
+            (kind in ("user", "assistant") and "message" in record)
+            or (bool(kind) and any(key in record for key in ("sessionId", "leafUuid", "snapshot")))
+        ),
+        own_signals=("skill-not-invoked",),
+        refusals_as_errors=True,
+    ),
+    wiring=HookFile(
+        ".claude/settings.json",
+        hooks=(Hook("start", "SessionStart", 5), Hook("end", "SessionEnd", 5)),
+        handler=lambda call, seconds: {"type": "command", "command": _if_installed(call), "timeout": seconds},
+        answer=_nested_context,
+    ),
+    judge=Judge(
+        "claude",
+        (
+            *("claude", "-p", "--output-format", "json", "--json-schema", "{schema}"),
+            *("--tools", "", "--strict-mcp-config", "--no-session-persistence"),
         ),
     ),
-    answer=_nested_context,
+)
+
+_CODEX = Agent(
+    name="codex",
+    title="Codex",
+    home_folder=".codex",
+    home_variable="CODEX_HOME",
+    markers=("CODEX_THREAD_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"),
+    session_variable="CODEX_THREAD_ID",
+    signature="codex",
+    tools={
+        "shell": "shell local_shell exec exec_command shell_command",
+        "edit": "apply_patch",
+        "agent": "spawn_agent",
+        "ask": "request_user_input",
+    },
+    transcripts=Transcripts(
+        reader="codex",
+        label="codex",
+        pattern="*sessions/**/rollout-*.jsonl",
+        recognises=lambda kind, record: (
+            "payload" in record and kind in ("session_meta", "turn_context", "response_item", "event_msg")
+        ),
+    ),
+    wiring=HookFile(
+        ".codex/hooks.json",
+        # Three seconds are the most that Codex allows at a session's end.
+        hooks=(Hook("start", "SessionStart", 3), Hook("end", "SessionEnd", 3)),
+        handler=lambda call, seconds: {
+            "type": "command",
+            "command": _if_installed(call),
+            "commandWindows": f'cmd /c "{call} 2>nul || exit 0"',
+            "timeout": seconds,
+        },
+        answer=_nested_context,
+    ),
+    judge=Judge(
+        "codex", ("codex", "exec", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only", "-")
+    ),
     next_step="Codex runs a hook only once you trust it: open /hooks there.",
 )
-_COPILOT = Host(
+
+_COPILOT = Agent(
     name="github-copilot",
-    hooks=HookSettings(
-        ".github/hooks/retro.json",
-        _handlers(
-            "github-copilot",
-            lambda call: {
-                "bash": _if_installed(call),
-                "powershell": f"if (Get-Command retro -ErrorAction Ignore) {{ {call} }}; exit 0",
-                "timeoutSec": 5,
-            },
+    title="Copilot CLI",
+    aliases=("copilot", "copilot-cli"),
+    home_folder=".copilot",
+    home_variable="COPILOT_HOME",
+    markers=("COPILOT_CLI",),
+    signature="copilot",
+    rule_files=("AGENTS.md", ".github/copilot-instructions.md"),
+    tools={
+        "shell": "bash powershell",
+        "read": "view",
+        "search": "grep glob rg",
+        "edit": "edit create apply_patch str_replace",
+        "agent": "task",
+        "skill": "skill",
+        "ask": "ask_user exit_plan_mode",
+    },
+    transcripts=Transcripts(
+        reader="copilot_cli",
+        label="copilot-cli",
+        pattern="session-state/*/events.jsonl",
+        session_file="session-state/{session}/events.jsonl",
+        recognises=lambda kind, record: (
+            "data" in record and kind.startswith(("session.", "user.", "assistant.", "tool."))
         ),
-        events={"start": "sessionStart", "end": "sessionEnd"},
+        own_signals=("permission-reapproval",),
+        sums_sub_agents=True,
+    ),
+    wiring=HookFile(
+        ".github/hooks/retro.json",
+        hooks=(Hook("start", "sessionStart", 5), Hook("end", "sessionEnd", 5)),
+        handler=lambda call, seconds: {
+            "type": "command",
+            "bash": _if_installed(call),
+            "powershell": f"if (Get-Command retro -ErrorAction Ignore) {{ {call} }}; exit 0",
+            "timeoutSec": seconds,
+        },
+        answer=lambda event, text: {"additionalContext": text},
         grouped=False,
         blank={"version": 1},
     ),
-    answer=lambda briefing: to_json({"additionalContext": briefing}),
 )
-_GEMINI = Host(
+
+_GEMINI = Agent(
     name="gemini-cli",
-    hooks=HookSettings(
+    title="Gemini CLI",
+    aliases=("gemini",),
+    home_folder=".gemini",
+    markers=("GEMINI_CLI",),
+    signature="gemini",
+    rule_files=("GEMINI.md",),
+    tools={
+        "shell": "run_shell_command",
+        "read": "read_file",
+        "search": "glob grep_search search_file_content list_directory",
+        "edit": "write_file replace",
+        "agent": "delegate_to_agent invoke_agent",
+        "skill": "activate_skill",
+        "ask": "ask_user exit_plan_mode",
+    },
+    transcripts=Transcripts(
+        reader="gemini_cli",
+        label="gemini-cli",
+        pattern="tmp/*/chats/session-*",
+        recognises=lambda kind, record: not kind and "sessionId" in record and "messages" not in record,
+        document_keys=frozenset({"sessionId", "messages"}),
+    ),
+    wiring=HookFile(
         ".gemini/settings.json",
-        # Gemini CLI counts in milliseconds.
-        _handlers(
-            "gemini-cli", lambda call: {"name": "retro", "command": _if_installed(call), "timeout": 5000}
-        ),
+        hooks=(Hook("start", "SessionStart", 5), Hook("end", "SessionEnd", 5)),
+        handler=lambda call, seconds: {
+            "type": "command",
+            "name": "retro",
+            "command": _if_installed(call),
+            "timeout": seconds * 1000,
+        },
+        answer=_nested_context,
         comments=True,
     ),
-    answer=_nested_context,
-    instructions="GEMINI.md",
 )
-_OPENCODE = Host(
-    name="opencode", hooks=documents.plugin(".opencode/plugins/retro.js", "opencode.js"), answer=str
+
+_OPENCODE = Agent(
+    name="opencode",
+    title="OpenCode",
+    home_folder=".config/opencode",
+    markers=("OPENCODE",),
+    signature="opencode",
+    tools={
+        "shell": "bash",
+        "read": "read",
+        "search": "grep glob list",
+        "edit": "edit multiedit write patch apply_patch",
+        "agent": "task",
+        "skill": "skill",
+        "ask": "question",
+    },
+    transcripts=Transcripts(
+        reader="opencode", label="opencode", document_keys=frozenset({"info", "messages"})
+    ),
+    wiring=Plugin(".opencode/plugins/retro.js", "opencode.js"),
 )
-_PI = Host(
+
+_PI = Agent(
     name="pi",
-    hooks=documents.plugin(".pi/extensions/retro.js", "pi.js"),
-    answer=str,
+    title="Pi",
+    home_folder=".pi/agent",
+    home_variable="PI_CODING_AGENT_DIR",
+    markers=("PI_CODING_AGENT",),
+    tools={
+        "shell": "bash",
+        "read": "read",
+        "search": "grep find ls",
+        "edit": "edit write",
+        "agent": "subagent",
+    },
+    transcripts=Transcripts(
+        reader="pi",
+        label="pi",
+        pattern="sessions/*/*.jsonl",
+        recognises=lambda kind, record: kind == "session" or (kind == "message" and "message" in record),
+    ),
+    wiring=Plugin(".pi/extensions/retro.js", "pi.js"),
     next_step="Pi loads the extension once you trust this project there.",
 )
 
-HOSTS = {host.name: host for host in (_CLAUDE_CODE, _CODEX, _COPILOT, _GEMINI, _OPENCODE, _PI)}
+#: The first whose marker is set, or whose test a transcript passes, wins. Claude Code is last because other
+#: agents are often started from it and inherit its marker, and because its test is the loosest.
+AGENTS = {agent.name: agent for agent in (_COPILOT, _GEMINI, _CODEX, _OPENCODE, _PI, CLAUDE_CODE)}
+
+#: Every name that an agent goes by, its transcripts' label included.
+BY_ALIAS = {
+    name: agent for agent in AGENTS.values() for name in (agent.name, agent.transcripts.label, *agent.aliases)
+}
+
+#: The files in a project from which some agent takes its instructions.
+RULE_FILES = tuple(sorted({name for agent in AGENTS.values() for name in agent.rule_files}))
+
+#: The kind of each tool. Agents borrow each other's names, and no name has two meanings.
+TOOL_KINDS = {
+    name: kind for agent in AGENTS.values() for kind, names in agent.tools.items() for name in names.split()
+}
+
+JUDGES = {agent.judge.name: agent.judge.command for agent in AGENTS.values() if agent.judge}
+
+_OTHER_FORMAT = Transcripts(reader="", label="")
 
 
-def named(name: str) -> Host:
-    if (host := HOSTS.get(names.canonical(name))) is None:
-        raise ChoiceError(f"{name[:60]!r} is not an agent with hooks; use one of: {', '.join(HOSTS)}")
-    return host
+def transcripts_of(label: str) -> Transcripts:
+    """What a run's format can show, given `Run.agent`. A run log, which is no agent's, gets the defaults."""
+    return BY_ALIAS[label].transcripts if label in BY_ALIAS else _OTHER_FORMAT

@@ -4,23 +4,12 @@ import os
 import re
 from functools import lru_cache
 
+from retro_ledger.agents.catalog import AGENTS, BY_ALIAS
+from retro_ledger.agents.record import Agent
+from retro_ledger.errors import ChoiceError
 from retro_ledger.text import digest, slug
 
 UNKNOWN = "unknown"
-
-#: A variable that each host sets for the commands it runs. Claude Code is last because other hosts
-#: are often started from it, and inherit its variable.
-_MARKERS = {
-    "COPILOT_CLI": "github-copilot",
-    "GEMINI_CLI": "gemini-cli",
-    "CODEX_THREAD_ID": "codex",
-    "CODEX_SANDBOX": "codex",
-    "CODEX_SANDBOX_NETWORK_DISABLED": "codex",
-    "OPENCODE": "opencode",
-    "PI_CODING_AGENT": "pi",
-    "CLAUDECODE": "claude-code",
-}
-_ALIASES = {"copilot": "github-copilot", "copilot-cli": "github-copilot", "gemini": "gemini-cli"}
 
 
 @lru_cache(maxsize=256)
@@ -30,15 +19,38 @@ def spelled(name: str) -> str:
     return f"agent-{plain}" if re.fullmatch(r"\d.*|con|prn|aux|nul|(com|lpt)\d", plain) else plain
 
 
+def known(name: str) -> Agent | None:
+    """The record of the agent that goes by this name, in any spelling."""
+    return BY_ALIAS.get(name) or BY_ALIAS.get(spelled(name))
+
+
+def required(name: str) -> Agent:
+    agent = known(name)
+    if agent is None:
+        raise ChoiceError(
+            f"{name[:60]!r} is not an agent with hooks; use one of: {', '.join(sorted(AGENTS))}"
+        )
+    return agent
+
+
 def canonical(name: str) -> str:
-    """One name for a host that goes by several."""
-    return _ALIASES.get(spelled(name), spelled(name))
+    """One name for an agent that goes by several."""
+    agent = known(name)
+    return agent.name if agent else spelled(name)
+
+
+def running() -> Agent | None:
+    """The agent whose marker is in this process's environment."""
+    for agent in AGENTS.values():
+        if any(os.environ.get(marker, "") not in ("", "0") for marker in agent.markers):
+            return agent
+    return None
 
 
 def calling(named: str | None = None) -> str | None:
-    """The agent named, else the one in `RETRO_AGENT`, else the host that runs this process."""
-    if name := named or os.environ.get("RETRO_AGENT"):
+    """The agent named, else the one in `RETRO_AGENT`, else the one that runs this process."""
+    name = named or os.environ.get("RETRO_AGENT")
+    if name:
         return spelled(name)
-    return next(
-        (agent for marker, agent in _MARKERS.items() if os.environ.get(marker, "") not in ("", "0")), None
-    )
+    agent = running()
+    return agent.name if agent else None

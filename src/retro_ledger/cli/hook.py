@@ -15,13 +15,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NoReturn
 
-from retro_ledger.agents import catalog
+from retro_ledger.agents import catalog, names
+from retro_ledger.agents.record import Plugin
 from retro_ledger.agents.wiring import payload
 from retro_ledger.cli import console
 from retro_ledger.errors import InputError, RetroError
 from retro_ledger.hooks.hook_state import HookState
 from retro_ledger.store import layout
 from retro_ledger.system import files
+from retro_ledger.text import to_json
 from retro_ledger.workspace import Workspace
 
 #: The tightest host allows one second, and its shell takes some of that.
@@ -87,7 +89,12 @@ def _start(workspace: Workspace, told: payload.Payload, deadline: float, say: Ca
     from retro_ledger.views.briefing import render
 
     for draft in drafts(workspace, told, deadline):
-        say((text := render(draft)) and catalog.HOSTS[told.agent].answer(text))
+        say((text := render(draft)) and _answer(told.agent, text))
+
+
+def _answer(agent: str, text: str) -> str:
+    wiring = catalog.AGENTS[agent].wiring
+    return text if isinstance(wiring, Plugin) else to_json(wiring.answer(wiring.hooks[0].event, text))
 
 
 def _end(workspace: Workspace, told: payload.Payload, deadline: float, say: Callable[[str], None]) -> None:
@@ -102,7 +109,7 @@ _MOMENTS = {"start": _start, "end": _end}
 def _parse(args: list[str]) -> tuple[str, str]:
     match [part for arg in args for part in arg.split("=", 1)]:
         case [moment, "--agent", name] | ["--agent", name, moment] if moment in _MOMENTS:
-            return moment, catalog.named(name).name
+            return moment, names.required(name).name
     raise InputError(USAGE)
 
 

@@ -5,15 +5,16 @@ from typing import Annotated
 
 import typer
 
+from retro_ledger.agents.catalog import AGENTS
 from retro_ledger.cli import console, options
 from retro_ledger.cli.options import DryRun
 
-_AGENTS = "claude-code, codex, github-copilot, gemini-cli, opencode or pi"
+_AGENTS = ", ".join(sorted(AGENTS))
 
 
 def init(
     context: typer.Context,
-    agent: Annotated[list[str] | None, options.text("NAME", f"Wire in {_AGENTS}. Repeat it.")] = None,
+    agent: Annotated[list[str] | None, options.text("NAME", f"Wire in one of {_AGENTS}. Repeat it.")] = None,
     remove: Annotated[bool, options.flag("--remove", "Take out the named agents, or else all.")] = False,
     dry_run: DryRun = False,
 ) -> None:

@@ -5,9 +5,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from retro_ledger.agents import catalog
-from retro_ledger.agents.catalog import Host
-from retro_ledger.agents.wiring.part import Part
+from retro_ledger.agents import catalog, names
+from retro_ledger.agents.record import Agent
+from retro_ledger.agents.wiring import parts
+from retro_ledger.agents.wiring.parts import Part
 from retro_ledger.errors import FormatError, RetroError
 from retro_ledger.hooks import originals, scaffold
 from retro_ledger.system import files
@@ -36,14 +37,14 @@ def init(workspace: Workspace, agents: Sequence[str], *, remove: bool, dry_run: 
 
     `remove` with no agents takes every one out. It works on a disabled ledger, and never touches a ledger.
     """
-    root, hosts = workspace.root, [catalog.named(name) for name in agents]
+    root, hosts = workspace.root, [names.required(name) for name in agents]
     if remove:
-        return _remove(root, hosts or list(catalog.HOSTS.values()), dry_run=dry_run)
+        return _remove(root, hosts or list(catalog.AGENTS.values()), dry_run=dry_run)
     workspace.require_enabled()
     changes = [FileChange(name, _text(root, name), text) for name, text in scaffold.edits(root).items()]
     stripped: dict[FileChange, str | None] = {}
     notes = []
-    for name, part in _by_file(root, [part for host in hosts for part in host.parts]).items():
+    for name, part in _by_file(root, [part for host in hosts for part in parts.of(host)]).items():
         with _blaming(part.path):
             before = _text(root, name)
             changes.append(change := FileChange(name, before, after := part.added(before)))
@@ -60,15 +61,17 @@ def init(workspace: Workspace, agents: Sequence[str], *, remove: bool, dry_run: 
     return Initialised(tuple(changes), tuple(dict.fromkeys(notes)))
 
 
-def wired(root: Path) -> list[Host]:
+def wired(root: Path) -> list[Agent]:
     """The agents whose end hook is in this project."""
-    return [host for host in catalog.HOSTS.values() if host.hooks.is_in(peek(root / host.hooks.path))]
+    return [
+        host for host in catalog.AGENTS.values() if parts.hooks(host).is_in(peek(root / host.wiring.path))
+    ]
 
 
-def _remove(root: Path, hosts: Sequence[Host], *, dry_run: bool) -> Initialised:
+def _remove(root: Path, hosts: Sequence[Agent], *, dry_run: bool) -> Initialised:
     staying = [host for host in wired(root) if host not in hosts]
-    shared = {(root / part.path).resolve() for host in staying for part in host.parts}
-    ours = [part for host in hosts for part in host.parts if "retro" in peek(root / part.path)]
+    shared = {(root / part.path).resolve() for host in staying for part in parts.of(host)}
+    ours = [part for host in hosts for part in parts.of(host) if "retro" in peek(root / part.path)]
     changes, notes = [], []
     for name, part in _by_file(root, ours).items():
         if root / name in shared:
@@ -86,9 +89,9 @@ def _remove(root: Path, hosts: Sequence[Host], *, dry_run: bool) -> Initialised:
     return Initialised(tuple(changes), tuple(notes))
 
 
-def _by_file(root: Path, parts: Sequence[Part]) -> dict[str, Part]:
+def _by_file(root: Path, listed: Sequence[Part]) -> dict[str, Part]:
     """Teams link one agent's files to another's, and such a file must be edited once."""
-    return {files.inside(root, part.path).relative_to(root).as_posix(): part for part in parts}
+    return {files.inside(root, part.path).relative_to(root).as_posix(): part for part in listed}
 
 
 def _text(root: Path, name: str) -> str | None:
@@ -126,9 +129,9 @@ def _apply(root: Path, changes: Sequence[FileChange]) -> None:
                 (root / folder).rmdir()
 
 
-def _next_steps(root: Path, host: Host) -> Iterator[str]:
+def _next_steps(root: Path, host: Agent) -> Iterator[str]:
     if host.next_step:
         yield host.next_step
-    own = root / host.instructions
+    own = root / host.rule_files[0]
     if own.resolve() != (root / "AGENTS.md").resolve() and "AGENTS.md" not in peek(own):
-        yield f"So that {host.name} reads AGENTS.md, add the line @AGENTS.md to {host.instructions}."
+        yield f"So that {host.name} reads AGENTS.md, add the line @AGENTS.md to {host.rule_files[0]}."

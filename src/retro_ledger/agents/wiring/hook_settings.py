@@ -3,9 +3,10 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
+from retro_ledger.agents.record import HookFile
 from retro_ledger.agents.wiring import jsontext
 from retro_ledger.errors import FormatError
 from retro_ledger.system import files
@@ -18,17 +19,20 @@ def calls(text: str, moment: str) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class HookSettings:
-    """`handlers` and `events` are by moment: start and end.
-
-    With `grouped`, an event lists groups of handlers. `blank` is what a file with no hooks must hold.
-    """
-
     path: str
-    handlers: Mapping[str, Mapping[str, object]]
-    events: Mapping[str, str] = field(default_factory=lambda: {"start": "SessionStart", "end": "SessionEnd"})
-    grouped: bool = True
-    comments: bool = False
-    blank: Mapping[str, object] = field(default_factory=dict)
+    agent: str
+    file: HookFile
+
+    @property
+    def events(self) -> Mapping[str, str]:
+        return {hook.moment: hook.event for hook in self.file.hooks}
+
+    @property
+    def handlers(self) -> Mapping[str, Mapping[str, object]]:
+        return {
+            hook.moment: self.file.handler(f"retro hook {hook.moment} --agent {self.agent}", hook.seconds)
+            for hook in self.file.hooks
+        }
 
     def is_in(self, text: str) -> bool:
         return calls(text, "end")
@@ -36,10 +40,10 @@ class HookSettings:
     def added(self, text: str | None) -> str:
         text = text or ""
         if not files.plain(text).strip():
-            text = files.appended(text, json.dumps(self.blank, indent=2), gap=False)
+            text = files.appended(text, json.dumps(self.file.blank, indent=2), gap=False)
         for moment, event in self.events.items():
             document = self._load(text)
-            entry = {"hooks": [self.handlers[moment]]} if self.grouped else self.handlers[moment]
+            entry = {"hooks": [self.handlers[moment]]} if self.file.grouped else self.handlers[moment]
             if "hooks" not in document:
                 text = jsontext.with_item(text, (), {event: [entry]}, "hooks")
             elif event not in document["hooks"]:
@@ -53,10 +57,10 @@ class HookSettings:
             return text
         while steps := next(self._ours(document := self._load(text)), None):
             text = jsontext.without_item(text, _with_emptied(document, steps))
-        return None if document == self.blank and not jsontext.has_comments(text) else text
+        return None if document == self.file.blank and not jsontext.has_comments(text) else text
 
     def _load(self, text: str) -> dict[str, Any]:
-        document = jsontext.load(text, comments=self.comments)
+        document = jsontext.load(text, comments=self.file.comments)
         if not isinstance(document, dict):
             raise FormatError("the settings must be a JSON object")
         if not isinstance(hooks := document.get("hooks", {}), dict):
@@ -68,7 +72,7 @@ class HookSettings:
 
     def _ours(self, document: dict[str, Any]) -> Iterator[jsontext.Steps]:
         """Where our commands are. A changed timeout is still ours; a changed command is the team's."""
-        key = "command" if self.grouped else "bash"
+        key = "command" if self.file.grouped else "bash"
         for moment, event in self.events.items():
             for steps, handler in self._listed(document.get("hooks", {}).get(event, [])):
                 if isinstance(handler, dict) and handler.get(key) == self.handlers[moment][key]:
@@ -76,7 +80,7 @@ class HookSettings:
 
     def _listed(self, entries: list[Any]) -> Iterator[tuple[jsontext.Steps, object]]:
         for place, entry in enumerate(entries):
-            if not self.grouped:
+            if not self.file.grouped:
                 yield (place,), entry
             elif isinstance(entry, dict) and isinstance(group := entry.get("hooks"), list):
                 yield from (((place, "hooks", inner), handler) for inner, handler in enumerate(group))
