@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from itertools import islice
 
+from retro_ledger.grouping.terms import Vector, dot, plain_terms, summed, unit
 from retro_ledger.model import DESTINATIONS, GOOD_NEWS, Entry
 
 _SAMPLE = 100
@@ -19,6 +21,20 @@ _EMPTY_WORDS = re.compile(
     "|in|it|just|justfile|known|later|lesson|md|n|na|needed|new|no|none|note|nothing|or|placeholder|plan"
     "|project|readme|recipe|rule|script|skill|tbd|test|the|this|to|todo|unknown|update|workaround|wrap|xxx|yet"
 )
+# Words for having coped, which name no way of coping.
+_VAGUE = """
+    use used using try tried retry retried rerun reran run ran repeat repeated switch switched change changed
+    fix fixed repair repaired resolve resolved solve solved correct corrected adjust adjusted handle handled
+    work worked workaround fall fell back fallback continue continued proceed proceeded move moved ignore
+    ignored did made found figured gave available alternative alternate different existing appropriate
+    proper right equivalent suitable recorded identified authoritative manual manually hand careful carefully
+    direct directly eventually successfully tool tooling command approach method way means option thing
+    step task issue problem error failure validation check time attempt needed necessary accordingly
+    repository repo project local explicit operation
+"""
+#: A command, a flag, a path or a variable: something to type.
+_CODE = re.compile(r"`[^`\n]+`|(?<!\S)--?[a-zA-Z]|\b[A-Z][A-Z\d_]+=|(?<!\w)[.~]?/\w|\w/[\w.-]*[/.]\w")
+_CODE_BONUS = 1.25
 
 
 def hint(kind: str, target: str | None, suggested_encoding: str | None) -> str:
@@ -38,22 +54,49 @@ def says_something(text: str | None) -> bool:
     return not all(map(_EMPTY_WORDS.fullmatch, re.findall(r"\b[^\W\d_]\w*", text.lower())))
 
 
-def _best(texts: Iterable[str | None]) -> str | None:
-    """The one most like the others, preferring any that says something."""
-    given = list(islice((text.strip() for text in texts if text and text.strip()), _SAMPLE))
-    usable = [text for text in given if says_something(text)] or given
-    if len(usable) < 3:
-        return usable[0] if usable else None
-    from retro_ledger.grouping.terms import dot, plain_terms, summed, unit
+def is_concrete(remedy: str | None) -> bool:
+    """Whether a remedy says what to do. "Used grep" does; "Used the available tools" does not."""
+    if not remedy or not says_something(remedy):
+        return False
+    return bool(_CODE.search(remedy) or _substance(remedy))
 
-    vectors = [unit(plain_terms(text)) for text in usable]
-    total = summed(vectors)
-    return max(zip(usable, vectors, strict=True), key=lambda pair: round(dot(pair[1], total), 9))[0]
+
+def best_remedy(entries: Iterable[Entry]) -> str | None:
+    """The one workaround to pass on: concrete, and typical of the others. None if none is concrete."""
+    newest_first = sorted(entries, key=lambda entry: entry.first_seen_at, reverse=True)
+    return _typical(filter(is_concrete, (entry.workaround for entry in newest_first)))
 
 
 def best_encoding(entries: Iterable[Entry]) -> str | None:
-    return _best(entry.suggested_encoding for entry in entries)
+    """The most typical suggested encoding, preferring any that says something."""
+    given = [entry.suggested_encoding for entry in entries]
+    return _typical(filter(says_something, given)) or _typical(given)
+
+
+def _typical(texts: Iterable[str | None]) -> str | None:
+    """The text that shares most with the rest. Of equals, one that shows a command, then the first."""
+    given = list(islice((text.strip() for text in texts if text and text.strip()), _SAMPLE))
+    if len(set(given)) < 2:
+        return given[0] if given else None
+    vectors = [unit(_substance(text)) for text in given]
+    total = summed(vectors)
+
+    def merit(index: int) -> float:
+        bonus = _CODE_BONUS if _CODE.search(given[index]) else 1.0
+        return round(bonus * dot(vectors[index], total), 9)
+
+    return given[max(range(len(given)), key=merit)]
+
+
+def _substance(text: str) -> Vector:
+    """The terms of a remedy, less those that any remedy could use."""
+    return {term: weight for term, weight in plain_terms(text).items() if term not in _vague_terms()}
+
+
+@cache
+def _vague_terms() -> frozenset[str]:
+    return frozenset(plain_terms(_VAGUE))
 
 
 def best_workaround(entries: Iterable[Entry]) -> str | None:
-    return _best(entry.workaround for entry in entries)
+    return best_remedy(entries)
