@@ -9,8 +9,9 @@ from retro_ledger.grouping.titles import title
 from retro_ledger.model import Entry
 from retro_ledger.problems import advice, ranking
 from retro_ledger.problems.families import Family, distinct, families
-from retro_ledger.problems.history import History, by_fix
+from retro_ledger.problems.history import History
 from retro_ledger.problems.reading import Progress, Reading
+from retro_ledger.problems.relapse import Relapse, Relapses
 from retro_ledger.workspace import Workspace
 
 
@@ -42,16 +43,6 @@ class Problem:
     entries: tuple[Entry, ...]
 
 
-@dataclass(frozen=True, slots=True, order=True)
-class Relapse:
-    sure: bool = False
-    possible: bool = False
-    prose: bool = False
-
-
-_NONE = Relapse()
-
-
 class Problems:
     """The problems of one reading. Grouping and git are put off until something needs them."""
 
@@ -65,7 +56,7 @@ class Problems:
         self._progress = (
             partial(progress, "Grouping entries") if progress and len(self.entries) > 2000 else None
         )
-        self._relapses: dict[Family, Relapse] = {}
+        self.relapses = Relapses(self.entries, self.histories)
 
     @cached_property
     def families(self) -> list[Family]:
@@ -102,25 +93,7 @@ class Problems:
         return sorted((pair for pair in found if pair[1]), key=rank)
 
     def relapse(self, family: Family) -> Relapse:
-        if family not in self._relapses:
-            repos = {entry.repo for entry in family.members if entry.status == "encoded"}
-            self._relapses[family] = max((self._relapse(family, repo) for repo in repos), default=_NONE)
-        return self._relapses[family]
-
-    def _relapse(self, family: Family, repo: str | None) -> Relapse:
-        members, history = [entry for entry in family.members if entry.repo == repo], self.histories[repo]
-        if family.good_news or not any(entry.status == "open" for entry in members):
-            return _NONE
-        encoded = [entry for entry in members if entry.status == "encoded"]
-        # An entry from before the newest fix says nothing against it, whatever became of older fixes.
-        standing = [fix for fix in map(history.landed, by_fix(encoded).values()) if not fix.reverted]
-        if not standing:
-            return _NONE
-        fix = max(standing, key=lambda fix: (fix.at, max(map(ranking.age, fix.entries))))
-        again = history.recurrences(fix, family)
-        sure = any(entry.status == "open" for entry in again.sure)
-        possible = any(entry.status == "open" for entry in (*again.by_time, *again.loose))
-        return Relapse(sure, possible and not sure, sure and fix.prose)
+        return self.relapses.of(family)
 
     def describe(self, family: Family, entries: Sequence[Entry]) -> Problem:
         counted = distinct(sorted(entries, key=ranking.age))
