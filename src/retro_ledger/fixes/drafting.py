@@ -83,7 +83,7 @@ def ready_patch(workspace: Workspace, request: Request, warnings: list[str]) -> 
 
 def own_words(entries: Sequence[Entry], destination: str) -> str:
     """A rule or lesson from the entries' workaround and hint; empty when they say nothing usable."""
-    said = {"What worked": advice.best_workaround(entries), "Suggested": advice.best_encoding(entries)}
+    said = {"What worked": advice.best_remedy(entries), "Suggested": advice.best_encoding(entries)}
     lines = [
         f"{label}: {rules.inert(redact(it))}"
         for label, it in said.items()

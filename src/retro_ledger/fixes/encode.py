@@ -45,6 +45,7 @@ class Encoded:
 def encode(workspace: Workspace, refs: Sequence[str], request: Request) -> Encoded:
     warnings: list[str] = []
     request = _checked(request, warnings)
+    git.require_usable(workspace.root)
     found = Refs(workspace)
     entries = found.entries(refs)
     if not any(entry.unresolved or entry.status in ("stale", "escalated") for entry in entries):

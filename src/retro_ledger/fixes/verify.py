@@ -124,7 +124,7 @@ def _prove(workspace: Workspace, record: Record, planned: Verification) -> Verif
     workspace.require_enabled()
     with files.locked(layout.writable(workspace.root, layout.BUFFERS)):
         proof = Proof(result, git.run(top, "rev-parse", commit).strip(), workspace.now())
-        fixes.write(workspace.root, replace(record, proof=proof))
+        fixes.write_proof(workspace.root, record.id, proof)
     return replace(planned, result=result, before=before, after=after)
 
 

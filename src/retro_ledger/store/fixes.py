@@ -2,22 +2,25 @@
 
 import itertools
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
 from retro_ledger.errors import FormatError
-from retro_ledger.model import Notice
+from retro_ledger.model import Entry, Notice
 from retro_ledger.store import layout
-from retro_ledger.system import files, yamlio
+from retro_ledger.system import files, typos, yamledit, yamlio
 from retro_ledger.text import one_line
 
 _VERSION = "1.0"
 _FOOTER = "\n## Validation\n"
+#: What people who write CI files would call `run`.
+_LIKE_RUN = ("check", "checks", "cmd", "cmds", "command", "commands", "script", "steps", "test", "tests")
 
 Result = Literal["proved", "proves-nothing", "failed"]
 
@@ -73,36 +76,99 @@ def free_id(root: Path, wanted: str) -> str:
 
 def read_all(root: Path, skipped: list[Notice]) -> dict[str, Record]:
     """Every readable record by its id, oldest first."""
+    try:
+        paths = sorted((root / layout.FIXES).iterdir())
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        skipped.append(Notice(layout.FIXES, 1, f"cannot read this folder: {error.strerror}"))
+        return {}
     records = []
-    for path in sorted((root / layout.FIXES).glob("*.yaml")):
+    for path in paths:
         try:
-            records.append(_read(path))
+            if path.suffix == ".yaml":
+                records.append(_parse(files.read_text(path), path.stem))
+            elif path.suffix.lower() in (".yaml", ".yml"):
+                raise FormatError("a fix record's name ends in .yaml; rename it")
         except FormatError as error:
-            skipped.append(Notice(record_path(path.stem), error.line, error.reason))
+            skipped.append(Notice(f"{layout.FIXES}/{path.name}", error.line, error.reason))
     return {record.id: record for record in sorted(records, key=lambda record: record.staged_at)}
 
 
-def _read(path: Path) -> Record:
-    fields = yamlio.load(files.read_text(path))
-    if not isinstance(fields, dict) or str(fields.get("schema_version")).partition(".")[0] != "1":
+def missing(root: Path, entries: Iterable[Entry]) -> list[Notice]:
+    """A notice for each record that a suggested or encoded entry names, and that is not there."""
+    named = {entry.fix: entry for entry in entries if entry.fix and entry.status in ("suggested", "encoded")}
+    return [
+        Notice(
+            record_path(fix_id),
+            1,
+            f"this fix record is missing, though {entry.ref} names it; "
+            f"restore it, or run `retro mark open {entry.ref}`",
+        )
+        for fix_id, entry in named.items()
+        if not os.path.lexists(root / record_path(fix_id))
+    ]
+
+
+def _parse(text: str, fix_id: str) -> Record:
+    given = yamlio.load(text)
+    if not isinstance(given, dict) or str(given.get("schema_version")).partition(".")[0] != "1":
         raise FormatError("not a fix record of version 1.x")
+    for key, reason in _typos(given):
+        raise _fault(text, key, reason)
     try:
-        record = msgspec.convert(fields | {"id": path.stem}, Record)
+        record = msgspec.convert(given | {"id": fix_id}, Record)
     except msgspec.ValidationError as error:
-        raise FormatError(f"not a valid fix record: {error}") from None
+        place = re.search(r"`\$\.(\w+)", str(error))
+        raise _fault(text, place[1] if place else "", f"not a valid fix record: {error}") from None
     if record.staged_at.tzinfo is None:
-        raise FormatError("staged_at needs a time zone, as in 2026-05-18T15:30:00Z")
+        raise _fault(text, "staged_at", "staged_at needs a time zone, as in 2026-05-18T15:30:00Z")
+    for name in record.targets:
+        if "\0" in name or {"", ".."} & set(name.split("/")):
+            raise _fault(text, "targets", f"the target {name!r} is not a path inside the repository")
+    if any("\0" in command or not command.strip() for command in record.run):
+        raise _fault(text, "run", "a command in `run` is empty or holds a NUL character")
     return record
 
 
+def _typos(given: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """An unknown field may be a newer release's. One that is nearly a field which is not set is a typo."""
+    known = [field.name for field in fields(Record) if field.name != "id"]
+    unset = [name for name in known if not given.get(name)]
+    for key in (str(key) for key in given if key not in known):
+        meant = typos.close_match("run" if key.lower() in _LIKE_RUN else key, unset)
+        if meant:
+            yield key, f"a fix record has no field `{key}`; did you mean `{meant}`?"
+
+
+def _fault(text: str, key: str, reason: str) -> FormatError:
+    return FormatError(reason, yamlio.line_at(text, yamledit.locate(text).nearest([key])))
+
+
 def write(root: Path, record: Record) -> None:
-    fields = {key: value for key, value in msgspec.to_builtins(record).items() if value and key != "id"}
-    text = yamlio.dump({"schema_version": _VERSION, **fields}, blocks=frozenset({"patch"}))
+    given = {key: value for key, value in msgspec.to_builtins(record).items() if value and key != "id"}
+    text = yamlio.dump({"schema_version": _VERSION, **given}, blocks=frozenset({"patch"}))
     if len(text.encode()) > files.MAX_BYTES:
         raise FormatError(
             f"the patch is over the limit of {files.MAX_BYTES >> 20} MiB", path=record_path(record.id)
         )
     files.write(layout.writable(root, record_path(record.id)), text)
+
+
+def write_proof(root: Path, fix_id: str, proof: Proof) -> None:
+    """Set a record's proof. Its comments, its version and the fields that we do not know stay."""
+    path = layout.writable(root, record_path(fix_id))
+    try:
+        page = files.read_exact(path)
+        text = page.removeprefix(files.BOM)
+        bom = page.removesuffix(text)
+        if not text.endswith("\n"):
+            text += files.newline_of(text)
+        old = yamlio.load(text)
+        new = old | {"proof": (old.get("proof") or {}) | msgspec.to_builtins(proof)}
+        files.write(path, bom + yamledit.rewrite(text, old, new))
+    except FormatError as error:
+        raise FormatError(error.reason, error.line, record_path(fix_id)) from None
 
 
 def write_diff(

@@ -18,7 +18,11 @@ _INHERITED = {
     "GIT_PREFIX",
     "GIT_WORK_TREE",
 }
+# A user's own commands may want these, but they would change what our paths and diffs mean.
+_PREFERENCES = {"GIT_DIFF_OPTS", "GIT_GLOB_PATHSPECS", "GIT_ICASE_PATHSPECS", "GIT_NOGLOB_PATHSPECS"}
 
+#: The first whose `rev-parse` takes `--end-of-options`.
+OLDEST_VERSION = (2, 30)
 
 #: For `log` and `show`, whose output the user's settings would otherwise change.
 PLAIN_LOG = ("--no-show-signature", "--encoding=UTF-8")
@@ -28,37 +32,88 @@ class GitError(RetroError):
     """A git command failed."""
 
 
+class UnusableError(GitError):
+    """Git is missing or too old, or it refuses the repository, as it does one that another user owns."""
+
+
 def environment() -> dict[str, str]:
     """The environment for a child process that may call git."""
     return {name: value for name, value in os.environ.items() if name not in _INHERITED}
 
 
-def run(folder: Path, *args: str, stdin: str = "", env: Mapping[str, str] | None = None) -> str:
-    """Git's exact output. Bytes that are not UTF-8 survive a round trip through `stdin`."""
+def start(folder: Path, *args: str, env: Mapping[str, str] | None = None) -> subprocess.Popen[bytes]:
+    """A running git, with a pipe for each of its streams."""
+    kept = {name: value for name, value in environment().items() if name not in _PREFERENCES}
     try:
-        done = subprocess.run(
+        return subprocess.Popen(
             ("git", *args),
             cwd=folder,
-            input=stdin.encode("utf-8", "surrogateescape"),
-            capture_output=True,
-            env={**environment(), "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", **(env or {})},
-            check=False,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env={**kept, "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", **(env or {})},
         )
     except OSError as error:
-        raise GitError(f"cannot run git in {folder}: {error.strerror}") from None
-    if done.returncode:
-        command = next(arg for arg in args if not arg.startswith("-") and "=" not in arg)
-        said = (done.stderr or done.stdout).decode("utf-8", "replace").strip()
-        raise GitError(f"git {command} failed: {said or f'exit code {done.returncode}'}")
-    return done.stdout.decode("utf-8", "surrogateescape")
+        kind = UnusableError if _in_repository(folder) else GitError
+        raise kind(f"cannot run git in {folder}: {error.strerror}") from None
+
+
+def _finish(child: subprocess.Popen[bytes], stdin: str = "") -> tuple[str, str]:
+    """What git printed, and its complaint, which is empty if it succeeded."""
+    with child:
+        try:
+            out, err = child.communicate(stdin.encode("utf-8", "surrogateescape"))
+        finally:
+            child.kill()
+    complaint = ""
+    if child.returncode:
+        complaint = (err or out).decode("utf-8", "replace").strip() or f"exit code {child.returncode}"
+    return out.decode("utf-8", "surrogateescape"), complaint
+
+
+def run(folder: Path, *args: str, stdin: str = "", env: Mapping[str, str] | None = None) -> str:
+    """Git's exact output. Bytes that are not UTF-8 survive a round trip through `stdin`."""
+    child = start(folder, *args, env=env)
+    output, complaint = _finish(child, stdin)
+    if not complaint:
+        return output
+    # Git exits 1 to say "no". A higher code may mean that it never read the repository.
+    if child.returncode != 1:
+        require_usable(folder)
+    command = next(arg for arg in args if not arg.startswith("-") and "=" not in arg)
+    raise GitError(f"git {command} failed: {complaint}")
 
 
 def ask(folder: Path, *args: str, stdin: str = "", env: Mapping[str, str] | None = None) -> str | None:
-    """Git's trimmed answer to a question that may have none, such as HEAD outside a repository."""
+    """Git's trimmed answer to a question that may have none, such as HEAD outside a repository.
+
+    A git that cannot be used has not answered, so that still raises `UnusableError`.
+    """
     try:
         return run(folder, *args, stdin=stdin, env=env).strip()
+    except UnusableError:
+        raise
     except GitError:
         return None
+
+
+def require_usable(folder: Path) -> None:
+    """Raise `UnusableError` if the folder is in a repository that git cannot or will not work in."""
+    if not _in_repository(folder):
+        return
+    found = re.search(r"(\d+)\.(\d+)", _finish(start(folder, "--version"))[0])
+    if found and (int(found[1]), int(found[2])) < OLDEST_VERSION:
+        oldest = ".".join(map(str, OLDEST_VERSION))
+        raise UnusableError(f"git {found[0]} is too old; install git {oldest} or later")
+    _, complaint = _finish(start(folder, "rev-parse", "--git-dir"))
+    if complaint:
+        raise UnusableError(f"git cannot read this repository: {complaint.removeprefix('fatal: ')}")
+
+
+def _in_repository(folder: Path) -> bool:
+    """Sandboxes put an empty `.git` in a folder that has none, and that is no repository."""
+    top = top_level(folder)
+    return bool(top and folder.is_dir() and ((top / ".git").is_file() or (top / ".git/HEAD").exists()))
 
 
 def top_level(start: Path) -> Path | None:
@@ -67,16 +122,22 @@ def top_level(start: Path) -> Path | None:
 
 
 def own_folder(top: Path) -> Path:
-    """The checkout's git folder, which is elsewhere when `.git` is a file."""
-    return top / (((top / ".git").is_file() and ask(top, "rev-parse", "--git-dir")) or ".git")
+    """The checkout's git folder, which is elsewhere when `.git` is a file.
+
+    Git is not asked, so that a buffer stays where it is when git refuses the repository.
+    """
+    if not (top / ".git").is_file():
+        return top / ".git"
+    named = top / os.fsdecode((top / ".git").read_bytes()).removeprefix("gitdir:").strip()
+    return named if (named / "HEAD").is_file() else top / ".git"
 
 
 def common_folder(top: Path) -> Path | None:
     """The git folder that a linked worktree shares with the others; None in a main checkout."""
-    if not (top / ".git").is_file():
+    pointer = own_folder(top) / "commondir"
+    if not pointer.is_file():
         return None
-    own, _, common = (ask(top, "rev-parse", "--git-dir", "--git-common-dir") or "").partition("\n")
-    return (top / common).resolve() if common and (top / own).resolve() != (top / common).resolve() else None
+    return (pointer.parent / os.fsdecode(pointer.read_bytes()).strip()).resolve()
 
 
 def head(folder: Path) -> tuple[str | None, str | None]:

@@ -19,7 +19,9 @@ _DIFF = (
 )
 _APPLY = ("apply", "--whitespace=nowarn")
 # The user's own settings, such as line-end conversion, must not touch the copies that we compare.
-_SEALED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "XDG_CONFIG_HOME": os.devnull}
+_SEALED = {"GIT_CONFIG_NOSYSTEM": "1"} | dict.fromkeys(
+    ("GIT_CONFIG_GLOBAL", "HOME", "XDG_CONFIG_HOME"), os.devnull
+)
 
 
 def from_contents(old: Mapping[str, str | None], new: Mapping[str, str], modes_from: Path) -> str:
