@@ -1,16 +1,16 @@
 """Note something in an agent's buffer. This runs inside an agent's turn, so it imports little."""
 
 import json
-import re
+import os
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 from retro_ledger.agents import names
-from retro_ledger.errors import FormatError, InputError
+from retro_ledger.errors import InputError
 from retro_ledger.model import KINDS, LENGTHS, SEVERITIES, SOURCES, Observation, choice, problem_key, word
 from retro_ledger.redact import redact
-from retro_ledger.store import buffers, layout
+from retro_ledger.store import buffers
 from retro_ledger.system import files, git
 from retro_ledger.times import stamp
 from retro_ledger.workspace import Workspace
@@ -21,36 +21,40 @@ def observe(workspace: Workspace, observations: Sequence[Observation], agent: st
     entries = []
     for number, observation in enumerate(observations, 1):
         try:
-            entries.append(_checked(observation))
+            entries.append(as_fields(observation, workspace.now()))
         except InputError as error:
             raise type(error)(f"entry {number}: {error}" if observations[1:] else str(error)) from None
-    _record(workspace, names.calling(agent) or names.UNKNOWN, entries, 30)
+    if not entries:
+        return
+    agent = names.calling(agent) or names.UNKNOWN
+    commit, branch = git.head(workspace.root) if workspace.top else (None, None)
+    for entry in entries:
+        entry["system"]["retro"] |= {
+            key: value.encode(errors="replace").decode()
+            for key, value in (("commit", commit), ("branch", branch), ("session", _session(agent)))
+            if value
+        }
+    workspace.require_enabled()
+    buffers.append(workspace.root, workspace.top, agent, entries, 30)
+
+
+def _session(agent: str) -> str | None:
+    """The id that the agent's host gives its commands, and later its end hook."""
+    record = names.known(agent) or names.running()
+    return os.environ.get(record.session_variable) if record and record.session_variable else None
 
 
 def keep_findings(
     workspace: Workspace, agent: str, findings: Mapping[str, Observation], *, lock_timeout: float = 30
 ) -> int:
-    """Buffer each finding whose fingerprint the ledger has never seen, and say how many there were."""
-    from retro_ledger.store import retros
+    """Buffer findings as of now."""
+    from retro_ledger.capture import findings as dated
 
-    workspace.require_enabled()
-    if not findings:
-        return 0
-    # A lock apart from the buffers' own, so that two scans of one session cannot both find it new.
-    with files.locked(layout.writable(workspace.root, f"{layout.BUFFERS}/findings"), lock_timeout):
-        new = dict(findings)
-        # Buffers first: an entry that a drain moves meanwhile is then seen at least once.
-        for listed in (buffers.every_file(workspace.root, workspace.top), retros.paths(workspace.root)):
-            for path in listed:
-                with suppress(FormatError):
-                    content = files.read_bytes(workspace.root / path, limit=2**30)
-                    for seen in re.findall(rb"finding: *[\"']?(\w+)", content):
-                        new.pop(seen.decode(), None)
-        entries = [_checked(observation, clip=True) for observation in new.values()]
-        for entry, fingerprint in zip(entries, new, strict=True):
-            entry["system"]["retro"]["finding"] = fingerprint
-        _record(workspace, names.spelled(agent), entries, lock_timeout)
-    return len(entries)
+    new = [
+        dated.NewFinding(fingerprint=key, observation=it, agent=agent, time=workspace.now())
+        for key, it in findings.items()
+    ]
+    return dated.keep_findings(workspace, new, lock_timeout=lock_timeout)
 
 
 def from_json_lines(text: str, defaults: Mapping[str, str]) -> list[Observation]:
@@ -84,17 +88,17 @@ def _from_json(line: str, defaults: Mapping[str, str]) -> Observation:
         if not isinstance(value, str):
             raise InputError(f"{key} must be text")
     observation = Observation(**{"description": "", **defaults, **fields, "evidence": tuple(evidence)})
-    _checked(observation)
+    as_fields(observation, datetime.min.replace(tzinfo=UTC))
     return observation
 
 
-def _checked(observation: Observation, *, clip: bool = False) -> dict[str, Any]:
-    """The entry's fields, redacted."""
+def as_fields(observation: Observation, time: datetime, *, clip: bool = False) -> dict[str, Any]:
+    """The entry's fields, checked and redacted. With `clip`, text is cut to fit and never refused."""
     kind = "gift" if word(observation.kind) == "win" else choice("kind", observation.kind, KINDS)
     entry: dict[str, Any] = {"kind": kind}
     for field, (shortest, longest) in LENGTHS.items():
         typed = getattr(observation, field) or ""
-        text = _storable(field, typed.encode(errors="replace").decode() if clip else typed)
+        text = _storable(field, typed, clip=clip)
         # A mask may be longer or shorter than the secret, and neither should cost the entry.
         if not clip and (len(typed) < shortest or min(len(typed), len(text)) > longest):
             wanted = f"{shortest} to {longest:,}" if shortest else f"at most {longest:,}"
@@ -103,10 +107,16 @@ def _checked(observation: Observation, *, clip: bool = False) -> dict[str, Any]:
     if observation.severity:
         entry["severity"] = choice("severity", observation.severity, SEVERITIES)
     entry["system"] = {
-        "compound": {"status": "open", "source": choice("source", observation.source, SOURCES)},
+        "compound": {
+            "status": "open",
+            "source": choice("source", observation.source, SOURCES),
+            "first_seen_at": stamp(time, "milliseconds"),
+        },
         "retro": {
             "problem": observation.problem and problem_key(_storable("problem", observation.problem)),
-            "evidence": [_storable("evidence", pointer)[:500] for pointer in observation.evidence[:20]],
+            "evidence": [
+                _storable("evidence", place, clip=clip)[:500] for place in observation.evidence[:20]
+            ],
             **_failure(observation),
         },
     }
@@ -127,23 +137,8 @@ def _failure(observation: Observation) -> dict[str, str]:
     return {"command": failure.command, "error": failure.error}
 
 
-def _storable(field: str, text: str) -> str:
+def _storable(field: str, text: str, *, clip: bool = False) -> str:
     try:
-        text.encode()
+        return redact(text.encode(errors="replace" if clip else "strict").decode())
     except UnicodeEncodeError:
         raise InputError(f"the {field} is not valid UTF-8 text") from None
-    return redact(text)
-
-
-def _record(workspace: Workspace, agent: str, entries: list[dict[str, Any]], timeout: float) -> None:
-    if not entries:
-        return
-    commit, branch = git.head(workspace.root) if workspace.top else (None, None)
-    for entry in entries:
-        entry["system"]["compound"]["first_seen_at"] = stamp(workspace.now(), "milliseconds")
-        entry["system"]["retro"] |= {
-            "commit": commit,
-            "branch": branch and branch.encode(errors="replace").decode(),
-        }
-    workspace.require_enabled()
-    buffers.append(workspace.root, workspace.top, agent, entries, timeout)

@@ -36,13 +36,16 @@ class HookState:
     def __init__(self, root: Path) -> None:
         self._root = root
 
-    def claim_briefing(self, session: str) -> bool:
-        """True for only the first caller with this session."""
+    def claim(self, kind: str, key: str) -> bool:
+        """True for only the first caller with this kind and key."""
         try:
-            self._place("briefed", session).touch(exist_ok=False)
+            self._place(kind, key).touch(exist_ok=False)
         except FileExistsError:
             return False
         return True
+
+    def claim_briefing(self, session: str) -> bool:
+        return self.claim("briefed", session)
 
     def queue(self, ended: Ended) -> None:
         files.write(self._place("queue", ended.session), msgspec.json.encode(ended))
@@ -51,8 +54,6 @@ class HookState:
         """Sessions that are not yet recorded in full, newest first."""
         found = []
         for path in self._listed("queue"):
-            if path.suffix == ".tmp":
-                continue
             with suppress(FileNotFoundError, msgspec.DecodeError):
                 found.append(msgspec.json.decode(path.read_bytes(), type=Ended))
         return found
@@ -107,8 +108,5 @@ class HookState:
         return path
 
     def _listed(self, kind: str) -> list[Path]:
-        dated = []
-        for path in layout.writable(self._root, f"{FOLDER}/{kind}").glob("*"):
-            with suppress(FileNotFoundError):
-                dated.append((path.stat().st_mtime_ns, path))
-        return [path for _, path in sorted(dated, reverse=True)]
+        # A name with a dot is a write that is under way.
+        return files.newest_first(layout.writable(self._root, f"{FOLDER}/{kind}").glob("[!.]*"))

@@ -75,6 +75,7 @@ def change_entries(
         targets = {name: layout.writable(root, name) for name in edited}
         before_writing()
         for name, text in edited.items():
+            files.remove_leftovers(targets[name])
             files.write(targets[name], text)
     return sorted(edited)
 

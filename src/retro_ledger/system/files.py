@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -86,9 +86,12 @@ def write(path: Path, content: str | bytes, *, if_still: bytes | None = None) ->
 
     With `if_still`, a file whose content is something else by then is left alone, and this is False.
     """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.tmp")
+    # The new file grows in a folder that ignores itself, so that git sees nothing of a write that is killed.
+    folder = path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.tmp")
+    temporary = folder / "new"
+    folder.mkdir(parents=True)
     try:
+        (folder / ".gitignore").write_bytes(b"*")
         with temporary.open("xb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
@@ -100,13 +103,22 @@ def write(path: Path, content: str | bytes, *, if_still: bytes | None = None) ->
         temporary.replace(path)
         return True
     finally:
-        temporary.unlink(missing_ok=True)
+        _remove_unfinished(folder)
 
 
 def remove_leftovers(path: Path) -> None:
     """Delete what a process left beside `path` when it was killed while writing it."""
     for leftover in path.parent.glob(f".{path.name[:40]}.*.tmp"):
-        leftover.unlink()
+        _remove_unfinished(leftover)
+
+
+def _remove_unfinished(leftover: Path) -> None:
+    if leftover.is_symlink() or not leftover.is_dir():
+        leftover.unlink(missing_ok=True)  # The first release wrote a plain file.
+        return
+    for name in ("new", ".gitignore"):
+        (leftover / name).unlink(missing_ok=True)
+    leftover.rmdir()
 
 
 def append(path: Path, content: str | bytes) -> None:
@@ -121,6 +133,15 @@ def append(path: Path, content: str | bytes) -> None:
         except OSError:
             file.truncate(size)
             raise
+
+
+def newest_first(paths: Iterable[Path]) -> list[Path]:
+    """By the time of their last change, and without those that are deleted meanwhile."""
+    dated = []
+    for path in paths:
+        with suppress(FileNotFoundError):
+            dated.append((path.stat().st_mtime_ns, path))
+    return [path for _, path in sorted(dated, reverse=True)]
 
 
 def make_ignored(folder: Path) -> None:

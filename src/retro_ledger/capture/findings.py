@@ -1,0 +1,121 @@
+"""Put a scan's findings in the buffers as they happened, each once."""
+
+import re
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+from retro_ledger.agents import names
+from retro_ledger.capture import known
+from retro_ledger.capture.observe import as_fields
+from retro_ledger.failures.causes import cause_of
+from retro_ledger.failures.keeping import homeless
+from retro_ledger.iterables import grouped
+from retro_ledger.model import Failure, Observation
+from retro_ledger.store import buffers, layout, remembered
+from retro_ledger.store.remembered import Unsaved
+from retro_ledger.system import files
+from retro_ledger.workspace import Workspace
+
+#: Agents name a project's folder of transcripts after its path, as in `-home-ann-shop`.
+_DASHED_HOME = r"(?<=[/\\])-{0,2}(?:[A-Za-z]--)?(?:home|Users)-[^/\\]+(?=[/\\])"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NewFinding:
+    """A finding with the time, commit and branch of its own session.
+
+    Each piece of the observation's evidence is a place, which `: ` and an excerpt may follow.
+    """
+
+    fingerprint: str
+    observation: Observation
+    agent: str
+    time: datetime
+    session: str | None = None
+    commit: str | None = None
+    branch: str | None = None
+
+
+def keep_findings(workspace: Workspace, findings: Sequence[NewFinding], *, lock_timeout: float = 30) -> int:
+    """Buffer the findings that the ledger does not know yet, and say how many there were."""
+    workspace.require_enabled()
+    return _keep(workspace, [_unsaved(workspace, finding) for finding in findings], lock_timeout)
+
+
+def remember_failures(
+    workspace: Workspace, session: str, failures: Sequence[NewFinding], *, lock_timeout: float = 30
+) -> int:
+    """Remember a session's failures, and keep as findings those that another session had too.
+
+    Both sessions get the finding. Says how many were new.
+    """
+    workspace.require_enabled()
+    causes = {}
+    for finding in failures:
+        unsaved = _unsaved(workspace, finding)
+        own = unsaved.fields["system"]["retro"]
+        cause = cause_of(Failure(own.get("command", ""), own.get("error", "")))
+        if key := own["problem"] or (cause and cause.key):
+            causes[key] = unsaved
+    if not causes:
+        return 0
+    others = remembered.exchange(workspace.root, workspace.top, session, causes)
+    again = [
+        unsaved for other in others for key in causes if key in other for unsaved in (other[key], causes[key])
+    ]
+    return _keep(workspace, again, lock_timeout)
+
+
+def _keep(workspace: Workspace, findings: list[Unsaved], lock_timeout: float) -> int:
+    if not findings:
+        return 0
+    # A lock apart from the buffers' own, so that two scans of one session cannot both find it new.
+    with files.locked(layout.writable(workspace.root, f"{layout.BUFFERS}/findings"), lock_timeout):
+        new = known.new_only(workspace, findings)
+        workspace.require_enabled()
+        for agent, own in grouped(new, lambda finding: finding.agent).items():
+            entries = [finding.fields for finding in own]
+            buffers.append(workspace.root, workspace.top, agent, entries, lock_timeout)
+    return len(new)
+
+
+def _unsaved(workspace: Workspace, finding: NewFinding) -> Unsaved:
+    seen = finding.observation
+    observation = replace(
+        seen,
+        description=homeless(seen.description),
+        workaround=seen.workaround and homeless(seen.workaround),
+        evidence=tuple(dict.fromkeys(_portable(workspace, finding, place) for place in seen.evidence)),
+    )
+    fields = as_fields(observation, finding.time, clip=True)
+    fields["system"]["retro"] |= {
+        key: value.encode(errors="replace").decode()
+        for key, value in (
+            ("commit", finding.commit),
+            ("branch", finding.branch),
+            ("session", finding.session),
+            ("finding", finding.fingerprint),
+        )
+        if value
+    }
+    return Unsaved(names.spelled(finding.agent), fields)
+
+
+def _portable(workspace: Workspace, finding: NewFinding, evidence: str) -> str:
+    """Evidence that can be committed: it names no home folder, and no file that is about to be deleted."""
+    place, separator, excerpt = evidence.partition(": ")
+    path = Path(place)
+    if path.parent.name.startswith("retro-") and path.parent.parent == Path(tempfile.gettempdir()):
+        # An agent that keeps its sessions in a database exported this one for the hook.
+        place = f"{finding.agent} session {finding.session or path.stem}"
+    elif path.is_relative_to(workspace.root):
+        place = path.relative_to(workspace.root).as_posix()
+    elif path.is_relative_to(Path.home()):
+        place = f"~/{path.relative_to(Path.home()).as_posix()}"
+    # A shell still finds the file through the `*`.
+    dashed_home = re.sub(r"\W", "-", str(Path.home())).strip("-")
+    place = "/".join("*" if dashed_home and f"-{dashed_home}" in part else part for part in place.split("/"))
+    return homeless(re.sub(_DASHED_HOME, "*", place) + separator + excerpt)

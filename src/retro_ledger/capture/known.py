@@ -1,0 +1,112 @@
+"""Which findings the ledger has already: kept before on any branch, or noted by the agent itself."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+
+from retro_ledger.agents import names
+from retro_ledger.errors import FormatError
+from retro_ledger.failures.causes import cause_of
+from retro_ledger.model import GOOD_NEWS, Entry
+from retro_ledger.store import buffers, layout, retros, unreviewed, worktrees
+from retro_ledger.store.remembered import Unsaved
+from retro_ledger.system import git
+from retro_ledger.workspace import Workspace
+
+#: How far from an incident a note of it may be, when the note does not name its session.
+NEAR = timedelta(hours=2)
+#: The share of a finding's words that a note in other words must have.
+SAME_WORDS = 0.5
+
+
+def new_only(workspace: Workspace, findings: Sequence[Unsaved]) -> list[Unsaved]:
+    """The findings that would tell the ledger something new, in their order."""
+    root, top, now = workspace.root, workspace.top, workspace.now()
+    new = {finding.fields["system"]["retro"]["finding"]: finding for finding in findings}
+    incidents = [unreviewed.as_entry(finding, 1, now) for finding in new.values()]
+    # Buffers first: an entry that a drain moves meanwhile is then seen at least once.
+    unsaved = [*buffers.every_file(root, top), *worktrees.copies(root, top)]
+    kept = {mark for path in unsaved for mark in unreviewed.fingerprints(unreviewed.content_of(path))}
+    notes = [unreviewed.as_entry(it, 1, now) for it in unreviewed.buffered(root, top, now, findings=False)]
+    sessions = {(it.session or "").encode() for it in incidents}
+    days = {(it.first_seen_at + shift).date().isoformat() for it in incidents for shift in (-NEAR, NEAR)}
+    with_notes = []
+    for path in retros.paths(root):
+        content = unreviewed.content_of(root / path)
+        marks = unreviewed.fingerprints(content)
+        kept |= marks
+        if content.count(b"description:") > len(marks) and (
+            path.split("/")[-2] in days or sessions.intersection(re.findall(rb'session: "(.+)"', content))
+        ):
+            with_notes.append(path)
+    if top and new.keys() - kept:
+        kept |= _on_other_branches(root)
+    if new.keys() - kept:
+        kept |= _noted(incidents, [*notes, *_saved_notes(root, with_notes)])
+    return [finding for fingerprint, finding in new.items() if fingerprint not in kept]
+
+
+def _on_other_branches(root: Path) -> set[str]:
+    """Each retro that differs from HEAD's is read once, however many branches have it."""
+    tips = (git.ask(root, "rev-parse", "--branches", "--remotes", "--glob=refs/stas[h]") or "").split()
+    asked = "".join(f"{tip}:./{layout.RETROS}\n" for tip in ("HEAD", *set(tips)))
+    # In a partial clone, git would otherwise fetch whatever is missing.
+    offline = {"GIT_NO_LAZY_FETCH": "1"}
+    answers = (
+        git.ask(root, "cat-file", "--batch-check=%(objectname)", stdin=asked, env=offline) or "none here"
+    )
+    here, *elsewhere = answers.splitlines()
+    trees = {tree for tree in elsewhere if tree != here and " " not in tree}
+    if not trees:
+        return set()
+    wanted = "".join(f"{tree}\n" for tree in (*trees, *([] if " " in here else [f"^{here}"])))
+    listing = ("rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--stdin")
+    objects = git.ask(root, *listing, stdin=wanted, env=offline)
+    content = objects and git.ask(root, "cat-file", "--batch", stdin=f"{objects}\n", env=offline)
+    return unreviewed.fingerprints((content or "").encode(errors="replace"))
+
+
+def _saved_notes(root: Path, paths: list[str]) -> Iterator[Entry]:
+    for path in paths:
+        with suppress(FormatError):
+            yield from (entry for entry in retros.read(root, path, []).entries if not entry.finding)
+
+
+def _noted(incidents: list[Entry], notes: list[Entry]) -> set[str]:
+    """The fingerprints of the incidents that a note tells of. One note stands for one session's."""
+    found = set()
+    latest = max(incidents, key=lambda it: it.first_seen_at).session
+    for note in notes:
+        told = [it for it in incidents if _same_session(note, it, latest) and _same_incident(note, it)]
+        if told:
+            nearest = min(told, key=lambda it: abs(it.first_seen_at - note.first_seen_at))
+            found |= {it.finding or "" for it in told if it.session == nearest.session}
+    return found
+
+
+def _same_session(note: Entry, incident: Entry, latest: str | None) -> bool:
+    if note.session and incident.session:
+        return note.session == incident.session
+    if names.canonical(note.agent) not in (names.canonical(incident.agent), names.UNKNOWN):
+        return False
+    # A note that still waits with no session goes to the next one to end.
+    if note.path == layout.BUFFERS and incident.session == latest:
+        return True
+    return abs(note.first_seen_at - incident.first_seen_at) <= NEAR
+
+
+def _same_incident(note: Entry, incident: Entry) -> bool:
+    from retro_ledger.grouping.likeness import coverage
+
+    if note.kind in GOOD_NEWS:
+        return False
+    if note.problem and note.problem == incident.problem:
+        return True
+    noted, found = (entry.failure and cause_of(entry.failure) for entry in (note, incident))
+    if noted and found:
+        return noted.key == found.key
+    said = f"{note.description} {note.workaround or ''}"
+    tellings = (incident.description, *([found.line, found.title] if found else []))
+    return any(coverage(text, said) >= SAME_WORDS for text in tellings if text)

@@ -1,0 +1,65 @@
+"""What this machine knows and no retro holds yet: buffered entries, and remembered failures."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from retro_ledger.errors import FormatError
+from retro_ledger.model import Entry
+from retro_ledger.store import blocks, buffers, claims, conform, layout, remembered, retros
+from retro_ledger.store.remembered import Unsaved
+from retro_ledger.store.retros import table, text_of
+from retro_ledger.system import files
+from retro_ledger.times import stamp
+
+
+def entries(root: Path, top: Path | None, now: datetime) -> list[Entry]:
+    """As if each session were a retro. This takes no lock and writes nothing.
+
+    A remembered failure may also be in a retro by now, under the same `finding`.
+    """
+    found = list(buffered(root, top, now))
+    taken = {mark for path in buffers.every_file(root, top) for mark in fingerprints(content_of(path))}
+    for path in remembered.paths(root, top):
+        for unsaved in remembered.read(path).values():
+            if unsaved.fields["system"]["retro"]["finding"] not in taken:
+                found.append(unsaved)
+    return [as_entry(unsaved, number, now) for number, unsaved in enumerate(found, 1)]
+
+
+def buffered(root: Path, top: Path | None, now: datetime, *, findings: bool = True) -> Iterator[Unsaved]:
+    """The entries of this checkout's buffers. What cannot be read is for a drain to report."""
+    for buffer in buffers.find(root, top):
+        with suppress(FormatError):
+            for block in claims.unclaimed(buffer):
+                if findings or not block.finding:
+                    with suppress(FormatError):
+                        yield Unsaved(buffer.agent, conform.entry(blocks.parse(block), now, []))
+
+
+def as_entry(unsaved: Unsaved, number: int, now: datetime) -> Entry:
+    """Its `path` is the folder of buffers, and its ref names nothing in the ledger."""
+    session = text_of(table(unsaved.fields["system"], "retro"), "session")
+    document = {
+        "schema_version": "1.0",
+        "retro_id": f"unsaved-{unsaved.agent}-{re.sub('[<>]', '', session or '')}",
+        "agent": unsaved.agent,
+        "started_at": stamp(now),
+        "entries": [unsaved.fields | {"id": f"NEW-{number:03}"}],
+    }
+    return retros.decode(document, layout.BUFFERS, []).entries[0]
+
+
+def fingerprints(content: bytes) -> set[str]:
+    """The findings in a buffer or a retro, told without the cost of parsing."""
+    return {found.decode() for found in re.findall(rb"finding: *[\"']?(\w+)", content)}
+
+
+def content_of(path: Path) -> bytes:
+    """Empty for a file that cannot be read."""
+    try:
+        return files.read_bytes(path, limit=2**30)
+    except FormatError:
+        return b""
