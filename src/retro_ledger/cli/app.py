@@ -5,7 +5,19 @@ from typing import Annotated
 
 import typer
 
-from retro_ledger.cli import capture, console, entries, fixes, harvest, hook, init, lessons, scan
+from retro_ledger.cli import (
+    capture,
+    check,
+    console,
+    entries,
+    fixes,
+    harvest,
+    hook,
+    init,
+    lessons,
+    metrics,
+    scan,
+)
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -52,9 +64,9 @@ for command in (
     fixes.propose,
     fixes.value,
     scan.scan,
-    scan.metrics,
+    metrics.metrics,
     lessons.lessons,
-    entries.check,
+    check.check,
     hook.hook,
 ):
     app.command()(command)

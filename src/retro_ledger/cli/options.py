@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
+from retro_ledger.cli import console
 from retro_ledger.ledger import Ledger
+from retro_ledger.store import layout
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Agree without being asked.")]
@@ -22,8 +24,13 @@ def flag(name: str, help: str) -> object:
 
 
 def ledger(context: typer.Context) -> Ledger:
-    """The ledger at the folder that `-C` names."""
-    return Ledger(context.obj)
+    """The ledger at the folder that `-C` names. Settings that are passed over are warned of."""
+    from retro_ledger import settings
+
+    found = Ledger(context.obj)
+    if not (found.root / layout.SENTINEL).exists():
+        console.warn(settings.read(found.root).unknown_keys)
+    return found
 
 
 def path(context: typer.Context, given: Path) -> Path:

@@ -1,4 +1,4 @@
-"""`retro scan` and `retro metrics`."""
+"""`retro scan`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -54,19 +54,3 @@ def scan(
     if result.kept is not None:
         step = " `retro drain --action all` saves them." if result.kept else ""
         console.note(f"Kept {counted(result.kept, 'new finding')}.{step}")
-
-
-def metrics(
-    context: typer.Context,
-    paths: Annotated[list[Path], typer.Argument(help=_PATHS, show_default=False)],
-    json: options.Json = False,
-) -> None:
-    """Report what runs cost, and how their work flowed."""
-    from retro_ledger.views.scan import metrics as view
-
-    result = options.ledger(context).metrics([options.path(context, path).absolute() for path in paths])
-    console.warn(result.warnings)
-    if json:
-        console.out_json(view.document(result))
-    else:
-        console.out(view.text(result, Path.cwd()))
