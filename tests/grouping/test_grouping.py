@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from retro_ledger.grouping.grouping import Group, Note, closely_matches, group
+from retro_ledger.grouping.grouping import Note, closely_matches, group
+from retro_ledger.grouping.titles import shared_terms
 
 PORT = [
     "The dev server keeps port 3000 after a crash.",
@@ -66,18 +67,20 @@ NOTES = st.lists(
         Note,
         st.sampled_from(TEXTS[:12]) | st.text(max_size=20),
         st.sampled_from(["", "Restarted it."]),
-        key=st.sampled_from([None, None, "a", "b"]),
+        key=st.sampled_from(["", "", "a", "b"]),
+        cause=st.sampled_from(["", "", "x", "y"]),
+        standing=st.booleans(),
     ),
     max_size=14,
 )
 
 
-def notes_of(texts, key=None):
+def notes_of(texts, key=""):
     return [Note(text, key=key) for text in texts]
 
 
 def partition(notes):
-    return sorted(sorted(found.members) for found in group(notes))
+    return sorted(sorted(found) for found in group(notes))
 
 
 @pytest.mark.parametrize("fault", [fault for fault in FAULTS if len(fault) > 1], ids=lambda fault: fault[0])
@@ -91,7 +94,7 @@ def test_no_two_unrelated_faults_join_over_stock_phrases_or_one_word():
 
 
 def test_a_mixed_ledger_falls_into_its_faults():
-    found = {frozenset(TEXTS[member] for member in each.members) for each in group(notes_of(TEXTS))}
+    found = {frozenset(TEXTS[member] for member in each) for each in group(notes_of(TEXTS))}
     assert found == set(map(frozenset, FAULTS))
 
 
@@ -104,7 +107,7 @@ def test_a_ledger_that_is_nearly_all_one_problem_does_not_scatter():
 
 def test_texts_that_differ_only_in_details_join_whatever_their_remedies():
     notes = [Note("ENOSPC at /tmp/a", "Pruned old images."), Note("ENOSPC at /var/b", hint="Buy a disk")]
-    assert group(notes) == [Group((0, 1), ("ENOSPC",))]
+    assert group(notes) == [[0, 1]]
 
 
 def test_the_same_remedy_does_not_join_different_faults():
@@ -117,7 +120,8 @@ def test_the_same_remedy_does_not_join_different_faults():
 
 def test_the_most_typical_note_leads_and_terms_are_as_written():
     texts = ["Migrations deadlock on staging", "Migrations deadlock", "Nightly migrations deadlock Postgres"]
-    assert group(notes_of(texts)) == [Group((1, 0, 2), ("Migrations", "deadlock"))]
+    assert group(notes_of(texts)) == [[1, 0, 2]]
+    assert shared_terms(texts) == ("Migrations", "deadlock")
 
 
 def test_the_same_key_joins_and_attracts_each_of_its_wordings():
@@ -145,21 +149,61 @@ def test_chance_words_do_not_scatter_a_problem_in_a_large_ledger():
 @given(NOTES)
 def test_every_note_is_in_one_group_and_every_key_has_a_group_of_its_own(notes):
     groups = group(notes)
-    assert sorted(member for found in groups for member in found.members) == list(range(len(notes)))
-    keys = [{notes[member].key for member in found.members} - {None} for found in groups]
+    assert sorted(member for found in groups for member in found) == list(range(len(notes)))
+    keys = [{notes[member].key for member in found} - {""} for found in groups]
     assert sorted(list(found) for found in keys if found) == sorted([key] for key in set().union(*keys))
+
+
+@given(NOTES)
+def test_unkeyed_notes_with_one_cause_are_in_one_group(notes):
+    for cause in "xy":
+        homes = [it for it in group(notes) if any(notes[n].cause == cause and not notes[n].key for n in it)]
+        assert len(homes) <= 1
+
+
+def test_the_same_cause_joins_any_wording_but_never_two_keys():
+    notes = [Note(PORT[0], cause="x"), Note(DISK[0], cause="x"), Note(PYTHON[0])]
+    assert partition(notes) == [[0, 1], [2]]
+    keyed = [Note(PORT[0], key="a", cause="x"), Note(PORT[0], key="b", cause="x"), Note(DISK[0], key="b")]
+    assert partition([*keyed, Note(DISK[0], key="a", cause="x"), Note(DISK[1], cause="x")]) == [
+        [0, 3, 4],
+        [1, 2],
+    ]
+
+
+def test_two_known_causes_stay_apart_however_alike_their_notes_are():
+    notes = [Note(f"{tool} is not installed in the dev container", cause=tool) for tool in ("jq", "ripgrep")]
+    assert partition(notes) == [[0, 1]]
+    assert partition([note._replace(standing=True) for note in notes]) == [[0], [1]]
+
+
+@pytest.mark.parametrize(
+    ("wording", "one", "other", "apart"),
+    [
+        ("Request to the billing API failed with status code {}", 401, 504, True),
+        ("The billing API returns {} for the invoice export", 403, 500, True),
+        ("The billing API gave a {} error on export", 404, 429, True),
+        ("The container build died with exit code {}", 137, 127, True),
+        ("The compiler rejects the invoice model with TS{}", 2345, 2307, True),
+        ("The invoice query returns {} rows and is slow", 500, 420, False),
+        ("The invoice parser crashes at line {}", 401, 504, False),
+    ],
+)
+def test_only_numbers_that_name_a_fault_tell_two_notes_apart(wording, one, other, apart):
+    notes = notes_of(wording.format(number) for number in (one, other, one))
+    assert partition(notes) == ([[0, 2], [1]] if apart else [[0, 1, 2]])
 
 
 @given(NOTES, st.randoms())
 def test_the_order_of_the_notes_changes_nothing(notes, random):
     def outcome(notes):
-        return [([notes[member] for member in found.members], found.terms) for found in group(notes)]
+        return [[notes[member] for member in found] for found in group(notes)]
 
     assert outcome(random.sample(notes, len(notes))) == outcome(notes)
 
 
 def test_the_hash_seed_changes_nothing():
-    code = f"from retro_ledger.analysis.grouping import *; print(ascii(group([*map(Note, {TEXTS!a})])))"
+    code = f"from retro_ledger.grouping.grouping import *; print(ascii(group([*map(Note, {TEXTS!a})])))"
     outputs = {
         subprocess.check_output([sys.executable, "-c", code], env={**os.environ, "PYTHONHASHSEED": seed})
         for seed in "12"

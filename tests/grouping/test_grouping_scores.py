@@ -37,7 +37,7 @@ def labelled(corpus):
 
 def homes(ledger):
     groups = group([note for note, _ in ledger])
-    home = {member: number for number, found in enumerate(groups) for member in found.members}
+    home = {member: number for number, found in enumerate(groups) for member in found}
     return [home[index] for index in range(len(ledger))]
 
 

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from retro_ledger.grouping.terms import similarity, spellings, terms
+from retro_ledger.grouping.likeness import similarity
+from retro_ledger.grouping.terms import spellings, terms
 
 
 @pytest.mark.parametrize(

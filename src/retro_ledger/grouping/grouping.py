@@ -1,13 +1,14 @@
 """Group notes into problems. docs/problems.md explains the method and its limits."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from retro_ledger.grouping import lexicon
-from retro_ledger.grouping.linkage import Cluster, clusters
-from retro_ledger.grouping.terms import Vector, dot, spellings, summed, terms, unit
+from retro_ledger.grouping.linkage import Node, merge
+from retro_ledger.grouping.terms import Vector, dot, fault_codes, summed, terms, unit
 from retro_ledger.grouping.vectors import Profile, profile, vectors
 
 #: The likeness that leaves little doubt: to one note, and to the sum of several, which is a fuller picture.
@@ -18,41 +19,30 @@ _TELLING = 1.0
 _SOLVED = re.compile(lexicon.SOLVED)
 #: How many members speak for a group.
 _SAMPLE = 12
-_TERMS_SHOWN = 5
 _STEPS_A_REPORT = 500
 
 
-@dataclass(frozen=True, slots=True)
-class Note:
-    """What grouping reads of an entry. `hint` is its suggested encoding; `key` overrules the text."""
+class Note(NamedTuple):
+    """What grouping reads of an entry. `hint` is its suggested encoding; `key` overrules the text.
+
+    `cause` identifies its failure, and `error` is that failure's telling line. A `standing` cause is a
+    known one, so that two different ones are surely two faults.
+    """
 
     text: str
     workaround: str = ""
     hint: str = ""
-    key: str | None = None
+    key: str = ""
+    cause: str = ""
+    error: str = ""
+    standing: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Group:
-    """Indexes of the notes of one problem, most typical first, and a few words that they share."""
+def group(notes: Sequence[Note], progress: Callable[[int, int], None] | None = None) -> list[list[int]]:
+    """The indexes of each problem's notes, most typical first, whatever the order of the notes.
 
-    members: tuple[int, ...]
-    terms: tuple[str, ...]
-
-
-@dataclass(slots=True)
-class _Wording:
-    """Notes whose texts have the same terms. They count once, and always stay together."""
-
-    notes: list[int]
-    key: str | None
-
-
-def group(notes: Sequence[Note], progress: Callable[[int, int], None] | None = None) -> list[Group]:
-    """Put every note in exactly one group, largest group first, whatever the order of the notes.
-
-    The same key always joins, different keys never do, and a keyed note attracts unkeyed ones like it.
-    A group of one has no shared terms. `progress` hears the steps done and the steps in all, now and then.
+    The same key always joins, and different keys never do. Short of that, so does the same cause. A keyed
+    note attracts unkeyed ones like it. `progress` hears the steps done and the steps in all, now and then.
     """
     steps = 2 * len(notes) + 1
 
@@ -60,23 +50,26 @@ def group(notes: Sequence[Note], progress: Callable[[int, int], None] | None = N
         if progress and done % _STEPS_A_REPORT == 0:
             progress(done, steps)
 
+    notes = _keyed_by_cause(notes)
     wordings, profiles = _wordings(notes, tick)
     points = vectors(profiles)
-    keys = [wording.key for wording in wordings]
+    leaves = []
+    same_cause = defaultdict(list)
+    for index, wording in enumerate(wordings):
+        note = notes[wording[0]]
+        causes = (note.cause,) if note.standing else ()
+        leaves.append(Node([index], points[index], note.key, causes, fault_codes(note.text)))
+        if note.cause and not note.key:
+            same_cause[note.cause].append(index)
     groups = []
-    for cluster in _join_keys(clusters(points, keys, lambda done: tick(len(notes) + done))):
-        ranked = sorted(cluster.members)
+    for node in _join_keys(merge(leaves, same_cause.values(), lambda done: tick(len(notes) + done))):
+        ranked = sorted(node.members)
         if len(ranked) > 2:
-            ranked.sort(key=lambda member: -dot(points[member], cluster.total))
-        members = tuple([note for member in ranked for note in wordings[member].notes])
-        if len(ranked) > 1:
-            shared = {term: cluster.total[term] - weight for term, weight in points[ranked[0]].items()}
-        else:
-            shared = dict(terms(notes[members[0]].text)) if len(members) > 1 else {}
-        groups.append(Group(members, _as_written(shared, notes[members[0]].text)))
+            ranked.sort(key=lambda member: -dot(points[member], node.total))
+        groups.append([index for member in ranked for index in wordings[member]])
     if progress:
         progress(steps, steps)
-    return sorted(groups, key=lambda found: -len(found.members))
+    return sorted(groups, key=len, reverse=True)
 
 
 def closely_matches(note: Note, others: Sequence[Note]) -> bool:
@@ -106,40 +99,37 @@ def _centre(texts: tuple[str, ...]) -> Vector:
     return unit(summed(unit(terms(text)) for text in sorted(set(texts))))
 
 
-def _wordings(notes: Sequence[Note], tick: Callable[[int], None]) -> tuple[list[_Wording], list[Profile]]:
-    """The distinct wordings and their profiles, in an order that depends on their content alone."""
-    content = [(note.text, note.workaround, note.hint, note.key or "") for note in notes]
-    found: dict[tuple[str, ...], _Wording] = {}
+def _keyed_by_cause(notes: Sequence[Note]) -> Sequence[Note]:
+    """The notes, where an unkeyed one has taken the key that most notes with its cause have."""
+    uses = Counter((note.cause, note.key) for note in notes if note.cause and note.key)
+    keys = dict(sorted(uses, key=lambda pair: (uses[pair], pair)))
+    return [
+        note._replace(key=keys[note.cause]) if note.cause in keys and not note.key else note for note in notes
+    ]
+
+
+def _wordings(notes: Sequence[Note], tick: Callable[[int], None]) -> tuple[list[list[int]], list[Profile]]:
+    """Notes with the same terms, key and cause, which count once, and the profile of each such wording.
+
+    Their order depends on their content alone.
+    """
+    found: dict[tuple[str, ...], list[int]] = {}
     profiles = []
-    for done, index in enumerate(sorted(range(len(notes)), key=content.__getitem__), 1):
-        text, workaround, hint, key = content[index]
-        described = terms(text) or {text: 1.0}
-        name = (key, *sorted(described))
-        if name in found:
-            found[name].notes.append(index)
-        else:
-            found[name] = _Wording([index], key or None)
-            profiles.append(profile(described, workaround, hint))
+    for done, index in enumerate(sorted(range(len(notes)), key=notes.__getitem__), 1):
+        note = notes[index]
+        described = terms(note.text) or {note.text: 1.0}
+        same = found.setdefault((note.key, note.cause, *sorted(described)), [])
+        if not same:
+            profiles.append(profile(described, note.workaround, note.hint, note.error))
+        same.append(index)
         tick(done)
     return list(found.values()), profiles
 
 
-def _join_keys(found: list[Cluster]) -> list[Cluster]:
+def _join_keys(nodes: list[Node]) -> list[Node]:
     """Keys join last, so that each way of wording a keyed problem attracts its own like."""
-    first: dict[str, Cluster] = {}
-    for cluster in found:
-        if cluster.key and first.setdefault(cluster.key, cluster) is not cluster:
-            first[cluster.key].absorb(cluster, 0.0)
-    return [cluster for cluster in found if not cluster.key or first[cluster.key] is cluster]
-
-
-def _as_written(weights: Mapping[str, float], text: str) -> tuple[str, ...]:
-    """The weightiest terms as the text spells them, less those that are part of another."""
-    written = spellings(text) if weights else {}
-    shown: list[str] = []
-    for term in sorted(weights, key=weights.__getitem__, reverse=True):
-        if len(shown) == _TERMS_SHOWN or not weights[term]:
-            break
-        if term in written and not any(written[term] in word for word in shown):
-            shown.append(written[term])
-    return tuple(shown)
+    first: dict[str, Node] = {}
+    for node in nodes:
+        if node.key and first.setdefault(node.key, node) is not node:
+            first[node.key].absorb(node, 0.0)
+    return [node for node in nodes if not node.key or first[node.key] is node]

@@ -1,48 +1,58 @@
-"""Merge vectors into clusters, the most alike first, in near-linear time."""
+"""Agglomerative clustering of sparse vectors, the most alike first, in near-linear time."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from heapq import heapify, heappop, heappush
 from itertools import islice
 
 from retro_ledger.grouping.terms import Vector, dot
 
-#: The likeness at which two clusters merge. Two lone vectors have no third to confirm them, and need more.
+#: The likeness at which two nodes merge. Two lone vectors have no third to confirm them, and need more.
 _ALIKE = 0.24
 _ALIKE_ALONE = 0.29
 #: 0 is average linkage, which scatters a problem told in many ways; 1 is the cosine of the centroids,
-#: which lets a large cluster swallow its whole topic.
+#: which lets a large node swallow its whole topic.
 _LENIENCY = 0.3
 
-#: The search for neighbours: a vector is filed under its strongest terms, meets the latest vectors filed
-#: under each until it has had enough meetings, and is compared in full with those that it met most often.
-_STRONGEST = 12
-_LATEST = 20
-_MEETINGS = 56
-_COMPARED = 8
+#: Neighbours come from an inverted index of each vector's strongest terms. The latest postings of each
+#: term are read, up to a limit, and the candidates with most postings are compared in full.
+_INDEXED_TERMS = 12
+_POSTINGS_A_TERM = 20
+_POSTINGS_LIMIT = 56
+_CANDIDATE_LIMIT = 8
 #: The comparing stops at this many that are not worth a link: most vectors have few neighbours or none.
 _MISSES = 3
 _WORTH_A_LINK = 0.22
-#: A vector this close to an earlier one is not filed, so that one loud problem cannot crowd out the rest.
-_ECHO = 0.6
+#: A vector this close to an earlier one is not indexed, so that one loud problem cannot crowd out the rest.
+_NEAR_DUPLICATE = 0.6
 
-#: Negated likeness, two vectors, and how many members their clusters had when it was measured.
+#: Negated likeness, two vectors, and how many members their nodes had when it was measured.
 _Link = tuple[float, int, int, int]
 
 
 @dataclass(slots=True)
-class Cluster:
-    """Indexes of vectors, their sum, its squared length, and the key that one of them carries."""
+class Node:
+    """Indexes of vectors, their sum and its squared length.
+
+    Two nodes never merge when both have a `key`, `causes` or `codes`, and those differ.
+    """
 
     members: list[int]
     total: Vector
-    key: str | None
+    key: str | None = None
+    causes: tuple[str, ...] = ()
+    codes: tuple[str, ...] = ()
     square: float = 1.0
     scale: float = 1.0
 
-    def absorb(self, other: "Cluster", product: float) -> None:
-        """Take in another cluster, given the inner product of the two sums."""
+    def contradicts(self, other: "Node") -> bool:
+        if self.key and other.key:
+            return self.key != other.key
+        return _disjoint(self.causes, other.causes) or _disjoint(self.codes, other.codes)
+
+    def absorb(self, other: "Node", product: float) -> None:
+        """Take in another node, given the inner product of the two sums."""
         if len(self.members) == 1:  # until now the sum was the caller's own vector
             self.total = dict(self.total)
         total = self.total
@@ -50,36 +60,47 @@ class Cluster:
             total[term] = total.get(term, 0.0) + weight
         self.members += other.members
         self.key = self.key or other.key
+        if other.causes or other.codes:
+            self.causes = tuple({*self.causes, *other.causes})
+            self.codes = tuple({*self.codes, *other.codes})
         self.square += other.square + 2 * product
         self.scale = len(self.members) ** (1 - _LENIENCY) * self.square ** (_LENIENCY / 2)
 
 
-def clusters(
-    vectors: Sequence[Vector], keys: Sequence[str | None], tick: Callable[[int], None]
-) -> list[Cluster]:
-    """Cluster vectors of about unit length, never joining two different keys.
+def _disjoint(ours: tuple[str, ...], theirs: tuple[str, ...]) -> bool:
+    return bool(ours and theirs) and set(ours).isdisjoint(theirs)
 
-    Each vector lists its strongest terms first, and may leave out those that no other has.
-    `tick` hears how many vectors have been searched.
+
+def merge(
+    leaves: Sequence[Node], together: Iterable[Sequence[int]], tick: Callable[[int], None]
+) -> list[Node]:
+    """Merge nodes of one vector each. The indexes in each list of `together` start as one node.
+
+    A vector has about unit length, lists its strongest terms first, and may leave out those that no
+    other has. `tick` hears how many vectors have been searched.
     """
-    homes = [Cluster([index], vector, keys[index]) for index, vector in enumerate(vectors)]
-    links = _links(vectors, keys, tick)
+    links = _links(leaves, tick)
     heapify(links)
+    homes = list(leaves)
+    for first, *others in together:
+        for other in others:
+            homes[first].absorb(homes[other], dot(homes[first].total, homes[other].total))
+            homes[other] = homes[first]
     measured: dict[tuple[int, int], int] = {}
     while links:
-        claim, left, right, size_then = heappop(links)
+        negated, left, right, size_then = heappop(links)
         a, b = homes[left], homes[right]
-        if a is b or (a.key and b.key and a.key != b.key):
+        if a is b:
             continue
         if len(a.members) < len(b.members):
             a, b = b, a
         size, pair = len(a.members) + len(b.members), (a.members[0], b.members[0])
-        # Many links run between the same two clusters. One speaks for all until they have grown.
+        # Many links run between the same two nodes. One speaks for all until they have grown.
         if size_then == 2 and size < 1.25 * measured.get(pair, 0):
             continue
         measured[pair] = size
-        likeness = -claim if size == size_then else dot(a.total, b.total) / (a.scale * b.scale)
-        if likeness < (_ALIKE if size > 2 else _ALIKE_ALONE):
+        likeness = -negated if size == size_then else dot(a.total, b.total) / (a.scale * b.scale)
+        if likeness < (_ALIKE if size > 2 else _ALIKE_ALONE) or a.contradicts(b):
             continue
         if links and likeness < -links[0][0]:
             heappush(links, (-likeness, left, right, size))
@@ -92,38 +113,39 @@ def clusters(
     return [home for index, home in enumerate(homes) if home.members[0] == index]
 
 
-def _links(vectors: Sequence[Vector], keys: Sequence[str | None], tick: Callable[[int], None]) -> list[_Link]:
+def _links(leaves: Sequence[Node], tick: Callable[[int], None]) -> list[_Link]:
     """Link each vector to the few earlier ones that it is most like.
 
-    Keyed vectors go first and never count as echoes, so that an unkeyed one can choose between rival keys.
+    Keyed vectors go first and hide no other, so that an unkeyed one can choose between rival keys.
     """
-    filed: defaultdict[str, list[int]] = defaultdict(list)
+    postings: defaultdict[str, list[int]] = defaultdict(list)
     links: list[_Link] = []
-    for done, index in enumerate(sorted(range(len(vectors)), key=lambda index: not keys[index]), 1):
-        vector = vectors[index]
-        strongest = list(islice(vector, _STRONGEST))
-        echo, misses = False, 0
-        for other in _most_met(strongest, filed):
-            likeness = dot(vector, vectors[other])
+    for done, index in enumerate(sorted(range(len(leaves)), key=lambda index: not leaves[index].key), 1):
+        leaf = leaves[index]
+        strongest = list(islice(leaf.total, _INDEXED_TERMS))
+        duplicate, misses = False, 0
+        for candidate in _candidates(strongest, postings):
+            other = leaves[candidate]
+            likeness = dot(leaf.total, other.total)
             if likeness >= _WORTH_A_LINK:
-                links.append((-likeness, other, index, 2))
+                links.append((-likeness, candidate, index, 2))
             else:
                 misses += 1
-            echo = likeness >= _ECHO and not keys[other]
-            if echo or misses == _MISSES:
+            duplicate = likeness >= _NEAR_DUPLICATE and not other.key and not leaf.contradicts(other)
+            if duplicate or misses == _MISSES:
                 break
-        if not echo:
+        if not duplicate:
             for term in strongest:
-                filed[term].append(index)
+                postings[term].append(index)
         tick(done)
     return links
 
 
-def _most_met(terms: list[str], filed: defaultdict[str, list[int]]) -> list[int]:
-    met: list[int] = []
+def _candidates(terms: list[str], postings: defaultdict[str, list[int]]) -> list[int]:
+    read: list[int] = []
     for term in terms:
-        met += filed[term][-_LATEST:]
-        if len(met) > _MEETINGS:
+        read += postings[term][-_POSTINGS_A_TERM:]
+        if len(read) > _POSTINGS_LIMIT:
             break
-    meetings = Counter(met)
-    return sorted(meetings, key=meetings.__getitem__, reverse=True)[:_COMPARED]
+    shared_terms = Counter(read)
+    return sorted(shared_terms, key=shared_terms.__getitem__, reverse=True)[:_CANDIDATE_LIMIT]

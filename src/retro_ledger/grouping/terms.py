@@ -11,8 +11,8 @@ from retro_ledger.grouping.words import words
 
 #: The schema's longest description. What follows in a longer text is a pasted log.
 _READ = 2000
-_STOCK = 0.35
-#: That something is missing is half a fault: the other half is what.
+STOCK_WEIGHT = 0.35
+#: "Missing" and its synonyms count for less than the name of the thing that is missing.
 _ABSENCE = 0.6
 #: Commands and messages in backticks come back letter for letter, unlike the prose around them.
 _QUOTED = 1.25
@@ -22,6 +22,15 @@ _AFTERMATH = 0.6
 _OPENERS = dict.fromkeys(lexicon.CAUSE.split(), _CAUSE) | dict.fromkeys(lexicon.AFTERMATH.split(), _AFTERMATH)
 _MISSING = re.compile(lexicon.MISSING)
 _CLAUSE_END = re.compile(r"(?:;|(?<![./])(?<!\b\w\.\w)\.)\Z")
+#: A number that names a fault: an HTTP status, an exit code that stands for a signal, or a compiler's code.
+_FAULT_CODE = (
+    r"(?i:\b(?:http(?:/[\d.]+)?|status|code|error|returns?|returned|responds?|responded|answers?|answered"
+    r"|got|gets|gives|gave|(?:fail|fails|failed|respond|responds|responded) with)(?: an?)?[ :=`]{1,3})"
+    r"([45][0-3]\d|12[4-9]|1[34]\d)\b(?![.,/-]\d| ?(?:ms|[kmKM]i?[bB])\b| (?!as\b|is\b|was\b)[a-z]+[^su]s\b)"
+    r"|\b([45][0-3]\d) (?:error|response|status|Bad|Unauthorized|Forbidden|Not|Too|Internal|Service|Gateway)"
+    r"|\b((?:TS|CS|E)\d{4})\b"
+)
+_THREE_DIGITS = re.compile(r"\d\d\d")
 
 Vector = dict[str, float]
 
@@ -29,7 +38,7 @@ Vector = dict[str, float]
 def terms(text: str) -> Mapping[str, float]:
     """The text's normalised terms, each weighted by how much it says about the fault.
 
-    Paths, hashes, numbers and the order of flags leave no trace.
+    Paths, hashes, the order of flags and numbers other than fault codes leave no trace.
     """
     found: Vector = {}
     clause = 1.0
@@ -43,7 +52,16 @@ def terms(text: str) -> Mapping[str, float]:
     if "`" in text:
         for term in plain_terms(" ".join(text[:_READ].split("`")[1::2])).keys() & found.keys():
             found[term] *= _QUOTED
+    for code in fault_codes(text):
+        found[code] = _CAUSE
     return found
+
+
+def fault_codes(text: str) -> tuple[str, ...]:
+    """The numbers that name a fault, such as the 504 of "status 504" and TS2345."""
+    if not _THREE_DIGITS.search(text, 0, _READ):
+        return ()
+    return tuple(sorted({"".join(found) for found in re.findall(_FAULT_CODE, text[:_READ])}))
 
 
 def plain_terms(text: str) -> Vector:
@@ -56,11 +74,6 @@ def plain_terms(text: str) -> Vector:
 def spellings(text: str) -> dict[str, str]:
     """The way each of the text's terms was first written."""
     return dict(chain.from_iterable(map(_spell, reversed(text[:_READ].split()))))
-
-
-def similarity(a: str, b: str) -> float:
-    """How alike two texts are, from 0 to 1, judged without any other text."""
-    return 1.0 if a == b else min(1.0, round(dot(unit(terms(a)), unit(terms(b))), 9))
 
 
 def unit(weights: Mapping[str, float]) -> Vector:
@@ -122,6 +135,6 @@ def _spell(chunk: str) -> tuple[tuple[str, str], ...]:
 def _known() -> tuple[dict[str, str], Vector]:
     """The lexicon as terms: the term that each synonym counts as, and the weights that are not 1."""
     lines = [[term for chunk in line.split() for term, _, _ in words(chunk)] for line in lexicon.SYNONYMS]
-    weights = {term: _STOCK for chunk in lexicon.STOCK.split() for term, _, _ in words(chunk)}
+    weights = {term: STOCK_WEIGHT for chunk in lexicon.STOCK.split() for term, _, _ in words(chunk)}
     weights |= dict.fromkeys(lines[0], _ABSENCE)
     return {term: line[0] for line in lines for term in line}, weights

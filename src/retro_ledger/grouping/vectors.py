@@ -1,4 +1,4 @@
-"""Weigh each note's terms against the rest of its ledger."""
+"""TF-IDF: weigh each note's terms against the rest of its ledger."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -11,8 +11,9 @@ from retro_ledger.grouping.terms import Vector, plain_terms
 #: A remedy's weight beside the description's: it hints at the fault, but many faults have the same remedy.
 _WORKAROUND = 0.22
 _HINT = 0.35
-#: Notes that are imagined beside the real ones, so that in a small ledger all terms are about as rare.
-_IMAGINED = 20
+_ERROR = 0.5
+#: Smoothing: added to the number of notes, so that in a small ledger all terms are about as rare.
+_SMOOTHING = 20
 #: No term counts as more common than this, since a ledger may be mostly about one problem.
 _COMMONEST = 0.1
 #: A term of one note alone gains no weight past this many notes, or chance words would keep apart in a
@@ -20,11 +21,11 @@ _COMMONEST = 0.1
 _LARGE = 500
 #: Below 1, as the words of the largest problems are common for that very reason.
 _RARITY = 0.75
-#: Two stories of one fault share less of their words than two sentences do. A text with more terms than
-#: `_SENTENCE` gets a longer vector, by their ratio to this power, up to `_STORY` terms.
+#: Two long accounts of one fault share less of their words than two sentences do. A text with more terms
+#: than `_SHORT_TEXT` gets a longer vector, by their ratio to this power, up to `_LONG_TEXT` terms.
 _ALLOWANCE = 0.2
-_SENTENCE = 25
-_STORY = 50
+_SHORT_TEXT = 25
+_LONG_TEXT = 50
 #: A terse note is read as if it had this many terms, or "not found" would be most of it.
 _FEWEST = 3
 
@@ -34,15 +35,16 @@ class Profile:
     """A note's terms, its remedies' included, and how many of them its description has."""
 
     weights: Vector
-    told: int
+    length: int
 
 
-def profile(described: Mapping[str, float], workaround: str, hint: str) -> Profile:
-    """Blend the terms of a description with those of its remedies, however long those are."""
+def profile(described: Mapping[str, float], workaround: str, hint: str, error: str) -> Profile:
+    """Blend the terms of a description with those of its remedies and its error, however long those are."""
     weights = dict(described)
     length = hypot(*weights.values())
-    for remedy, share in ((workaround, _WORKAROUND), (hint, _HINT)):
-        if remedy and (extra := plain_terms(remedy)):
+    for text, share in ((workaround, _WORKAROUND), (hint, _HINT), (error, _ERROR)):
+        extra = plain_terms(text) if text else None
+        if extra:
             scale = share * length / hypot(*extra.values())
             for term, weight in extra.items():
                 weights[term] = weights[term] + scale * weight if term in weights else scale * weight
@@ -70,12 +72,12 @@ def vectors(profiles: list[Profile]) -> list[Vector]:
             else:
                 unshared.append(weight * lone)
         length = max(hypot(*shared.values(), *unshared), shortest)
-        if profile.told > _SENTENCE:
-            length /= (min(profile.told, _STORY) / _SENTENCE) ** _ALLOWANCE
+        if profile.length > _SHORT_TEXT:
+            length /= (min(profile.length, _LONG_TEXT) / _SHORT_TEXT) ** _ALLOWANCE
         strongest = sorted(shared, key=shared.__getitem__, reverse=True)
         found.append({term: shared[term] / length for term in strongest})
     return found[::-1]
 
 
 def _rarity(count: int, notes: int) -> float:
-    return float((-log(min((count + 1) / (notes + _IMAGINED), _COMMONEST))) ** _RARITY)
+    return float((-log(min((count + 1) / (notes + _SMOOTHING), _COMMONEST))) ** _RARITY)

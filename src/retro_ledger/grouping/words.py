@@ -1,4 +1,4 @@
-"""Cut text in any script into words, leaving out what differs from one sighting to the next."""
+"""Cut text in any script into words, leaving out what differs from one report to the next."""
 
 import re
 import unicodedata

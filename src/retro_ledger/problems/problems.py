@@ -1,18 +1,22 @@
-"""Families of entries as ranked problems."""
+"""Groups of entries as ranked problems."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, partial
 
-from retro_ledger.grouping.titles import title
+from retro_ledger.grouping.titles import shared_terms
 from retro_ledger.model import Entry
-from retro_ledger.problems import advice, ranking
-from retro_ledger.problems.families import Family, distinct, families
+from retro_ledger.problems import advice, ranking, trends
+from retro_ledger.problems.groups import Group, distinct, groups
 from retro_ledger.problems.history import History
 from retro_ledger.problems.reading import Progress, Reading
-from retro_ledger.problems.relapse import Relapse, Relapses
+from retro_ledger.problems.relapse import FailedFix, Relapse, Relapses
+from retro_ledger.problems.trends import Period, Timeline
 from retro_ledger.workspace import Workspace
+
+#: A smaller ledger is grouped before a progress bar could be read.
+_SLOW_TO_GROUP = 2000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -21,7 +25,10 @@ class Problem:
 
     `state` is open, staged or regressed, or closed when `show` is asked for one with no such entry.
     `count` takes an observation saved twice as one. `trend` counts entries in eight equal steps of
-    the ledger's time. `needs_check` means that it came back after a fix that was only prose.
+    the ledger's time. `history` has the share of retros in such steps, resolved entries included, and
+    `direction` is rising, steady or falling, or None when too few show it. `needs_check` means that it
+    came back after a fix that was only prose. `decision` is wontfix or dismissed when a person closed it
+    so, for `reason`. `key` is the name that `group` or `observe` gave it.
     """
 
     id: str
@@ -41,44 +48,67 @@ class Problem:
     terms: tuple[str, ...]
     suggested_encoding: str | None
     entries: tuple[Entry, ...]
+    key: str | None = None
+    remedy: str | None = None
+    decision: str | None = None
+    reason: str | None = None
+    history: tuple[Period, ...] = ()
+    direction: str | None = None
+    failed_fix: FailedFix | None = None
 
 
 class Problems:
     """The problems of one reading. Grouping and git are put off until something needs them."""
 
     def __init__(self, reading: Reading, progress: Progress | None = None) -> None:
+        self._reading = reading
+        self._progress = progress
         self.entries = reading.entries
         self.histories = {
             repo: History(workspace, [entry for entry in self.entries if entry.repo == repo])
             for repo, workspace in reading.workspaces.items()
         }
         self.history = next(iter(self.histories.values()))
-        self._progress = (
-            partial(progress, "Grouping entries") if progress and len(self.entries) > 2000 else None
-        )
         self.relapses = Relapses(self.entries, self.histories)
 
     @cached_property
-    def families(self) -> list[Family]:
-        return families(self.entries, self._progress)
+    def groups(self) -> list[Group]:
+        slow = len(self.entries) > _SLOW_TO_GROUP
+        progress = partial(self._progress, "Grouping entries") if self._progress and slow else None
+        return groups(self.entries, self._reading.namings, progress)
+
+    @cached_property
+    def _homes(self) -> dict[int, Group]:
+        return {id(entry): group for group in self.groups for entry in group.members}
 
     @cached_property
     def _period(self) -> tuple[datetime, datetime]:
         times = [entry.first_seen_at for entry in self.entries]
         return min(times), max(times)
 
-    def family_of(self, entry: Entry) -> Family:
-        return next(family for family in self.families if any(it is entry for it in family.members))
+    @cached_property
+    def _timeline(self) -> Timeline:
+        return Timeline(self._reading.retros)
+
+    def group_of(self, entry: Entry) -> Group:
+        return self._homes[id(entry)]
+
+    family_of = group_of
+
+    @property
+    def families(self) -> list[Group]:
+        return self.groups
 
     def ranked(
         self, wanted: Callable[[Entry], bool] = bool, *, good_news: bool = False
-    ) -> list[tuple[Family, list[Entry]]]:
-        """Regressions first; then by recurrence, severity, want of proof and age."""
+    ) -> list[tuple[Group, list[Entry]]]:
+        """Regressions first and decided problems last; between, by recurrence, severity, proof and age."""
 
-        def rank(found: tuple[Family, list[Entry]]) -> tuple[object, ...]:
-            family, entries = found
+        def rank(found: tuple[Group, list[Entry]]) -> tuple[object, ...]:
+            group, entries = found
             return (
-                not self.relapse(family).sure,
+                bool(group.decided_by),
+                not self.relapse(group).sure,
                 -len(distinct(entries)),
                 ranking.severity_rank(entries),
                 not _proof_gap(entries),
@@ -86,21 +116,24 @@ class Problems:
             )
 
         found = (
-            (family, [entry for entry in family.members if entry.unresolved and wanted(entry)])
-            for family in self.families
-            if family.good_news == good_news
+            (group, [entry for entry in group.members if entry.unresolved and wanted(entry)])
+            for group in self.groups
+            if group.good_news == good_news
         )
         return sorted((pair for pair in found if pair[1]), key=rank)
 
-    def relapse(self, family: Family) -> Relapse:
-        return self.relapses.of(family)
+    def relapse(self, group: Group) -> Relapse:
+        return self.relapses.of(group)
 
-    def describe(self, family: Family, entries: Sequence[Entry]) -> Problem:
+    def describe(self, group: Group, entries: Sequence[Entry], timeline: Timeline | None = None) -> Problem:
+        """The problem that some of a group's entries make. Its history runs over the retros of `timeline`."""
+        timeline = timeline or self._timeline
         counted = distinct(sorted(entries, key=ranking.age))
-        relapse = self.relapse(family)
+        reported = distinct(sorted(group.members, key=ranking.age))
+        relapse, decided_by = self.relapse(group), group.decided_by
         return Problem(
-            id=family.id,
-            title=title([entry.description for entry in entries]),
+            id=group.id,
+            title=group.title,
             state="regressed" if relapse.sure else _state(entries),
             count=len(counted),
             retros=len({(entry.repo, entry.retro_id) for entry in counted}),
@@ -110,22 +143,30 @@ class Problems:
             proof_gap=_proof_gap(entries),
             possibly_regressed=relapse.possible,
             needs_check=relapse.prose,
-            first_seen=counted[0].first_seen_at,
+            first_seen=(reported if relapse.sure else counted)[0].first_seen_at,
             last_seen=counted[-1].first_seen_at,
-            trend=ranking.trend((entry.first_seen_at for entry in counted), *self._period),
-            terms=family.terms,
+            trend=trends.counts((entry.first_seen_at for entry in counted), *self._period),
+            terms=shared_terms([entry.description for entry in group.members]),
             suggested_encoding=advice.best_encoding(entries),
             entries=tuple(entries),
+            key=group.key,
+            remedy=group.remedy,
+            decision=decided_by.status if decided_by else None,
+            reason=decided_by.reason if decided_by else None,
+            history=timeline.periods(reported),
+            direction=timeline.direction(reported),
+            failed_fix=relapse.fix,
         )
 
 
 def find(workspace: Workspace, reading: Reading) -> list[Problem]:
     """Every problem, ranked."""
     problems = Problems(reading)
-    return [problems.describe(family, entries) for family, entries in problems.ranked()]
+    return [problems.describe(group, entries) for group, entries in problems.ranked()]
 
 
 def _proof_gap(entries: Sequence[Entry]) -> bool:
+    """Whether half of the most typical entries are about having no proof."""
     typical = entries[:9]
     return 2 * sum(map(ranking.lacks_proof, typical)) >= len(typical)
 

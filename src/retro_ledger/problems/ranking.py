@@ -74,12 +74,3 @@ def is_stale(entry: Entry, now: datetime) -> bool:
     if entry.status == "suggested" and not (entry.resolved_by or "scratch/").startswith("scratch/"):
         return False
     return entry.unresolved and now - entry.first_seen_at > _STALE_AFTER[entry.status]
-
-
-def trend(times: Iterable[datetime], first: datetime, last: datetime, steps: int = 8) -> tuple[int, ...]:
-    """How many of the times fall in each equal step from `first` to `last`."""
-    counts = [0] * steps
-    span = max(last - first, timedelta(days=1))
-    for time in times:
-        counts[min(steps - 1, max(0, int((1 - (last - time) / span) * steps)))] += 1
-    return tuple(counts)

@@ -1,12 +1,13 @@
 """Read the whole ledger once, for any use case."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from retro_ledger.errors import FormatError
 from retro_ledger.model import Entry, Notice, Retro
-from retro_ledger.store import layout, minih, retros
+from retro_ledger.store import layout, minih, namings, retros
+from retro_ledger.store.namings import Naming
 from retro_ledger.workspace import Workspace
 
 #: Called with a stage's name, how much of it is done and how much there is.
@@ -21,6 +22,7 @@ class Reading:
     warnings: tuple[Notice, ...]
     #: By the `repo` of their entries.
     workspaces: Mapping[str | None, Workspace]
+    namings: Mapping[str, Naming] = field(default_factory=dict)
 
 
 def read(
@@ -51,10 +53,11 @@ def read(
             skipped.append(Notice(path, error.line, error.reason))
     if only is None:
         _add_minih_runs(workspace, found, skipped, warnings)
+    named = namings.read_all(root, skipped)
     workspace.require_enabled()
     ordered = tuple(sorted(found.values(), key=lambda retro: (retro.started_at, retro.id)))
     entries = tuple(entry for retro in ordered for entry in retro.entries)
-    return Reading(ordered, entries, tuple(skipped), tuple(warnings), {None: workspace})
+    return Reading(ordered, entries, tuple(skipped), tuple(warnings), {None: workspace}, named)
 
 
 def read_repos(
@@ -78,8 +81,10 @@ def read_repos(
     warnings = [
         Notice(f"{it}/{layout.SENTINEL}", 1, "disabled, so left out") for it in labelled if it not in enabled
     ]
+    named: dict[str, Naming] = {}
     for repo, other in enabled.items():
         part = read(other, strict=strict, progress=progress)
+        named = {**part.namings, **named}
         for retro in part.retros:
             found.append(
                 replace(retro, repo=repo, entries=tuple(replace(it, repo=repo) for it in retro.entries))
@@ -88,7 +93,7 @@ def read_repos(
             merged.extend(replace(notice, path=f"{repo}/{notice.path}") for notice in notices)
     found.sort(key=lambda retro: (retro.started_at, retro.id, retro.repo))
     entries = tuple(entry for retro in found for entry in retro.entries)
-    return Reading(tuple(found), entries, tuple(skipped), tuple(warnings), enabled)
+    return Reading(tuple(found), entries, tuple(skipped), tuple(warnings), enabled, named)
 
 
 def _add_minih_runs(

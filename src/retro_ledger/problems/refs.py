@@ -8,7 +8,7 @@ from functools import cached_property
 from retro_ledger.errors import AmbiguousError, InputError
 from retro_ledger.model import Entry
 from retro_ledger.problems import reading
-from retro_ledger.problems.families import Family, anchor
+from retro_ledger.problems.groups import Group, anchor
 from retro_ledger.problems.problems import Problems
 from retro_ledger.text import one_line
 from retro_ledger.workspace import Workspace
@@ -27,7 +27,7 @@ class Refs:
                 names[name.lower()].append(entry)
         return names
 
-    def one(self, ref: str) -> Entry | Family:
+    def one(self, ref: str) -> Entry | Group:
         """An entry by its short ref, long ref or bare id, or a problem by its id or key."""
         ref = ref.strip()
         if entries := self._names.get(ref.lower()):
@@ -39,9 +39,9 @@ class Refs:
                 f"{name}  {one_line(it.description, 58)}" for name, it in zip(names, entries, strict=True)
             ]
             raise AmbiguousError(f"{ref} fits {len(entries)} entries; name one of them:", lines)
-        found = self._families(ref)
+        found = self._groups(ref)
         if len(found) > 1:
-            lines = [f"{family.id}  {one_line(family.members[0].description, 58)}" for family in found]
+            lines = [f"{group.id}  {one_line(group.members[0].description, 58)}" for group in found]
             raise AmbiguousError(f"{ref} fits {len(found)} problems; name one of them:", lines)
         if not found:
             unread = " Some files could not be read; see `retro check`." if self.reading.skipped else ""
@@ -50,17 +50,17 @@ class Refs:
             )
         return found[0]
 
-    def _families(self, ref: str) -> list[Family]:
+    def _groups(self, ref: str) -> list[Group]:
         if keyed := next((entry for entry in self.reading.entries if entry.problem == ref), None):
-            return [self.problems.family_of(keyed)]
+            return [self.problems.group_of(keyed)]
         if not re.fullmatch(r"(?i)P-[0-9a-f]{6,}", ref):
             return []
         wanted = "P" + ref[1:].lower()
         # An id names a problem's oldest entry, so one from before two problems merged still leads there.
-        return [family for family in self.problems.families if family.id == wanted] or [
-            family
-            for family in self.problems.families
-            if any(anchor(it).startswith(wanted) for it in family.members)
+        return [group for group in self.problems.groups if group.id == wanted] or [
+            group
+            for group in self.problems.groups
+            if any(anchor(it).startswith(wanted) for it in group.members)
         ]
 
     def entries(self, refs: Iterable[str], *, whole: bool = False) -> list[Entry]:

@@ -69,7 +69,17 @@ def problem(found: "Problem") -> Document:
         "trend": list(found.trend),
         "terms": list(found.terms),
         "suggested_encoding": found.suggested_encoding,
-        "entries": [_pointer(entry) for entry in found.entries],
+        "key": found.key,
+        "remedy": found.remedy,
+        "decision": found.decision,
+        "reason": found.reason,
+        "history": plain(found.history),
+        "direction": found.direction,
+        "failed_fix": plain(found.failed_fix),
+        "entries": [
+            _pointer(entry) | {"description": entry.description, "workaround": entry.workaround}
+            for entry in found.entries
+        ],
     }
 
 

@@ -1,0 +1,124 @@
+"""Entries that one fix would stop, whatever their status. A `Problem` is the report on one such group."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from retro_ledger.failures.causes import cause_of
+from retro_ledger.grouping import grouping
+from retro_ledger.grouping.grouping import Note
+from retro_ledger.grouping.titles import whole_title
+from retro_ledger.iterables import grouped
+from retro_ledger.model import GOOD_NEWS, Entry
+from retro_ledger.problems import advice
+from retro_ledger.problems.decisions import deciding_entry
+from retro_ledger.problems.ranking import age
+from retro_ledger.store.namings import Naming
+from retro_ledger.text import digest, one_line
+
+_cause_of = lru_cache(maxsize=4096)(cause_of)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Group:
+    """`members` has the most typical entry first. `key` is the problem key that some of them carry."""
+
+    id: str
+    members: tuple[Entry, ...]
+    key: str | None = None
+    naming: Naming | None = None
+
+    @property
+    def good_news(self) -> bool:
+        return self.members[0].kind in GOOD_NEWS
+
+    @property
+    def title(self) -> str:
+        """What a person called it, else what the latest scan did, else what its entries have in common."""
+        if self.naming and self.naming.title:
+            return one_line(self.naming.title)
+        scanned = [entry for entry in self.members if entry.finding and entry.problem]
+        if scanned:
+            return one_line(max(scanned, key=age).description)
+        # A problem that comes back is known by the title that it had when it was fixed.
+        fixed = [entry for entry in self.members if entry.status == "encoded"]
+        return whole_title([entry.description for entry in fixed or self.members])
+
+    @property
+    def remedy(self) -> str | None:
+        """What a person said to do, else the entries' best workaround."""
+        if self.naming and self.naming.remedy:
+            return self.naming.remedy
+        return advice.best_remedy(self.members)
+
+    @property
+    def decided_by(self) -> Entry | None:
+        """The entry whose status and reason are a person's decision not to fix the problem."""
+        # Once a problem is named, a closed stray that it attracts later does not speak for it.
+        named = self.naming and any(entry.unresolved and entry.problem for entry in self.members)
+        return deciding_entry([it for it in self.members if it.problem] if named else self.members)
+
+
+def note(entry: Entry) -> Note:
+    written = entry.description, entry.workaround or "", entry.suggested_encoding or "", entry.problem or ""
+    cause = _cause_of(entry.failure) if entry.failure else None
+    if not cause:
+        return Note(*written)
+    return Note(*written, cause.key, cause.line, cause.nature == "standing")
+
+
+def anchor(entry: Entry) -> str:
+    """The long form of the id that a group has while this is its oldest entry."""
+    return "P-" + digest(f"{entry.repo or ''}{entry.retro_id}:{entry.id}")
+
+
+def distinct(entries: Iterable[Entry]) -> list[Entry]:
+    """One entry for each observation: a copy has the same text and time in another retro."""
+    homes: dict[object, str] = {}
+    return [
+        entry
+        for entry in entries
+        if homes.setdefault((entry.description, entry.first_seen_at, entry.repo), entry.retro_id)
+        == entry.retro_id
+    ]
+
+
+def groups(
+    entries: Sequence[Entry],
+    namings: Mapping[str, Naming] | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> list[Group]:
+    """Friction and good news are grouped apart, unless a key joins them. A split key attracts nothing."""
+    namings = namings or {}
+    split_keys = {key for key, naming in namings.items() if naming.split}
+    friction_keys = {entry.problem for entry in entries if entry.problem and entry.kind not in GOOD_NEWS}
+    friction, good_news, split = [], [], []
+    for entry in sorted(entries, key=age):
+        if entry.problem in split_keys:
+            split.append(entry)
+        elif entry.kind in GOOD_NEWS and entry.problem not in friction_keys:
+            good_news.append(entry)
+        else:
+            friction.append(entry)
+    found = [*_by_likeness(friction, progress), *_by_likeness(good_news), *_by_likeness(split)]
+    anchors = [anchor(min(members, key=age)) for members in found]
+    shared = Counter(long[:8] for long in anchors)
+    described = []
+    for long, members in zip(anchors, found, strict=True):
+        key = next((entry.problem for entry in members if entry.problem), None)
+        short = long[: 8 if shared[long[:8]] == 1 else 14]
+        described.append(Group(short, tuple(members), key, namings.get(key or "")))
+    return described
+
+
+def _by_likeness(
+    entries: list[Entry], progress: Callable[[int, int], None] | None = None
+) -> list[list[Entry]]:
+    copies = grouped(entries, lambda it: (it.description, it.first_seen_at, it.problem, it.failure))
+    observations = list(copies.values())
+    found = []
+    for indexes in grouping.group([note(same[0]) for same in observations], progress):
+        members = (entry for index in indexes for entry in observations[index])
+        found.append(sorted(members, key=lambda entry: entry.kind in GOOD_NEWS))
+    return found
