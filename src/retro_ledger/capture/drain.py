@@ -3,14 +3,17 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from retro_ledger.capture import envelope, followups
 from retro_ledger.capture.pending import Content, Pending, pending, shown
 from retro_ledger.errors import InputError, RetroError
+from retro_ledger.iterables import grouped
 from retro_ledger.model import GOOD_NEWS, Entry, Retro, choice
-from retro_ledger.store import claims, layout, retros, writing
+from retro_ledger.store import claims, layout, retros, worktrees, writing
 from retro_ledger.store.blocks import Block
+from retro_ledger.store.retros import text_of
 from retro_ledger.text import counted
 from retro_ledger.workspace import Workspace
 
@@ -37,6 +40,24 @@ class Drained:
     warnings: tuple[str, ...] = ()
 
 
+class _Decision(NamedTuple):
+    """The numbers of the entries to save and to dismiss. Any others stay in the buffer."""
+
+    action: str
+    save: set[int]
+    dismiss: set[int]
+
+
+class _Taken(NamedTuple):
+    """What left one buffer. `saved` has the entries by their numbers in the list."""
+
+    retros: list[Retro]
+    saved: dict[int, Entry]
+    dismissed: int
+    malformed: int
+    aside: Path
+
+
 def drain(
     workspace: Workspace,
     agent: str | None,
@@ -49,52 +70,60 @@ def drain(
 ) -> Drained:
     action = action and choice("drain action", action, ACTIONS)
     seen = seen or pending(workspace, agent)
-    save, dismiss = _decide(seen, action, set(only))
+    decision = _decide(seen, action, set(only))
     if action in ("task", "plan"):
         workspace.settings  # noqa: B018 - a mistake in the settings must stop us before the buffer is emptied
-    result = Drained(left=len(seen.entries) - len(save | dismiss), warnings=tuple(map(str, seen.warnings)))
-    saved: dict[int, Entry] = {}
+    workspace.require_enabled()
+    rescued = [] if dry_run else _rescue(workspace, lock_timeout)
+    taken = []
     for content in seen._contents:
+        decided = (decision.save | decision.dismiss) & content.entries.keys()
         if dry_run:
-            result = _take(workspace, content, save, dismiss, action, saved, result, dry_run=True)
-        elif content.broken or content.buffer.claim.exists() or (save | dismiss) & content.entries.keys():
+            taken.append(_take(workspace, content, decision, dry_run=True))
+        elif decided or content.broken or content.buffer.claim.exists():
             with claims.exclusive(workspace.root, content.buffer, lock_timeout):
-                result = _take(workspace, content, save, dismiss, action, saved, result, dry_run=False)
-    chosen = [it for number, it in saved.items() if (not only or number in only) and it.kind not in GOOD_NEWS]
+                taken.append(_take(workspace, content, decision, dry_run=False))
+    result = Drained(
+        retros=(*rescued, *(retro for each in taken for retro in each.retros)),
+        dismissed=sum(each.dismissed for each in taken),
+        malformed=sum(each.malformed for each in taken),
+        left=len(seen.entries) - len(decision.save | decision.dismiss),
+        set_aside=tuple(shown(workspace, each.aside) for each in taken if each.dismissed or each.malformed),
+        warnings=tuple(map(str, seen.warnings)),
+    )
+    saved = {number: entry for each in taken for number, entry in each.saved.items()}
+    chosen = [saved[number] for number in sorted(saved) if not only or number in only]
+    chosen = [entry for entry in chosen if entry.kind not in GOOD_NEWS]
     if action in ("task", "plan"):
-        return replace(
-            result, commands=tuple(followups.command(workspace, action, it) or "" for it in chosen)
-        )
-    return _encode(workspace, chosen, result) if action == "encode" and not dry_run else result
+        commands = (followups.command(workspace, action, entry) or "" for entry in chosen)
+        return replace(result, commands=tuple(commands))
+    if action == "encode" and not dry_run:
+        return _encode(workspace, chosen, result)
+    return result
 
 
-def _decide(seen: Pending, action: str | None, only: set[int]) -> tuple[set[int], set[int]]:
-    """The numbers of the entries to save and to dismiss. Any others stay in the buffer."""
+def _decide(seen: Pending, action: str | None, only: set[int]) -> _Decision:
     every = {entry.number for entry in seen.entries}
     if only - every:
         raise InputError(
             f"there is no entry {min(only - every)}; the buffer holds {counted(len(every), 'entry')}"
         )
-    if action is None:
-        return only or {entry.number for entry in seen.entries if not entry.finding}, set()
-    if action == "dismiss":
-        return set(), only or every
-    if action == "save":
-        return only or every, every - (only or every)
-    return (only or every) if action == "all" else every, set()
+    chosen = only or every
+    match action:
+        case None:
+            observed = {entry.number for entry in seen.entries if not entry.finding}
+            return _Decision("all", only or observed, set())
+        case "all":
+            return _Decision(action, chosen, set())
+        case "save":
+            return _Decision(action, chosen, every - chosen)
+        case "dismiss":
+            return _Decision(action, set(), chosen)
+        case _:
+            return _Decision(action, every, set())
 
 
-def _take(
-    workspace: Workspace,
-    content: Content,
-    save: set[int],
-    dismiss: set[int],
-    action: str | None,
-    saved: dict[int, Entry],
-    result: Drained,
-    *,
-    dry_run: bool,
-) -> Drained:
+def _take(workspace: Workspace, content: Content, decision: _Decision, *, dry_run: bool) -> _Taken:
     # Another drain may have taken some of these while the prompt was open.
     present = Counter(block.key for block in claims.unclaimed(content.buffer))
 
@@ -102,33 +131,29 @@ def _take(
         present[block.key] -= 1
         return present[block.key] >= 0
 
-    entries = {number: pair for number, pair in content.entries.items() if still_there(pair[0])}
-    kept = {number: pair for number, pair in entries.items() if number in save}
-    dropped = [block for number, (block, _) in entries.items() if number in dismiss]
+    blocks = {number: block for number, (block, _) in content.entries.items() if still_there(block)}
+    kept = {number: content.entries[number][1] for number in blocks if number in decision.save}
+    dismissed = [block for number, block in blocks.items() if number in decision.dismiss]
     broken = list(filter(still_there, content.broken))
-    written: dict[str, str] = {}
-    if kept:
-        document = envelope.wrap(
-            workspace, content.buffer, [fields for _, fields in kept.values()], action or "all"
-        )
-        retro = retros.decode(document, writing.path_for(document), [])
-        written[retro.path] = writing.render(document)
-        saved |= zip(kept, retro.entries, strict=True)
-        result = replace(result, retros=(*result.retros, retro))
-    if not dry_run and (kept or dropped or broken):
+    sessions = list(grouped(kept, lambda number: text_of(envelope.own(kept[number]), "session")).values())
+    entries = [[kept[number] for number in numbers] for numbers in sessions]
+    documents = envelope.wrap(workspace, content.buffer, entries, decision.action) if kept else []
+    new = [retros.decode(document, writing.path_for(document), []) for document in documents]
+    if not dry_run and (kept or dismissed or broken):
+        texts = {writing.path_for(document): writing.render(document) for document in documents}
         workspace.require_enabled()
-        claims.take(
-            workspace.root, content.buffer, [block for block, _ in kept.values()], dropped + broken, written
-        )
-    return replace(
-        result,
-        dismissed=result.dismissed + len(dropped),
-        malformed=result.malformed + len(broken),
-        set_aside=(
-            *result.set_aside,
-            *([shown(workspace, content.buffer.aside)] if dropped or broken else []),
-        ),
-    )
+        saving = [blocks[number] for number in kept]
+        claims.take(workspace.root, content.buffer, saving, dismissed + broken, texts)
+    saved: dict[int, Entry] = {}
+    for numbers, retro in zip(sessions, new, strict=True):
+        saved |= zip(numbers, retro.entries, strict=True)
+    return _Taken(new, saved, len(dismissed), len(broken), content.buffer.aside)
+
+
+def _rescue(workspace: Workspace, lock_timeout: float) -> list[Retro]:
+    """Bring back the retros that were deleted with a linked worktree."""
+    names = worktrees.rescue(workspace.root, workspace.top, lock_timeout)
+    return [retros.read(workspace.root, name, []) for name in names]
 
 
 def _encode(workspace: Workspace, entries: list[Entry], result: Drained) -> Drained:

@@ -1,8 +1,9 @@
-"""Wrap a buffer's entries in a retro."""
+"""Wrap a buffer's entries in retros, one a session."""
 
 import os
 import re
 from collections.abc import Iterable
+from datetime import datetime
 
 from retro_ledger.store import conform
 from retro_ledger.store.buffers import Buffer
@@ -13,41 +14,70 @@ from retro_ledger.times import parse_time, stamp
 from retro_ledger.workspace import Workspace
 
 
-def wrap(workspace: Workspace, buffer: Buffer, entries: list[Fields], action: str) -> Fields:
-    now = workspace.now()
-    seen = (parse_time(entry["system"]["compound"]["first_seen_at"]) for entry in entries)
-    started_at = min(time or now for time in seen)
-    owns = [table(entry["system"], "retro") for entry in entries]
-    bases = _bases(workspace, (text_of(own, "commit") or "" for own in owns))
-    for own in owns:
-        if found := bases.get(text_of(own, "commit") or ""):
-            own["bases"] = found
-    branch = text_of(owns[-1], "branch") if buffer.orphan else git.head(workspace.root)[1]
-    return {
-        "schema_version": "1.0",
-        "retro_id": f"{stamp(started_at)}-{buffer.agent}-{os.urandom(4).hex()}",
-        "agent": buffer.agent,
-        "plan_id": _plan(workspace, branch),
-        "started_at": stamp(started_at),
-        "ended_at": stamp(max(now, started_at)),
-        "summary": f"retro drain: session-end save ({counted(len(entries), 'entry')})",
-        "entries": conform.number(entries),
-        "system": {"compound": {"bubble_action": "all-save" if action == "all" else action}},
-    }
+def own(entry: Fields) -> Fields:
+    """The fields under `system.retro`."""
+    return table(entry["system"], "retro")
 
 
-def _plan(workspace: Workspace, branch: str | None) -> str | None:
-    folder = re.search(r"/docs/plans/(\d+-[^/]+)", workspace.start.as_posix())
-    plan = folder[1] if folder else branch if branch and re.fullmatch(r"\d+-.+", branch) else None
-    return plan and printable(plan)
+def seen_at(entry: Fields) -> datetime:
+    """When an entry that `conform` has made valid was observed."""
+    time = parse_time(entry["system"]["compound"]["first_seen_at"])
+    assert time
+    return time
+
+
+def wrap(workspace: Workspace, buffer: Buffer, sessions: list[list[Fields]], action: str) -> list[Fields]:
+    """A document for each session's entries."""
+    every = [own(entry) for entries in sessions for entry in entries]
+    bases = _bases(workspace, (text_of(fields, "commit") or "" for fields in every))
+    for fields in every:
+        found = bases.get(text_of(fields, "commit") or "")
+        if found:
+            fields["bases"] = found
+    current_branch = git.head(workspace.root)[1] if workspace.top else None
+    documents = []
+    for entries in sessions:
+        branch = text_of(own(entries[-1]), "branch")
+        ended_at = max(map(seen_at, entries))
+        if all("finding" in own(entry) for entry in entries):
+            # A scan may be of long ago, so nothing of today applies.
+            plan = _plan("", branch)
+        else:
+            plan = _plan(workspace.start.as_posix(), branch if buffer.orphan else current_branch)
+            ended_at = max(workspace.now(), ended_at)
+        started_at = min(map(seen_at, entries))
+        documents.append(
+            {
+                "schema_version": "1.0",
+                "retro_id": f"{stamp(started_at)}-{buffer.agent}-{os.urandom(4).hex()}",
+                "agent": buffer.agent,
+                "plan_id": plan,
+                "started_at": stamp(started_at),
+                "ended_at": stamp(ended_at),
+                "summary": f"retro drain: session-end save ({counted(len(entries), 'entry')})",
+                "entries": conform.number(entries),
+                "system": {"compound": {"bubble_action": "all-save" if action == "all" else action}},
+            }
+        )
+    return documents
+
+
+def _plan(folder: str, branch: str | None) -> str | None:
+    found = re.search(r"/docs/plans/(\d+-[^/]+)", folder) or re.fullmatch(r"(\d+-.+)", branch or "")
+    return printable(found[1]) if found else None
 
 
 def _bases(workspace: Workspace, names: Iterable[str]) -> dict[str, list[str]]:
     """Where each commit left the trunk, unless it is on it. That is still known after a squash."""
-    commits = git.known_commits(workspace.root, names) if workspace.top else {}
-    trunks = git.trunks(workspace.root)[:4] if commits else []
-    found = {}
-    for name, commit in commits.items():
-        bases = (git.ask(workspace.root, "merge-base", commit, trunk) for trunk in trunks)
-        found[name] = [base for base in dict.fromkeys(bases) if base and base != commit]
+    root = workspace.root
+    commits = git.known_commits(root, names) if workspace.top else {}
+    trunks = git.trunks(root)[:4] if commits else []
+    found: dict[str, list[str]] = {name: [] for name in commits}
+    for trunk in trunks:
+        asked = "".join(f"{commit}\n" for commit in (*commits.values(), f"^{trunk}"))
+        off_trunk = set((git.ask(root, "rev-list", "--stdin", stdin=asked) or "").split())
+        for name, commit in commits.items():
+            base = git.ask(root, "merge-base", commit, trunk) if commit in off_trunk else None
+            if base and base not in found[name]:
+                found[name].append(base)
     return found

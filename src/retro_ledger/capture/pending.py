@@ -2,18 +2,22 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from retro_ledger.agents import names
+from retro_ledger.capture.envelope import own, seen_at
 from retro_ledger.errors import FormatError
-from retro_ledger.model import Notice
+from retro_ledger.model import Failure, Notice
 from retro_ledger.problems import advice
 from retro_ledger.store import blocks, buffers, claims, conform
 from retro_ledger.store.blocks import Block
 from retro_ledger.store.buffers import Buffer
-from retro_ledger.store.retros import Fields, table
+from retro_ledger.store.retros import Fields, failure_of, text_of, texts_of
 from retro_ledger.workspace import Workspace
+
+#: A session that has noted nothing for this long is over, even if no hook said so.
+ABANDONED = timedelta(days=1)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,6 +31,9 @@ class PendingEntry:
     description: str
     hint: str
     finding: bool
+    workaround: str | None = None
+    failure: Failure | None = None
+    evidence: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +42,7 @@ class Content:
 
     buffer: Buffer
     entries: dict[int, tuple[Block, Fields]]
-    broken: dict[Block, Notice]
+    broken: list[Block]
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +54,8 @@ class Pending:
     _contents: tuple[Content, ...] = field(repr=False, compare=False)
 
 
-def pending(workspace: Workspace, agent: str | None) -> Pending:
+def pending(workspace: Workspace, agent: str | None, *, ending: str | None = None) -> Pending:
+    """For a session that is `ending`, the notes of sessions that are still at work are left out."""
     workspace.require_enabled()
     now = workspace.now()
     entries: list[PendingEntry] = []
@@ -56,14 +64,13 @@ def pending(workspace: Workspace, agent: str | None) -> Pending:
     for buffer in buffers.find(workspace.root, workspace.top, names.calling(agent)):
         name = shown(workspace, buffer.path)
         try:
-            content = _read(buffer, name, claims.unclaimed(buffer), len(entries), now, warnings)
+            read, broken = _read(name, claims.unclaimed(buffer), now, warnings)
         except FormatError as error:
             warnings.append(Notice(shown(workspace, Path(error.path)), error.line, error.reason))
             continue
-        contents.append(content)
-        entries += [
-            _described(number, buffer.agent, fields) for number, (_, fields) in content.entries.items()
-        ]
+        numbered = dict(enumerate(_due(read, ending, now) if ending else read, len(entries) + 1))
+        contents.append(Content(buffer, numbered, broken))
+        entries += [_described(number, buffer.agent, fields) for number, (_, fields) in numbered.items()]
     return Pending(tuple(entries), tuple(warnings), tuple(contents))
 
 
@@ -72,22 +79,36 @@ def shown(workspace: Workspace, path: Path) -> str:
 
 
 def _read(
-    buffer: Buffer, name: str, found: Iterable[Block], numbered: int, now: datetime, warnings: list[Notice]
-) -> Content:
-    content = Content(buffer, {}, {})
+    name: str, found: Iterable[Block], now: datetime, warnings: list[Notice]
+) -> tuple[list[tuple[Block, Fields]], list[Block]]:
+    """The entries among the blocks, and the blocks that are none."""
+    entries, broken = [], []
     for block in found:
         doubts: list[str] = []
         try:
-            fields = conform.entry(blocks.parse(block), now, doubts)
+            entries.append((block, conform.entry(blocks.parse(block), now, doubts)))
         except FormatError as error:
-            content.broken[block] = Notice(name, max(error.line, block.line), error.reason)
-            warnings.append(content.broken[block])
+            broken.append(block)
+            warnings.append(Notice(name, max(error.line, block.line), error.reason))
             continue
-        content.entries[numbered + len(content.entries) + 1] = block, fields
         warnings += [
             Notice(name, block.line, f"{doubt}; kept under system.retro.original") for doubt in doubts
         ]
-    return content
+    return entries, broken
+
+
+def _due(entries: list[tuple[Block, Fields]], ending: str, now: datetime) -> list[tuple[Block, Fields]]:
+    """A note that names no session becomes the ending one's."""
+    at_work = set()
+    for _, fields in entries:
+        session = text_of(own(fields), "session")
+        if "finding" in own(fields):
+            continue
+        if not session:
+            fields["system"]["retro"] = own(fields) | {"session": ending}
+        elif session != ending and now - seen_at(fields) < ABANDONED:
+            at_work.add(session)
+    return [(block, fields) for block, fields in entries if text_of(own(fields), "session") not in at_work]
 
 
 def _described(number: int, agent: str, fields: Fields) -> PendingEntry:
@@ -98,5 +119,8 @@ def _described(number: int, agent: str, fields: Fields) -> PendingEntry:
         target=fields.get("target"),
         description=fields["description"],
         hint=advice.hint(fields["kind"], fields.get("target"), fields.get("suggested_encoding")),
-        finding="finding" in table(fields["system"], "retro"),
+        finding="finding" in own(fields),
+        workaround=fields.get("workaround"),
+        failure=failure_of(own(fields)),
+        evidence=texts_of(own(fields), "evidence"),
     )

@@ -31,6 +31,11 @@ class Ended(msgspec.Struct, frozen=True):
     transcript: str | None
     tries: int = 0
 
+    @property
+    def id(self) -> str | None:
+        """None if the host gave none, and `session` holds a stand-in."""
+        return None if self.session in (self.transcript, self.agent) else self.session
+
 
 class HookState:
     def __init__(self, root: Path) -> None:

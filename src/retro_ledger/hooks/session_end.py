@@ -51,7 +51,7 @@ def _record(workspace: Workspace, state: HookState, ended: Ended, deadline: floa
         from retro_ledger.capture.drain import drain
         from retro_ledger.capture.pending import pending
 
-        seen = pending(workspace, ended.agent)
+        seen = pending(workspace, ended.agent, ending=ended.id)
         action = "all" if _saves_findings(workspace) else None
         drained = drain(workspace, ended.agent, action=action, seen=seen, lock_timeout=_share(deadline, 0.25))
         if drained.retros:

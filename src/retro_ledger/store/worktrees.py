@@ -5,7 +5,7 @@ copy of each in git's common folder, and a drain elsewhere brings back those tha
 """
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,24 +35,37 @@ def copies(root: Path, top: Path | None) -> list[Path]:
     return sorted(_folder(root, top).rglob("*.retro.md")) if top else []
 
 
-def stranded(root: Path, top: Path | None) -> Iterator[tuple[str, Path, bool]]:
-    """Each copy whose worktree is gone: the retro's path, the copy, and whether it is the only one left."""
+def rescue(root: Path, top: Path | None, lock_timeout: float) -> list[str]:
+    """Put in this checkout each retro whose worktree is gone and that no branch has, and give their paths."""
+    # A sandbox may forbid writing to git's folder. The copies then wait for a drain outside it.
+    if not (top and _stranded(root, top) and os.access(_folder(root, top), os.W_OK)):
+        return []
+    rescued = []
+    with files.locked(buffers.shared_folder(root, top), lock_timeout):
+        for copy, name in _stranded(root, top).items():
+            path = layout.writable(root, name)
+            if not path.exists() and not git.ask(
+                root, "rev-list", "--all", "--full-history", "-1", "--", name
+            ):
+                text = files.read_exact(copy)
+                keep_copies(root, top, {name: text})
+                files.write(path, text)
+                rescued.append(name)
+            copy.unlink()
+            with suppress(OSError):
+                os.removedirs(copy.parent)
+    return rescued
+
+
+def _stranded(root: Path, top: Path) -> dict[Path, str]:
+    """Each copy whose worktree is gone, with the path of its retro."""
     found = copies(root, top)
-    if not (top and found):
-        return
+    if not found:
+        return {}
     folder = _folder(root, top)
     living = _living(git.common_folder(top) or git.own_folder(top))
-    for copy in found:
-        owner, _, name = copy.relative_to(folder).as_posix().partition("/")
-        if owner not in living and name.startswith(f"{layout.RETROS}/"):
-            committed = git.ask(root, "rev-list", "--all", "--full-history", "-1", "--", name)
-            yield name, copy, not (committed or (root / name).exists())
-
-
-def forget(copy: Path) -> None:
-    copy.unlink(missing_ok=True)
-    with suppress(OSError):
-        os.removedirs(copy.parent)
+    parts = {copy: copy.relative_to(folder).as_posix().partition("/") for copy in found}
+    return {copy: name for copy, (owner, _, name) in parts.items() if owner not in living}
 
 
 def _folder(root: Path, top: Path) -> Path:
