@@ -1,22 +1,43 @@
-"""Why a call failed, as a key that is the same wherever the same thing goes wrong."""
+"""Why a call failed, as a key that is the same wherever the same thing goes wrong.
+
+The failure hook imports this, so it does without dataclasses.
+"""
+
+from __future__ import annotations
 
 import re
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
 
-from retro_ledger.failures.known_causes import SHELL_SLIPS, STANDING
-from retro_ledger.model import Failure
+from retro_ledger.failures import lines, programs, shell
+from retro_ledger.failures.messages import agent_tools, git, machine, shells, toolchains
+from retro_ledger.failures.messages.message import Message, Nature
+from retro_ledger.failures.shell import Command
 
-#: `standing` outlives the session, `slip` is the model's own mistake, and `work` is a red test or a
-#: compile error. What is `unknown` is a problem only if it comes back.
-Nature = Literal["standing", "slip", "work", "unknown"]
+if TYPE_CHECKING:
+    from retro_ledger.model import Failure
+
+#: The most specific first.
+_SHELL_MESSAGES = (
+    *agent_tools.POLICIES,
+    *git.MESSAGES,
+    *shells.MESSAGES,
+    *toolchains.MESSAGES,
+    *machine.MESSAGES,
+    shells.MISSING_PATH,
+)
+_SHELL_SPEAKS = r"(?:\S*/)?(?:\(eval\)|zsh|bash|sh|fish|env)(?::\w+)?(?::\d+)?: "
+_MOST_CAUSES = 6
+#: A line of this many words is the same fault whichever program met it.
+_TELLS_ALONE = 6
 
 
-@dataclass(frozen=True, slots=True)
-class Cause:
+class Cause(NamedTuple):
     """Two failures with one `key` are the same failure. `line` is the one that says why.
 
     `title` and `remedy` are general knowledge of the message, and are empty where there is none.
+    `command` is the part of the shell line that failed. `local` and `misplaced` are as in `Message`.
     """
 
     key: str
@@ -24,18 +45,160 @@ class Cause:
     nature: Nature
     title: str = ""
     remedy: str = ""
+    command: Command | None = None
+    local: bool = True
+    misplaced: bool = False
 
 
 def cause_of(failure: Failure) -> Cause | None:
-    """None when the failure says nothing of its own, as with a bare exit code."""
-    lines = [line for line in failure.error.split("\n") if not re.match(r"(?i)exit code|\s*$", line)]
-    name = failure.command.partition(" ")[0]
-    for known in (*STANDING, *SHELL_SLIPS):
-        for line in lines:
-            for pattern in known.patterns:
-                if found := re.search(pattern, line):
-                    subject = next(filter(None, found.groups()), name)
-                    return Cause(known.key.format(subject), line, "standing", known.summary.format(subject))
-    if not lines:
-        return None
-    return Cause(" ".join(re.findall(r"[^\W\d]\w*", lines[0])[:14]), lines[0], "unknown")
+    """The likeliest cause. None when the failure says nothing of its own, as with a bare exit code."""
+    return next(iter(causes(failure.command, failure.error)), None)
+
+
+@lru_cache(maxsize=4096)
+def causes(command: str, error: str) -> tuple[Cause, ...]:
+    """Each cause that the output allows, the likeliest first.
+
+    The command of an agent's own tool is written as `Read: src/app.py`.
+    """
+    said = [line for line in map(lines.bare, error.split("\n")) if line and not lines.is_quoted(line)]
+    if command.partition(" ")[0].endswith(":"):
+        found = _of_tool(command, said)
+    else:
+        found = _of_shell(shell.commands(command), said)
+    return tuple({cause.key: cause for cause in reversed(found)}.values())[::-1][:_MOST_CAUSES]
+
+
+def speaks(line: str, commands: Sequence[Command]) -> bool:
+    """Whether the line is signed by the shell or by one of the commands, as in `rg: …`."""
+    speaker = line.partition(": ")[0].rpartition("/")[2]
+    return any(speaker == each.program for each in commands) or bool(re.match(_SHELL_SPEAKS, line))
+
+
+def _of_tool(command: str, said: list[str]) -> list[Cause]:
+    tool, _, target = (part.strip() for part in command.partition(":"))
+    called = Command(tool, tool, (target,) if target else ())
+    # Past its first lines, the error of an edit quotes the file.
+    known = list(_known(agent_tools.MESSAGES, said[:3], [called]))
+    if known and known[0].key == "edit-tabs" and not _missed_unusual_tabs(target, said[0]):
+        del known[0]
+    if not known and said:
+        known = list(_known(machine.MESSAGES, said[:2], [called])) or [_unknown(said[0], called)]
+    return known[:1]
+
+
+def _missed_unusual_tabs(path: str, first_line: str) -> bool:
+    return "not found" in first_line and not path.endswith((".go", "Makefile", "go.mod"))
+
+
+def _of_shell(commands: Sequence[Command], said: list[str]) -> list[Cause]:
+    if commands and all(each.only_looks for each in commands):
+        # The rest is the content of files.
+        said = [line for line in said if speaks(line, commands) or line.startswith(("fatal: ", "Blocked"))]
+    elif any(each.searches for each in commands):
+        said = [line for line in said if not re.match(r"(?:\S+[:-])?\d+[:-]", line)]
+    blamed = main_command(commands)
+    # What a failing assertion quotes is the test's data, not the state of the machine.
+    facts = [line for line in said if not re.search(r"(?i)assert|\bexpected\b|\bwant\b|\breceived:", line)]
+    known = list(_known(_SHELL_MESSAGES, facts, commands))
+    if any(cause.nature == "standing" for cause in known):
+        return sorted(known, key=lambda cause: cause.nature != "standing")
+    troubled = [line for line in said if lines.tells_of_trouble(line) and not lines.is_boilerplate(line)]
+    tests = [_failed_test(line, blamed) for line in said if lines.failed_test(line)]
+    work = [line for line in said if lines.is_work(line)]
+    if work or tests:
+        first = [_unknown(line, blamed)._replace(nature="work") for line in work[:1]]
+        return [*(cause for cause in known if not cause.key.startswith("missing-path")), *first, *tests]
+    errors = sorted(troubled, key=lambda line: not lines.is_error(line))
+    if not known and not errors and blamed and not blamed.checks and len(said) <= 4:
+        errors = [line for line in said if not lines.is_boilerplate(line)][-1:]
+    return known or [_unknown(line, _speaker(line, commands) or blamed) for line in errors if lines.signature(line)]
+
+
+def main_command(commands: Sequence[Command]) -> Command | None:
+    """The command that a line was written for."""
+    checks = [each for each in commands if each.checks]
+    doers = [each for each in commands if not each.only_looks]
+    leads = [each for each in doers or commands if not each.reads_pipe]
+    return (checks or leads or list(commands) or [None])[-1]
+
+
+def _speaker(line: str, commands: Sequence[Command]) -> Command | None:
+    speaker = line.partition(":")[0].rpartition("/")[2]
+    return next((each for each in commands if each.program == speaker), None)
+
+
+def _unknown(line: str, command: Command | None) -> Cause:
+    words = lines.signature(line)
+    alone = words.count(" ") + 1 >= _TELLS_ALONE or not command
+    return Cause(words if alone or not command else f"{command.program} {words}", line, "unknown", command=command)
+
+
+def _failed_test(line: str, command: Command | None) -> Cause:
+    name = lines.failed_test(line)
+    return Cause(f"failed-test {name}", line, "work", f"`{name}` fails in one session after another", "", command)
+
+
+def _known(messages: Sequence[Message], said: Sequence[str], commands: Sequence[Command]) -> Iterator[Cause]:
+    """A cause for each line that is a known message, in the order of the messages."""
+    left = {line: line.lower() for line in said}
+    whole = "\n".join(left.values())
+    for message in messages:
+        if not any(cue in whole for cue in message.cues):
+            continue
+        suspects = [each for each in commands if each.name.startswith(message.command)]
+        if message.command and not suspects:
+            continue
+        for line, lowered in list(left.items()):
+            found = any(cue in lowered for cue in message.cues) and re.search(message.pattern, line)
+            if found:
+                del left[line]
+                yield _cause(message, line, next(filter(None, found.groups()), "").rstrip("."), suspects)
+
+
+def _cause(message: Message, line: str, subject: str, commands: Sequence[Command]) -> Cause:
+    family = ("git", "gh") if message in git.MESSAGES else ()
+    named = subject or line.rpartition(" ")[2]
+    command = (
+        next((each for each in commands if any(named in (word, *word.split(",")) for word in each.words)), None)
+        or _speaker(line, commands)
+        or main_command([each for each in commands if each.program in family] or commands)
+    )
+    if message is shells.MISSING_COMMAND:
+        subject = subject.rpartition("/")[2]
+        message = _missing_command(subject, command)
+    elif message in (shells.MISSING_PATH, shells.UNMATCHED_GLOB) and command and command.program in programs.PROBES:
+        # Asking whether something exists is no mistake.
+        message = message._replace(nature="work")
+    fields = _fields(_last_parts(subject, 3), command)
+    key, title, remedy = (text.format(**fields) for text in (message.key, message.title, message.remedy))
+    return Cause(key, line, message.nature, title, remedy, command, message.local, message.misplaced)
+
+
+def _missing_command(program: str, command: Command | None) -> Message:
+    if command and command.program != program and command.program in programs.NODE_MANAGERS:
+        # A package's script looks in node_modules/.bin first.
+        if program in programs.NODE_TOOLS:
+            return toolchains.MISSING_DEPENDENCIES
+    return shells.MISSING_COMMAND._replace(remedy=shells.STAND_INS.get(program, ""))
+
+
+def _fields(subject: str, command: Command | None) -> dict[str, str]:
+    program, name = (command.program, command.name) if command else ("the command", "the command")
+    last = command.args[-1] if command and command.args else name
+    manager = program if program in programs.NODE_MANAGERS else "npm"
+    return {
+        "subject": subject,
+        "program": program,
+        "name": name,
+        "manager": manager,
+        "build": "`cargo build`" if subject.startswith("target/") else "the project's build task",
+        "path": _last_parts(last, 3),
+        "target": re.sub(r"\d{3,}", "*", _last_parts(last, 1)),
+        "host": last.partition("://")[2].partition("/")[0],
+    }
+
+
+def _last_parts(path: str, count: int) -> str:
+    """The end of a path, which is the same in every checkout."""
+    return "/".join(path.replace("\\", "/").removeprefix("./").strip("/").split("/")[-count:])

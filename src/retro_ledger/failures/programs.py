@@ -10,6 +10,15 @@ PREFIXES = names("sudo time timeout env nice exec do then else if while ! { } np
 LAUNCHERS = frozenset(
     ("uv run", "poetry run", "pipenv run", "pdm run", "bundle exec", "pnpm exec", "python -m", "python3 -m")
 )
+#: With one of `WRAPS`, these run what follows `--` in an environment of their own.
+WRAPPERS = names("mise doppler op dotenv dotenvx infisical aws-vault devbox pixi conda asdf fnm volta")
+WRAPS = names("x exec run -e --")
+NODE_MANAGERS = names("npm pnpm yarn bun")
+#: Programs that a package installs for its own scripts.
+NODE_TOOLS = names(
+    "tsc tsx vitest jest mocha eslint prettier biome oxlint turbo nx vite next astro tsup esbuild webpack "
+    "playwright nest prisma svelte-check vue-tsc husky lint-staged"
+)
 #: These take several targets, of which any may be a check.
 BUILDERS = names("make just task rake mvn mvnw gradle gradlew turbo nx sbt")
 RUNNERS = BUILDERS | names(
@@ -26,6 +35,15 @@ VIEWERS = names(
     "cat head tail less sed awk grep egrep rg ag find fd ls tree wc nl jq yq sort uniq cut tr diff cmp stat "
     "file echo printf cd pwd which type command test [ [[ true sleep xxd od date for done fi export set"
 ) | {f"git {name}" for name in names("status diff log show grep blame branch rev-parse ls-files remote")}
+SEARCHERS = names("grep egrep rg ag") | {"git grep"}
+#: These print text from elsewhere, in which any error may be quoted.
+QUOTERS = (
+    SEARCHERS
+    | names("cat head tail less sed awk nl jq yq diff strings journalctl")
+    | {"git diff", "git show", "git log", "git blame", "gh run view", "gh pr view", "gh pr diff", "gh issue view"}
+)
+#: These are how one asks whether a path exists.
+PROBES = names("ls stat test [ [[ file find wc rm du")
 #: An agent with no tool for reading files uses these.
 PRINTERS = names("cat sed nl head")
 #: These cannot have tried out a change.

@@ -23,11 +23,28 @@ class Command(NamedTuple):
     program: str
     name: str
     args: tuple[str, ...]
-    reads_pipe: bool
+    reads_pipe: bool = False
     #: Its output goes to another command or to a file.
-    filtered: bool
-    checks: bool
-    only_looks: bool
+    filtered: bool = False
+    checks: bool = False
+    only_looks: bool = False
+    #: What stands before the program, such as `CI=1 uv run`, and then the program as it was typed.
+    lead: tuple[str, ...] = ()
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return (*self.lead, *self.args)
+
+    @property
+    def searches(self) -> bool:
+        return self.name in programs.SEARCHERS and not self.reads_pipe
+
+    @property
+    def prints(self) -> bool:
+        """Whether its output is text from elsewhere, such as a file or a log."""
+        if self.reads_pipe:
+            return False
+        return self.name in programs.QUOTERS or "logs" in self.args[:2] or self.name.startswith("gh api")
 
 
 @lru_cache(maxsize=2048)
@@ -58,12 +75,14 @@ def _command(words: list[str], *, reads_pipe: bool, piped: bool, writes: bool) -
             start += 1
         elif " ".join(words[start : start + 2]).rpartition("/")[2] in programs.LAUNCHERS:
             start += 2
+        elif word in programs.WRAPPERS and "--" in words[start:-1] and words[start + 1] in programs.WRAPS:
+            start = words.index("--", start) + 1
         else:
             break
     else:
         return ()
     program, args = words[start].rpartition("/")[2], tuple(words[start + 1 :])
-    if program in ("sh", "bash", "zsh") and args:
+    if program in ("sh", "bash", "zsh") and args and args[0] != "-n":
         if len(args) > 1 and args[0] in ("-c", "-lc") and len(args[1]) < 1500:
             return commands(args[1])
         program = args[0].rpartition("/")[2]
@@ -71,7 +90,7 @@ def _command(words: list[str], *, reads_pipe: bool, piped: bool, writes: bool) -
     checks = _checks(program, name, args)
     in_place = program in ("sed", "yq") and any(arg.startswith("-i") for arg in args)
     looks = (program in programs.VIEWERS or name in programs.VIEWERS) and not writes and not in_place
-    return (Command(program, name, args, reads_pipe, piped or writes, checks, looks),)
+    return (Command(program, name, args, reads_pipe, piped or writes, checks, looks, tuple(words[: start + 1])),)
 
 
 def _name(program: str, args: tuple[str, ...]) -> str:

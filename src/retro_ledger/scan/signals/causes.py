@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from retro_ledger.agents.run import Call
-from retro_ledger.failures import programs
+from retro_ledger import model
+from retro_ledger.failures import causes, hidden, programs, shell
 from retro_ledger.failures.known_causes import (
     BROKEN_TOOL,
     MISSING_COMMAND,
@@ -124,3 +125,47 @@ def _matching(causes: tuple[Cause, ...], text: str, name: str) -> Failure | None
                 key, summary = cause.key.format(subject), cause.summary.format(subject)
                 return Failure(key, line, summary, cause.destination, cause in (BROKEN_TOOL, *STANDING))
     return None
+
+
+def command_of(call: Call) -> str:
+    """A shell call's command, or else the tool and what it was given, as in `Read: src/app.py`."""
+    if call.kind == "shell":
+        return call.text
+    tool = call.kind.title() if call.kind in ("read", "edit") else call.tool.replace(" ", "-")
+    return f"{tool}: {call.text}"
+
+
+def failure_of(call: Call) -> model.Failure:
+    """The call as a failure, not yet redacted."""
+    return model.Failure(command_of(call), call.output)
+
+
+def causes_of(call: Call) -> tuple[causes.Cause, ...]:
+    """Why a call failed, the likeliest cause first. Empty when it did not fail.
+
+    The exit code alone can mislead in both directions.
+    """
+    if call.outcome not in ("failed", "blocked"):
+        unseen = call.kind == "shell" and call.output and call.outcome in ("ok", "pending")
+        found = hidden.hidden_causes(call.text, call.output) if unseen else None
+        return () if found is None else found or _unexplained(call)
+    found = causes.causes(command_of(call), call.output)
+    if call.outcome == "blocked" and not (found and found[0].title):
+        return (_blocked(call),)
+    return found or _unexplained(call)
+
+
+def _blocked(call: Call) -> causes.Cause:
+    command = causes.main_command(shell.commands(call.text)) if call.kind == "shell" else None
+    name = command.name if command else call.tool
+    title = f"A permission rule or a hook blocks `{name}`"
+    return causes.Cause(f"blocked {name}", call.output.partition("\n")[0], "standing", title, command=command)
+
+
+def _unexplained(call: Call) -> tuple[causes.Cause, ...]:
+    commands = shell.commands(call.text) if call.kind == "shell" else ()
+    command = causes.main_command(commands)
+    answered_no = commands and commands[-1].name in programs.QUESTIONS and not (command and command.checks)
+    if answered_no:
+        return ()
+    return (causes.Cause(f"failed {command.name if command else call.tool}", "", "work", command=command),)

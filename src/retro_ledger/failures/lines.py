@@ -1,0 +1,89 @@
+"""What kind of line a tool printed, and what in it stays the same from one time to the next."""
+
+import re
+from functools import lru_cache
+
+#: What a task runner, a log or an agent puts before a program's own line.
+_PREFIX = (
+    r'^(?:\{"[^{}]{0,200}?"output": ?"|E {2,}|\[[\w:@/.-]{1,60}\] (?!.{0,3}$)|<tool_use_error>'
+    r"|[@\w][\w/.-]{0,60}(?::[\w-]{1,20}){1,2}: (?<![\d]: )(?<!:cd: )|@[\w/.-]{1,60} [\w:-]{1,30}: "
+    r"|[\w.-]{1,40}/[\w./-]{1,60} [a-z:-]{1,30}: )"
+)
+#: A passing test, a frame of a stack or a quoted line of source. Any word may stand in these.
+_QUOTED = r"(?:[✓✔√]|\(pass\)|ok\b|PASS|--- PASS|=== RUN|test \S+ \.\.\. ok|at \S|>? ?\d+ +[|│]|\d+:? +0x)"
+#: A runner's last word, which is the same whatever went wrong.
+_BOILERPLATE = (
+    r"(?i)^\W*(?:(?:command |process )?(?:exit(?:ed)?|failed)(?: with)? (?:exit )?(?:code|status)\b|\(no output"
+    r"|npm (?:err!|error|warn)(?: (?:code|path|command|workspace|location|a complete|lifecycle)\b|$)"
+    r"|elifecycle|err_pnpm_recursive_run|(?:error:? +)?(?:script|recipe|command|task|run|test|build)s? .{0,200}"
+    r"(?:exited|failed|finished with)|error:? +(?:task|run|test|command|build) failed|make.{0,9}: \*\*\* \["
+    r"|script (?:error|failed)|traceback|warn|note\b|hint\b|help\b|usage\b|for more inf|failed:? +\S+#"
+    r"|(?:tests?|test files|test suites|tasks|failures|errors?):? +\d|\d+ (?:\w+ )?(?:fail|error|pass|problem)"
+    r"|fail(?:ed|ures)?\W*$|fail\s+\S+\s+[\d\[]|husky - |unhandled error|error: failed to push|caused by:$)"
+)
+_TROUBLE = (
+    r"(?i)err(?:or|no)?\b|err_|fail|fatal|denied|can ?not|can't|could ?n[o']t|unable|not found|no such|unknown"
+    r"|invalid|refus|reject|exception|panic|missing|timed? ?out|not (?:permitted|allowed|supported|set|recognized)"
+    r"|must |requires?\b|exceed|blocked|illegal|unrecognized|unexpected|no (?:match|module|test|rule)|abort"
+)
+_ERROR_LINE = r"^\W{0,4}(?:(?:\w+ )?(?i:error|fatal|panic)\b|[\w.]*(?:Error|Exception)\b|ERR_|[\w.-]+: \S)"
+#: The code under way is wrong: a compiler's, a linter's or an assertion's complaint, or a conflict.
+_WORK = (
+    r"error(?:\[E\d+\]| TS\d| CS\d|: could not compile)|\.\w{1,6}(?::\d+(?::\d+)?|\(\d+,\d+\)):? "
+    r"|^\d+:\d+ +(?:error|warning)|(?i:assert|\bexpect(?:ed|\()|\breceived\b|\bwant\b)|^--> "
+    r"|\b(?:Type|Reference|Syntax|Name|Attribute|Key|Index|Value|Indentation|JSONDecode|Import|Range)Error\b"
+    r"|CONFLICT \(|could not apply|conflict marker|unmerged|would be overwritten|unstaged changes|not mergeable"
+    r"|nothing to commit|no changes added|already exists|\[build failed\]|lint/\w+/|HTTP (?:404|422|5\d\d)"
+    r"|\t(?:fail|pending)\t|no (?:checks reported|pull requests found)|^jq: error|TestingLibrary|not fully merged"
+)
+_FAILED_TEST = (
+    r"^--- FAIL: (\w+)|^FAILED (\S+::[\w:]+)|^test (\S+) \.\.\. FAILED|^FAIL +(\S+\.\w+)|^\(fail\) ([^\[]{5,100})"
+    r"|^(?:FAIL|ERROR): (test\w+)"
+)
+_VARIABLE = (
+    r"https?://\S+|(?<!\S)\S*[/\\]|\b[0-9a-f]{7,}\b|\b\d[\d.]{0,20}+ ?m?s\b|(['\"`])[^'\"`\n]{25,300}\1"
+)
+
+
+def bare(line: str) -> str:
+    """The line as the program wrote it."""
+    return re.sub(_PREFIX, "", line.strip(" \r"), count=1).strip(" ").removesuffix("</tool_use_error>")
+
+
+def is_quoted(line: str) -> bool:
+    return bool(re.match(_QUOTED, line.lstrip()))
+
+
+def is_boilerplate(line: str) -> bool:
+    return bool(re.match(_BOILERPLATE, line))
+
+
+def tells_of_trouble(line: str) -> bool:
+    return bool(re.search(_TROUBLE, line))
+
+
+def is_error(line: str) -> bool:
+    """Whether it starts as errors do, with `error` or with the name of the program that speaks."""
+    return bool(re.match(_ERROR_LINE, line))
+
+
+def has_place(line: str) -> bool:
+    """Whether it points into a file, as a compiler does."""
+    return bool(re.search(r"\.\w{1,4}:\d+:", line))
+
+
+def is_work(line: str) -> bool:
+    return bool(re.search(_WORK, line))
+
+
+def failed_test(line: str) -> str:
+    """The name of the test that the line reports as failed, if it does."""
+    found = re.match(_FAILED_TEST, line)
+    return next(filter(None, found.groups())).strip() if found else ""
+
+
+@lru_cache(maxsize=4096)
+def signature(line: str) -> str:
+    """The line's first words, without folders, hashes, long quotations or numbers other than HTTP statuses."""
+    steady = re.sub(_VARIABLE, " ", line[:400])
+    return " ".join(re.findall(r"[^\W\d]\w*|(?<![\w:.#])[45]\d\d(?![\w:.])", steady)[:14]).lower()

@@ -1,0 +1,1 @@
+"""What the error messages of common tools mean, whatever the project."""
