@@ -78,6 +78,7 @@ def speaks(line: str, commands: Sequence[Command]) -> bool:
 def _of_tool(command: str, said: list[str]) -> list[Cause]:
     tool, _, target = (part.strip() for part in command.partition(":"))
     called = Command(tool, tool, (target,) if target else ())
+    said = [line for line in said if not lines.is_boilerplate(line)] or said
     # Past its first lines, the error of an edit quotes the file.
     known = list(_known(agent_tools.MESSAGES, said[:3], [called]))
     if known and known[0].key == "edit-tabs" and not _missed_unusual_tabs(target, said[0]):
@@ -106,13 +107,18 @@ def _of_shell(commands: Sequence[Command], said: list[str]) -> list[Cause]:
     troubled = [line for line in said if lines.tells_of_trouble(line) and not lines.is_boilerplate(line)]
     tests = [_failed_test(line, blamed) for line in said if lines.failed_test(line)]
     work = [line for line in said if lines.is_work(line)]
+    if blamed and blamed.name in programs.REPORTERS:
+        work = said
     if work or tests:
         first = [_unknown(line, blamed)._replace(nature="work") for line in work[:1]]
         return [*(cause for cause in known if not cause.key.startswith("missing-path")), *first, *tests]
     errors = sorted(troubled, key=lambda line: not lines.is_error(line))
-    if not known and not errors and blamed and not blamed.checks and len(said) <= 4:
-        errors = [line for line in said if not lines.is_boilerplate(line)][-1:]
-    return known or [_unknown(line, _speaker(line, commands) or blamed) for line in errors if lines.signature(line)]
+    plain = [line for line in said if not lines.is_boilerplate(line)]
+    if len(plain) == 1 and blamed and not blamed.checks:
+        errors = plain
+    return known or [
+        _unknown(line, _speaker(line, commands) or blamed) for line in errors if lines.signature(line)
+    ]
 
 
 def main_command(commands: Sequence[Command]) -> Command | None:
@@ -131,12 +137,16 @@ def _speaker(line: str, commands: Sequence[Command]) -> Command | None:
 def _unknown(line: str, command: Command | None) -> Cause:
     words = lines.signature(line)
     alone = words.count(" ") + 1 >= _TELLS_ALONE or not command
-    return Cause(words if alone or not command else f"{command.program} {words}", line, "unknown", command=command)
+    return Cause(
+        words if alone or not command else f"{command.program} {words}", line, "unknown", command=command
+    )
 
 
 def _failed_test(line: str, command: Command | None) -> Cause:
     name = lines.failed_test(line)
-    return Cause(f"failed-test {name}", line, "work", f"`{name}` fails in one session after another", "", command)
+    return Cause(
+        f"failed-test {name}", line, "work", f"`{name}` fails in one session after another", "", command
+    )
 
 
 def _known(messages: Sequence[Message], said: Sequence[str], commands: Sequence[Command]) -> Iterator[Cause]:
@@ -160,14 +170,20 @@ def _cause(message: Message, line: str, subject: str, commands: Sequence[Command
     family = ("git", "gh") if message in git.MESSAGES else ()
     named = subject or line.rpartition(" ")[2]
     command = (
-        next((each for each in commands if any(named in (word, *word.split(",")) for word in each.words)), None)
+        next(
+            (each for each in commands if any(named in (word, *word.split(",")) for word in each.words)), None
+        )
         or _speaker(line, commands)
         or main_command([each for each in commands if each.program in family] or commands)
     )
     if message is shells.MISSING_COMMAND:
         subject = subject.rpartition("/")[2]
         message = _missing_command(subject, command)
-    elif message in (shells.MISSING_PATH, shells.UNMATCHED_GLOB) and command and command.program in programs.PROBES:
+    elif (
+        message in (shells.MISSING_PATH, shells.UNMATCHED_GLOB)
+        and command
+        and command.program in programs.PROBES
+    ):
         # Asking whether something exists is no mistake.
         message = message._replace(nature="work")
     fields = _fields(_last_parts(subject, 3), command)

@@ -13,9 +13,22 @@ _PASSED_WINDOW = 3000
 _MOST_LINES = 24
 _LINE_WIDTH = 300
 #: Where output that ended with exit code 0 may tell of trouble all the same.
-_CUES = ("not found", "no such", "no match", "error", "fail", "fatal", "denied", "deprecat", "unknown ", "diff in ")
+_CUES = (
+    "not found",
+    "no such",
+    "no match",
+    "error",
+    "fail",
+    "fatal",
+    "denied",
+    "deprecat",
+    "unknown ",
+    "diff in ",
+)
 #: Lines that say why, and yet have none of the usual words.
-_PLAIN_REASONS = r"^Diff in |(?i:would reformat|code style issues|still in progress|not trusted|are ignored by)"
+_PLAIN_REASONS = (
+    r"^Diff in |(?i:would reformat|code style issues|still in progress|not trusted|are ignored by)"
+)
 
 
 def clip(text: str, most: int) -> str:
@@ -84,6 +97,8 @@ def _cued(text: str) -> list[str]:
         first = lowered.find(cue)
         if first >= 0:
             second = lowered.find(cue, lowered.find("\n", first))
-            starts.update(text.rfind("\n", 0, at) + 1 for at in (first, second, lowered.rfind(cue)) if at >= 0)
+            starts.update(
+                text.rfind("\n", 0, at) + 1 for at in (first, second, lowered.rfind(cue)) if at >= 0
+            )
     found = (text[start : start + 2 * _LINE_WIDTH].partition("\n")[0].strip() for start in sorted(starts))
     return list(dict.fromkeys(found))[:_MOST_LINES]

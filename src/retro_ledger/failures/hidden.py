@@ -18,14 +18,13 @@ _COMPLAINT = r"(?i:error|fatal)(?:\[\w+\])?: |\w+Error: |ERR_|Unknown JSON|Graph
 def hidden_causes(command: str, output: str) -> tuple[Cause, ...] | None:
     """The causes of a call that exited with 0 and yet failed. None when it did not fail."""
     commands = shell.commands(command)
-    if len(commands) < 2 and not any(each.filtered for each in commands):
-        return None
     said = [lines.bare(line) for line in output.split("\n")]
     # Beside a file or a log that was printed, only a signed complaint is this call's own.
     prints = any(each.prints for each in commands)
-    if not prints and (re.search(_VERDICT, output) or any(re.match(_COMPLAINT, line) for line in said)):
+    can_hide = len(commands) > 1 or any(each.filtered for each in commands)
+    if can_hide and not prints and (re.search(_VERDICT, output) or any(re.match(_COMPLAINT, line) for line in said)):
         return causes(command, output)
-    own = "\n".join(line for line in said if speaks(line, commands)) if prints else output
+    own = "\n".join(line for line in said if speaks(line, commands)) if prints or not can_hide else output
     found = causes(command, own) if own else ()
     sure = [cause for cause in found if cause.title and cause.nature != "work"]
     return tuple(cause for cause in sure if _is_own(cause, command, prints=prints)) or None
@@ -35,5 +34,5 @@ def _is_own(cause: Cause, command: str, *, prints: bool) -> bool:
     """A printed log may quote a shell too, but then of something that this line does not name."""
     if not speaks(cause.line, shell.commands(command)):
         return cause.nature == "standing"
-    subject = cause.key.partition(" ")[2] or cause.line.rpartition(" ")[2]
+    subject = cause.key.partition(" ")[2] or cause.line.rpartition(": ")[2]
     return not prints or subject.rpartition("/")[2] in command

@@ -32,7 +32,7 @@ _WORK = (
     r"error(?:\[E\d+\]| TS\d| CS\d|: could not compile)|\.\w{1,6}(?::\d+(?::\d+)?|\(\d+,\d+\)):? "
     r"|^\d+:\d+ +(?:error|warning)|(?i:assert|\bexpect(?:ed|\()|\breceived\b|\bwant\b)|^--> "
     r"|\b(?:Type|Reference|Syntax|Name|Attribute|Key|Index|Value|Indentation|JSONDecode|Import|Range)Error\b"
-    r"|CONFLICT \(|could not apply|conflict marker|unmerged|would be overwritten|unstaged changes|not mergeable"
+    r"|CONFLICT \(|merge failed|could not apply|conflict marker|unmerged|would be overwritten|unstaged changes|not mergeable"
     r"|nothing to commit|no changes added|already exists|\[build failed\]|lint/\w+/|HTTP (?:404|422|5\d\d)"
     r"|\t(?:fail|pending)\t|no (?:checks reported|pull requests found)|^jq: error|TestingLibrary|not fully merged"
 )

@@ -40,7 +40,16 @@ SEARCHERS = names("grep egrep rg ag") | {"git grep"}
 QUOTERS = (
     SEARCHERS
     | names("cat head tail less sed awk nl jq yq diff strings journalctl")
-    | {"git diff", "git show", "git log", "git blame", "gh run view", "gh pr view", "gh pr diff", "gh issue view"}
+    | {
+        "git diff",
+        "git show",
+        "git log",
+        "git blame",
+        "gh run view",
+        "gh pr view",
+        "gh pr diff",
+        "gh issue view",
+    }
 )
 #: These are how one asks whether a path exists.
 PROBES = names("ls stat test [ [[ file find wc rm du")
@@ -53,6 +62,8 @@ QUESTIONS = names("grep egrep rg ag diff cmp test [ [[ which type command pgrep 
     "git diff",
     "git grep",
 }
+#: These fail to say that something else did.
+REPORTERS = frozenset(("gh pr checks", "gh run watch"))
 FILTERS = names("grep rg head tail jq awk wc")
 #: Slash commands of the agent itself, which load no skill.
 SLASH_COMMANDS = names(

@@ -90,7 +90,9 @@ def _command(words: list[str], *, reads_pipe: bool, piped: bool, writes: bool) -
     checks = _checks(program, name, args)
     in_place = program in ("sed", "yq") and any(arg.startswith("-i") for arg in args)
     looks = (program in programs.VIEWERS or name in programs.VIEWERS) and not writes and not in_place
-    return (Command(program, name, args, reads_pipe, piped or writes, checks, looks, tuple(words[: start + 1])),)
+    return (
+        Command(program, name, args, reads_pipe, piped or writes, checks, looks, tuple(words[: start + 1])),
+    )
 
 
 def _name(program: str, args: tuple[str, ...]) -> str:

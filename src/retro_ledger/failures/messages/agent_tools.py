@@ -18,7 +18,13 @@ POLICIES = (
         r"rm -f style commands are not permitted",
         "Work in a fresh folder from `mktemp -d` instead of clearing an old one",
     ),
-    Message("cancelled", "", ("sibling tool", "cancelled: "), "Sibling tool call|Cancelled: parallel", nature="slip"),
+    Message(
+        "cancelled",
+        "",
+        ("sibling tool", "cancelled: "),
+        "Sibling tool call|Cancelled: parallel",
+        nature="slip",
+    ),
 )
 
 MESSAGES = (
@@ -42,7 +48,7 @@ MESSAGES = (
         "edit-tabs",
         "Edits keep missing in files that are indented with tabs",
         ("\t",),
-        r"^String: \t|^\t+\S",
+        r"^String: \t",
         "Copy the exact tabs from the file, or match one short line without its indentation",
         "unknown",
         command="Edit",

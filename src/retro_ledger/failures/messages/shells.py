@@ -21,7 +21,7 @@ MISSING_COMMAND = Message(
     "missing-command {subject}",
     "`{subject}` is not installed, or not on the agent's PATH",
     ("not found", "not recognized", "version is set", "unknown command", "spawn", "env: ", "failed to spawn"),
-    rf"command not found: {NAME}$|{NAME}: command not found|sh: (?:(?:line )?\d+: )?{NAME}: not found"
+    rf"command not found: {NAME}|{NAME}: command not found(?!:)|sh: (?:(?:line )?\d+: )?{NAME}: not found"
     rf"|'{NAME}' is not recognized as|^fish: Unknown command: {NAME}|version is set for (?:command|shim:) {NAME}"
     rf"|\"{NAME}\": executable file not found|spawn {NAME} ENOENT|Failed to spawn: `{NAME}`"
     r"|^env: ['‘]?([\w.-]+)['’]?: No such file",
@@ -31,8 +31,8 @@ MISSING_PATH = Message(
     "missing-path {subject}",
     "Agents keep looking for `{subject}`, which does not exist",
     ("no such file", "did not match any file", "file or directory not found"),
-    rf"(?i:no such file or directory)(?::|, \w+|) '?{NAME}|{NAME}['’]?: (?i:no such file or directory)"
-    rf"|pathspec '{NAME}' did not match any files|file or directory not found: {NAME}",
+    rf"(?i:no such file or directory)(?::|, \w+) '?{NAME}|{NAME}['’]?: No such file or directory"
+    rf"|(?:open|stat|chdir) {NAME}: no such file|pathspec '{NAME}' did not match any files|file or directory not found: {NAME}",
     "There is no `{subject}` here: leave it out, or list the folder to find the real path",
     "unknown",
     misplaced=True,

@@ -48,7 +48,15 @@ _NODE = (
     Message(
         "missing-task {subject}",
         "Agents run the task `{subject}`, which the project does not have",
-        ("missing script", "no rule to make", "no task", "recipe", "script not found", "script named", "task "),
+        (
+            "missing script",
+            "no rule to make",
+            "no task",
+            "recipe",
+            "script not found",
+            "script named",
+            "task ",
+        ),
         r"(?:Missing script:|Script not found|find a script named|No rule to make target|ERROR no task"
         r"|not contain recipe|Could not find task) [\"'`]?([\w:.-]+)|Task [\"']([\w:.-]+)[\"'] (?:does not|not found)",
         local=True,
@@ -186,7 +194,16 @@ _COMPILED = (
     Message(
         "no-project-file {program}",
         "`{program}` is run from a folder that holds no project",
-        ("package.json", "main module", "cargo.toml", "makefile", "justfile", "pyproject", "no_pkg", "msb1003")
+        (
+            "package.json",
+            "main module",
+            "cargo.toml",
+            "makefile",
+            "justfile",
+            "pyproject",
+            "no_pkg",
+            "msb1003",
+        )
         + ("no_importer", "configuration file provided", "pubspec", "no pom"),
         r"Could not read package\.json|ENOENT.{0,200}package\.json'|ERR_PNPM_NO_(?:PKG|IMPORTER)_MANIFEST"
         r"|(?:cannot find|does not contain) main module|could not find `Cargo\.toml`|(?i:no (?:make|just)file found)"
@@ -226,7 +243,9 @@ _COMPILED = (
 def _unformatted(cues: tuple[str, ...], pattern: str, formatter: str) -> Message:
     tool = formatter.partition(" ")[0]
     title = "New code is checked before it has been formatted"
-    return Message(f"unformatted {tool}", title, cues, pattern, f"Run `{formatter}` before the check", local=True)
+    return Message(
+        f"unformatted {tool}", title, cues, pattern, f"Run `{formatter}` before the check", local=True
+    )
 
 
 _FORMATTERS = (
