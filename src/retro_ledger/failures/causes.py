@@ -126,7 +126,7 @@ def main_command(commands: Sequence[Command]) -> Command | None:
     checks = [each for each in commands if each.checks]
     doers = [each for each in commands if not each.only_looks]
     leads = [each for each in doers or commands if not each.reads_pipe]
-    return (checks or leads or list(commands) or [None])[-1]
+    return (checks or leads or commands)[-1] if commands else None
 
 
 def _speaker(line: str, commands: Sequence[Command]) -> Command | None:
@@ -192,10 +192,9 @@ def _cause(message: Message, line: str, subject: str, commands: Sequence[Command
 
 
 def _missing_command(program: str, command: Command | None) -> Message:
-    if command and command.program != program and command.program in programs.NODE_MANAGERS:
-        # A package's script looks in node_modules/.bin first.
-        if program in programs.NODE_TOOLS:
-            return toolchains.MISSING_DEPENDENCIES
+    # A package's script looks in node_modules/.bin first.
+    if command and command.program in programs.NODE_MANAGERS and program in programs.NODE_TOOLS:
+        return toolchains.MISSING_DEPENDENCIES
     return shells.MISSING_COMMAND._replace(remedy=shells.STAND_INS.get(program, ""))
 
 

@@ -22,6 +22,7 @@ _CUES = (
     "fatal",
     "denied",
     "deprecat",
+    " is now ",
     "unknown ",
     "diff in ",
 )
@@ -70,7 +71,8 @@ def _reasons(text: str) -> list[str]:
     if len(every) <= _MOST_LINES // 2:
         return every
     kinds: Counter[str] = Counter()
-    reasons, others = [], []
+    reasons: list[int] = []
+    others: list[int] = []
     for index, line in enumerate(every):
         short = line[: 2 * _LINE_WIDTH]
         if not (lines.tells_of_trouble(short) or re.search(_PLAIN_REASONS, short) or lines.has_place(short)):
@@ -92,7 +94,7 @@ def _cued(text: str) -> list[str]:
     lowered = text.lower()
     if len(lowered) != len(text):
         lowered = text.replace("İ", "I").lower()  # The one letter that grows in lower case.
-    starts = set()
+    starts: set[int] = set()
     for cue in _CUES:
         first = lowered.find(cue)
         if first >= 0:

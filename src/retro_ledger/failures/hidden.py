@@ -7,9 +7,11 @@ from retro_ledger.failures.causes import Cause, causes, speaks
 
 #: A test runner's or compiler's own verdict.
 _VERDICT = (
-    r"(?m)^(?:\[[\w:-]+\] )?\s*(?:(?:--- )?FAIL\b|FAILED |panic: |ERROR +(?:task|run) failed|npm (?:ERR!|error) "
+    r"(?m)^(?:\[[\w:-]+\] )?\s*(?:(?:--- )?FAIL\b|FAILED |panic: |ERROR +(?:task|run) failed"
+    r"|npm (?:ERR!|error) "
     r"|BUILD FAIL|error(?:\[E\d+\]|: could not compile)|make.{0,9}: \*\*\* |ELIFECYCLE|test result: FAILED"
-    r"|Found [1-9]\d* error|Traceback \(most)|(?:^|[=:,] +|Tests +)[1-9]\d{0,5} fail(?:ed|ing)?\b|\berror TS\d"
+    r"|Found [1-9]\d* error|Traceback \(most)|(?:^|[=:,] +|Tests +)[1-9]\d{0,5} fail(?:ed|ing)?\b"
+    r"|\berror TS\d"
     r"|exited with code [1-9]"
 )
 _COMPLAINT = r"(?i:error|fatal)(?:\[\w+\])?: |\w+Error: |ERR_|Unknown JSON|GraphQL: "
@@ -22,7 +24,11 @@ def hidden_causes(command: str, output: str) -> tuple[Cause, ...] | None:
     # Beside a file or a log that was printed, only a signed complaint is this call's own.
     prints = any(each.prints for each in commands)
     can_hide = len(commands) > 1 or any(each.filtered for each in commands)
-    if can_hide and not prints and (re.search(_VERDICT, output) or any(re.match(_COMPLAINT, line) for line in said)):
+    if (
+        can_hide
+        and not prints
+        and (re.search(_VERDICT, output) or any(re.match(_COMPLAINT, line) for line in said))
+    ):
         return causes(command, output)
     own = "\n".join(line for line in said if speaks(line, commands)) if prints or not can_hide else output
     found = causes(command, own) if own else ()

@@ -13,17 +13,22 @@ _PREFIX = (
 _QUOTED = r"(?:[✓✔√]|\(pass\)|ok\b|PASS|--- PASS|=== RUN|test \S+ \.\.\. ok|at \S|>? ?\d+ +[|│]|\d+:? +0x)"
 #: A runner's last word, which is the same whatever went wrong.
 _BOILERPLATE = (
-    r"(?i)^\W*(?:(?:command |process )?(?:exit(?:ed)?|failed)(?: with)? (?:exit )?(?:code|status)\b|\(no output"
+    r"(?i)^\W*(?:(?:command |process )?(?:exit(?:ed)?|failed)(?: with)? (?:exit )?(?:code|status)\b"
+    r"|\(no output"
     r"|npm (?:err!|error|warn)(?: (?:code|path|command|workspace|location|a complete|lifecycle)\b|$)"
-    r"|elifecycle|err_pnpm_recursive_run|(?:error:? +)?(?:script|recipe|command|task|run|test|build)s? .{0,200}"
+    r"|elifecycle|err_pnpm_recursive_run"
+    r"|(?:error:? +)?(?:script|recipe|command|task|run|test|build)s? .{0,200}"
     r"(?:exited|failed|finished with)|error:? +(?:task|run|test|command|build) failed|make.{0,9}: \*\*\* \["
     r"|script (?:error|failed)|traceback|warn|note\b|hint\b|help\b|usage\b|for more inf|failed:? +\S+#"
-    r"|(?:tests?|test files|test suites|tasks|failures|errors?):? +\d|\d+ (?:\w+ )?(?:fail|error|pass|problem)"
+    r"|(?:tests?|test files|test suites|tasks|failures|errors?):? +\d"
+    r"|\d+ (?:\w+ )?(?:fail|error|pass|problem)"
     r"|fail(?:ed|ures)?\W*$|fail\s+\S+\s+[\d\[]|husky - |unhandled error|error: failed to push|caused by:$)"
 )
 _TROUBLE = (
-    r"(?i)err(?:or|no)?\b|err_|fail|fatal|denied|can ?not|can't|could ?n[o']t|unable|not found|no such|unknown"
-    r"|invalid|refus|reject|exception|panic|missing|timed? ?out|not (?:permitted|allowed|supported|set|recognized)"
+    r"(?i)err(?:or|no)?\b|err_|fail|fatal|denied|can ?not|can't|could ?n[o']t|unable|not found|no such"
+    r"|unknown"
+    r"|invalid|refus|reject|exception|panic|missing|timed? ?out"
+    r"|not (?:permitted|allowed|supported|set|recognized)"
     r"|must |requires?\b|exceed|blocked|illegal|unrecognized|unexpected|no (?:match|module|test|rule)|abort"
 )
 _ERROR_LINE = r"^\W{0,4}(?:(?:\w+ )?(?i:error|fatal|panic)\b|[\w.]*(?:Error|Exception)\b|ERR_|[\w.-]+: \S)"
@@ -32,12 +37,15 @@ _WORK = (
     r"error(?:\[E\d+\]| TS\d| CS\d|: could not compile)|\.\w{1,6}(?::\d+(?::\d+)?|\(\d+,\d+\)):? "
     r"|^\d+:\d+ +(?:error|warning)|(?i:assert|\bexpect(?:ed|\()|\breceived\b|\bwant\b)|^--> "
     r"|\b(?:Type|Reference|Syntax|Name|Attribute|Key|Index|Value|Indentation|JSONDecode|Import|Range)Error\b"
-    r"|CONFLICT \(|merge failed|could not apply|conflict marker|unmerged|would be overwritten|unstaged changes|not mergeable"
+    r"|CONFLICT \(|merge failed|could not apply|conflict marker|unmerged|would be overwritten"
+    r"|unstaged changes|not mergeable"
     r"|nothing to commit|no changes added|already exists|\[build failed\]|lint/\w+/|HTTP (?:404|422|5\d\d)"
-    r"|\t(?:fail|pending)\t|no (?:checks reported|pull requests found)|^jq: error|TestingLibrary|not fully merged"
+    r"|\t(?:fail|pending)\t|no (?:checks reported|pull requests found)|^jq: error|TestingLibrary"
+    r"|not fully merged"
 )
 _FAILED_TEST = (
-    r"^--- FAIL: (\w+)|^FAILED (\S+::[\w:]+)|^test (\S+) \.\.\. FAILED|^FAIL +(\S+\.\w+)|^\(fail\) ([^\[]{5,100})"
+    r"^--- FAIL: (\w+)|^FAILED (\S+::[\w:]+)|^test (\S+) \.\.\. FAILED|^FAIL +(\S+\.\w+)"
+    r"|^\(fail\) ([^\[]{5,100})"
     r"|^(?:FAIL|ERROR): (test\w+)"
 )
 _VARIABLE = (
@@ -84,6 +92,7 @@ def failed_test(line: str) -> str:
 
 @lru_cache(maxsize=4096)
 def signature(line: str) -> str:
-    """The line's first words, without folders, hashes, long quotations or numbers other than HTTP statuses."""
+    """The line's first words, without folders, hashes, long quotations or numbers other than HTTP "
+    "statuses."""
     steady = re.sub(_VARIABLE, " ", line[:400])
     return " ".join(re.findall(r"[^\W\d]\w*|(?<![\w:.#])[45]\d\d(?![\w:.])", steady)[:14]).lower()

@@ -29,7 +29,8 @@ MESSAGES = (
         "git-read-only",
         "The sandbox does not let git write to `.git`",
         (".lock", "fetch_head"),
-        r"\.git/\S{0,200}(?:\.lock|FETCH_HEAD)'?: (?:Operation not permitted|Read-only file|Permission denied)",
+        r"\.git/\S{0,200}(?:\.lock|FETCH_HEAD)'?: (?:Operation not permitted|Read-only file"
+        r"|Permission denied)",
         "Request escalated permissions for git commands that write, or make `.git` writable in the sandbox",
     ),
     Message(
@@ -68,7 +69,8 @@ MESSAGES = (
         ("main", "master"),
         r"(?:ambiguous argument|bad revision|valid object name|pathspec|remote ref|invalid reference:)"
         r" '?((?:origin/)?(?:main|master))\b(?![/\w-])",
-        "Find the default branch with `git symbolic-ref refs/remotes/origin/HEAD`, and name it with `origin/`",
+        "Find the default branch with `git symbolic-ref refs/remotes/origin/HEAD`, and name it with "
+        "`origin/`",
         local=True,
     ),
     Message(
@@ -105,7 +107,8 @@ MESSAGES = (
         "commit-message",
         "The commit hook rejects the message's format",
         ("-case]", "-length]", "-empty]", "-enum]", "conventional commit"),
-        r"\[(?:subject|header|body|footer|type|scope)-[a-z-]+\]|(?i:(?:follow|not a valid) conventional commit)",
+        r"\[(?:subject|header|body|footer|type|scope)-[a-z-]+\]"
+        r"|(?i:(?:follow|not a valid) conventional commit)",
         "Write a conventional commit: `type(scope): subject`, in lower case, with every line short",
     ),
     Message(

@@ -16,8 +16,10 @@ MESSAGES = (
         "cache-forbidden {subject}",
         "The sandbox does not let tools write to their cache ({subject})",
         ("not permitted", "denied", "read-only"),
-        r"(?i:(?:caches?/|/\.(?=npm|gradle|cargo))([\w-]+).{0,200}(?:not permitted|permission denied|read-only file))",
-        "Point the cache at a writable folder, as with `GOCACHE`, `UV_CACHE_DIR` or `XDG_CACHE_HOME` under /tmp",
+        r"(?i:(?:caches?/|/\.(?=npm|gradle|cargo))([\w-]+).{0,200}(?:not permitted|permission denied"
+        r"|read-only file))",
+        "Point the cache at a writable folder, as with `GOCACHE`, `UV_CACHE_DIR` or `XDG_CACHE_HOME` under "
+        "/tmp",
         local=True,
     ),
     Message(
@@ -25,13 +27,15 @@ MESSAGES = (
         "A port is still held by an earlier process",
         ("in use", "already allocated", "already used"),
         r"(?i:(?:address|port \d+ is) already in use|port is already allocated)|:\d+\S* is already used",
-        "See what holds it with `lsof -i :PORT`; reuse that server, stop it if it is yours, or use another port",
+        "See what holds it with `lsof -i :PORT`; reuse that server, stop it if it is yours, or use another "
+        "port",
     ),
     Message(
         "docker-stopped",
         "Docker is not running",
         ("docker",),
-        r"Cannot connect to the Docker daemon|failed to connect to the docker API|(?i:docker daemon is not running)",
+        r"Cannot connect to the Docker daemon|failed to connect to the docker API"
+        r"|(?i:docker daemon is not running)",
         "Start Docker first, and wait until `docker info` answers",
     ),
     Message(
@@ -40,7 +44,8 @@ MESSAGES = (
         ("refused", "failed to connect", "reach database"),
         r"(?:ECONNREFUSED|reach database server at) `?(?:127\.0\.0\.1|::1|localhost)`?:`?(\d+)"
         r"|(?:localhost|127\.0\.0\.1|\[::1\]):(\d+): connect: connection refused"
-        r"|, port (\d+) failed: Connection refused|Failed to connect to (?:localhost|127\.0\.0\.1) port (\d+)",
+        r"|, port (\d+) failed: Connection refused"
+        r"|Failed to connect to (?:localhost|127\.0\.0\.1) port (\d+)",
         "Start the service on port {subject} first, and wait until it answers",
         "unknown",
         local=True,
@@ -49,7 +54,8 @@ MESSAGES = (
         "no-network",
         "Commands cannot reach the network where the agent runs",
         ("resol", "enotfound", "eai_again", "no such host", "unreachable", "error connecting"),
-        r"Could not resolve host|ENOTFOUND|EAI_AGAIN|no such host|in name resolution|error connecting to \w+\."
+        r"Could not resolve host|ENOTFOUND|EAI_AGAIN|no such host|in name resolution"
+        r"|error connecting to \w+\."
         r"|(?i:network is unreachable)",
         "In a sandbox, request escalated permissions or network access for the command",
     ),
@@ -73,7 +79,8 @@ MESSAGES = (
         "credentials {program}",
         "`{program}` has no working credentials",
         ("auth", "credentials", "username", "denied to", "expired", "logged in"),
-        r"fatal: Authentication failed|auth login|could not read Username|Unable to locate credentials|ENEEDAUTH"
+        r"fatal: Authentication failed|auth login|could not read Username|Unable to locate credentials"
+        r"|ENEEDAUTH"
         r"|Permission to \S+ denied to|(?i:(?:token|credentials?|session) (?:has |have |is )?expired)",
         "Ask the person to log in again with `{program}`",
         local=True,

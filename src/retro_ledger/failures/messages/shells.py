@@ -6,7 +6,8 @@ from retro_ledger.failures.messages.message import NAME, Message
 STAND_INS = {
     "python": "Use `python3` instead of `python`",
     "pip": "Use `python3 -m pip` instead of `pip`",
-    "timeout": "Leave `timeout` out and use the tool call's own time limit, or install coreutils for `gtimeout`",
+    "timeout": "Leave `timeout` out and use the tool call's own time limit, or install coreutils for "
+    "`gtimeout`",
     "rg": "Use `grep -rn` instead of `rg`, or install ripgrep",
     "fd": "Use `find` instead of `fd`",
     "tree": "Use `find` or `ls -R` instead of `tree`",
@@ -22,7 +23,8 @@ MISSING_COMMAND = Message(
     "`{subject}` is not installed, or not on the agent's PATH",
     ("not found", "not recognized", "version is set", "unknown command", "spawn", "env: ", "failed to spawn"),
     rf"command not found: {NAME}|{NAME}: command not found(?!:)|sh: (?:(?:line )?\d+: )?{NAME}: not found"
-    rf"|'{NAME}' is not recognized as|^fish: Unknown command: {NAME}|version is set for (?:command|shim:) {NAME}"
+    rf"|'{NAME}' is not recognized as|^fish: Unknown command: {NAME}"
+    rf"|version is set for (?:command|shim:) {NAME}"
     rf"|\"{NAME}\": executable file not found|spawn {NAME} ENOENT|Failed to spawn: `{NAME}`"
     r"|^env: ['‘]?([\w.-]+)['’]?: No such file",
     local=True,
@@ -32,7 +34,8 @@ MISSING_PATH = Message(
     "Agents keep looking for `{subject}`, which does not exist",
     ("no such file", "did not match any file", "file or directory not found"),
     rf"(?i:no such file or directory)(?::|, \w+) '?{NAME}|{NAME}['’]?: No such file or directory"
-    rf"|(?:open|stat|chdir) {NAME}: no such file|pathspec '{NAME}' did not match any files|file or directory not found: {NAME}",
+    rf"|(?:open|stat|chdir) {NAME}: no such file|pathspec '{NAME}' did not match any files"
+    rf"|file or directory not found: {NAME}",
     "There is no `{subject}` here: leave it out, or list the folder to find the real path",
     "unknown",
     misplaced=True,
@@ -67,7 +70,8 @@ MESSAGES = (
         "`!` reaches the command as `\\!`, which breaks jq filters and inline scripts",
         ("\\!", 'unexpected token "\\\\"'),
         r"\\!=|[ (]\\![\w(]|unexpected token \"\\\\\"",
-        "Avoid `!` in inline scripts (in jq, write `== x | not`), or put the script in a file or a quoted heredoc",
+        "Avoid `!` in inline scripts (in jq, write `== x | not`), or put the script in a file or a quoted "
+        "heredoc",
     ),
     Message(
         "old-bash",
@@ -109,7 +113,8 @@ MESSAGES = (
         "windows-syntax",
         "Commands of cmd or PowerShell are sent to bash",
         ("command not found", "cd: too many"),
-        r"bash: (?:line \d+: )?(?:(?:Get|Set|New|Remove|Select|Test|Write|Out|Where|ForEach)-[A-Z]\w+|del|copy"
+        r"bash: (?:line \d+: )?(?:(?:Get|Set|New|Remove|Select|Test|Write|Out|Where|ForEach)-[A-Z]\w+|del"
+        r"|copy"
         r"|findstr): command not found",
         "The shell is bash: use POSIX commands, or wrap the line in `powershell -Command '…'`",
     ),
@@ -145,7 +150,8 @@ MESSAGES = (
         "bad-option {name} {subject}",
         "`{name}` has no option `{subject}`",
         ("option", "flag", "argument", "parameter"),
-        r"(?i:(?:invalid|illegal|unknown|unrecognized|no such|unexpected|unsupported) (?:shorthand |command line )?"
+        r"(?i:(?:invalid|illegal|unknown|unrecognized|no such|unexpected|unsupported) (?:shorthand "
+        r"|command line )?"
         r"(?:option|flag|arguments?|parameter)|flag provided but not defined)"
         r"\W{1,4}?(?:\w' in )?(--?[A-Za-z][\w-]*)",
         "Leave `{subject}` out; `{name} --help` lists the options",

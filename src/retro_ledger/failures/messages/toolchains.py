@@ -17,7 +17,8 @@ MISSING_VARIABLE = Message(
     "`{subject}` is not set in the agent's environment",
     ("variable", "not set", "must be set", "missing", "required", "env var"),
     r"(?i:(?:missing|required) (?:required )?env(?:ironment)? var(?:iable)?s?|variable not found):? \W?"
-    r"([A-Z][A-Z\d_]{2,60})\b|\b(?:[Mm]issing|KeyError:) (?:required )?\W?([A-Z][A-Z\d]{0,30}_[A-Z\d_]{1,60})\b"
+    r"([A-Z][A-Z\d_]{2,60})\b"
+    r"|\b(?:[Mm]issing|KeyError:) (?:required )?\W?([A-Z][A-Z\d]{0,30}_[A-Z\d_]{1,60})\b"
     r"|\b([A-Z][A-Z\d]{0,30}_[A-Z\d_]{1,60})\W? (?:env\w* var\w* )?"
     r"(?:(?:is )?not set|must be set|is required|is missing|unbound variable)",
     "Set `{subject}` first, for example by loading the project's .env file",
@@ -30,7 +31,8 @@ _NODE = (
         "missing-package {subject}",
         "The package `{subject}` cannot be found: it is not installed, or not built",
         ("cannot find", "failed to resolve entry", "could not find package"),
-        rf"(?:Cannot find (?:module|package)|Failed to resolve entry for package) ['\"](?![./]|@/|~/){NAME}['\"]",
+        rf"(?:Cannot find (?:module|package)|Failed to resolve entry for package) ['\"](?![./]|@/"
+        rf"|~/){NAME}['\"]",
         "Run `{manager} install`; if `{subject}` is one of this workspace's packages, build it first",
         "unknown",
         local=True,
@@ -58,7 +60,8 @@ _NODE = (
             "task ",
         ),
         r"(?:Missing script:|Script not found|find a script named|No rule to make target|ERROR no task"
-        r"|not contain recipe|Could not find task) [\"'`]?([\w:.-]+)|Task [\"']([\w:.-]+)[\"'] (?:does not|not found)",
+        r"|not contain recipe|Could not find task) [\"'`]?([\w:.-]+)"
+        r"|Task [\"']([\w:.-]+)[\"'] (?:does not|not found)",
         local=True,
         misplaced=True,
     ),
@@ -73,7 +76,8 @@ _NODE = (
         "stale-lockfile",
         "The lockfile does not match the package's dependencies",
         ("lockfile", "in sync"),
-        r"ERR_PNPM_OUTDATED_LOCKFILE|lockfile had changes, but lockfile is frozen|package-lock\.json.{0,40}in sync",
+        r"ERR_PNPM_OUTDATED_LOCKFILE|lockfile had changes, but lockfile is frozen"
+        r"|package-lock\.json.{0,40}in sync",
         "Run `{manager} install` and commit the lockfile",
         "unknown",
     ),
@@ -195,19 +199,14 @@ _COMPILED = (
         "no-project-file {program}",
         "`{program}` is run from a folder that holds no project",
         (
-            "package.json",
-            "main module",
-            "cargo.toml",
-            "makefile",
-            "justfile",
-            "pyproject",
-            "no_pkg",
-            "msb1003",
-        )
-        + ("no_importer", "configuration file provided", "pubspec", "no pom"),
+            *("package.json", "no_pkg", "no_importer", "main module", "cargo.toml", "makefile", "justfile"),
+            *("pyproject", "msb1003", "configuration file provided", "pubspec", "no pom"),
+        ),
         r"Could not read package\.json|ENOENT.{0,200}package\.json'|ERR_PNPM_NO_(?:PKG|IMPORTER)_MANIFEST"
-        r"|(?:cannot find|does not contain) main module|could not find `Cargo\.toml`|(?i:no (?:make|just)file found)"
-        r"|(?:No|not find a) `?(?:pyproject\.toml|pubspec\.yaml)|MSB1003|no configuration file provided|is no POM",
+        r"|(?:cannot find|does not contain) main module|could not find `Cargo\.toml`"
+        r"|(?i:no (?:make|just)file found)"
+        r"|(?:No|not find a) `?(?:pyproject\.toml|pubspec\.yaml)|MSB1003|no configuration file provided"
+        r"|is no POM",
         "Change to the folder that holds the project's manifest first, with `cd` and an absolute path",
         local=True,
         misplaced=True,
@@ -265,7 +264,8 @@ _TESTS = (
         "test-timeout",
         "Tests run into their runner's time limit",
         ("timeout", "timed out"),
-        r"Timeout of \d+ms exceeded|Exceeded timeout of \d+|(?:Test|Hook) timed out in \d+|panic: test timed out",
+        r"Timeout of \d+ms exceeded|Exceeded timeout of \d+|(?:Test|Hook) timed out in \d+"
+        r"|panic: test timed out",
         "Rerun to see whether it is flaky, and raise the timeout of the slow tests",
         "unknown",
     ),
