@@ -1,6 +1,7 @@
 import json
 import re
 import shlex
+import shutil
 
 import jsonschema
 import pytest
@@ -8,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from retro_ledger import DisabledError, Ledger, Observation
-from retro_ledger.capture.observe import keep_findings
 from retro_ledger.redact import redact
 
 from ledgers import BUFFER, PORT, PYTHON, front, saved
@@ -229,18 +229,6 @@ def test_with_no_agent_every_buffer_gets_its_own_retro(project):
     assert [it["agent"] for it in project.json("drain")["retros"]] == ["codex", "opencode", "rpiv"]
 
 
-def test_findings_wait_for_review_and_are_never_kept_twice(project):
-    def keep():
-        return keep_findings(project.ledger._workspace, "codex", {"abc123": Observation(description=PORT)})
-
-    assert (keep(), keep()) == (1, 0)
-    observe(project, PYTHON[0])
-    drained = project.ledger.drain()
-    assert (len(drained.retros[0].entries), drained.left) == (1, 1)
-    assert project.ledger.drain(action="all").retros[0].entries[0].description == PORT
-    assert keep() == 0
-
-
 @pytest.mark.parametrize(
     ("folder", "branch", "plan"),
     [
@@ -286,6 +274,38 @@ def test_entries_outlive_their_worktree(project, linked):
     (retro,) = project.ledger.drain().retros
     assert (retro.entries[0].description, retro.plan_id) == (PORT, "012-topic")
     assert project.ledger.drain().retros == ()
+
+
+@pytest.mark.parametrize("removal", ["forced", "by hand", "and made again"])
+def test_a_retro_that_was_never_committed_outlives_its_worktree(project, linked, removal):
+    observe(linked, PORT)
+    (retro,) = linked.ledger.drain().retros
+    assert project.ledger.drain().retros == ()
+    if removal == "by hand":
+        shutil.rmtree(linked.root)
+    else:
+        project.git("worktree", "remove", "--force", linked.root)
+    if removal == "and made again":
+        project.git("worktree", "add", linked.root, "012-topic")
+    assert project.ledger.drain().retros == (retro,)
+    (project.root / retro.path).unlink()
+    assert project.ledger.drain().retros == ()
+
+
+def test_a_retro_that_a_branch_has_is_not_brought_back(project, linked):
+    observe(linked, PORT)
+    linked.ledger.drain()
+    linked.commit()
+    project.git("worktree", "remove", linked.root)
+    assert project.ledger.drain().retros == ()
+    assert list((project.root / ".git").rglob("*.retro.md")) == []
+
+
+def test_a_git_that_refuses_the_repository_costs_no_entry(project):
+    refusing = {"GIT_TEST_ASSUME_DIFFERENT_OWNER": "1"}
+    assert "safe.directory" in project.run("observe", PORT, env=refusing).stderr
+    assert "safe.directory" in project.run("drain", env=refusing).stderr
+    assert [entry["description"] for entry in saved(project)] == [PORT]
 
 
 def test_a_worktree_that_cannot_write_to_git_buffers_in_itself(project, linked):

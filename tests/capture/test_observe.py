@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from ledgers import BUFFER, PORT, saved
+from support import Project
 
 
 def test_observe_is_silent_needs_no_init_and_leaves_git_clean(project):
@@ -97,7 +98,7 @@ def test_a_symlink_leads_no_write_out_of_the_ledger(project, tmp_path, link):
 def test_observe_loads_no_heavy_library(project):
     loaded = project.run("observe", PORT, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     modules = {line.rpartition("|")[2].strip() for line in loaded.splitlines()}
-    assert "retro_ledger.ledger" in modules
+    assert "retro_ledger.capture.observe" in modules
     assert not modules & {"typer", "rich", "yaml", "ruamel.yaml", "jsonschema", "msgspec"}
 
 
@@ -114,5 +115,21 @@ def test_an_entry_keeps_its_failure_redacted_bounded_and_without_the_home_folder
     project.run("observe", PORT, "--command", command, "--error", "-", stdin=error)
     entries = project.ledger.drain().retros[0].entries
     assert {entry.failure.command for entry in entries} == {"API_TOKEN=[REDACTED] ~/bin/deploy"}
-    assert all("fatal: cannot read ~/.deployrc\n" in entry.failure.error for entry in entries[:3])
+    assert all("fatal: cannot read ~/.deployrc" in entry.failure.error for entry in entries[:3])
     assert all(len(entry.failure.error) <= 1500 for entry in entries)
+
+
+def test_a_note_outside_any_project_says_where_it_went_each_time(tmp_path):
+    scratch = Project(tmp_path)
+    for _ in range(2):
+        assert "retro -C PROJECT observe" in scratch.run("observe", PORT).stderr
+    scratch.ledger.init()
+    assert scratch.run("observe", PORT).stderr == ""
+    assert len(scratch.ledger.pending().entries) == 3
+
+
+def test_a_note_typed_in_an_editors_terminal_is_the_persons(project, monkeypatch):
+    monkeypatch.setenv("CLAUDECODE", "1")
+    project.spawn("observe", PORT).wait()
+    (entry,) = yaml.safe_load(project.read("docs/harness/_buffers/unknown.session-buffer.md"))
+    assert entry["system"]["compound"]["source"] == "user"

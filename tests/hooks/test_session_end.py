@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 import time
+from datetime import timedelta
 
 import pytest
 
@@ -45,6 +46,23 @@ def test_it_saves_only_its_own_agents_observations_and_git_sees_only_the_retro(p
     end(project, rough_session(home))
     assert (saved(project), len(findings(project))) == ([OBSERVED], 1)
     assert project.git("status", "--porcelain", "-uall").count("\n") == 0
+
+
+def test_two_sessions_of_one_agent_keep_their_entries_apart(project, monkeypatch):
+    def ending(session):
+        payload = Payload(agent="codex", session=session)
+        session_end.end(Workspace(project.root, project.clock), payload, time.monotonic() + 100)
+        retros = project.ledger.harvest().retros
+        return sorted([(it.session, it.description[:5]) for it in retro.entries] for retro in retros)
+
+    for session in ("one", "two", "gone", ""):
+        monkeypatch.setenv("CODEX_THREAD_ID", session)
+        project.ledger.observe(f"{session:5} could not pull an image", agent="codex")
+    first = [("one", "one  "), ("one", "     ")]
+    assert ending("one") == [first]
+    assert ending("two") == [first, [("two", "two  ")]]
+    project.clock.time += timedelta(days=1)
+    assert ending("next") == [[("gone", "gone ")], first, [("two", "two  ")]]
 
 
 def test_a_setting_saves_findings_too(project, home):

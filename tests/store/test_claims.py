@@ -4,6 +4,7 @@ import errno
 import os
 import random
 import subprocess
+import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -94,6 +95,34 @@ def test_an_entry_appended_by_hand_while_the_buffer_is_rewritten_survives(projec
     monkeypatch.setattr(files, "write", interrupted)
     project.ledger.drain()
     assert [entry.description for entry in project.ledger.pending().entries] == [PORT]
+
+
+def test_a_hand_append_to_a_file_opened_before_the_drain_is_saved_once(project):
+    project.write(BUFFER, f"- description: {PYTHON[0]} with API_TOKEN=abc123def456\n")
+    with (project.root / BUFFER).open("ab", buffering=0) as slow_writer:
+        project.ledger.drain()
+        for text in (PORT, PYTHON[1]):
+            slow_writer.write(f"- description: {text}\n".encode())
+            assert [entry.description for entry in project.ledger.pending().entries] == [text]
+            project.ledger.drain()
+    assert project.ledger.drain().retros == ()
+    assert sorted(descriptions(project).values()) == [1, 1, 1]
+    assert not any(b"abc123def456" in content for content in project.files().values())
+
+
+def test_a_write_that_is_killed_leaves_nothing_that_git_sees(project):
+    project.ledger.observe(PORT)
+    project.ledger.drain()
+    project.commit()
+    dying = (
+        "import os, sys; sys.addaudithook(lambda event, _: event == 'os.rename' and os._exit(9));"
+        "from retro_ledger.cli import main; main()"
+    )
+    died = subprocess.run([sys.executable, "-c", dying, "mark", "wontfix", "DL-001"], cwd=project.root)
+    assert (died.returncode, project.git("status", "--porcelain")) == (9, "")
+    assert list(project.root.rglob("*.tmp"))
+    project.ledger.mark("wontfix", "DL-001")
+    assert not list(project.root.rglob("*.tmp"))
 
 
 def test_sixteen_writers_and_a_drainer_under_random_kills(project):

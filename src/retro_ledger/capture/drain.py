@@ -14,6 +14,7 @@ from retro_ledger.model import GOOD_NEWS, Entry, Retro, choice
 from retro_ledger.store import claims, layout, retros, worktrees, writing
 from retro_ledger.store.blocks import Block
 from retro_ledger.store.retros import text_of
+from retro_ledger.system import git
 from retro_ledger.text import counted
 from retro_ledger.workspace import Workspace
 
@@ -56,6 +57,7 @@ class _Taken(NamedTuple):
     dismissed: int
     malformed: int
     aside: Path
+    warnings: list[str]
 
 
 def drain(
@@ -89,7 +91,7 @@ def drain(
         malformed=sum(each.malformed for each in taken),
         left=len(seen.entries) - len(decision.save | decision.dismiss),
         set_aside=tuple(shown(workspace, each.aside) for each in taken if each.dismissed or each.malformed),
-        warnings=tuple(map(str, seen.warnings)),
+        warnings=(*map(str, seen.warnings), *dict.fromkeys(said for each in taken for said in each.warnings)),
     )
     saved = {number: entry for each in taken for number, entry in each.saved.items()}
     chosen = [saved[number] for number in sorted(saved) if not only or number in only]
@@ -137,7 +139,8 @@ def _take(workspace: Workspace, content: Content, decision: _Decision, *, dry_ru
     broken = list(filter(still_there, content.broken))
     sessions = list(grouped(kept, lambda number: text_of(envelope.own(kept[number]), "session")).values())
     entries = [[kept[number] for number in numbers] for numbers in sessions]
-    documents = envelope.wrap(workspace, content.buffer, entries, decision.action) if kept else []
+    warnings: list[str] = []
+    documents = envelope.wrap(workspace, content.buffer, entries, decision.action, warnings) if kept else []
     new = [retros.decode(document, writing.path_for(document), []) for document in documents]
     if not dry_run and (kept or dismissed or broken):
         texts = {writing.path_for(document): writing.render(document) for document in documents}
@@ -147,27 +150,30 @@ def _take(workspace: Workspace, content: Content, decision: _Decision, *, dry_ru
     saved: dict[int, Entry] = {}
     for numbers, retro in zip(sessions, new, strict=True):
         saved |= zip(numbers, retro.entries, strict=True)
-    return _Taken(new, saved, len(dismissed), len(broken), content.buffer.aside)
+    return _Taken(new, saved, len(dismissed), len(broken), content.buffer.aside, warnings)
 
 
 def _rescue(workspace: Workspace, lock_timeout: float) -> list[Retro]:
     """Bring back the retros that were deleted with a linked worktree."""
-    names = worktrees.rescue(workspace.root, workspace.top, lock_timeout)
+    try:
+        names = worktrees.rescue(workspace.root, workspace.top, lock_timeout)
+    except git.UnusableError:
+        return []  # The copies stay until git can say whether a branch has them.
     return [retros.read(workspace.root, name, []) for name in names]
 
 
 def _encode(workspace: Workspace, entries: list[Entry], result: Drained) -> Drained:
     """One fix for each problem among the entries. They are saved by now, so a failure loses nothing."""
     from retro_ledger.fixes.encode import Request, encode
-    from retro_ledger.problems.families import families
+    from retro_ledger.problems.groups import groups
 
-    for family in families(entries):
+    for group in groups(entries):
         try:
-            done = encode(workspace, [f"{it.retro_id}:{it.id}" for it in family.members], Request())
+            done = encode(workspace, [f"{it.retro_id}:{it.id}" for it in group.members], Request())
             result = replace(result, encoded=(*result.encoded, done))
         except RetroError as error:
             result = replace(
-                result, warnings=(*result.warnings, f"{family.members[0].ref} stays open: {error}")
+                result, warnings=(*result.warnings, f"{group.members[0].ref} stays open: {error}")
             )
     return result
 

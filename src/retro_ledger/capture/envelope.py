@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from datetime import datetime
+from pathlib import Path
 
 from retro_ledger.store import conform
 from retro_ledger.store.buffers import Buffer
@@ -26,15 +27,22 @@ def seen_at(entry: Fields) -> datetime:
     return time
 
 
-def wrap(workspace: Workspace, buffer: Buffer, sessions: list[list[Fields]], action: str) -> list[Fields]:
+def wrap(
+    workspace: Workspace, buffer: Buffer, sessions: list[list[Fields]], action: str, warnings: list[str]
+) -> list[Fields]:
     """A document for each session's entries."""
     every = [own(entry) for entries in sessions for entry in entries]
-    bases = _bases(workspace, (text_of(fields, "commit") or "" for fields in every))
+    bases, current_branch = {}, None
+    if workspace.top:
+        try:
+            bases = _bases(workspace.root, (text_of(fields, "commit") or "" for fields in every))
+            current_branch = git.head(workspace.root)[1]
+        except git.UnusableError as error:
+            warnings.append(f"the entries are saved without their place in git's history, because {error}")
     for fields in every:
         found = bases.get(text_of(fields, "commit") or "")
         if found:
             fields["bases"] = found
-    current_branch = git.head(workspace.root)[1] if workspace.top else None
     documents = []
     for entries in sessions:
         branch = text_of(own(entries[-1]), "branch")
@@ -67,10 +75,9 @@ def _plan(folder: str, branch: str | None) -> str | None:
     return printable(found[1]) if found else None
 
 
-def _bases(workspace: Workspace, names: Iterable[str]) -> dict[str, list[str]]:
+def _bases(root: Path, names: Iterable[str]) -> dict[str, list[str]]:
     """Where each commit left the trunk, unless it is on it. That is still known after a squash."""
-    root = workspace.root
-    commits = git.known_commits(root, names) if workspace.top else {}
+    commits = git.known_commits(root, names)
     trunks = git.trunks(root)[:4] if commits else []
     found: dict[str, list[str]] = {name: [] for name in commits}
     for trunk in trunks:

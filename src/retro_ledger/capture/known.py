@@ -42,7 +42,9 @@ def new_only(workspace: Workspace, findings: Sequence[Unsaved]) -> list[Unsaved]
         ):
             with_notes.append(path)
     if top and new.keys() - kept:
-        kept |= _on_other_branches(root)
+        # The drain says so if git cannot be used.
+        with suppress(git.UnusableError):
+            kept |= _on_other_branches(root)
     if new.keys() - kept:
         kept |= _noted(incidents, [*notes, *_saved_notes(root, with_notes)])
     return [finding for fingerprint, finding in new.items() if fingerprint not in kept]

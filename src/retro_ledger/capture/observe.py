@@ -4,19 +4,21 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from retro_ledger.agents import names
 from retro_ledger.errors import InputError
 from retro_ledger.model import KINDS, LENGTHS, SEVERITIES, SOURCES, Observation, choice, problem_key, word
 from retro_ledger.redact import redact
-from retro_ledger.store import buffers
+from retro_ledger.store import buffers, layout
 from retro_ledger.system import files, git
 from retro_ledger.times import stamp
 from retro_ledger.workspace import Workspace
 
 
-def observe(workspace: Workspace, observations: Sequence[Observation], agent: str | None) -> None:
+def observe(workspace: Workspace, observations: Sequence[Observation], agent: str | None) -> list[str]:
+    """Add all of the observations to the agent's buffer, or none. Gives what the caller should be told."""
     workspace.require_enabled()
     entries = []
     for number, observation in enumerate(observations, 1):
@@ -25,9 +27,20 @@ def observe(workspace: Workspace, observations: Sequence[Observation], agent: st
         except InputError as error:
             raise type(error)(f"entry {number}: {error}" if observations[1:] else str(error)) from None
     if not entries:
-        return
+        return []
     agent = names.calling(agent) or names.UNKNOWN
-    commit, branch = git.head(workspace.root) if workspace.top else (None, None)
+    warnings = []
+    commit = branch = None
+    if workspace.top:
+        try:
+            commit, branch = git.head(workspace.root)
+        except git.UnusableError as error:
+            warnings.append(f"the note is kept without its commit, because {error}")
+    elif not _is_set_up(workspace.root):
+        warnings.append(
+            f"{workspace.start} is in no repository, so the note waits in {workspace.root / layout.BUFFERS}, "
+            "where no project will find it; for a project, use `retro -C PROJECT observe`"
+        )
     for entry in entries:
         entry["system"]["retro"] |= {
             key: value.encode(errors="replace").decode()
@@ -36,6 +49,13 @@ def observe(workspace: Workspace, observations: Sequence[Observation], agent: st
         }
     workspace.require_enabled()
     buffers.append(workspace.root, workspace.top, agent, entries, 30)
+    return warnings
+
+
+def _is_set_up(root: Path) -> bool:
+    """Whether the folder has more of a ledger than the buffers that an earlier note made."""
+    own = {path.name for path in (root / layout.HARNESS).glob("*")}
+    return layout.holds_ledger(root) and own != {Path(layout.BUFFERS).name}
 
 
 def _session(agent: str) -> str | None:

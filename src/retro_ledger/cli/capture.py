@@ -40,7 +40,7 @@ def observe(
     if text is None and (not jsonl or console.interactive()):
         context.fail("say what happened, or give - to read it from stdin")
     given = {name: value for name, value in context.params.items() if value and name not in ("text", "jsonl")}
-    quick.observe(options.ledger(context), "-" if text is None else text, given, jsonl=jsonl)
+    quick.observe(str(context.obj), "-" if text is None else text, given, jsonl=jsonl)
 
 
 def drain(
@@ -57,10 +57,10 @@ def drain(
     dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
-    """Save buffered entries as retros.
+    """Save buffered entries as retros, one a session.
 
     At a terminal it asks once. Elsewhere it saves every observed entry, and leaves scan findings
-    in the buffer unless --action is given. --dry-run lists the entries with their numbers.
+    in the buffer unless --action is given. --dry-run lists the entries with their numbers and evidence.
     """
     from retro_ledger.views import documents
     from retro_ledger.views import drain as view
@@ -71,7 +71,7 @@ def drain(
     asking = console.interactive() and not (action or chosen or dry_run or as_json)
     console.warn(seen.warnings)
     if seen.entries and not as_json and (asking or dry_run):
-        console.show(view.listing(seen), stderr=asking)
+        console.show(view.listing(seen, evidence=dry_run), stderr=asking)
     if seen.entries and asking:
         console.note(view.MENU)
         action, chosen = menu.choose(

@@ -1,9 +1,11 @@
 """`observe` and `hook` without typer. Help, and anything unusual, is left to it."""
 
+from datetime import UTC, datetime
+from pathlib import Path
+
 from retro_ledger.cli import console
 from retro_ledger.errors import InputError
-from retro_ledger.ledger import Ledger
-from retro_ledger.model import Observation
+from retro_ledger.workspace import Workspace
 
 _VALUED = (
     *("kind", "target", "severity", "workaround", "suggested-encoding"),
@@ -33,12 +35,19 @@ def run(folder: str, args: list[str]) -> bool:
             return False
     if len(texts) != 1:
         return False
-    observe(Ledger(folder), texts[0], options, jsonl=False)
+    observe(folder, texts[0], options, jsonl=False)
     return True
 
 
-def observe(ledger: Ledger, text: str, options: dict[str, str], *, jsonl: bool) -> None:
+def observe(folder: str, text: str, options: dict[str, str], *, jsonl: bool) -> None:
+    from retro_ledger.agents import names
+    from retro_ledger.capture import observe as capture
+    from retro_ledger.model import Observation
+
+    workspace = Workspace(Path(folder), lambda: datetime.now(UTC))
     agent = options.pop("agent", None)
+    if console.interactive() and not names.calling(agent):
+        options.setdefault("source", "user")
     if options.get("error") == "-":
         if text == "-":
             raise InputError("only one of TEXT and --error can be read from stdin")
@@ -46,9 +55,8 @@ def observe(ledger: Ledger, text: str, options: dict[str, str], *, jsonl: bool) 
     if text == "-":
         text = console.read_stdin()
         text = text.removesuffix("\r\n") if text.endswith("\r\n") else text.removesuffix("\n")
-    if not jsonl:
-        ledger.observe(Observation(description=text, evidence=(), **options), agent=agent)
-        return
-    from retro_ledger.capture.observe import from_json_lines
-
-    ledger.observe(*from_json_lines(text, options), agent=agent)
+    if jsonl:
+        observations = capture.from_json_lines(text, options)
+    else:
+        observations = [Observation(description=text, evidence=(), **options)]
+    console.warn(capture.observe(workspace, observations, agent))

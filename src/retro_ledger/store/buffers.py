@@ -45,11 +45,6 @@ class Buffer:
                 )
 
 
-def _shared_folder(root: Path, top: Path, common: Path) -> Path:
-    """One folder for each ledger of a repository, which may hold several."""
-    return common / "retro" / digest(root.relative_to(top).as_posix())[:8]
-
-
 def _owner(top: Path) -> str:
     return digest(str(top.resolve()))[:12]
 
@@ -58,10 +53,10 @@ def append(
     root: Path, top: Path | None, agent: str, entries: Sequence[Mapping[str, Any]], timeout: float
 ) -> None:
     """Give each entry the next id of its kind and add it to the agent's buffer: all of them, or none."""
-    if top and (common := git.common_folder(top)):
+    if top and git.common_folder(top):
         # A sandbox may forbid writing to git's folder. The work tree is the next best place.
         with suppress(OSError):
-            path = _shared_folder(root, top, common) / f"{agent}.{_owner(top)}{ENDING}"
+            path = shared_folder(root, top) / f"{agent}.{_owner(top)}{ENDING}"
             return _append(Buffer(path, agent), entries, timeout)
     return _append(
         Buffer(layout.writable(root, layout.BUFFERS) / f"{agent}{ENDING}", agent), entries, timeout
@@ -93,7 +88,8 @@ def _lines(fields: Mapping[str, Any], indent: str) -> Iterator[str]:
     # Written here because importing a YAML library would take longer than all the rest of `observe`.
     for key, value in fields.items():
         if isinstance(value, dict):
-            if inner := "".join(_lines(value, indent + "  ")):
+            inner = "".join(_lines(value, indent + "  "))
+            if inner:
                 yield f"{indent}{key}:\n{inner}"
         elif value:
             yield f"{indent}{key}: {value if key in OWN_WORDS else to_json(value)}\n"
@@ -110,20 +106,32 @@ def find(root: Path, top: Path | None, agent: str | None = None) -> list[Buffer]
         Buffer(path, names.spelled(path.parent.name))
         for path in root.glob(".harness/temp/*/session-buffer.md")
     ]
-    if top and (shared := _listed(shared_folder(root, top), ENDING)):
-        listed = (git.ask(top, "worktree", "list", "--porcelain") or "").splitlines()
-        trees = [Path(line.removeprefix("worktree ")) for line in listed if line.startswith("worktree ")]
-        others = {_owner(tree) for tree in trees if (tree / ".git").exists()} - {_owner(top)}
+    shared = _listed(shared_folder(root, top), ENDING) if top else []
+    if top and shared:
+        others = _other_owners(top)
         for path in shared:
             name, owner, *_ = path.name.split(".")
-            if owner not in others:
-                found.append(Buffer(path, names.spelled(name), orphan=owner != _owner(top)))
+            orphan = owner != _owner(top)
+            if not orphan or (others is not None and owner not in others):
+                found.append(Buffer(path, names.spelled(name), orphan=orphan))
     wanted = [it for it in found if agent is None or names.canonical(it.agent) == names.canonical(agent)]
     return sorted(wanted, key=lambda buffer: (buffer.agent, buffer.path))
 
 
+def _other_owners(top: Path) -> set[str] | None:
+    """The checkouts that are still there, or None if git cannot say."""
+    try:
+        listed = git.run(top, "worktree", "list", "--porcelain").splitlines()
+    except git.GitError:
+        return None
+    trees = [Path(line.removeprefix("worktree ")) for line in listed if line.startswith("worktree ")]
+    return {_owner(tree) for tree in trees if (tree / ".git").exists()}
+
+
 def shared_folder(root: Path, top: Path) -> Path:
-    return _shared_folder(root, top, git.common_folder(top) or git.own_folder(top))
+    """A folder in git's own that every worktree shares. A repository may hold several ledgers."""
+    common = git.common_folder(top) or git.own_folder(top)
+    return common / "retro" / digest(root.relative_to(top).as_posix())[:8]
 
 
 def _listed(folder: Path, ending: str) -> list[Path]:
