@@ -18,7 +18,7 @@ def test_hooks_do_nothing_where_they_are_not_wanted(project, home, why):
     assert project.files() == before
 
 
-@pytest.mark.parametrize("args", ["", "start", "stop --agent pi", "end --agent cursor", "end --agent"])
+@pytest.mark.parametrize("args", ["", "start", "stop --agent pi", "end --agent emacs", "end --agent"])
 def test_bad_arguments_are_logged_and_exit_0(project, args):
     project.ledger.init()
     done = project.run("hook", *args.split())

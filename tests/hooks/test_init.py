@@ -127,7 +127,7 @@ def test_a_dry_run_shows_the_edit_and_writes_nothing(project):
 
 
 def test_an_unknown_agent_is_a_usage_error_that_lists_the_known(project):
-    assert ", ".join(sorted(AGENTS)) in project.run("init", "--agent", "cursor", status=2).stderr
+    assert ", ".join(sorted(AGENTS)) in project.run("init", "--agent", "emacs", status=2).stderr
 
 
 def test_every_command_in_the_skill_runs(project, home):

@@ -3,7 +3,7 @@
 docs/agents.md names the version that each record follows.
 """
 
-from retro_ledger.agents.record import Agent, Hook, HookFile, Judge, Plugin, Transcripts
+from retro_ledger.agents.record import Agent, Hook, HookFile, Judge, Mcp, Payloads, Plugin, Rules, Transcripts
 
 
 def _if_installed(call: str) -> str:
@@ -19,10 +19,17 @@ CLAUDE_CODE = Agent(
     title="Claude Code",
     home_folder=".claude",
     home_variable="CLAUDE_CONFIG_DIR",
-    markers=("CLAUDECODE",),
+    markers=("CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SESSION_ID"),
+    terminal_marker="CLAUDECODE",
+    project_variable="CLAUDE_PROJECT_DIR",
     session_variable="CLAUDE_CODE_SESSION_ID",
     signature="claude",
-    rule_files=("CLAUDE.md",),
+    rules=Rules(
+        ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"),
+        fallback="AGENTS.md",
+        imports=True,
+        local="CLAUDE.local.md",
+    ),
     personal_rules="CLAUDE.md",
     skills=".claude/skills",
     tools={
@@ -45,12 +52,24 @@ CLAUDE_CODE = Agent(
         own_signals=("skill-not-invoked",),
         refusals_as_errors=True,
     ),
+    hooks=(
+        Hook("start", "SessionStart", 5),
+        Hook("failure", "PostToolUseFailure", 3, "Bash|PowerShell"),
+        Hook("end", "SessionEnd", 5),
+    ),
     wiring=HookFile(
         ".claude/settings.json",
-        hooks=(Hook("start", "SessionStart", 5), Hook("end", "SessionEnd", 5)),
+        local_path=".claude/settings.local.json",
         handler=lambda call, seconds: {"type": "command", "command": _if_installed(call), "timeout": seconds},
         answer=_nested_context,
     ),
+    looks_upward=False,
+    payloads=Payloads(
+        output=("error", "tool_response.stdout", "tool_response.stderr"),
+        exit_line=r"\AExit code (-?\d+)",
+        passes_without_code=True,
+    ),
+    mcp=Mcp(".mcp.json"),
     judge=Judge(
         "claude",
         (
@@ -82,10 +101,14 @@ _CODEX = Agent(
             "payload" in record and kind in ("session_meta", "turn_context", "response_item", "event_msg")
         ),
     ),
+    # It allows an end hook three seconds at most. A changed hook is off until a person trusts it again.
+    hooks=(
+        Hook("start", "SessionStart", 3),
+        Hook("failure", "PostToolUse", 3, "Bash"),
+        Hook("end", "SessionEnd", 3),
+    ),
     wiring=HookFile(
         ".codex/hooks.json",
-        # Three seconds are the most that Codex allows at a session's end.
-        hooks=(Hook("start", "SessionStart", 3), Hook("end", "SessionEnd", 3)),
         handler=lambda call, seconds: {
             "type": "command",
             "command": _if_installed(call),
@@ -94,6 +117,10 @@ _CODEX = Agent(
         },
         answer=_nested_context,
     ),
+    payloads=Payloads(
+        exit_line=r"(?m)^(?:Process exited with code|Exit code:) (-?\d+)$", code_in_transcript=True
+    ),
+    mcp=Mcp(".codex/config.toml", "mcp_servers"),
     judge=Judge(
         "codex", ("codex", "exec", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only", "-")
     ),
@@ -107,8 +134,9 @@ _COPILOT = Agent(
     home_folder=".copilot",
     home_variable="COPILOT_HOME",
     markers=("COPILOT_CLI",),
+    session_variable="COPILOT_AGENT_SESSION_ID",
     signature="copilot",
-    rule_files=("AGENTS.md", ".github/copilot-instructions.md"),
+    rules=Rules(("AGENTS.md", ".github/copilot-instructions.md", "CLAUDE.md", "GEMINI.md")),
     tools={
         "shell": "bash powershell",
         "read": "view",
@@ -129,9 +157,14 @@ _COPILOT = Agent(
         own_signals=("permission-reapproval",),
         sums_sub_agents=True,
     ),
+    hooks=(
+        Hook("start", "sessionStart", 5),
+        # To Copilot CLI, a command that exits with an error is a call that succeeded.
+        Hook("failure", "postToolUse", 3, "bash|powershell|read_bash|read_powershell"),
+        Hook("end", "sessionEnd", 5),
+    ),
     wiring=HookFile(
         ".github/hooks/retro.json",
-        hooks=(Hook("start", "sessionStart", 5), Hook("end", "sessionEnd", 5)),
         handler=lambda call, seconds: {
             "type": "command",
             "bash": _if_installed(call),
@@ -142,6 +175,52 @@ _COPILOT = Agent(
         grouped=False,
         blank={"version": 1},
     ),
+    payloads=Payloads(
+        command=("toolArgs.command", "tool_input.command"),
+        output=("toolResult.textResultForLlm", "tool_result.text_result_for_llm"),
+        exit_line=r"(?m)<(?:exited|shellId: [^\s<>]+ completed) with exit code (-?\d+)>$",
+        passes_without_code=True,
+        runs_hooks_of=CLAUDE_CODE.name,
+        is_own=lambda fields: "timestamp" in fields and not fields.get("transcript_path"),
+    ),
+    mcp=Mcp(".mcp.json"),
+)
+
+_CURSOR = Agent(
+    name="cursor",
+    title="Cursor",
+    aliases=("cursor-agent", "cursor-cli"),
+    home_folder=".cursor",
+    markers=("CURSOR_AGENT",),
+    session_variable="CURSOR_CONVERSATION_ID",
+    signature="cursor",
+    rules=Rules(("AGENTS.md", "CLAUDE.md")),
+    tools={"shell": "shell", "read": "read", "search": "grep glob", "edit": "write strreplace"},
+    transcripts=Transcripts(
+        reader="cursor",
+        label="cursor",
+        pattern="projects/*/agent-transcripts/**/*.jsonl",
+        recognises=lambda kind, record: not kind and "role" in record and "message" in record,
+        has_results=False,
+    ),
+    hooks=(
+        Hook("start", "sessionStart", 5),
+        Hook("failure", "postToolUseFailure", 3, "Shell"),
+        Hook("end", "sessionEnd", 5),
+    ),
+    wiring=HookFile(
+        ".cursor/hooks.json",
+        handler=lambda call, seconds: {"command": _if_installed(call), "timeout": seconds},
+        answer=lambda event, text: {"additional_context": text},
+        grouped=False,
+        blank={"version": 1},
+    ),
+    payloads=Payloads(
+        output=("error_message", "error"),
+        runs_hooks_of=CLAUDE_CODE.name,
+        is_own=lambda fields: "cursor_version" in fields,
+    ),
+    mcp=Mcp(".cursor/mcp.json"),
 )
 
 _GEMINI = Agent(
@@ -151,7 +230,7 @@ _GEMINI = Agent(
     home_folder=".gemini",
     markers=("GEMINI_CLI",),
     signature="gemini",
-    rule_files=("GEMINI.md",),
+    rules=Rules(("GEMINI.md",), imports=True, setting="context.fileName"),
     tools={
         "shell": "run_shell_command",
         "read": "read_file",
@@ -168,9 +247,14 @@ _GEMINI = Agent(
         recognises=lambda kind, record: not kind and "sessionId" in record and "messages" not in record,
         document_keys=frozenset({"sessionId", "messages"}),
     ),
+    hooks=(
+        # What SessionStart adds is dropped on resume, and with it a headless session's first prompt.
+        Hook("start", "BeforeAgent", 5),
+        Hook("failure", "AfterTool", 3, "run_shell_command"),
+        Hook("end", "SessionEnd", 5),
+    ),
     wiring=HookFile(
         ".gemini/settings.json",
-        hooks=(Hook("start", "SessionStart", 5), Hook("end", "SessionEnd", 5)),
         handler=lambda call, seconds: {
             "type": "command",
             "name": "retro",
@@ -180,6 +264,14 @@ _GEMINI = Agent(
         answer=_nested_context,
         comments=True,
     ),
+    looks_upward=False,
+    payloads=Payloads(
+        output=("tool_response.llmContent",),
+        exit_line=r"(?m)^Exit Code: (-?\d+)$",
+        passes_without_code=True,
+        framing=r"(?m)^(?:Output: |Process Group PGID: .*|</?untrusted_context>$)",
+    ),
+    mcp=Mcp(".gemini/settings.json", comments=True),
 )
 
 _OPENCODE = Agent(
@@ -187,7 +279,9 @@ _OPENCODE = Agent(
     title="OpenCode",
     home_folder=".config/opencode",
     markers=("OPENCODE",),
+    session_variable="OPENCODE_SESSION_ID",  # Our plugin sets it.
     signature="opencode",
+    rules=Rules(fallback="CLAUDE.md"),
     tools={
         "shell": "bash",
         "read": "read",
@@ -200,7 +294,13 @@ _OPENCODE = Agent(
     transcripts=Transcripts(
         reader="opencode", label="opencode", document_keys=frozenset({"info", "messages"})
     ),
+    hooks=(
+        Hook("start", "experimental.chat.system.transform", 5),
+        Hook("failure", "tool.execute.after", 3),
+        Hook("end", "dispose", 5),
+    ),
     wiring=Plugin(".opencode/plugins/retro.js", "opencode.js"),
+    mcp=Mcp("opencode.json", "mcp", lambda words: {"type": "local", "command": words}, comments=True),
 )
 
 _PI = Agent(
@@ -209,6 +309,8 @@ _PI = Agent(
     home_folder=".pi/agent",
     home_variable="PI_CODING_AGENT_DIR",
     markers=("PI_CODING_AGENT",),
+    session_variable="PI_SESSION_ID",
+    rules=Rules(fallback="CLAUDE.md"),
     tools={
         "shell": "bash",
         "read": "read",
@@ -222,13 +324,23 @@ _PI = Agent(
         pattern="sessions/*/*.jsonl",
         recognises=lambda kind, record: kind == "session" or (kind == "message" and "message" in record),
     ),
+    hooks=(
+        Hook("start", "before_agent_start", 5),
+        Hook("failure", "tool_result", 3),
+        Hook("end", "session_shutdown", 5),
+    ),
     wiring=Plugin(".pi/extensions/retro.js", "pi.js"),
+    looks_upward=False,
+    payloads=Payloads(exit_line=r"Command exited with code (-?\d+)\s*\Z"),
+    mcp=Mcp(
+        ".pi/mcp.json", entry=lambda words: {"command": words[0], "args": words[1:], "exposure": "direct"}
+    ),
     next_step="Pi loads the extension once you trust this project there.",
 )
 
 #: The first whose marker is set, or whose test a transcript passes, wins. Claude Code is last because other
 #: agents are often started from it and inherit its marker, and because its test is the loosest.
-AGENTS = {agent.name: agent for agent in (_COPILOT, _GEMINI, _CODEX, _OPENCODE, _PI, CLAUDE_CODE)}
+AGENTS = {agent.name: agent for agent in (_COPILOT, _GEMINI, _CODEX, _OPENCODE, _PI, _CURSOR, CLAUDE_CODE)}
 
 #: Every name that an agent goes by, its transcripts' label included.
 BY_ALIAS = {
@@ -236,7 +348,7 @@ BY_ALIAS = {
 }
 
 #: The files in a project from which some agent takes its instructions.
-RULE_FILES = tuple(sorted({name for agent in AGENTS.values() for name in agent.rule_files}))
+RULE_FILES = tuple(sorted({name for agent in AGENTS.values() for name in agent.rules.files}))
 
 #: The kind of each tool. Agents borrow each other's names, and no name has two meanings.
 TOOL_KINDS = {

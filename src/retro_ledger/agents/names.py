@@ -40,11 +40,23 @@ def canonical(name: str) -> str:
 
 
 def running() -> Agent | None:
-    """The agent whose marker is in this process's environment."""
+    """The agent whose marker is in this process's environment. None for a person in an IDE's terminal."""
     for agent in AGENTS.values():
-        if any(os.environ.get(marker, "") not in ("", "0") for marker in agent.markers):
+        if any(map(_is_set, agent.markers)):
+            return agent
+        if _is_set(agent.terminal_marker) and not any(map(os.isatty, (0, 1, 2))):
             return agent
     return None
+
+
+def _is_set(variable: str) -> bool:
+    return os.environ.get(variable, "") not in ("", "0")
+
+
+def session(name: str) -> str | None:
+    """The id of this agent's session, if it gives that to the commands it runs. Its hooks get the same."""
+    agent = known(name)
+    return (os.environ.get(agent.session_variable) or None) if agent else None
 
 
 def calling(named: str | None = None) -> str | None:

@@ -46,7 +46,6 @@ class HookFile(NamedTuple):
     """Hooks as commands in a JSON file."""
 
     path: str
-    hooks: tuple[Hook, ...]
     #: The handler for a call of retro and a time limit in seconds.
     handler: Callable[[str, int], dict[str, object]]
     #: What a hook prints so that the model reads a text, given the event and that text.
@@ -56,6 +55,8 @@ class HookFile(NamedTuple):
     comments: bool = False
     #: What a file with no hooks must hold.
     blank: Mapping[str, object] = {}
+    #: The file of the same form that is one person's own, if there is one.
+    local_path: str = ""
 
 
 class Plugin(NamedTuple):
@@ -63,6 +64,47 @@ class Plugin(NamedTuple):
 
     path: str
     source: str
+
+
+class Payloads(NamedTuple):
+    """How to read a shell call from a hook's payload. A place is a path of keys, with dots between."""
+
+    #: The first place that holds a command counts, and the text in every place of `output`.
+    command: tuple[str, ...] = ("tool_input.command",)
+    output: tuple[str, ...] = ("tool_response",)
+    #: A pattern for the line that the agent adds to the output. Its first group is the exit code.
+    exit_line: str = ""
+    #: Whether a call with no exit code passed, and whether the transcript may hold the code.
+    passes_without_code: bool = False
+    code_in_transcript: bool = False
+    #: A pattern for whatever else the agent puts around the output.
+    framing: str = ""
+    #: If it also runs another agent's hooks: that agent's name, and a test of the payloads that it sends.
+    runs_hooks_of: str = ""
+    is_own: Callable[[Mapping[str, object]], bool] | None = None
+
+
+class Rules(NamedTuple):
+    """The files from which an agent takes a project's instructions."""
+
+    files: tuple[str, ...] = ("AGENTS.md",)
+    #: Read only where there is none of `files`.
+    fallback: str = ""
+    #: Whether a line such as `@AGENTS.md` brings in another file.
+    imports: bool = False
+    #: The one among `files` that is one person's own, and the place in its hooks' file that can rename them.
+    local: str = ""
+    setting: str = ""
+
+
+class Mcp(NamedTuple):
+    """Where a project lists its MCP servers: under `key` in a JSON or TOML file."""
+
+    path: str
+    key: str = "mcpServers"
+    #: A server's entry, given its command.
+    entry: Callable[[list[str]], dict[str, object]] = lambda words: {"command": words[0], "args": words[1:]}
+    comments: bool = False
 
 
 class Judge(NamedTuple):
@@ -77,7 +119,9 @@ class Agent(NamedTuple):
     name: str
     title: str
     transcripts: Transcripts
+    hooks: tuple[Hook, ...]
     wiring: HookFile | Plugin
+    mcp: Mcp
     #: Its folder in HOME, and the variable that moves it.
     home_folder: str
     home_variable: str = ""
@@ -85,17 +129,27 @@ class Agent(NamedTuple):
     #: Variables that it sets for the commands it runs, and the one among them that holds the session's id.
     markers: tuple[str, ...] = ()
     session_variable: str = ""
+    #: A marker that it also sets in a person's terminal in an IDE.
+    terminal_marker: str = ""
+    #: The variable that gives its hooks the project's root, wherever the session has gone.
+    project_variable: str = ""
+    payloads: Payloads = Payloads()
     #: The word with which it signs a commit or a pull request.
     signature: str = ""
     #: For each kind of call, its tools' names in lowercase, with spaces between.
     tools: Mapping[str, str] = {}
-    #: The project's files of instructions that it reads, and the person's own, below its home.
-    rule_files: tuple[str, ...] = ("AGENTS.md",)
+    rules: Rules = Rules()
+    #: A person's instructions for every project, below its home.
     personal_rules: str = ""
     skills: str = ".agents/skills"
     judge: Judge | None = None
     #: What a person must still do after `init`.
     next_step: str = ""
+    #: Whether a session that starts in a subfolder loads the project's hooks.
+    looks_upward: bool = True
 
     def home(self) -> Path:
         return Path(os.environ.get(self.home_variable) or Path.home() / self.home_folder)
+
+    def hook(self, moment: str) -> Hook:
+        return next(hook for hook in self.hooks if hook.moment == moment)

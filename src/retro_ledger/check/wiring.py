@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from retro_ledger.agents.wiring.hook_settings import calls
+from retro_ledger.agents.wiring import parts, rules
+from retro_ledger.agents.wiring.parts import peek
 from retro_ledger.errors import RetroError
 from retro_ledger.hooks import hook_state
-from retro_ledger.hooks.init import peek, wired
 from retro_ledger.text import counted, one_line
 from retro_ledger.workspace import Workspace
 
@@ -21,8 +21,10 @@ def advice(workspace: Workspace) -> list[str]:
     root, said = workspace.root, []
     if not any(re.search(_QUESTION, peek(path)) for path in _templates(workspace.top or root)):
         said.append("add a retro question to the pull request template")
-    if not (wired(root) or calls(peek(root / ".claude/settings.local.json"), "end")):
+    if not (parts.wired(root) or parts.wired(root, local=True)):
         said.append("no agent has an end hook; run `retro init --agent NAME`")
+    if (root / parts.SHARED_RULES).is_file():
+        said += rules.unread(root, parts.SHARED_RULES)
     with suppress(OSError, RetroError):
         if errors := hook_state.HookState(root).errors():
             said.append(

@@ -1,7 +1,7 @@
 """`hook`. It runs inside an agent's time limit, so it does without typer and always exits 0 in time.
 
 The work is done in a thread that is abandoned when time is up. That is safe, because every write
-survives a kill.
+survives a kill. `failure` runs after many a shell call, so whatever it can do without is imported late.
 """
 
 import json
@@ -9,33 +9,34 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import NoReturn
 
-from retro_ledger.agents import catalog, names
-from retro_ledger.agents.record import Plugin
+from retro_ledger.agents import names
+from retro_ledger.agents.record import Agent
 from retro_ledger.agents.wiring import payload
+from retro_ledger.agents.wiring.payload import Payload
 from retro_ledger.cli import console
 from retro_ledger.errors import InputError, RetroError
-from retro_ledger.hooks.hook_state import HookState
 from retro_ledger.store import layout
 from retro_ledger.system import files
-from retro_ledger.text import to_json
 from retro_ledger.workspace import Workspace
 
-#: The tightest host allows one second, and its shell takes some of that.
-SECONDS = 0.85
-USAGE = "usage: retro hook start|end --agent NAME"
+USAGE = "usage: retro hook start|failure|end --agent NAME"
+#: The share of an agent's limit that a hook may use. The rest is for the shell that starts it.
+_SHARE = 0.8
+#: The share of that which it waits for a payload.
+_SHARE_FOR_STDIN = 0.25
 
 
 def hook() -> None:
-    """Called by an agent: hook start|end --agent NAME.
+    """Called by an agent: hook start|failure|end --agent NAME.
 
-    Reads the agent's payload on stdin. `start` prints a briefing, and `end` records the session's
-    friction. Always exits 0, within a second. `retro init --agent NAME` sets both up.
+    Reads the agent's payload on stdin. `start` prints a briefing, `failure` a hint for a failed shell
+    call, and `end` records the session's friction. Always exits 0, within the agent's time limit.
+    `retro init --agent NAME` sets them up.
     """
     console.note(USAGE)
 
@@ -52,82 +53,119 @@ def run(folder: str, args: list[str]) -> NoReturn:
 
 
 def _run(folder: Path, args: list[str]) -> None:
-    seconds = _seconds()
-    # The CPU time used so far is the nearest measure of how long ago the process began.
-    deadline = time.monotonic() + seconds - time.process_time()
-    fields: dict[str, object] = {}
-    _within(seconds / 4, lambda: fields.update(_read_stdin()))
-    told = payload.read("", fields).folder
-    start = told if told and folder == Path() and told.is_dir() else folder
-    workspace = Workspace(start, lambda: datetime.now(UTC))
-    state = HookState(workspace.root)
-    active = layout.holds_ledger(workspace.root) and not workspace.disabled
     try:
         moment, agent = _parse(args)
     except RetroError as error:
         console.note(f"error: {error}")
-        return state.log(workspace.now(), f"hook {' '.join(args)}: {error}") if active else None
-    if not active:
-        return None
-    said, step = [""], f"hook {moment} --agent {agent}"
+        _log(_first_active([folder]), f"hook {' '.join(args)}: {error}")
+        return
+    seconds = _seconds(agent, moment)
+    # The CPU time used so far is the nearest measure of how long ago the process began.
+    deadline = time.monotonic() + seconds - time.process_time()
+    fields: dict[str, object] = {}
+    _within(seconds * _SHARE_FOR_STDIN, lambda: fields.update(_read_stdin()))
+    told = payload.read(agent, fields)
+    if moment == "failure" and not told.may_hold_failure():
+        return
+    workspace = _first_active(_folders(folder, agent, told))
+    if workspace is None:
+        return
+    said, step = [""], f"hook {moment} --agent {agent.name}"
 
     def work() -> None:
-        with state.logging(workspace.now(), step):
-            _MOMENTS[moment](workspace, payload.read(agent, fields), deadline, said.append)
+        try:
+            _MOMENTS[moment](workspace, told, deadline, said.append)
+        except Exception as error:
+            _log(workspace, f"{step}: {error if isinstance(error, RetroError | OSError) else repr(error)}")
 
     in_time = _within(deadline - time.monotonic(), work)
-    if said[-1]:
-        sys.stdout.write(said[-1] + "\n")
+    text = said[-1]
+    if text:
+        sys.stdout.write(payload.answer(told, moment, text) + "\n")
         sys.stdout.flush()
     if not in_time:
-        _within(0.05, lambda: state.log(workspace.now(), f"{step}: stopped after {seconds:g} s"))
-    return None
+        _within(0.2, lambda: _log(workspace, f"{step}: stopped after {seconds:g} s"))
 
 
-def _start(workspace: Workspace, told: payload.Payload, deadline: float, say: Callable[[str], None]) -> None:
+def _start(workspace: Workspace, told: Payload, deadline: float, say: Callable[[str], None]) -> None:
     from retro_ledger.hooks.briefing import drafts
     from retro_ledger.views.briefing import render
 
     for draft in drafts(workspace, told, deadline):
-        say((text := render(draft)) and _answer(told.agent, text))
+        say(render(draft))
 
 
-def _answer(agent: str, text: str) -> str:
-    wiring = catalog.AGENTS[agent].wiring
-    return text if isinstance(wiring, Plugin) else to_json(wiring.answer(wiring.hooks[0].event, text))
+def _failure(workspace: Workspace, told: Payload, deadline: float, say: Callable[[str], None]) -> None:
+    from retro_ledger.hooks.failure import hint
+
+    say(hint(workspace, told))
 
 
-def _end(workspace: Workspace, told: payload.Payload, deadline: float, say: Callable[[str], None]) -> None:
+def _end(workspace: Workspace, told: Payload, deadline: float, say: Callable[[str], None]) -> None:
     from retro_ledger.hooks.session_end import end
 
     end(workspace, told, deadline)
 
 
-_MOMENTS = {"start": _start, "end": _end}
+_MOMENTS = {"start": _start, "failure": _failure, "end": _end}
 
 
-def _parse(args: list[str]) -> tuple[str, str]:
+def _parse(args: list[str]) -> tuple[str, Agent]:
     match [part for arg in args for part in arg.split("=", 1)]:
         case [moment, "--agent", name] | ["--agent", name, moment] if moment in _MOMENTS:
-            return moment, names.required(name).name
+            return moment, names.required(name)
     raise InputError(USAGE)
 
 
-def _seconds() -> float:
+def _seconds(agent: Agent, moment: str) -> float:
     with suppress(KeyError, ValueError):
-        if 0 < (seconds := float(os.environ["RETRO_HOOK_SECONDS"])) <= 600:
+        seconds = float(os.environ["RETRO_HOOK_SECONDS"])
+        if 0 < seconds <= 600:
             return seconds
-    return SECONDS
+    return agent.hook(moment).seconds * _SHARE
+
+
+def _folders(given: Path, agent: Agent, told: Payload) -> list[Path]:
+    """Where to look for the ledger. A session that has gone to a scratch folder still has its project."""
+    if given != Path():
+        return [given]
+    project = os.environ.get(agent.project_variable)
+    return [folder for folder in (told.folder, project and Path(project), given) if folder]
+
+
+def _first_active(folders: list[Path]) -> Workspace | None:
+    """The first of the folders' ledgers, unless that one is disabled."""
+    for workspace in _workspaces(folders):
+        if layout.holds_ledger(workspace.root):
+            return None if workspace.disabled else workspace
+    return None
+
+
+def _workspaces(folders: list[Path]) -> Iterator[Workspace]:
+    for folder in folders:
+        with suppress(OSError, RetroError):
+            yield Workspace(folder)
+
+
+def _log(workspace: Workspace | None, message: str) -> None:
+    from retro_ledger.hooks.hook_state import HookState
+
+    if workspace:
+        HookState(workspace.root).log(workspace.now(), message)
 
 
 def _read_stdin() -> dict[str, object]:
-    """The payload as soon as it is whole, because a host may never close stdin."""
-    data = b""
+    """The payload as soon as it is whole, because an agent may never close stdin."""
+    data = bytearray()
     with suppress(OSError):
-        while not os.isatty(0) and len(data) < files.MAX_BYTES and (chunk := os.read(0, 1 << 20)):
+        while not os.isatty(0) and len(data) < files.MAX_BYTES:
+            chunk = os.read(0, 1 << 20)
+            if not chunk:
+                break
             data += chunk
-            with suppress(ValueError, RecursionError):
-                return fields if isinstance(fields := json.loads(data), dict) else {}
+            if chunk.rstrip().endswith(b"}"):
+                with suppress(ValueError, RecursionError):
+                    return dict(json.loads(data.decode("utf-8-sig", "replace")))
     return {}
 
 

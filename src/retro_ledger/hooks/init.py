@@ -1,27 +1,22 @@
 """Set a project up, and wire agents in or take them out."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 from retro_ledger.agents import catalog, names
 from retro_ledger.agents.record import Agent
-from retro_ledger.agents.wiring import parts
-from retro_ledger.agents.wiring.parts import Part
-from retro_ledger.errors import FormatError, RetroError
-from retro_ledger.hooks import originals, scaffold
-from retro_ledger.system import files
+from retro_ledger.agents.wiring import parts, rules
+from retro_ledger.agents.wiring.parts import SHARED_RULES, Part
+from retro_ledger.errors import InputError
+from retro_ledger.hooks import scaffold
+from retro_ledger.hooks.edits import Edits, FileChange
+from retro_ledger.hooks.excludes import Excludes
+from retro_ledger.store import layout
 from retro_ledger.workspace import Workspace
 
-
-@dataclass(frozen=True, slots=True)
-class FileChange:
-    """`path` is relative to the root. `before` is None for a new file, and `after` for a deleted one."""
-
-    path: str
-    before: str | None
-    after: str | None
+__all__ = ["FileChange", "Initialised", "init"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,106 +27,169 @@ class Initialised:
     notes: tuple[str, ...] = ()
 
 
-def init(workspace: Workspace, agents: Sequence[str], *, remove: bool, dry_run: bool) -> Initialised:
+def init(
+    workspace: Workspace,
+    agents: Sequence[str],
+    *,
+    remove: bool,
+    dry_run: bool,
+    local: bool = False,
+    mcp: bool = False,
+) -> Initialised:
     """Every file is edited in memory first, so one that cannot be edited stops them all.
 
-    `remove` with no agents takes every one out. It works on a disabled ledger, and never touches a ledger.
+    With no agents, it brings those that are wired in up to date, or with `remove` takes every one out.
+    `remove` works on a disabled ledger, and never touches a ledger.
     """
-    root, hosts = workspace.root, [names.required(name) for name in agents]
+    # A nested repository is set up itself, and not the project around it.
+    workspace = Workspace(workspace.start, workspace.now, outward=False)
+    named = [names.required(name) for name in agents]
+    setup = _Setup(workspace, local=local)
     if remove:
-        return _remove(root, hosts or list(catalog.AGENTS.values()), dry_run=dry_run)
-    workspace.require_enabled()
-    changes = [FileChange(name, _text(root, name), text) for name, text in scaffold.edits(root).items()]
-    stripped: dict[FileChange, str | None] = {}
-    notes = []
-    for name, part in _by_file(root, [part for host in hosts for part in parts.of(host)]).items():
-        with _blaming(part.path):
-            before = _text(root, name)
-            changes.append(change := FileChange(name, before, after := part.added(before)))
-            if not part.is_in(after):
-                notes.append(f"{part.path} is not retro's own, so it was left as it is.")
-            elif not (before and part.is_in(before)):
-                stripped[change] = part.removed(after)
-    changes = [change for change in changes if change.before != change.after]
+        setup.take_out(named or list(catalog.AGENTS.values()), only_server=mcp)
+    else:
+        workspace.require_enabled()
+        wired = parts.wired(workspace.root, local=local)
+        if mcp and not (named or wired):
+            raise InputError("no agent is wired in yet, so --mcp needs --agent NAME")
+        setup.make_ledger()
+        for agent in named or wired:
+            setup.wire_in(agent, refresh=not named, mcp=mcp)
+        if mcp and not find_spec("mcp"):
+            setup.notes.append("`retro mcp` needs the package's `mcp` extra, which is not installed.")
+    changes = (*setup.edits.changes(), *setup.excludes.changes())
     if not dry_run:
-        for change, text in stripped.items():
-            originals.remember(root, change.path, change.before, text)
-        _apply(root, changes)
-    notes += [note for host in hosts for note in _next_steps(root, host)]
-    return Initialised(tuple(changes), tuple(dict.fromkeys(notes)))
+        setup.edits.apply(removing=remove)
+        setup.excludes.apply()
+    notes = filter(None, (*setup.edits.remarks, *setup.notes))
+    return Initialised(changes, tuple(dict.fromkeys(notes)))
 
 
-def wired(root: Path) -> list[Agent]:
-    """The agents whose end hook is in this project."""
+class _Setup:
+    """One run of `init`. With `local` it changes no tracked file, and hides from git those that it makes."""
+
+    def __init__(self, workspace: Workspace, *, local: bool) -> None:
+        self._root = workspace.root
+        self._local = local
+        self.edits = Edits(workspace.root)
+        self.excludes = Excludes(workspace.root, workspace.top)
+        self.notes: list[str] = []
+
+    def make_ledger(self) -> None:
+        folders = [f"{folder}/" for folder in (layout.HARNESS, layout.SCRATCH)]
+        if not (self._root / layout.RETROS).is_dir() and not self._is_barred(layout.HARNESS):
+            self.edits.put(f"{layout.RETROS}/.gitkeep", "")
+        if self._local:
+            self.excludes.hide(name for name in folders if not self.excludes.tracks(name))
+            return
+        self.excludes.show(folders)
+        for name, text in scaffold.edits(self._root).items():
+            self.edits.put(name, text)
+        self.notes += scaffold.notes(self._root)
+
+    def wire_in(self, agent: Agent, *, refresh: bool, mcp: bool) -> None:
+        """To `refresh` is to update what is there, and not to bring back what a person has deleted."""
+        hooks = parts.hooks(agent, local=self._local)
+        if self._is_barred(hooks.path) and not parts.is_present(self._root, hooks):
+            self.notes.append(
+                f"{agent.title} was not wired in: git tracks its only hooks file, {hooks.path}."
+            )
+            return
+        before = self.edits.changes()
+        self._add(hooks)
+        if not refresh or self.edits.changes() != before:
+            self.notes += self._next_steps(agent)
+        wanted = [parts.skill(agent), self._instructions(agent)]
+        wanted = [part for part in wanted if not refresh or parts.is_present(self._root, part)]
+        with_shared_rules = (self._root / SHARED_RULES).exists() or not refresh
+        if agent.rules.imports and with_shared_rules:
+            wanted += self._import(agent)
+        for part in (*wanted, *([parts.server(agent)] if mcp else ())):
+            self._add(part)
+
+    def take_out(self, agents: Sequence[Agent], *, only_server: bool) -> None:
+        """What an agent that stays also uses, stays."""
+        staying = [
+            agent
+            for agent in parts.wired(self._root) + parts.wired(self._root, local=True)
+            if agent not in agents
+        ]
+        shared = {(self._root / part.path).resolve() for agent in staying for part in _shared_parts(agent)}
+        for agent in agents:
+            for part in [parts.server(agent)] if only_server else _every_part(self._root, agent):
+                path = self._root / part.path
+                may_go = "retro" in parts.peek(path) and path.resolve() not in shared
+                if may_go and not self._is_barred(part.path):
+                    self.edits.remove(part)
+        self.excludes.show(change.path for change in self.edits.changes() if change.after is None)
+        if self.excludes.hides(f"{layout.HARNESS}/") and not (staying or only_server):
+            self.notes.append(f"The ledger stays in {layout.HARNESS}, hidden from git.")
+
+    def _add(self, part: Part) -> None:
+        if self._is_barred(part.path):
+            if not parts.is_present(self._root, part):
+                self.notes.append(f"Git tracks {part.path}, so it was left as it is.")
+            return
+        name = self.edits.real_name(part.path)
+        if not self._local:
+            self.excludes.show([] if _is_personal(name) else [name])
+        elif not (self._root / name).exists():
+            self.excludes.hide([name])
+        self.edits.add(part)
+
+    def _is_barred(self, path: str) -> bool:
+        return self._local and self.excludes.tracks(self.edits.real_name(path))
+
+    def _instructions(self, agent: Agent) -> Part:
+        shared = parts.instructions()
+        if agent.rules.local and self._is_barred(shared.path) and not parts.is_present(self._root, shared):
+            return parts.instructions(agent.rules.local)
+        return shared
+
+    def _import(self, agent: Agent) -> list[Part]:
+        """The line that the agent needs so that it reads AGENTS.md, if it needs one."""
+        own = rules.importer(self._root, agent)
+        if self._local and agent.rules.local and (self._is_barred(own) or self._is_barred(SHARED_RULES)):
+            own = agent.rules.local
+        line = parts.rules_import(own)
+        # Our lines in a personal file would make the agent pass over AGENTS.md.
+        hides_it = self._instructions(agent).path != SHARED_RULES
+        needed = hides_it or not rules.reads(self._root, agent, SHARED_RULES)
+        return [line] if needed or parts.is_present(self._root, line) else []
+
+    def _next_steps(self, agent: Agent) -> Iterator[str]:
+        yield agent.next_step
+        own = parts.hooks(agent, local=True)
+        if not agent.looks_upward and own.path == agent.wiring.path:
+            yield f"Start {agent.title} in this folder: in a subfolder it loads none of the project's hooks."
+        elif not (agent.looks_upward or self._local or parts.is_present(self._root, own)):
+            yield (
+                f"{agent.title} does not load these hooks when started in a subfolder. "
+                f"To cover that in this clone: retro init --local --agent {agent.name}"
+            )
+        fallback = self._root / agent.rules.fallback
+        if fallback.is_file() and not (self._root / SHARED_RULES).exists():
+            yield f"{agent.title} will now read {SHARED_RULES} and no longer {fallback.name}; merge the two."
+
+
+def _shared_parts(agent: Agent) -> list[Part]:
+    return [parts.skill(agent), parts.instructions()]
+
+
+def _every_part(root: Path, agent: Agent) -> list[Part]:
+    """Whatever `init` may have added for the agent, in the order in which to take it out."""
+    own_files = (
+        dict.fromkeys((rules.importer(root, agent), *agent.rules.files)) if agent.rules.imports else ()
+    )
     return [
-        host for host in catalog.AGENTS.values() if parts.hooks(host).is_in(peek(root / host.wiring.path))
+        parts.server(agent),
+        *map(parts.rules_import, own_files),
+        *([parts.instructions(agent.rules.local)] if agent.rules.local else []),
+        *_shared_parts(agent),
+        parts.hooks(agent, local=True),
+        parts.hooks(agent),
     ]
 
 
-def _remove(root: Path, hosts: Sequence[Agent], *, dry_run: bool) -> Initialised:
-    staying = [host for host in wired(root) if host not in hosts]
-    shared = {(root / part.path).resolve() for host in staying for part in parts.of(host)}
-    ours = [part for host in hosts for part in parts.of(host) if "retro" in peek(root / part.path)]
-    changes, notes = [], []
-    for name, part in _by_file(root, ours).items():
-        if root / name in shared:
-            continue
-        with _blaming(part.path):
-            before = files.read_exact(root / name)
-            if (after := part.removed(before)) != before:
-                changes.append(FileChange(name, before, originals.restored(root, name, after)))
-            if after and part.is_in(after):
-                notes.append(f"{part.path} still runs retro in a command that someone edited.")
-    if not dry_run:
-        _apply(root, changes)
-        for change in changes:
-            originals.forget(root, change.path)
-    return Initialised(tuple(changes), tuple(notes))
-
-
-def _by_file(root: Path, listed: Sequence[Part]) -> dict[str, Part]:
-    """Teams link one agent's files to another's, and such a file must be edited once."""
-    return {files.inside(root, part.path).relative_to(root).as_posix(): part for part in listed}
-
-
-def _text(root: Path, name: str) -> str | None:
-    path = files.inside(root, name)
-    if blocking := next((it for it in path.parents if it.is_file()), None):
-        raise RetroError(f"{blocking} is a file, so {name} cannot be written; move it away")
-    return files.read_exact(path) if path.exists() else None
-
-
-def peek(path: Path) -> str:
-    """Text to search, whatever state the file is in. Empty if there is none to read."""
-    try:
-        return files.read_bytes(path).decode("utf-8", "replace")
-    except FormatError:
-        return ""
-
-
-@contextmanager
-def _blaming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except FormatError as error:
-        raise FormatError(f"{error.reason}; nothing was written", error.line, name) from None
-
-
-def _apply(root: Path, changes: Sequence[FileChange]) -> None:
-    for change in changes:
-        path = files.inside(root, change.path)
-        if change.after is not None:
-            files.write(path, change.after)
-            continue
-        path.unlink()
-        with suppress(OSError):
-            for folder in path.relative_to(root).parents[:-1]:
-                (root / folder).rmdir()
-
-
-def _next_steps(root: Path, host: Agent) -> Iterator[str]:
-    if host.next_step:
-        yield host.next_step
-    own = root / host.rule_files[0]
-    if own.resolve() != (root / "AGENTS.md").resolve() and "AGENTS.md" not in peek(own):
-        yield f"So that {host.name} reads AGENTS.md, add the line @AGENTS.md to {host.rule_files[0]}."
+def _is_personal(name: str) -> bool:
+    return any(name == agent.rules.local for agent in catalog.AGENTS.values())

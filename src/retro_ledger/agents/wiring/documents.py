@@ -1,37 +1,59 @@
-"""The skill, the plugins and the lines for AGENTS.md. Their texts are in `texts/`."""
+"""The skill and the plugins: whole files, whose texts are in `texts/`."""
 
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from retro_ledger.errors import FormatError
 from retro_ledger.system import files
+from retro_ledger.text import digest
 
-_MARK = "Written by `retro init`"
-_BEGIN, _END = "<!-- retro:begin -->", "<!-- retro:end -->"
+#: The comment that marks a file as ours. It gives a checksum of the rest, which tells if someone edited it.
+_MARK = r"(?m)^(?:<!--|//) Written by `retro init`(?: \((\w+)\))?.*"
+#: Release 0.1.0 gave no checksum in the mark. These are those of its skill and its two plugins.
+_FIRST_RELEASE = ("3d2dfb1c", "d9913137", "594ce815")
 
 
-def _text(name: str) -> str:
+def text_of(name: str) -> str:
     return files.read_text(Path(__file__).with_name("texts") / name)
+
+
+def is_untouched(text: str) -> bool:
+    """Whether some release of retro wrote this file, and no more than a formatter has been over it since."""
+    mark = re.search(_MARK, files.plain(text))
+    return mark is not None and _checksum(text) in (mark[1], *_FIRST_RELEASE)
+
+
+def _checksum(text: str) -> str:
+    return digest(re.sub(r"[\W_]+", "", re.sub(_MARK, "", files.plain(text))))[:8]
 
 
 @dataclass(frozen=True, slots=True)
 class WholeFile:
-    """A file that is ours for as long as it carries our mark. Anyone else's is left as it is."""
+    """A file that is ours until someone edits it. Anyone else's is left as it is."""
 
     path: str
     sources: tuple[str, ...]
 
     def is_in(self, text: str) -> bool:
-        return _MARK in text
+        return re.search(_MARK, files.plain(text)) is not None
 
     def added(self, text: str | None) -> str:
-        if text and not self.is_in(text):
+        if text and not is_untouched(text):
             return text
-        return "\n".join(map(_text, self.sources)).replace("\n", files.newline_of(text or ""))
+        ours = "\n".join(map(text_of, self.sources))
+        if text and _checksum(text) == _checksum(ours):
+            return text
+        return ours.replace("{checksum}", _checksum(ours)).replace("\n", files.newline_of(text or ""))
 
     def removed(self, text: str) -> str | None:
-        return None if self.is_in(text) else text
+        return None if is_untouched(text) else text
+
+    def remark(self, text: str) -> str:
+        if is_untouched(text):
+            return ""
+        if self.is_in(text):
+            return f"{self.path} has been edited, so it was left as it is. Delete it to get retro's."
+        return f"{self.path} is not retro's own, so it was left as it is."
 
 
 def skill(folder: str) -> WholeFile:
@@ -40,34 +62,3 @@ def skill(folder: str) -> WholeFile:
 
 def plugin(path: str, source: str) -> WholeFile:
     return WholeFile(path, ("call.js", source))
-
-
-@dataclass(frozen=True, slots=True)
-class Instructions:
-    """A few lines between two marks."""
-
-    path: str = "AGENTS.md"
-
-    def is_in(self, text: str) -> bool:
-        return _BEGIN in text
-
-    def added(self, text: str | None) -> str:
-        lines = f"{_BEGIN}\n{_text('instructions.md')}{_END}"
-        if not (text and (span := _span(text))):
-            return files.appended(text or "", lines)
-        return text[: span[0]] + lines.replace("\n", files.newline_of(text)) + text[span[1] :]
-
-    def removed(self, text: str) -> str | None:
-        if not (span := _span(text)):
-            return text
-        before, after = text[: span[0]], re.sub(r"\A\r?\n", "", text[span[1] :])
-        return re.sub(r"(?<=\n)\r?\n\Z", "", before) + after or None
-
-
-def _span(text: str) -> tuple[int, int] | None:
-    if (begin := text.find(_BEGIN)) < 0:
-        return None
-    if (end := text.find(_END, begin)) < 0:
-        line = text.count("\n", 0, begin) + 1
-        raise FormatError(f"{_BEGIN} has no {_END} after it; add that, or delete both", line)
-    return begin, end + len(_END)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,6 +34,27 @@ def load(text: str, *, comments: bool) -> Any:
         raise FormatError(f"not valid JSON ({reason})", error.lineno) from None
     except (RecursionError, ValueError):
         raise FormatError("past a limit of nesting or size") from None
+
+
+def load_object(text: str, key: str, *, comments: bool) -> dict[str, Any]:
+    """Settings: an object in which `key`, if it is there, holds an object."""
+    document = load(text, comments=comments)
+    if not isinstance(document, dict):
+        raise FormatError("the settings must be a JSON object")
+    if not isinstance(document.get(key, {}), dict):
+        raise FormatError(f"`{key}` must be an object", line_of(key, text))
+    return document
+
+
+def line_of(key: str, text: str) -> int:
+    return text.partition(f'"{key}"')[0].count("\n") + 1
+
+
+def or_blank(text: str | None, blank: Mapping[str, object]) -> str:
+    """The text, with the blank document added if the file is missing or empty."""
+    if text and files.plain(text).strip():
+        return text
+    return files.appended(text or "", json.dumps(blank, indent=2), gap=False)
 
 
 def has_comments(text: str) -> bool:

@@ -1,10 +1,20 @@
 """What wiring an agent in adds to the project's files."""
 
+import posixpath
+from pathlib import Path
 from typing import Protocol
 
+from retro_ledger.agents import catalog
 from retro_ledger.agents.record import Agent, Plugin
 from retro_ledger.agents.wiring import documents
 from retro_ledger.agents.wiring.hook_settings import HookSettings
+from retro_ledger.agents.wiring.marked import MarkedLines
+from retro_ledger.agents.wiring.mcp_settings import JsonServer, TomlServer
+from retro_ledger.errors import FormatError
+from retro_ledger.system import files
+
+#: The file of instructions that is meant for every agent.
+SHARED_RULES = "AGENTS.md"
 
 
 class Part(Protocol):
@@ -19,13 +29,49 @@ class Part(Protocol):
 
     def removed(self, text: str) -> str | None: ...
 
-
-def hooks(agent: Agent) -> Part:
-    if isinstance(agent.wiring, Plugin):
-        return documents.plugin(agent.wiring.path, agent.wiring.source)
-    return HookSettings(agent.wiring.path, agent.name, agent.wiring)
+    def remark(self, text: str) -> str:
+        """What a person should hear of something in the text that is theirs, where ours would be."""
 
 
-def of(agent: Agent) -> tuple[Part, ...]:
-    """Its own part, then those that it may share with other agents."""
-    return hooks(agent), documents.skill(agent.skills), documents.Instructions()
+def hooks(agent: Agent, *, local: bool = False) -> Part:
+    """With `local`, in the file that is one person's own, if the agent has one."""
+    wiring = agent.wiring
+    if isinstance(wiring, Plugin):
+        return documents.plugin(wiring.path, wiring.source)
+    return HookSettings(wiring.local_path if local and wiring.local_path else wiring.path, agent, wiring)
+
+
+def skill(agent: Agent) -> Part:
+    return documents.skill(agent.skills)
+
+
+def instructions(path: str = SHARED_RULES) -> Part:
+    now, *former = (documents.text_of(name).strip() for name in ("instructions.md", "instructions-0.1.0.md"))
+    return MarkedLines(path, now, tuple(former))
+
+
+def rules_import(path: str) -> Part:
+    """The line that makes an agent's own file of instructions bring in AGENTS.md."""
+    line = "@" + posixpath.relpath(SHARED_RULES, posixpath.dirname(path) or ".")
+    return MarkedLines(path, line, comment="<!-- {} import -->")
+
+
+def server(agent: Agent) -> Part:
+    return (TomlServer if agent.mcp.path.endswith(".toml") else JsonServer)(agent.mcp.path, agent)
+
+
+def wired(root: Path, *, local: bool = False) -> list[Agent]:
+    """The agents whose end hook is in this project."""
+    return [agent for agent in catalog.AGENTS.values() if is_present(root, hooks(agent, local=local))]
+
+
+def is_present(root: Path, part: Part) -> bool:
+    return part.is_in(peek(root / part.path))
+
+
+def peek(path: Path) -> str:
+    """Text to search, whatever state the file is in. Empty if there is none to read."""
+    try:
+        return files.read_bytes(path).decode("utf-8", "replace")
+    except FormatError:
+        return ""

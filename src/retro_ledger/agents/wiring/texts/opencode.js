@@ -26,6 +26,8 @@ async function end(id, cwd, exported) {
 async function server({ client, directory }) {
   const briefings = new Map();
   const idle = new Map();
+  const parents = new Map();
+  const topSession = (id) => (parents.has(id) ? topSession(parents.get(id)) : id);
 
   // Taken after each turn, because the server may be gone by the exit.
   async function exportOf(id) {
@@ -47,14 +49,24 @@ async function server({ client, directory }) {
       if (type === "session.idle") {
         idle.set(properties.sessionID, exportOf(properties.sessionID).catch(() => undefined));
       } else if (type === "session.created") {
-        // A sub-agent is not briefed, or it would use up a nudge meant for the person.
-        if (properties.info.parentID) briefings.set(properties.info.id, "");
+        if (properties.info.parentID) parents.set(properties.info.id, properties.info.parentID);
         else await endIdle();
       }
     },
     async "experimental.chat.system.transform"({ sessionID }, { system }) {
-      const text = sessionID && (await briefing(briefings, sessionID, directory));
+      // A sub-agent is not briefed, or it would use up a nudge meant for the person.
+      const text = sessionID && !parents.has(sessionID) && (await briefing(briefings, sessionID, directory));
       if (text) system.push(text);
+    },
+    // So that `retro observe` can keep the notes of two sessions apart.
+    async "shell.env"({ sessionID }, { env }) {
+      if (sessionID) env.OPENCODE_SESSION_ID = topSession(sessionID);
+    },
+    async "tool.execute.after"({ tool, sessionID, args }, result) {
+      if (tool !== "bash") return;
+      const session = { session_id: sessionID, cwd: directory };
+      const text = await hint("opencode", session, args?.command, result.output, result.metadata?.exit);
+      if (text) result.output += `\n\n${text}`;
     },
     dispose: endIdle,
   };

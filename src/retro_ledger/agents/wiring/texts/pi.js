@@ -23,6 +23,14 @@ export default function retro(pi) {
     const content = await hook("start", "pi", payload);
     if (content) return { message: { customType: "retro-briefing", content, display: false } };
   });
+  pi.on("tool_result", async ({ toolName, input, content, isError, structuredContent }, context) => {
+    if (toolName !== "bash" && toolName !== "powershell") return;
+    const output = content.map((block) => block.text ?? "").join("\n");
+    const exit = structuredContent?.exit_code ?? (isError ? 1 : 0);
+    const text = await hint("pi", session(context), input.command, output, exit);
+    // Pi drops the structured result unless it comes back with the new content.
+    if (text) return { content: [...content, { type: "text", text }], structuredContent };
+  });
   pi.on("session_shutdown", async (event, context) => {
     if (event.reason !== "reload") await hook("end", "pi", session(context));
   });

@@ -1,0 +1,89 @@
+"""Which of a project's files of instructions each agent really reads."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from retro_ledger.agents import catalog
+from retro_ledger.agents.record import Agent, HookFile
+from retro_ledger.agents.wiring import jsontext, parts, payload
+from retro_ledger.agents.wiring.marked import prose_lines
+from retro_ledger.agents.wiring.parts import SHARED_RULES, peek
+from retro_ledger.errors import FormatError
+
+#: Agents follow imports only so deep.
+_IMPORT_DEPTH = 5
+
+
+def unread(root: Path, name: str) -> list[str]:
+    """A sentence for each agent in use here that would not read a rule in this file, which need not exist."""
+    if name not in catalog.RULE_FILES:
+        return []
+    said = []
+    for agent in _in_use(root):
+        if reads(root, agent, name):
+            continue
+        if name == SHARED_RULES:
+            step = f"`retro init --agent {agent.name}` adds an import of it to {importer(root, agent)}"
+        else:
+            step = f"a rule for every agent belongs in {SHARED_RULES}"
+        said.append(f"{agent.title} does not read {name} here; {step}")
+    return said
+
+
+def reads(root: Path, agent: Agent, name: str) -> bool:
+    """Whether the agent reads that file, or would once it exists: by name, link or import."""
+    found = {_real(root / own) for own in _file_names(root, agent)}
+    if agent.rules.fallback and not _hiding(root, agent):
+        found.add(_real(root / agent.rules.fallback))
+    for _ in range(_IMPORT_DEPTH if agent.rules.imports else 0):
+        found |= {imported for path in found for imported in _imports(path, root)}
+    return _real(root / name) in found
+
+
+def importer(root: Path, agent: Agent) -> str:
+    """The agent's own file in which an import of AGENTS.md belongs."""
+    own = _file_names(root, agent)
+    return next((name for name in own if (root / name).is_file()), own[0])
+
+
+def _in_use(root: Path) -> list[Agent]:
+    """The agents that are wired in, and those that have a file of their own in which to import others."""
+    wired = parts.wired(root) + parts.wired(root, local=True)
+    return [
+        agent
+        for agent in catalog.AGENTS.values()
+        if agent in wired or (agent.rules.imports and (root / importer(root, agent)).is_file())
+    ]
+
+
+def _file_names(root: Path, agent: Agent) -> tuple[str, ...]:
+    if agent.rules.setting and isinstance(agent.wiring, HookFile):
+        with suppress(FormatError):
+            settings = jsontext.load(peek(root / agent.wiring.path), comments=True)
+            chosen = payload.at(settings, agent.rules.setting)
+            listed = chosen if isinstance(chosen, list) else [chosen]
+            return tuple(name for name in listed if name and isinstance(name, str)) or agent.rules.files
+    return agent.rules.files
+
+
+def _hiding(root: Path, agent: Agent) -> bool:
+    """Whether one of the agent's own files is in the root, or above it in the same checkout."""
+    folders = [root, *root.parents]
+    depth = next((at for at, folder in enumerate(folders) if (folder / ".git").exists()), 0)
+    return any((folder / name).is_file() for folder in folders[: depth + 1] for name in agent.rules.files)
+
+
+def _imports(path: Path, root: Path) -> Iterator[Path]:
+    if not path.is_relative_to(root):
+        return
+    for _, _, line in prose_lines(peek(path)):
+        # An import inside a code span is only a mention.
+        for name in re.findall(r"(?<!\S)@([\w./-]{1,200}\.md)\b", re.sub(r"`[^`]*`", "", line)):
+            yield _real(path.parent / name)
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))

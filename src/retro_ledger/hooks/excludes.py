@@ -1,0 +1,54 @@
+"""How `init --local` keeps its files out of `git status`: lines in the clone's own `info/exclude`."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from retro_ledger.hooks.edits import FileChange
+from retro_ledger.system import files, git
+
+#: Before each of our patterns, so that none of a person's is ever taken out.
+_MARK = "# retro init --local"
+
+
+class Excludes:
+    """Names are relative to the ledger's root. Outside a repository, nothing is tracked or hidden."""
+
+    def __init__(self, root: Path, top: Path | None) -> None:
+        self._root = root
+        self._prefix = "/" if top in (None, root) else f"/{root.relative_to(top or root).as_posix()}/"
+        self._path = top and (git.common_folder(top) or git.own_folder(top)) / "info/exclude"
+        self._before = files.read_exact(self._path) if self._path and self._path.exists() else None
+        self._text = self._before or ""
+
+    def tracks(self, name: str) -> bool:
+        """Whether git tracks the file, or any below the folder."""
+        return bool(self._path and git.run(self._root, "ls-files", "--", name))
+
+    def hides(self, name: str) -> bool:
+        return self._lines(name) in self._text
+
+    def hide(self, names: Iterable[str]) -> None:
+        for name in names:
+            if not self.hides(name):
+                self._text = files.appended(self._text, self._lines(name), gap=False)
+
+    def show(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._text = self._text.replace(self._lines(name), "")
+
+    def changes(self) -> list[FileChange]:
+        if self._path is None or self._text == (self._before or ""):
+            return []
+        return [
+            FileChange(Path(os.path.relpath(self._path, self._root)).as_posix(), self._before, self._text)
+        ]
+
+    def apply(self) -> None:
+        if self._path and self.changes():
+            files.write(self._path.resolve(), self._text)
+
+    def _lines(self, name: str) -> str:
+        pattern = re.sub(r"[\\*?\[]", r"\\\g<0>", self._prefix + name)
+        return f"{_MARK}\n{pattern}\n".replace("\n", files.newline_of(self._text))
