@@ -50,11 +50,24 @@ class Ledger:
             self._workspace.start / path for path in ([paths] if isinstance(paths, Path | str) else paths)
         ]
 
-    def init(self, *agents: str, remove: bool = False, dry_run: bool = False) -> Initialised:
-        """Create what a project needs, and wire in the named agents or, with `remove`, take them out."""
+    def init(
+        self,
+        *agents: str,
+        remove: bool = False,
+        dry_run: bool = False,
+        local: bool = False,
+        mcp: bool = False,
+    ) -> Initialised:
+        """Create what a project needs, and wire in the named agents or, with `remove`, take them out.
+
+        `local` changes no tracked file. `mcp` also registers `retro mcp` with the agents.
+        """
         from retro_ledger.hooks.init import init
 
-        return init(self._workspace, agents, remove=remove, dry_run=dry_run)
+        done = init(self._workspace, agents, remove=remove, dry_run=dry_run, local=local, mcp=mcp)
+        # A nested repository may now have a ledger of its own.
+        self._workspace = Workspace(self._workspace.start, self._workspace.now)
+        return done
 
     def observe(self, *observations: Observation | str, agent: str | None = None) -> None:
         """Add to an agent's buffer, with secrets redacted: all of the observations, or none."""

@@ -59,6 +59,10 @@ def _guarded(args: list[str]) -> int:
 
 def _dispatch(args: list[str], folder: str, rest: list[str]) -> None:
     """`observe` and `hook` run inside an agent's time limit, and importing typer would use much of it."""
+    if rest[:1] == ["hook"] and "--help" not in rest:
+        from retro_ledger.cli import hook
+
+        hook.run(folder, rest[1:])
     from retro_ledger.cli import quick
 
     if not quick.run(folder, rest):
