@@ -96,7 +96,3 @@ def _substance(text: str) -> Vector:
 @cache
 def _vague_terms() -> frozenset[str]:
     return frozenset(plain_terms(_VAGUE))
-
-
-def best_workaround(entries: Iterable[Entry]) -> str | None:
-    return best_remedy(entries)

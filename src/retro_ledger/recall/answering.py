@@ -1,0 +1,42 @@
+"""What `observe` tells whoever has noted a problem that the ledger knows."""
+
+from contextlib import suppress
+
+from retro_ledger.errors import RetroError
+from retro_ledger.model import GOOD_NEWS, Observation, word
+from retro_ledger.recall import watching
+from retro_ledger.text import counted, one_line
+from retro_ledger.workspace import Workspace
+
+_WIDTH = 300
+
+
+def answer(workspace: Workspace, observation: Observation) -> str:
+    """One line, or nothing. The entry is safe by now, so no trouble with the table is an error."""
+    if word(observation.kind) in GOOD_NEWS or not _has_saved_files(workspace):
+        return ""
+    from retro_ledger.recall import matching, upkeep
+    from retro_ledger.recall.table import Known, Table
+
+    def saved_problem(table: Table) -> Known | None:
+        ranks = matching.by_failure(table, observation.command or "", observation.error or "")
+        ranks += matching.by_words(table, observation.description)
+        return next((known for known in map(table.problem, ranks) if known.retros), None)
+
+    known = None
+    with suppress(OSError, RetroError):
+        known = upkeep.consult(workspace, saved_problem, unreviewed=False)
+    if not known:
+        return ""
+    seen = f"Seen in {counted(known.retros, 'retro')} ({known.id})."
+    if known.remedy:
+        return f"{seen} What worked: {one_line(known.remedy, _WIDTH)}"
+    return (
+        seen
+        if observation.workaround
+        else f"{seen} No remedy is recorded; give --workaround if you find one."
+    )
+
+
+def _has_saved_files(workspace: Workspace) -> bool:
+    return any(path.endswith(".md") for path in watching.saved_paths(workspace.root))
