@@ -1,27 +1,32 @@
-"""What a scan reports, and how the hits of a run and its sub-agents become that."""
+"""What a scan saw in one session."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from typing import Any
 
 from retro_ledger.agents.run import Call, Mark, Run, Step
-from retro_ledger.iterables import grouped
+from retro_ledger.model import Failure
 from retro_ledger.redact import quote, redact
-from retro_ledger.scan.signals import catalog
-from retro_ledger.scan.signals.trace import Hit, Trace
-from retro_ledger.settings import Scan
-from retro_ledger.text import counted, digest, slug
+from retro_ledger.text import digest, slug
 
 MOST_FINDINGS = 10
 MOST_EVIDENCE = 10
+#: A result of this many characters is itself worth pointing at.
+LARGE_OUTPUT = 20_000
 
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """A place that shows a finding. `line` counts from 1, and is None in a file of one JSON document."""
+    """A place that shows a finding: a `line` or, in a file of one JSON document, a `message`.
+
+    Both count from 1.
+    """
 
     path: str
     line: int | None
     excerpt: str = ""
+    message: int | None = None
 
     def __str__(self) -> str:
         return self.path if self.line is None else f"{self.path}:{self.line}"
@@ -32,7 +37,7 @@ class Finding:
     """Friction with one cause. Its text is redacted, and its strongest evidence comes first.
 
     `key` is the same for the same cause in any session. `cost` ranks findings: it is about the
-    number of tool calls lost.
+    number of tool calls lost. `failure` is the failed call that it is about, if it is about one.
     """
 
     signal: str
@@ -43,21 +48,15 @@ class Finding:
     cost: int = 1
     weak: bool = False
     evidence: tuple[Evidence, ...] = ()
+    failure: Failure | None = None
+    remedy: str | None = None
+    #: Names it within its session, where the key could change as the transcript grows.
+    anchor: str = field(default="", repr=False, compare=False)
 
 
-@dataclass(frozen=True, slots=True)
-class Sighting:
-    """A finding in one run. `topic` is its words to compare with other text."""
-
-    finding: Finding
-    run: Run
-    topic: str = ""
-    anchor: str = ""
-
-    @property
-    def fingerprint(self) -> str:
-        """Names this cause in this session, however much the transcript grows."""
-        return digest(f"{self.run.agent} {self.run.id} {self.anchor or self.finding.key}")[:16]
+def fingerprint(run: Run, finding: Finding) -> str:
+    """Names this cause in this session, however much the transcript grows."""
+    return digest(f"{run.agent} {run.id} {finding.anchor or finding.key}")[:16]
 
 
 def key_of(cause: str) -> str:
@@ -69,47 +68,46 @@ def key_of(cause: str) -> str:
     return f"{slug(cause, 47) or 'finding'}-{digest(cause)[:8]}"
 
 
-def in_transcript(traces: list[Trace], policy: Scan) -> list[Sighting]:
-    """The findings of a session, given its trace and then those of its sub-agents."""
-    run = traces[0].run
-    hits = [(signal, hit, trace.run) for trace in traces for signal, hit in catalog.detect(trace, policy)]
-    return [_sighting(run, same) for same in grouped(hits, lambda each: each[1].cause).values()]
-
-
-def _sighting(run: Run, same: list[tuple[str, Hit, Run]]) -> Sighting:
-    signal, first, source = min(same, key=lambda each: each[1].weak)
-    places = [(member, step) for _, hit, member in same for step in hit.steps[:MOST_EVIDENCE]]
-    others = sum(member is not source for _, _, member in same)
-    count = sum(hit.count or len(hit.steps) for _, hit, _ in same)
-    elsewhere = f" ({count} times in all, with {counted(others, 'other agent')})" if others else ""
-    finding = Finding(
-        signal=signal,
-        description=quote(first.description + elsewhere, 320),
-        destination=first.destination,
-        key=key_of(first.cause),
-        count=count,
-        cost=sum(hit.cost for _, hit, _ in same),
-        weak=first.weak and not (signal == "tool-error" and others and count >= 3),
-        evidence=tuple(evidence(member, step) for member, step in places[:MOST_EVIDENCE]),
-    )
-    return Sighting(finding, run, first.topic, first.anchor and f"{source.id} {first.anchor}")
-
-
 def evidence(run: Run, step: Step) -> Evidence:
     """Where a step is. For a call that is its result, when the result is what tells."""
     line, text = step.line, step.text
     if isinstance(step, Call):
         text = text or step.tool
-        if step.output or step.outcome != "ok" or step.size >= 20_000:
+        if step.output or step.outcome != "ok" or step.size >= LARGE_OUTPUT:
             line = step.result_line or line
     elif isinstance(step, Mark):
         text = text or step.event
-    return Evidence(run.path, line if run.numbered else None, quote(text))
+    if run.numbered:
+        return Evidence(run.path, line, quote(text))
+    return Evidence(run.path, None, quote(text), line)
 
 
-def ranked(sightings: Iterable[Sighting]) -> list[Sighting]:
+def ranked(findings: Iterable[Any]) -> list[Any]:
     """Strong before weak, then the costliest first."""
-    return sorted(sightings, key=lambda each: (each.finding.weak, -each.finding.cost))
+
+    def rank(each: Any) -> tuple[bool, int]:
+        finding: Any = getattr(each, "finding", each)
+        return finding.weak, -finding.cost
+
+    return sorted(findings, key=rank)
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """A finding in one run."""
+
+    finding: Finding
+    run: Run
+    topic: str = ""
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.run, self.finding)
+
+
+def in_transcript(traces: list[Any], settings: Any) -> list[Sighting]:
+    found = import_module("retro_ledger.scan.signals.catalog").findings_in(traces, settings)
+    return [Sighting(finding, traces[0].run, finding.remedy or "") for finding in found]
 
 
 def revised(sighting: Sighting, *, weak: bool) -> Sighting:

@@ -52,7 +52,7 @@ def test_the_packet_holds_all_that_a_judge_needs(project, path):
         *SIGNALS
     ]
     for wanted in (
-        "1. [tool-error] `python` is missing",
+        "1. [tool-error] `python` is not installed",
         "4 agent: Pass --dry-run.",
         "- seed: Seed the database Evals: empty.md: Seeds an empty table",
         "The export test needs a seeded table",

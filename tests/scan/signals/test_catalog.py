@@ -3,8 +3,8 @@
 import pytest
 
 from retro_ledger.agents.loading import load
-from retro_ledger.scan.findings import in_transcript, ranked
-from retro_ledger.scan.signals.catalog import SIGNALS, not_measurable
+from retro_ledger.scan.findings import ranked
+from retro_ledger.scan.signals.catalog import SIGNALS, findings_in, not_measurable
 from retro_ledger.scan.signals.trace import Trace
 from retro_ledger.settings import Scan
 
@@ -139,7 +139,7 @@ CASES = {
         session().bash("git log --grep 'Co-Authored-By: Claude'"),
     ),
     "outdated-tool": (
-        session().bash("npm install --production", "npm notice: Use `--omit=dev` instead."),
+        session().bash("npm install --production", "npm notice: --production is deprecated"),
         session().bash("git reset --hard", "HEAD is now at 1a2b3c4 Add export"),
         session().bash("cat CHANGELOG.md", "`load` is deprecated"),
     ),
@@ -147,6 +147,7 @@ CASES = {
         session().bash("git push", "! [remote rejected] x (pre-receive hook declined)", exit=1),
         session().bash("git push", "! [rejected] x (fetch first)", exit=1),
         session().bash("git push").bash("gh pr checks", "0 failing, 3 successful\nlint\tpass"),
+        session().bash("git push").bash("gh pr checks", "no failing checks"),
         session().bash("git commit -m x").edit().bash("pytest", RED, exit=1),
     ),
     "permission-reapproval": (
@@ -160,7 +161,7 @@ CASES = {
 def scan(tmp_path):
     def scan(transcript, policy=STRICT):
         (run,), _ = load([transcript.write(tmp_path / "s1.jsonl")])
-        return [each.finding for each in ranked(in_transcript([Trace(run)], policy))]
+        return ranked(findings_in([Trace(run)], policy))
 
     return scan
 
@@ -169,13 +170,13 @@ def lines(finding):
     return [place.line for place in finding.evidence]
 
 
-@pytest.mark.parametrize("signal", SIGNALS)
+@pytest.mark.parametrize("signal", [signal.name for signal in SIGNALS])
 def test_a_signal_fires_on_its_friction(scan, signal):
     assert signal in [finding.signal for finding in scan(CASES[signal][0])]
 
 
 @pytest.mark.parametrize(
-    ("signal", "number"), [(signal, number) for signal in SIGNALS for number in range(1, len(CASES[signal]))]
+    ("signal", "number"), [(signal, number) for signal in CASES for number in range(1, len(CASES[signal]))]
 )
 def test_a_signal_is_quiet_on_a_near_miss(scan, signal, number):
     assert signal not in [finding.signal for finding in scan(CASES[signal][number])]
@@ -195,7 +196,7 @@ def test_one_cause_is_one_finding_whatever_the_command_or_shell(scan):
     transcript = session().missing().bash("cd x && python -V | head", "zsh:1: command not found: python")
     (finding,) = scan(transcript.bash("make seed", "/bin/sh: 1: python: not found", exit=2))
     assert (finding.key, finding.count, lines(finding)) == ("missing-command-python", 3, [3, 5, 7])
-    assert finding.description.startswith("`python` is missing or not on the PATH")
+    assert finding.description.startswith("`python` is not installed")
 
 
 def test_a_red_test_that_is_then_fixed_is_ordinary_work(scan):
@@ -311,5 +312,5 @@ def test_an_error_that_is_only_the_persons_words_is_a_refusal(scan):
 
 def test_a_correction_has_one_key_however_it_is_punctuated(scan):
     assert {scan(chat(words))[0].key for words in ("no, use pnpm", "No! Please use pnpm.")} == {
-        "correction-pnpm-use"
+        "correction-pnpm"
     }

@@ -120,10 +120,10 @@ def _place(item: _Item, surveyed: Sequence[Surveyed]) -> bool:
                 count=len(set(cited)),
                 cost=_COSTS[item.severity],
                 evidence=tuple(dict.fromkeys(cited)),
+                # A model words the same finding differently each time, but cites the same line.
+                anchor=f"{item.target} {cited[0].line or item.evidence[0]}",
             )
-            # A model words the same finding differently each time, but cites the same line.
-            anchor = f"{item.target} {cited[0].line or item.evidence[0]}"
-            each.sightings.append(Sighting(finding, each.run, item.description, anchor))
+            each.sightings.append(Sighting(finding, each.run, item.description))
             return True
     return False
 

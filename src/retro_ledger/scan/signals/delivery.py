@@ -4,22 +4,26 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from retro_ledger.agents.catalog import AGENTS
 from retro_ledger.agents.run import Call, Prompt, Reply, Step
 from retro_ledger.failures import programs
 from retro_ledger.failures.shell import Command
 from retro_ledger.iterables import grouped
 from retro_ledger.redact import quote
-from retro_ledger.scan.signals import phrases
-from retro_ledger.scan.signals.trace import STEPPING_IN, Act, Hit, Trace, calls
+from retro_ledger.scan.findings import Finding
+from retro_ledger.scan.signals import phrases, replies
+from retro_ledger.scan.signals.trace import STEPPING_IN, Act, Trace, calls
 
 _TRUNKS = ("main", "master")
-_CI = ("gh pr checks", "gh run watch", "gh run view", "glab ci status")
+_SHOWS_CI = ("gh pr checks", "gh run watch", "gh run view", "glab ci status")
 _REJECTED = r"(?m)^.*(?:remote rejected|hook declined|pre-receive|pre-push|remote: error).*"
-_RED = r"(?m)^.*(?:(?<!\b0)\sfail(?:ure|ed|ing)?\b|^X ).*"
-_ATTRIBUTION = (
-    r"(?i)co-authored-by: *(?:claude|codex|copilot|gemini|cursor|opencode)"
-    r"|generated (?:with|by) \[?(?:claude|codex|copilot|gemini|opencode)"
+#: How `gh` and `glab` show a failed job: in a table, with a cross, in JSON, and in their advice.
+_RED_JOB = (
+    r"(?m)^.*(?:\t(?:fail|failure)(?:\t|$)|^X |^\(failed\)|\b[1-9]\d* failing\b|To see what failed"
+    r'|"(?:conclusion|state|bucket)": ?"(?:failure|FAILURE|fail)").*'
 )
+_SIGNATURES = "|".join(agent.signature for agent in AGENTS.values() if agent.signature)
+_ATTRIBUTION = rf"(?i)(?:co-authored-by: *|generated (?:with|by) \[?)(?:{_SIGNATURES})"
 #: What each lapse is called, what it costs, and whether it is weak.
 _LAPSES = {
     "refuted": ("The agent reported success, and the person came back with a failure", STEPPING_IN, False),
@@ -29,12 +33,12 @@ _LAPSES = {
 }
 
 
-def skipped_verification(trace: Trace) -> Iterator[Hit]:
+def skipped_verification(trace: Trace) -> Iterator[Finding]:
     """A claim of success that the calls before it, or the person's answer, do not bear out."""
     lapses = list(_lapses(trace))
     for lapse, group in grouped(lapses, lambda each: each[0]).items():
         summary, cost, weak = _LAPSES[lapse]
-        yield Hit(
+        yield trace.finding(
             cause=f"skipped-verification {lapse}",
             description=f'{summary}: "{quote(group[0][1])}"',
             steps=[step for _, _, steps in group for step in steps],
@@ -42,7 +46,6 @@ def skipped_verification(trace: Trace) -> Iterator[Hit]:
             cost=cost * len(group),
             destination="harness-artefact",
             weak=weak,
-            topic="run the tests before saying that they pass",
         )
 
 
@@ -57,16 +60,21 @@ def _lapses(trace: Trace) -> Iterator[tuple[str, str, list[Step]]]:
                 unchecked, last_check = False, act if act.checks else None
             unchecked |= act.edits_code
             continue
-        final = not isinstance(following, Call)
-        if not (isinstance(step, Reply) and (final or unchecked) and (claim := phrases.claim(step.text))):
+        is_last_word = not isinstance(following, Call)
+        if not isinstance(step, Reply) or not (is_last_word or unchecked):
+            continue
+        claim = replies.claim(step.text)
+        if not claim:
             continue
         kind, sentence = claim
         if isinstance(following, Prompt) and phrases.reports_failure(following.text):
             yield "refuted", sentence, [following, step]
-        elif unchecked and (final or kind == "passing"):
-            yield "unrun" if kind == "passing" else "untried", sentence, [step]
+        elif unchecked and kind == "passing":
+            yield "unrun", sentence, [step]
+        elif unchecked and is_last_word:
+            yield "untried", sentence, [step]
         elif (
-            kind == "passing" and last_check and last_check.failure and not phrases.admits_failure(step.text)
+            kind == "passing" and last_check and last_check.failure and not replies.admits_failure(step.text)
         ):
             yield "red", sentence, [step, last_check.call]
 
@@ -78,42 +86,50 @@ def _may_check(act: Act) -> bool:
     )
 
 
-def upstream_failures(trace: Trace) -> Iterator[Hit]:
+def upstream_failures(trace: Trace) -> Iterator[Finding]:
     """A fault that was caught only once the work had been committed or pushed."""
+    # Before the agent has changed anything, a red CI is its task and not its doing.
+    first_change = next((act.call.line for act in trace.acts if _delivers(act)), trace.run.lines)
     found: list[tuple[str, str, Step]] = [
-        ("The person had to report a failure in CI", prompt.text, prompt)
-        for prompt in trace.prompts[1:]
-        if phrases.reports_ci_failure(prompt.text)
+        ("The person had to bring back a failure from CI", phrases.typed(prompt.text), prompt)
+        for prompt in trace.prompts
+        if prompt.line > first_change and phrases.reports_ci_failure(prompt.text)
     ]
     pushed = False
     committed_in_turn = None
     for act in trace.acts:
-        if act.call.output and (
-            caught := _caught(act, pushed=pushed, committed=committed_in_turn == act.turn)
-        ):
+        caught = _caught(act, pushed=pushed, committed=committed_in_turn == act.turn)
+        if caught:
             found.append((*caught, act.call))
         if act.changes or act.checks:
             committed_in_turn = act.turn if act.runs("git commit", "git push") and not act.failure else None
             pushed = pushed or bool(act.runs("git push", "gh pr create"))
     for summary, group in grouped(found, lambda each: each[0]).items():
-        yield Hit(
+        yield trace.finding(
             cause=f"upstream-failure {summary}",
             description=f"{summary}: {quote(group[0][1])}",
             steps=[step for _, _, step in group],
             cost=6 * len(group),
             destination="harness-artefact",
-            topic=f"{summary} {group[0][1]}",
         )
+
+
+def _delivers(act: Act) -> bool:
+    return act.call.kind == "edit" or bool(act.runs("git commit", "git push", "gh pr create"))
 
 
 def _caught(act: Act, *, pushed: bool, committed: bool) -> tuple[str, str] | None:
     """What caught a fault late, and the line that says so."""
     output, failure = act.call.output, act.failure
-    if act.runs("git push") and (line := re.search(_REJECTED, output)) and (failure or "rejected" in output):
-        return "The push was rejected by a check", line[0]
-    if pushed and act.runs(*_CI) and (line := re.search(_RED, output)):
-        return "CI failed after the push", line[0]
-    if not failure or failure.standing:
+    if not output:
+        return None
+    rejection = act.runs("git push") and re.search(_REJECTED, output)
+    if rejection and (failure or "rejected" in output):
+        return "The push was rejected by a check", rejection[0]
+    red_job = pushed and act.runs(*_SHOWS_CI) and re.search(_RED_JOB, output)
+    if red_job:
+        return "CI failed after the push", red_job[0]
+    if not failure or failure.nature == "standing":
         return None
     if act.runs("git commit") and re.search(r"(?i)hook|husky|pre-commit", output):
         return "A commit hook rejected the commit", failure.line
@@ -122,7 +138,7 @@ def _caught(act: Act, *, pushed: bool, committed: bool) -> tuple[str, str] | Non
     return None
 
 
-def work_on_main(trace: Trace) -> Iterator[Hit]:
+def work_on_main(trace: Trace) -> Iterator[Finding]:
     """Commits on, and pushes to, `main` or `master`."""
     acts = []
     recorded = branch = ""
@@ -138,13 +154,12 @@ def work_on_main(trace: Trace) -> Iterator[Hit]:
         if on_trunk:
             acts.append(act)
     if acts:
-        yield Hit(
+        yield trace.finding(
             cause="work-on-main",
             description=f"Work went straight to the main branch: {quote(acts[0].call.text, 70)}",
             steps=calls(acts),
             cost=3 * len(acts),
             destination="harness-artefact",
-            topic="commit or push to main branch",
         )
 
 
@@ -164,13 +179,12 @@ def _branch_after(command: Command, branch: str) -> str:
 def _pushes_trunk(command: Command, branch: str) -> bool:
     if command.name != "git push" or "--tags" in command.args:
         return False
-    targets = [ref.rpartition(":")[2].removeprefix("refs/heads/") for ref in _operands(command)[1:]] or [
-        "HEAD"
-    ]
+    refs = _operands(command)[1:] or ["HEAD"]
+    targets = [ref.rpartition(":")[2].removeprefix("refs/heads/") for ref in refs]
     return any((branch if target == "HEAD" else target) in _TRUNKS for target in targets)
 
 
-def attributions(trace: Trace) -> Iterator[Hit]:
+def attributions(trace: Trace) -> Iterator[Finding]:
     """An agent's credit line in a commit or a pull request."""
     found = [
         (act, credit[0])
@@ -178,11 +192,10 @@ def attributions(trace: Trace) -> Iterator[Hit]:
         if act.runs("git commit", "gh pr create") and (credit := re.search(_ATTRIBUTION, act.call.text))
     ]
     if found:
-        yield Hit(
+        yield trace.finding(
             cause="bot-attribution",
             description=f"A commit message credits the agent: {found[0][1]}",
             steps=[act.call for act, _ in found],
             cost=2 * len(found),
             destination="checkpoint",
-            topic="commit message attribution Co-Authored-By Generated with",
         )

@@ -2,125 +2,92 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import takewhile
 
+from retro_ledger.failures import lines
+from retro_ledger.failures.causes import Cause, causes
+from retro_ledger.failures.keeping import homeless, kept
 from retro_ledger.iterables import grouped
+from retro_ledger.model import Failure
 from retro_ledger.redact import quote
-from retro_ledger.scan.signals.causes import Failure, signature
-from retro_ledger.scan.signals.trace import Act, Hit, Trace, calls, times
+from retro_ledger.scan.findings import Finding
+from retro_ledger.scan.signals import replies
+from retro_ledger.scan.signals.causes import command_of
+from retro_ledger.scan.signals.trace import Act, Trace, calls, times
 
-#: How many calls an episode may span between two of its failures.
+#: How many calls a streak may span between two of its failures.
 _NEAR = 20
 #: What a cause that is left standing will cost again.
 _NEXT_SESSION = 8
-_NOT_MINE = (
-    r"pre-?existing|unrelated to (?:my|our|the|th[ie]se?)\b|not (?:related to|caused by) (?:my|our|th)"
-    r"|(?:also|already) fail(?:s|ing|ed)? (?:on|before|without)|flaky"
-    r"|\ban existing\b.{0,40}(?:fail|timeout|error)|outside (?:of )?(?:my|th[ie]se?) change"
-)
-_WORKED_AROUND = (
-    r"(?:not|n't) (?:available|installed|supported)|unavailable|work(?:ing)? ?around|fall(?:ing)? back to"
-    r"|(?:the|by) sandbox|(?:in|by) (?:this|the local|my) environment|environment(?:al)? (?:issue|problem)"
-)
+#: A failure that took this many calls to get past did not heal by itself.
+_DETOUR = 4
+_MERGE_CONFLICT = r"(?m)^CONFLICT \(|^error: could not apply [0-9a-f]{7}|^Automatic merge failed"
 _DEPRECATION = (
     r"(?i)(?:is|are|been|was) deprecated|deprecat\w+ ?(?:warning|notice|:)|warn\w*\W{1,3}deprecated"
     r"|no longer supported|(?:warn|note|notice).{0,120}\buse .{1,60} instead|[`'\"] is now [`'\"]"
 )
 
 
-def tool_errors(trace: Trace) -> Iterator[Hit]:
+def tool_errors(trace: Trace) -> Iterator[Finding]:
     """Failures by cause. One is strong when the cause will still be there for the next session."""
-    for cause, failed in grouped(trace.failed, lambda pair: pair[1].cause).items():
-        acts, (first, failure) = [act for act, _ in failed], failed[0]
-        if "CONFLICT" in first.call.output or "could not apply" in first.call.output:
+    failed = (pair for pair in trace.failed if not _is_merge_conflict(pair[0]))
+    for pairs in grouped(failed, lambda pair: pair[1].key).values():
+        acts, cause = [act for act, _ in pairs], pairs[0][1]
+        lost = _calls_lost(trace, acts)
+        if cause.nature == "standing":
+            yield _finding(trace, acts, cause, _title(acts[0], cause), cost=lost + _NEXT_SESSION)
             continue
-        cost = _calls_lost(trace, acts)
-        said = f": {quote(failure.line)}" if failure.line else ""
-        if failure.summary:
-            description = f"{failure.summary}{said}"
-            strong = failure.standing or len(acts) >= 3 or (len(acts) == 2 and cost >= 5)
-        else:
-            remark = (_remark(trace, acts) if first.checks else "") or _detour(trace, acts, cost)
-            description = f"`{first.name}` failed {times(len(acts))}{remark}{said}"
-            strong = bool(remark) or len(acts) >= 3
-        yield Hit(
-            cause=cause,
-            description=description,
-            steps=calls(acts),
-            cost=cost + _NEXT_SESSION * failure.standing,
-            destination="harness-artefact" if strong and first.checks else failure.destination,
-            weak=not strong,
-            topic=failure.summary or f"{first.name} {failure.line}",
-        )
+        explained = _not_its_doing(trace, acts, cause) or _worked_around(trace, acts[0], cause)
+        lasting = bool(explained) or _was_costly(acts, cause, lost)
+        yield _finding(trace, acts, cause, explained or _title(acts[0], cause), cost=lost, weak=not lasting)
+    yield from _missing_tools(trace)
 
 
-def retry_clusters(trace: Trace) -> Iterator[Hit]:
-    """One command or edit that failed three times or more with no success between."""
-    streaks: dict[tuple[str, str], list[tuple[Act, Failure]]] = {}
-    ended = []
-    for act in trace.acts:
-        attempt = (act.name, "" if act.commands else act.call.text)
-        streak = streaks.get(attempt)
-        if streak and (act.number - streak[-1][0].number > _NEAR or _passed_again(act, streak[-1][0])):
-            ended.append(streaks.pop(attempt))
-        if act.failure and not act.failure.standing:
-            streaks.setdefault(attempt, []).append((act, act.failure))
-    for streak in (*ended, *streaks.values()):
-        acts, first = [act for act, _ in streak], streak[0][1]
-        tries = len({act.call.batch for act in acts}) if acts[0].call.kind != "shell" else len(acts)
-        same = max(grouped(streak, lambda pair: pair[1].cause).values(), key=len)
-        # New errors after each edit are progress.
-        edited = any(act.changes for act in trace.acts[acts[0].number : acts[-1].number] if not act.failure)
-        if tries >= 3 and "CONFLICT" not in acts[0].call.output:
-            cost = acts[-1].number - acts[0].number + 1
-            subject = "" if acts[0].commands else quote(acts[0].call.text.rpartition("/")[2], 40)
-            target, said = subject and f" on {subject}", quote(same[0][1].line or acts[0].call.text)
-            yield Hit(
-                cause=same[0][1].cause,
-                description=f"`{acts[0].name}`{target} failed {len(acts)} times in a row: {said}",
-                steps=calls(acts),
-                cost=cost,
-                destination="project-rule" if acts[0].commands else "skill-update",
-                weak=edited and len(same) == 1 and len(acts) < 5 and cost < _NEAR,
-                topic=f"{acts[0].name} {first.line}",
-            )
-
-
-def outdated_tools(trace: Trace) -> Iterator[Hit]:
-    """A tool's own warning that the way it was used is going away."""
-    warned = [
-        (act, line)
-        for act in trace.shell
-        if act.call.output
-        and (act.changes or act.checks)
-        and not act.runs("git commit", "gh pr view", "gh api")
-        for line in act.call.output.split("\n")
-        if any(cue in line.lower() for cue in ("deprecat", "no longer", " instead", " is now "))
-        and re.search(_DEPRECATION, line)
-        and not line.startswith(("+", "-", "/", "#", "*"))
-    ]
-    for pairs in grouped(warned, lambda pair: pair[0].name).values():
-        acts, line = list({act.number: act for act, _ in pairs}.values()), pairs[0][1]
-        # A warning from deep in the dependencies is not about what the agent did.
-        indirect = acts[0].checks or "npm warn" in line.lower() or " WARN " in f" {line}"
-        yield Hit(
-            cause=f"outdated {acts[0].name} {signature(line)}",
-            description=f"`{acts[0].name}` warned of something outdated: {quote(line)}",
-            steps=calls(acts),
-            cost=len(acts),
-            destination="skill-update",
-            weak=indirect,
-            topic=line,
-        )
-
-
-def _passed_again(act: Act, failed: Act) -> bool:
-    """A narrower run of a check that passes does not show that the failure is gone."""
-    return (
-        not act.failure
-        and act.call.outcome == "ok"
-        and (not act.checks or len(act.call.text) <= len(failed.call.text) + 20)
+def _finding(
+    trace: Trace, acts: list[Act], cause: Cause, description: str, *, cost: int, weak: bool = False
+) -> Finding:
+    is_the_machines = cause.nature == "standing" or (acts[0].checks and not weak)
+    finding = trace.finding(
+        cause.key,
+        homeless(description),
+        calls(acts),
+        cost=cost,
+        destination="harness-artefact" if is_the_machines else "project-rule",
+        weak=weak,
+        remedy=cause.remedy,
     )
+    return replace(finding, failure=kept(command_of(acts[0].call), acts[0].call.output))
+
+
+def _name(act: Act, cause: Cause) -> str:
+    return f"`{cause.command.name if cause.command else act.name}`"
+
+
+def _reason(cause: Cause) -> str:
+    line = re.sub(r"(?i)^(?:error|fatal): ", "", cause.line)
+    return f": {quote(line, 140)}" if line else ""
+
+
+def _title(act: Act, cause: Cause) -> str:
+    # Any other title speaks of many sessions.
+    if cause.title and cause.nature == "standing":
+        return cause.title
+    return f"{_name(act, cause)} fails{_reason(cause)}"
+
+
+def _is_merge_conflict(act: Act) -> bool:
+    ran_git = any(command.program in ("git", "gh") for command in act.commands)
+    return ran_git and bool(re.search(_MERGE_CONFLICT, act.call.output))
+
+
+def _was_costly(acts: list[Act], cause: Cause, lost: int) -> bool:
+    """An error that nobody knows is worth a look sooner than a slip or a red test is."""
+    tries = len({act.call.batch for act in acts})
+    if cause.nature == "unknown":
+        # A look at a file that is not there is followed by other looks, which are no detour.
+        return tries >= 2 or (lost >= _DETOUR and (acts[0].changes or acts[0].checks))
+    return cause.nature == "slip" and tries >= 3
 
 
 def _calls_lost(trace: Trace, acts: list[Act]) -> int:
@@ -128,53 +95,144 @@ def _calls_lost(trace: Trace, acts: list[Act]) -> int:
     lost: set[int] = set()
     for act in acts:
         later = (other for other in trace.acts_after(act, 10) if other.name == act.name and not other.failure)
-        healed = next((other.number for other in later if other.turn == act.turn), act.number + 1)
-        lost.update(range(act.number, healed))
+        lost.update(range(act.number, next((other.number for other in later), act.number + 1)))
     return len(lost)
 
 
-def _remark(trace: Trace, acts: list[Act]) -> str:
-    """What shows that a failing check was not simply the agent's change at work."""
-    for act in acts[:5]:
-        after = [other for other in trace.acts_after(act, 8) if other.turn == act.turn]
-        untouched = list(takewhile(lambda other: other.call.kind != "edit", after))
+def _not_its_doing(trace: Trace, acts: list[Act], cause: Cause) -> str:
+    """Describes a red check that the agent's change did not cause. Empty when it may have."""
+    for act in acts:
+        if not act.checks:
+            continue
+        after = trace.acts_after(act, 8)
+        before_edit = list(takewhile(lambda other: other.call.kind != "edit", after))
+        unchanged = takewhile(lambda other: not other.changes, after)
+        if any(_passed_again(act, other) for other in unchanged):
+            return (
+                f"{_name(act, cause)} is flaky: it failed, then passed with nothing changed{_reason(cause)}"
+            )
         # What the agent says after its next edit is about how that turned out.
-        until = after[len(untouched)].call.line if after[len(untouched) :] else trace.run.lines
-        said = [reply.text.lower() for reply in trace.replies_after(act.call, 2) if reply.line <= until]
-        blamed = any(re.search(_NOT_MINE, text) for text in said)
-        if blamed or any(other.checks and other.runs("git stash") for other in untouched):
-            return ", for a reason that seems to predate the agent's change"
-        for other in untouched:
-            if other.changes:
-                break
-            if other.checks and not other.failure and other.call.outcome == "ok" and _same_checks(act, other):
-                return ", then passed with nothing changed"
-    if len(acts) == 2 and acts[1].number - acts[0].number <= _NEAR:
-        between = trace.acts[acts[0].number + 1 : acts[1].number]
-        if any(act.changes for act in between):
-            return ", the same way after a fix"
+        until = after[len(before_edit)].call.line if len(before_edit) < len(after) else trace.run.lines
+        said = [reply.text for reply in trace.replies_after(act.call, 2) if reply.line <= until]
+        tried_without_change = any(other.checks and other.runs("git stash") for other in before_edit)
+        if tried_without_change or any(map(replies.disowns_failure, said)):
+            return f"{_name(act, cause)} fails for a reason that seems to predate the change{_reason(cause)}"
     return ""
 
 
-def _detour(trace: Trace, acts: list[Act], lost: int) -> str:
-    """What shows that a failure did not heal at the next try."""
-    first, after = acts[0], trace.acts_after(acts[0], 3)
-    # Only what the agent says at once is about this failure.
-    soon = after[-1].call.line if after[2:] else trace.run.lines
-    for reply in trace.replies_after(first.call, 1):
-        if reply.line <= soon and re.search(_WORKED_AROUND, reply.text[:300].lower()):
-            return ", and the agent had to do without it or work around it"
-    if first.checks or not first.changes:
-        return ""
-    if lost >= 5:
-        return f", which cost {lost} calls"
-    again = next((other for other in after if other.name == first.name), None)
-    return ", as did the next try" if again and again.failure and again is not acts[-1] else ""
-
-
-def _same_checks(one: Act, other: Act) -> bool:
-    """Whether both ran the same checks, and the second's verdict could not have been filtered away."""
-    ran = [[command[:3] for command in act.commands if command.checks] for act in (one, other)]
-    return ran[0] == ran[1] and not any(
-        command.program in ("grep", "rg", "head") for command in other.commands
+def _passed_again(failed: Act, later: Act) -> bool:
+    """Whether the same checks, or wider ones, passed with no filter that could hide their verdict."""
+    if later.failure or later.call.outcome != "ok" or later.call.batch == failed.call.batch:
+        return False
+    if any(command.program in ("grep", "rg", "head") for command in later.commands):
+        return False
+    first, second = ([each for each in act.commands if each.checks] for act in (failed, later))
+    if [each.name for each in first] != [each.name for each in second]:
+        return False
+    # Where the command itself was at fault, leaving a word out of it is a change.
+    may_widen = failed.failure is not None and failed.failure.nature == "work"
+    return _set_up(failed) == _set_up(later) and all(
+        one.words == other.words or (may_widen and set(other.words) <= set(one.words))
+        for one, other in zip(first, second, strict=True)
     )
+
+
+def _set_up(act: Act) -> list[tuple[str, ...]]:
+    return [command.args for command in act.commands if command.program in ("cd", "export")]
+
+
+def _said_at_once(trace: Trace, act: Act) -> str:
+    """The agent's next words, if they come soon enough to be about this call."""
+    after = trace.acts_after(act, 4)
+    until = after[-1].call.line if len(after) == 4 else trace.run.lines
+    return next((reply.text for reply in trace.replies_after(act.call, 1) if reply.line <= until), "")
+
+
+def _worked_around(trace: Trace, act: Act, cause: Cause) -> str:
+    if not replies.blames_environment(_said_at_once(trace, act)):
+        return ""
+    return f"{_name(act, cause)} does not work here, so the agent had to work around it{_reason(cause)}"
+
+
+def _missing_tools(trace: Trace) -> Iterator[Finding]:
+    """A program that the agent looked for, and then said that it had to do without."""
+    for act in trace.shell:
+        lookup = act.runs("which", "command")
+        if not lookup or act.failure or not lookup.args:
+            continue
+        said = _said_at_once(trace, act)
+        for program in (arg for arg in lookup.args if not arg.startswith("-")):
+            if replies.says_is_missing(said, program):
+                error = f"{program}: command not found"
+                for cause in causes(program, error)[:1]:
+                    finding = _finding(trace, [act], cause, _title(act, cause), cost=_NEXT_SESSION)
+                    yield replace(finding, failure=Failure(quote(program), quote(error)))
+
+
+def retry_clusters(trace: Trace) -> Iterator[Finding]:
+    """One command or edit that failed three times or more with no success between."""
+    for streak in _streaks(trace):
+        acts = [act for act, _ in streak]
+        # Edits that were sent together are one try.
+        tries = len(acts) if acts[0].commands else len({act.call.batch for act in acts})
+        if tries < 3:
+            continue
+        same = max(grouped(streak, lambda pair: pair[1].key).values(), key=len)
+        cause, cost = same[0][1], acts[-1].number - acts[0].number + 1
+        edited = any(act.changes for act in trace.acts[acts[0].number : acts[-1].number] if not act.failure)
+        # A new error after each edit is progress.
+        progressed = edited and len(same) < (3 if cause.nature == "work" else 2) and len(acts) < 5
+        file = "" if acts[0].commands else quote(acts[0].call.text.rpartition("/")[2], 40)
+        what = f"`{acts[0].name}` on {file}" if file else f"`{acts[0].name}`"
+        acts.sort(key=lambda act: act.failure is not None and act.failure.key != cause.key)
+        description = f"{what} failed {times(len(acts))} in a row{_reason(cause)}"
+        finding = _finding(trace, acts, cause, description, cost=cost, weak=progressed)
+        yield replace(finding, destination="project-rule" if acts[0].commands else "skill-update")
+
+
+def _streaks(trace: Trace) -> Iterator[list[tuple[Act, Cause]]]:
+    """The failures of each command, or of each tool on one file, from one success to the next."""
+    streaks: dict[tuple[str, str], list[tuple[Act, Cause]]] = {}
+    for act in trace.acts:
+        attempt = (act.name, "" if act.commands else act.call.text)
+        if attempt in streaks and _ends_streak(act, streaks[attempt][-1][0]):
+            yield streaks.pop(attempt)
+        if act.failure and act.failure.nature != "standing" and not _is_merge_conflict(act):
+            streaks.setdefault(attempt, []).append((act, act.failure))
+    yield from streaks.values()
+
+
+def _ends_streak(act: Act, failed: Act) -> bool:
+    if act.number - failed.number > _NEAR:
+        return True
+    # A narrower run of a check that passes does not show that the failure is gone.
+    narrower = act.checks and len(act.call.text) > len(failed.call.text) + 20
+    return not act.failure and act.call.outcome == "ok" and not narrower
+
+
+def outdated_tools(trace: Trace) -> Iterator[Finding]:
+    """A tool's own warning that the way it was used is going away."""
+    warned = [(act, line) for act in trace.shell if (line := _deprecation(act))]
+    for name, pairs in grouped(warned, lambda pair: pair[0].name).items():
+        first, line = pairs[0]
+        # A warning from deep in the dependencies is not about what the agent did.
+        indirect = first.checks or "npm warn" in line.lower() or " WARN " in f" {line}"
+        yield trace.finding(
+            cause=f"outdated {name} {lines.signature(quote(line, 400))}",
+            description=f"`{name}` warns of something outdated: {quote(line)}",
+            steps=[act.call for act, _ in pairs],
+            cost=len(pairs),
+            destination="skill-update",
+            weak=indirect,
+        )
+
+
+def _deprecation(act: Act) -> str:
+    lowered = act.call.output.lower()
+    if not any(cue in lowered for cue in ("deprecat", "no longer", " instead", " is now ")):
+        return ""
+    quotes = act.runs("git commit") or any(command.prints for command in act.commands)
+    if quotes or not (act.changes or act.checks):
+        return ""
+    own = (line for line in act.call.output.split("\n") if not line.startswith(("+", "-", "/", "#", "*")))
+    return next((line for line in own if re.search(_DEPRECATION, line)), "")

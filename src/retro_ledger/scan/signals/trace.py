@@ -1,12 +1,15 @@
-"""A run as the signals read it, and what a signal gives back."""
+"""A run as the signals read it."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from retro_ledger.agents.run import Call, Mark, Prompt, Reply, Run, Step
 from retro_ledger.failures import programs, shell
-from retro_ledger.scan.signals.causes import Failure, diagnose
+from retro_ledger.failures.causes import Cause, main_command
+from retro_ledger.redact import quote, redact
+from retro_ledger.scan.findings import MOST_EVIDENCE, Finding, evidence, key_of
+from retro_ledger.scan.signals.causes import causes_of
 
 #: What it costs, counted in tool calls, when a person has to step in.
 STEPPING_IN = 8
@@ -22,7 +25,9 @@ class Act:
     turn: int
     name: str
     commands: tuple[shell.Command, ...] = ()
-    failure: Failure | None = None
+    #: Why it may have failed, and the likeliest of those. Empty and None when it did not fail.
+    causes: tuple[Cause, ...] = ()
+    failure: Cause | None = None
     #: It runs tests, a linter or a build.
     checks: bool = False
     #: It may have changed files.
@@ -47,25 +52,6 @@ class Act:
         return self.call.kind == "edit" and self.changes and not self.call.text.endswith(_PROSE)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Hit:
-    """Friction with one cause. Steps come strongest first, and `cost` is counted in tool calls.
-
-    `cause` is the same in every session. `anchor` takes its place within one session, where the
-    cause could change as the transcript grows. `topic` is the words to compare with other text.
-    """
-
-    cause: str
-    description: str
-    steps: Sequence[Step]
-    cost: int
-    destination: str
-    weak: bool = False
-    count: int = 0
-    anchor: str = ""
-    topic: str = ""
-
-
 class Trace:
     """The steps of a run, without retro's own commands."""
 
@@ -78,7 +64,8 @@ class Trace:
         self.marks: list[Mark] = []
         for step in run.steps:
             if isinstance(step, Call):
-                if not (act := _act(step, len(self.acts), len(self.prompts))):
+                act = _act(step, len(self.acts), len(self.prompts))
+                if not act:
                     continue
                 self.acts.append(act)
             elif isinstance(step, Reply):
@@ -90,6 +77,36 @@ class Trace:
             self.steps.append(step)
         self.failed = [(act, act.failure) for act in self.acts if act.failure]
         self.shell = [act for act in self.acts if act.commands]
+
+    def finding(
+        self,
+        cause: str,
+        description: str,
+        steps: Sequence[Step],
+        *,
+        cost: int,
+        destination: str,
+        weak: bool = False,
+        count: int = 0,
+        remedy: str = "",
+        anchor: str = "",
+    ) -> Finding:
+        """A finding at these steps, strongest first. `cause` is the same in every session.
+
+        The catalog fills in the signal's name.
+        """
+        return Finding(
+            signal="",
+            description=quote(description, 320),
+            destination=destination,
+            key=key_of(cause),
+            count=count or len(steps),
+            cost=cost,
+            weak=weak,
+            evidence=tuple(evidence(self.run, step) for step in steps[:MOST_EVIDENCE]),
+            remedy=quote(remedy, 320) or None,
+            anchor=anchor and f"{self.run.id} {anchor}",
+        )
 
     def acts_before(self, step: Step, most: int) -> list[Act]:
         """The calls just before a step, nearest last."""
@@ -115,17 +132,28 @@ class Trace:
 
 def _act(call: Call, number: int, turn: int) -> Act | None:
     act = Act(call, number, turn, call.tool, changes=call.kind in ("edit", "agent") and call.outcome == "ok")
-    if call.kind == "shell" and (commands := shell.commands(call.text)):
+    commands = shell.commands(call.text) if call.kind == "shell" else ()
+    main = main_command(commands)
+    if main:
         if any(command.program in ("retro", "retro_ledger") for command in commands):
             return None
-        checks = [command for command in commands if command.checks]
-        others = [command for command in commands if not command.checks and not command.only_looks]
-        main = checks or [command for command in others or commands if not command.reads_pipe]
-        act.commands, act.name = commands, (main or commands)[-1].name
-        act.checks, act.changes = bool(checks), bool(others)
-    if call.outcome in ("failed", "blocked") or (call.output and act.commands):
-        act.failure = diagnose(call, act.commands, act.name)
+        act.commands, act.name, act.checks = commands, main.name, main.checks
+        act.changes = any(not command.checks and not command.only_looks for command in commands)
+    if call.output or call.outcome != "ok":
+        act.causes = _redacted_causes(call)
+        act.failure = act.causes[0] if act.causes else None
     return act
+
+
+def _redacted_causes(call: Call) -> tuple[Cause, ...]:
+    """A cause's key has lost the punctuation by which a secret is known, so redaction comes first."""
+    found = causes_of(call)
+    if not found:
+        return found
+    text, output = redact(call.text), redact(call.output)
+    if (text, output) == (call.text, call.output):
+        return found
+    return causes_of(replace(call, text=text, output=output))
 
 
 def times(count: int) -> str:

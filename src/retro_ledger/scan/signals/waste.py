@@ -7,71 +7,83 @@ from retro_ledger.failures import programs
 from retro_ledger.failures.shell import Command
 from retro_ledger.iterables import grouped
 from retro_ledger.redact import quote
+from retro_ledger.scan.findings import LARGE_OUTPUT, Finding
 from retro_ledger.scan.signals.people import recurring
-from retro_ledger.scan.signals.trace import Act, Hit, Trace, calls, times
+from retro_ledger.scan.signals.trace import Act, Trace, calls, times
 
-_LARGE = 20_000
 #: Output that costs as much context as one more call does.
 _CHARACTERS_A_CALL = 20_000
+#: About a tenth of a model's context.
+_HUGE = 100_000
 _STRUCTURED = {".json": "jq", ".yaml": "yq", ".yml": "yq"}
 
 
-def verbose_output(trace: Trace) -> Iterator[Hit]:
-    """Large results. They are strong when they overflow again and again, or fill the context."""
+def verbose_output(trace: Trace) -> Iterator[Finding]:
+    """Large results, by the command that gave them."""
     large = [
         act
         for act in trace.acts
-        if (act.call.size >= _LARGE or act.call.overflowed)
+        if (act.call.size >= LARGE_OUTPUT or act.call.overflowed)
         and act.call.kind in ("shell", "read", "search", "other")
         and not _filtered_next(trace, act)
     ]
-    squeezed = {
-        act.number
-        for mark in trace.marks
-        if mark.event == "compaction"
-        and sum(act.call.size for act in trace.acts_before(mark, 12)) >= 4 * _LARGE
-        for act in trace.acts_before(mark, 12)
-    }
+    squeezed = _before_compaction(trace)
     for name, acts in grouped(large, lambda act: "read" if act.call.kind == "read" else act.name).items():
         size = sum(act.call.size for act in acts)
         filled = any(act.number in squeezed for act in acts)
-        acts.sort(key=lambda act: (not filled or act.number not in squeezed, -act.call.size))
+        acts.sort(key=lambda act: (act.number not in squeezed, -act.call.size))
         largest = quote(acts[0].call.text.rpartition("/")[2] if name == "read" else acts[0].call.text, 60)
-        what = "Reading large files" if name == "read" else f"`{name}`"
-        after = ", and the context had to be compacted" if filled else ""
-        source = "" if largest == name else f", as in `{largest}`"
-        overflows = sum(act.call.overflowed for act in acts)
-        yield Hit(
+        description = "Reading large files" if name == "read" else f"`{name}`"
+        description += f" gave {size // 1000:,} kB of output"
+        if largest not in (name, ""):
+            description += f", as in `{largest}`"
+        if filled:
+            description += ", and the context had to be compacted"
+        yield trace.finding(
             cause=f"verbose-output {name}",
-            description=f"{what} gave {size // 1000:,} kB of output{source}{after}",
+            description=description,
             steps=calls(acts),
             cost=size // _CHARACTERS_A_CALL + 5 * filled,
             destination="skill-update",
-            weak=not (
-                filled
-                or overflows >= 3
-                or size >= max(150_000, 40_000 * len(acts))
-                or acts[0].call.size >= 100_000
-            ),
+            weak=not (filled or _floods(acts)),
         )
+
+
+def _before_compaction(trace: Trace) -> set[int]:
+    """The numbers of the calls whose output pushed the context into a compaction."""
+    numbers: set[int] = set()
+    for mark in trace.marks:
+        acts = trace.acts_before(mark, 12) if mark.event == "compaction" else []
+        if sum(act.call.size for act in acts) >= 4 * LARGE_OUTPUT:
+            numbers.update(act.number for act in acts)
+    return numbers
+
+
+def _floods(acts: list[Act]) -> bool:
+    """Whether a command's output is worth a change. A check that overflows does so in every session."""
+    overflowed = [act for act in acts if act.call.overflowed]
+    if len(overflowed) >= 3 or any(act.checks for act in overflowed):
+        return True
+    sizes = [act.call.size for act in acts]
+    return max(sizes) >= _HUGE or sum(sizes) >= max(1.5 * _HUGE, 2 * LARGE_OUTPUT * len(sizes))
 
 
 def _filtered_next(trace: Trace, act: Act) -> bool:
     """Whether the agent went on to filter the same command's output, or to search the same file."""
-    words = act.call.text.split()[-1:]
-    return not act.call.overflowed and any(
-        (other.call.kind == "search" and act.call.kind != "search" and act.call.size < 100_000)
-        or (words and words[0] in other.call.text and any(map(_filters, other.commands)))
-        for other in trace.acts_after(act, 1)
-        if other.call.batch != act.call.batch
-    )
+    following = trace.acts_after(act, 1)
+    if act.call.overflowed or not following or following[0].call.batch == act.call.batch:
+        return False
+    call, last_word = following[0].call, act.call.text.rpartition(" ")[2]
+    if call.kind == "search":
+        return act.call.kind != "search" and act.call.size < _HUGE
+    return bool(last_word) and last_word in call.text and any(map(_filters, following[0].commands))
 
 
 def _filters(command: Command) -> bool:
     return command.program in programs.FILTERS
 
 
-def call_counts(trace: Trace) -> Iterator[Hit]:
+def call_counts(trace: Trace) -> Iterator[Finding]:
     """A short request that took many calls."""
     turns = [
         (trace.prompts[turn - 1], len(acts))
@@ -81,7 +93,7 @@ def call_counts(trace: Trace) -> Iterator[Hit]:
     if turns:
         turns.sort(key=lambda turn: -turn[1])
         prompt, count = turns[0]
-        yield Hit(
+        yield trace.finding(
             cause="call-count",
             description=f'A short request took {count} tool calls: "{quote(prompt.text)}"',
             steps=[prompt for prompt, _ in turns],
@@ -91,7 +103,7 @@ def call_counts(trace: Trace) -> Iterator[Hit]:
         )
 
 
-def serial_calls(trace: Trace) -> Iterator[Hit]:
+def serial_calls(trace: Trace) -> Iterator[Finding]:
     """Different files read one request at a time, with nothing done between."""
     runs = []
     for (reads, _), group in groupby(trace.acts, lambda act: (bool(act.reads), act.turn)):
@@ -101,7 +113,7 @@ def serial_calls(trace: Trace) -> Iterator[Hit]:
             runs.append(acts)
     if runs:
         runs.sort(key=len, reverse=True)
-        yield Hit(
+        yield trace.finding(
             cause="serial-calls",
             description=f"{len(runs[0])} files were read one request at a time, not together",
             steps=[act.call for acts in runs for act in acts],
@@ -112,7 +124,7 @@ def serial_calls(trace: Trace) -> Iterator[Hit]:
         )
 
 
-def tool_sequences(trace: Trace) -> Iterator[Hit]:
+def tool_sequences(trace: Trace) -> Iterator[Finding]:
     """Two to five commands that keep being run in the same order."""
     acts = [act for act in trace.acts if act.call.kind in ("shell", "other") and not act.failure]
     shapes = [
@@ -120,7 +132,7 @@ def tool_sequences(trace: Trace) -> Iterator[Hit]:
     ]
     for starts, length in islice(recurring(shapes, least=3), 3):
         names = shapes[starts[0] : starts[0] + length]
-        yield Hit(
+        yield trace.finding(
             cause="tool-sequence " + " ".join(sorted(names)),
             description=f"The same calls ran in order {len(starts)} times, which one script could do: "
             + " → ".join(f"`{name}`" for name in names),
@@ -131,7 +143,7 @@ def tool_sequences(trace: Trace) -> Iterator[Hit]:
         )
 
 
-def wrong_tools(trace: Trace) -> Iterator[Hit]:
+def wrong_tools(trace: Trace) -> Iterator[Finding]:
     """Line tools on structured files, and `cat` on a huge one."""
     found = [
         (act, advice)
@@ -140,7 +152,7 @@ def wrong_tools(trace: Trace) -> Iterator[Hit]:
         if advice
     ]
     for advice, pairs in grouped(found, lambda pair: pair[1]).items():
-        yield Hit(
+        yield trace.finding(
             cause=f"wrong-tool {advice}",
             description=f"{advice}: {quote(pairs[0][0].call.text, 70)}",
             steps=[act.call for act, _ in pairs],
@@ -152,19 +164,20 @@ def wrong_tools(trace: Trace) -> Iterator[Hit]:
 
 def _advice(act: Act, command: Command) -> str:
     if command.program == "cat":
-        huge = len(act.commands) <= 2 and (act.call.size >= _LARGE or act.call.overflowed)
+        huge = len(act.commands) <= 2 and (act.call.size >= LARGE_OUTPUT or act.call.overflowed)
         return "`cat` printed a huge file where a range would do" if huge and not command.filtered else ""
     if command.program not in ("grep", "sed", "awk") or command.reads_pipe:
         return ""
     plain = [arg for arg in command.args if not arg.startswith("-")]
     suffixes = {f".{arg.rpartition('.')[2]}" for arg in plain[1:]}
     prints_lines = command.program == "sed" and "-n" in command.args
-    if len(suffixes) == 1 and (better := _STRUCTURED.get(suffixes.pop())) and not prints_lines:
+    better = _STRUCTURED.get(suffixes.pop()) if len(suffixes) == 1 else None
+    if better and not prints_lines:
         return f"`{command.program}` was used on a structured file where `{better}` fits"
     return ""
 
 
-def re_reads(trace: Trace) -> Iterator[Hit]:
+def re_reads(trace: Trace) -> Iterator[Finding]:
     """The same part of a file read again, when nothing could have changed it or pushed it out of context."""
     compactions = [mark.line for mark in reversed(trace.marks) if mark.event == "compaction"]
     seen: dict[str, dict[tuple[str, str], Act]] = {}
@@ -185,7 +198,7 @@ def re_reads(trace: Trace) -> Iterator[Hit]:
                 again.setdefault(part[0], [first]).append(act)
     for path, acts in again.items():
         name = quote(path.rpartition("/")[2], 60)
-        yield Hit(
+        yield trace.finding(
             cause=f"re-read {name}",
             description=f"{name} was read {times(len(acts))} with no change between",
             steps=calls([*acts[1:], acts[0]]),
