@@ -53,6 +53,8 @@ def responses(request, step):
         if any(sent.get("type") == "additional_tools" for sent in request["input"]):
             script = f"const result = await tools.{name}({arguments}); text(result.output ?? result)"
             item = {"type": "custom_tool_call", "name": "exec", "input": script}
+            if name == "exec":
+                item["input"] = step["arguments"]["script"]
         else:
             item = {"type": "function_call", "name": name, "arguments": arguments}
         item["call_id"] = new_id("call")
