@@ -2,17 +2,18 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from contextlib import suppress
 from pathlib import Path
 
 from retro_ledger.agents import formats
+from retro_ledger.agents.formats import read as read
 from retro_ledger.agents.readers import run_folder
 from retro_ledger.agents.readers.source import WHOLE, Extent
+from retro_ledger.agents.readers.source import Blob as Blob
+from retro_ledger.agents.replays import drop_replays
 from retro_ledger.agents.run import Run
 from retro_ledger.errors import FormatError, RetroError
 from retro_ledger.text import counted
-
-_NEVER = datetime.max.replace(tzinfo=UTC)
 
 
 def load(paths: Sequence[Path], extent: Extent = WHOLE) -> tuple[list[Run], list[str]]:
@@ -21,22 +22,20 @@ def load(paths: Sequence[Path], extent: Extent = WHOLE) -> tuple[list[Run], list
     warnings: list[str] = []
 
     def add(path: Path, *, named: bool) -> bool:
-        if (real := os.path.realpath(path)) in runs:
+        real = os.path.realpath(path)
+        if real in runs:
             return True
         try:
-            runs[real] = run = run_folder.read(path) if path.is_dir() else formats.read(path, extent)
+            runs[real] = run = run_folder.read(path) if path.is_dir() else read(path, extent)
         except FormatError as error:
             if named:
                 raise
             warnings.append(f"skipped {error.path}: {error.reason.removesuffix('; ' + formats.KNOWN)}")
             return False
-        if bad := run.bad_lines:
-            where = run.bad_file or path
-            warnings.append(f"{where}: passed over {counted(len(bad), 'bad line')}, first at line {bad[0]}")
-        for child in formats.child_files(run):
-            # A resumed session's file may open under an older id than the one that its sub-agents name.
-            if run.complete and add(child, named=False) and (found := runs[os.path.realpath(child)]).parent:
-                found.parent = run.id
+        warnings.extend(_warnings(run))
+        for child in formats.child_files(run) if run.complete else ():
+            if add(child, named=False):
+                _adopt(run, runs[os.path.realpath(child)])
         return True
 
     for path in paths:
@@ -44,41 +43,22 @@ def load(paths: Sequence[Path], extent: Extent = WHOLE) -> tuple[list[Run], list
             add(path, named=True)
         elif not sum(add(found, named=False) for found in _candidates(path)):
             raise RetroError(f"{path} holds no run; {formats.KNOWN}")
-    _drop_copied_history(list(runs.values()))
-    return _nested(list(runs.values())), warnings
+    return joined(list(runs.values())), warnings
 
 
-def _candidates(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(set(folders) - {".git", "node_modules", "tool-results"})
-        if run_folder.recognises(Path(parent)):
-            folders.clear()
-            yield Path(parent)
-            continue
-        for name in sorted(names):
-            if name.endswith((".jsonl", ".json")) and not name.endswith(".meta.json"):
-                yield Path(parent, name)
+def read_family(path: Path, extent: Extent = WHOLE) -> list[Run]:
+    """The run in a file, then those of its sub-agents that can be read, ready to be `joined`."""
+    runs = [read(path, extent)]
+    for child in formats.child_files(runs[0]):
+        with suppress(FormatError):
+            runs.append(read(child, extent))
+            _adopt(runs[0], runs[-1])
+    return runs
 
 
-def _drop_copied_history(runs: list[Run]) -> None:
-    """A forked session starts with a copy of its parent's records. They count for the earlier file."""
-    if len(runs) < 2:
-        return
-    seen: set[object] = set()
-    for run in sorted(runs, key=lambda run: (run.forkable, run.ended or _NEVER)):
-        steps, requests = run.steps, run.requests
-        copied_step = steps and (steps[0].key, steps[0].text) in seen
-        copied_usage = not steps and requests and (requests[0].key, requests[0].tokens) in seen
-        if run.forkable and (copied_step or copied_usage):
-            run.steps = [step for step in steps if (step.key, step.text) not in seen]
-            run.requests = [request for request in requests if (request.key, request.tokens) not in seen]
-            run.started = next((step.time for step in run.steps if step.time), run.ended)
-        seen.update((step.key, step.text) for step in steps if step.key)
-        seen.update((request.key, request.tokens) for request in requests if request.key)
-
-
-def _nested(runs: list[Run]) -> list[Run]:
-    """The runs that have no parent among them, with the others as their children."""
+def joined(runs: Sequence[Run]) -> list[Run]:
+    """The runs that have no parent among them, with the others as their children and no replays."""
+    drop_replays(runs)
     by_id = {(run.agent, run.id): run for run in reversed(runs)}
     tops = []
     for run in runs:
@@ -88,3 +68,47 @@ def _nested(runs: list[Run]) -> list[Run]:
         else:
             tops.append(run)
     return tops
+
+
+def losses(run: Run) -> list[str]:
+    """A warning if the reader missed much of this run's file. A stray bad line is not that."""
+    if not run.losses:
+        return []
+    return [
+        f"{run.path}: {'; '.join(run.losses)}. Results are incomplete: "
+        "the file is damaged, or its format is newer than this version of retro."
+    ]
+
+
+def misread(path: Path) -> list[str]:
+    """The `losses` of a transcript, or why it cannot be read at all."""
+    try:
+        return losses(read(path))
+    except FormatError as error:
+        return [f"{path}: {error.reason.removesuffix('; ' + formats.KNOWN)}"]
+
+
+def _warnings(run: Run) -> Iterator[str]:
+    if run.bad_lines:
+        passed = counted(len(run.bad_lines), "bad line")
+        yield f"{run.bad_file or run.path}: passed over {passed}, first at line {run.bad_lines[0]}"
+    yield from losses(run)
+
+
+def _adopt(run: Run, child: Run) -> None:
+    """A resumed session's file may open under an older id than the one that its sub-agents name."""
+    if child.parent:
+        child.parent = run.id
+
+
+def _candidates(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(set(folders) - {".git", "node_modules", "tool-results"})
+        if run_folder.recognises(Path(parent)):
+            folders.clear()
+            yield Path(parent)
+            continue
+        # While a transcript is being packed or unpacked, both forms are there.
+        for name in sorted(set(names) - {f"{name}.zst" for name in names}):
+            if name.endswith((".jsonl", ".jsonl.zst", ".json")) and not name.endswith(".meta.json"):
+                yield Path(parent, name)

@@ -10,7 +10,7 @@ from typing import Literal
 
 Kind = Literal["shell", "read", "search", "edit", "agent", "skill", "ask", "other"]
 #: `refused` is by the person, `blocked` by a policy; `cancelled` calls never ran.
-Outcome = Literal["pending", "ok", "failed", "refused", "blocked", "cancelled"]
+Ending = Literal["pending", "ok", "failed", "refused", "blocked", "cancelled"]
 Event = Literal["interrupt", "compaction", "command", "skill"]
 
 
@@ -35,6 +35,10 @@ class Request:
     tokens: tuple[int | None, int | None, int | None, int | None]
     cost: float | None = None
     count: int = 1
+    #: The provider's id for it, where a copy may keep nothing else of the original.
+    id: str = ""
+    #: How many of the cache writes are kept for an hour, which costs more.
+    hour_writes: int = 0
 
 
 @dataclass(slots=True)
@@ -87,7 +91,7 @@ class Call(Step):
     batch: int
     branch: str
     span: str = ""
-    outcome: Outcome = "pending"
+    outcome: Ending = "pending"
     #: Where the call ran, if the format says.
     folder: str = ""
     result_line: int = 0
@@ -172,6 +176,8 @@ class Run:
     window: int | None = None
     lines: int = 0
     bad_lines: list[int] = field(default_factory=list)
+    #: Signs that the reader does not know this version of the format, a sentence each.
+    losses: list[str] = field(default_factory=list)
     #: In a run folder, the file that holds the first bad line.
     bad_file: str = ""
     steps: list[Step] = field(default_factory=list)

@@ -1,6 +1,7 @@
 """Work handed to sub-agents, and whether each ran on the model that its seat calls for."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -8,16 +9,8 @@ from retro_ledger.agents.run import Call, Run
 from retro_ledger.iterables import grouped
 from retro_ledger.redact import quote, redact
 from retro_ledger.scan.findings import Evidence, Finding, Sighting, key_of
+from retro_ledger.settings import EXPECTED_MODELS
 
-#: The `expected_models` setting adds to these and overrules them.
-EXPECTED = {
-    "planner": "opus",
-    "implementer": "sonnet",
-    "test-author": "sonnet",
-    "declarations-extractor": "sonnet",
-    "reviewer": "opus",
-    "bulk": "haiku",
-}
 #: Each role, the words that name it, and the seat that it is scored as.
 _ROLES = (
     ("fix", r"\bfix(?:er|es)?\b|^address\b", "implementer"),
@@ -48,7 +41,7 @@ def scored(
     seat: str, model: str, settings: Mapping[str, str], *, also: str = ""
 ) -> tuple[str | None, bool | None]:
     """The model expected for a seat, and whether this one is it."""
-    expected = {name.lower(): value for name, value in (*EXPECTED.items(), *settings.items())}
+    expected = {name.lower(): value for name, value in (*EXPECTED_MODELS.items(), *settings.items())}
     wanted = expected.get(re.sub(r"-a\d+$", "", seat.lower())) or expected.get(also)
     return wanted, wanted.lower() in model.lower() if wanted and model else None
 
@@ -79,7 +72,7 @@ def handoffs(run: Run, settings: Mapping[str, str]) -> list[tuple[Call, Run | No
         child = children.get(handoff.child)
         seat = handoff.seat or (child.seat if child else "")
         role, known = role_of(seat, call.text)
-        model = child.requests[-1].model if child and child.requests else handoff.model
+        model = _usual_model(child) if child and child.requests else handoff.model
         expected, aligned = scored(seat, model, settings, also=known)
         rounds = batches.setdefault(role, {})
         said = re.sub(r"[*`]|(?m:^[#-]+)", "", redact(call.output)).strip().partition("\n")[0] or "done"
@@ -95,6 +88,11 @@ def handoffs(run: Run, settings: Mapping[str, str]) -> list[tuple[Call, Run | No
         )
         found.append((call, child, delegation))
     return found
+
+
+def _usual_model(run: Run) -> str:
+    """The model of most requests, since an advisor on another model may have had the last."""
+    return Counter(request.model for request in run.requests).most_common(1)[0][0]
 
 
 def misaligned(

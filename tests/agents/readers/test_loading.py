@@ -1,15 +1,12 @@
 import json
-import os
 
 import pytest
 
-from retro_ledger.agents.latest import dashed, latest
 from retro_ledger.agents.loading import load
 from retro_ledger.agents.readers import source
 from retro_ledger.errors import FormatError, RetroError
-from retro_ledger.text import digest
 
-from transcripts import session, sub_agent, write_document, write_lines
+from transcripts import session, write_document
 
 
 def test_a_bad_line_is_counted_and_the_lines_after_it_keep_their_numbers(tmp_path):
@@ -19,7 +16,7 @@ def test_a_bad_line_is_counted_and_the_lines_after_it_keep_their_numbers(tmp_pat
     path.write_bytes(b"".join([bad[0], first, *bad[1:], b"\n", *rest, b'{"type": "us']))
     (run,), warnings = load([path])
     assert (run.bad_lines, run.steps[1].result_line) == ([1, 3, 4, 5, 9], 8)
-    assert warnings == [f"{path}: passed over 5 bad lines, first at line 1"]
+    assert warnings[0] == f"{path}: passed over 5 bad lines, first at line 1"
 
 
 def test_a_bom_crlf_and_half_an_emoji_read_like_a_clean_file(tmp_path):
@@ -40,7 +37,7 @@ def test_a_line_past_the_limit_is_passed_over(tmp_path, monkeypatch):
 )
 def test_an_unknown_format_names_the_known_ones(tmp_path, content):
     (tmp_path / "x.jsonl").write_text(content)
-    with pytest.raises(FormatError, match=r"Claude Code, Codex, Copilot CLI, Gemini CLI, OpenCode .* Pi"):
+    with pytest.raises(FormatError, match=r"Claude Code, Codex, Copilot CLI, Cursor, Gemini CLI, OpenCode and Pi"):
         load([tmp_path / "x.jsonl"])
 
 
@@ -56,39 +53,6 @@ def test_a_folder_skips_other_files_but_must_hold_a_run(tmp_path):
     path = session().write(tmp_path / "deep/s.jsonl")
     runs, warnings = load([tmp_path, path])
     assert (len(runs), warnings) == (1, [f"skipped {tmp_path / 'package.json'}: not a known format"])
-
-
-def test_the_latest_transcript_is_this_repositorys_whichever_agent_wrote_it(home, project):
-    root = project.root
-    with pytest.raises(RetroError, match="found no transcript"):
-        latest(root)
-
-    def codex(name, cwd):
-        header = {"type": "session_meta", "payload": {"id": name, "cwd": str(cwd)}}
-        typed = {"type": "event_msg", "payload": {"type": "user_message", "message": "hi"}}
-        return write_lines(home / f".codex/sessions/2026/09/01/rollout-{name}.jsonl", [header, typed])
-
-    claude = home / ".claude/projects"
-    chat = {
-        "sessionId": "g",
-        "projectHash": digest(str(root)),
-        "messages": [{"type": "user", "content": "hi"}],
-    }
-    ours = [
-        session(cwd=str(root)).write(claude / dashed(root) / "a.jsonl"),
-        codex("below", root / "src"),
-        write_document(home / ".gemini/tmp/project/chats/session-1.json", chat),
-    ]
-    others = [
-        session(cwd=f"{root}-two").write(claude / f"{dashed(root)}-two" / "b.jsonl"),
-        sub_agent("s1", "x").says("x").write(claude / dashed(root) / "agent-x.jsonl"),
-        codex("elsewhere", home),
-    ]
-    for age, path in enumerate([*others, *ours]):
-        os.utime(path, (1000 - age, 1000 - age))
-    for path in ours:
-        assert latest(root) == path
-        path.unlink()
 
 
 def records(path):

@@ -69,6 +69,7 @@ def test_codex_outcomes_are_parsed_from_text(read):
     script = 'await tools.exec_command({cmd: "go vet ./..."})'
     run = read(
         [
+            codex("user_message", message="hello"),
             *codex_call("Process exited with code 2\nOutput:\nboom", cmd="a"),
             *codex_call("Exit code: 0\nOutput:\nExit code: 1", "shell_command", command="b"),
             *codex_call('{"output": "boom", "metadata": {"exit_code": 1}}', "shell", command=["c", "d e"]),
@@ -105,6 +106,7 @@ def test_a_codex_fork_does_not_count_what_it_replays(read, boundary):
     replay = [
         codex("session_meta", id="p"),
         old_turn,
+        codex("user_message", message="old"),
         *codex_call("Exit code: 1", cmd="old"),
         codex_total(900, 0, 90),
     ]

@@ -3,12 +3,18 @@
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from sys import intern
+from typing import cast
 
-from retro_ledger.agents.readers import tools
+from retro_ledger.agents.catalog import TOOL_KINDS
+from retro_ledger.agents.readers import hints, tools
+from retro_ledger.agents.readers.losses import losses
 from retro_ledger.agents.readers.source import Source
-from retro_ledger.agents.run import Call, Event, Handoff, Mark, Outcome, Prompt, Reply, Request, Run
+from retro_ledger.agents.run import Call, Ending, Event, Handoff, Kind, Mark, Prompt, Reply, Request, Run
 from retro_ledger.failures.excerpts import clip, telling_lines, without_own
 from retro_ledger.times import parse_time
+
+#: How many steps back a hint may find its call.
+_HINT_REACH = 30
 
 
 def moment(value: str | float | None) -> datetime | None:
@@ -32,6 +38,9 @@ class Builder:
         self.key: int | None = None
         self.time: datetime | None = None
         self.branch = ""
+        self.folder = ""
+        #: Whether anything has set the agent to work, be it a prompt or something that no person typed.
+        self.instructed = False
         self.requests: dict[object, Request] = {}
         # A list, because a tool that hides secrets can make every id the same.
         self._waiting: dict[str, list[Call]] = {}
@@ -48,15 +57,21 @@ class Builder:
             if not run.ended or now > run.ended:
                 run.ended = now
 
-    def prompt(self, text: str) -> None:
-        if self.run.parent is None and (text := without_own(text).strip()):
-            self.run.steps.append(Prompt(self.line, self.key, self.time, clip(text, 1500)))
+    def prompt(self, text: str) -> Prompt | None:
+        text = without_own(self.take_hint(text)).strip()
+        if not text or self.run.parent is not None:
+            return None
+        prompt = Prompt(self.line, self.key, self.time, clip(text, 1500))
+        self.run.steps.append(prompt)
+        self.instructed = True
+        return prompt
 
     def reply(self, text: str) -> None:
         if text := without_own(text).strip():
             self.run.steps.append(Reply(self.line, self.key, self.time, clip(text, 1200)))
 
     def mark(self, event: Event, name: str = "") -> None:
+        self.instructed |= event == "command"
         self.run.steps.append(Mark(self.line, self.key, self.time, name, event))
 
     def call(self, id: str, tool: str, arguments: object, request: object = None) -> Call:
@@ -64,11 +79,13 @@ class Builder:
         sender = request or "unanswered"
         if sender != self._sender:
             self._batch, self._sender = self._batch + 1, sender
-        kind = tools.KINDS.get(tool.lower(), "other")
+        kind = cast(Kind, TOOL_KINDS.get(tool.lower(), "other"))
         named: Mapping[str, object] = arguments if isinstance(arguments, dict) else {"input": arguments}
         text = intern(clip(tools.subject(kind, named), 1500))
         call = Call(self.line, self.key, self.time, text, intern(tool), kind, self._batch, self.branch)
-        if kind == "read":
+        if kind == "shell":
+            call.folder = intern(tools.folder(named, self.folder))
+        elif kind == "read":
             call.span = tools.span(named)
         elif kind == "agent":
             call.handoff = Handoff(tools.seat(named), str(named.get("model") or ""))
@@ -80,29 +97,50 @@ class Builder:
         """The call with this id that has no result yet."""
         return self._waiting[id][0] if id in self._waiting else None
 
-    def result(self, id: str, text: str, outcome: Outcome) -> Call:
-        """Give a call its result. A result whose call is not in the file gets a nameless one."""
+    def answered(self, id: str) -> Call:
+        """The call that a result is for. A result whose call is not in the file gets a nameless one."""
         if id not in self._waiting:
             self.call(id, "tool", None)
         call = self._waiting[id].pop(0)
         if not self._waiting[id]:
             del self._waiting[id]
+        return call
+
+    def result(self, id: str, text: str, outcome: Ending) -> Call:
+        call = self.answered(id)
         self.settle(call, text, outcome)
         return call
 
-    def settle(self, call: Call, text: str, outcome: Outcome) -> None:
+    def settle(self, call: Call, text: str, outcome: Ending) -> None:
         """Add to a call's result, which for a long command comes in parts."""
         if self._sender == "unanswered":
             self._sender = None
         call.outcome, call.result_line, call.ended = outcome, self.line, self.time
         if call.handoff:
             call.handoff.ended = self.time
+        if call.kind == "shell":
+            text = self.take_hint(text, call)
         call.size += len(text)
         if call.kind == "agent" or outcome == "refused":
             call.output = clip(without_own(text).strip(), 1200)
         elif call.kind == "shell" or outcome != "ok":
             whole = f"{call.output}\n{text}" if call.output else text
             call.output = intern(telling_lines(whole, failed=outcome not in ("ok", "pending")))
+
+    def take_hint(self, text: str, call: Call | None = None) -> str:
+        """The text without retro's hint, which goes to this call or else to the one that just failed."""
+        text, hint = hints.split(text)
+        if hint:
+            call = call or self._hinted_call()
+        if hint and call:
+            call.hint = hint
+        return text
+
+    def _hinted_call(self) -> Call | None:
+        recent = self.run.steps[-_HINT_REACH:]
+        calls = [step for step in recent if isinstance(step, Call) and step.kind == "shell" and not step.hint]
+        just_failed = [it for it in calls if it.outcome == "failed" and it.result_line >= recent[-1].line]
+        return max(just_failed or calls, key=lambda call: call.result_line or call.line, default=None)
 
     def request(
         self,
@@ -123,6 +161,7 @@ class Builder:
     def finish(self) -> Run:
         run, source = self.run, self.source
         run.requests = list(self.requests.values())
-        run.branch = next((step.branch for step in run.steps if isinstance(step, Call)), self.branch)
+        run.branch = run.branch or self.branch
         run.lines, run.bad_lines, run.complete = source.lines or self.line, source.bad_lines, source.complete
+        run.losses = losses(run, source.dropped_fields, instructed=self.instructed)
         return run

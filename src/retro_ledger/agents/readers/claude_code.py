@@ -11,17 +11,21 @@ import msgspec
 from retro_ledger.agents.readers.builder import Builder
 from retro_ledger.agents.readers.content import text_of
 from retro_ledger.agents.readers.source import Extent, Source
-from retro_ledger.agents.run import Call, Outcome, Run
+from retro_ledger.agents.run import Call, Ending, Prompt, Request, Run
 from retro_ledger.errors import FormatError
+from retro_ledger.failures.programs import SLASH_COMMANDS
 
 _INJECTED_BLOCK = r"(?s)<(system-reminder|ide_opened_file|ide_selection|ide_diagnostics)>.*?(?:</\1>|\Z)"
 _NOT_TYPED = (
     *("<local-command-", "<bash-", "<teammate-message", "<user-prompt-submit-hook", "<user-memory-input"),
     *("Caveat: The messages below", "Implement the following plan", "This session is being continued"),
-    *("Operation stopped by hook", "Stop hook feedback"),
+    *("Operation stopped by hook", "Stop hook feedback", "<cross-session-message"),
 )
+_FROM_AN_AGENT = ("<task-notification>", "<agent-message", "Another Claude session sent a message")
+#: Iterations of a request that its own usage leaves out.
+_BILLED_APART = ("advisor_message", "compaction")
 #: How the text of an error result opens when the tool itself did not fail.
-_NOT_FAILURES: tuple[tuple[Outcome, tuple[str, ...]], ...] = (
+_NOT_FAILURES: tuple[tuple[Ending, tuple[str, ...]], ...] = (
     ("refused", ("The user doesn't want to", "User rejected")),
     ("cancelled", ("Sibling tool call errored", "Cancelled: parallel", "[Request interrupted")),
     ("blocked", ("This command requires approval", "Claude requested permissions", "Permission for this")),
@@ -41,11 +45,25 @@ class _Block(msgspec.Struct, gc=False):
     is_error: bool | None = None
 
 
-class _Usage(msgspec.Struct, gc=False):
+class _CacheWrites(msgspec.Struct, gc=False):
+    ephemeral_1h_input_tokens: int | None = None
+
+
+class _Counts(msgspec.Struct, gc=False):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cache_read_input_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
+    cache_creation: _CacheWrites | None = None
+
+
+class _Iteration(_Counts, gc=False):
+    type: str = ""
+    model: str | None = None
+
+
+class _Usage(_Counts, gc=False):
+    iterations: list[_Iteration] | None = None
 
 
 class _Message(msgspec.Struct, gc=False):
@@ -56,16 +74,22 @@ class _Message(msgspec.Struct, gc=False):
 
 
 class _Details(msgspec.Struct, rename="camel", gc=False):
-    """The few fields that matter in a record's `toolUseResult`, `origin` and `attachment`."""
+    """The few fields that matter in a record's `toolUseResult` and `origin`, and in a sub-agent's notes."""
 
-    type: Any = None
     kind: Any = None
     status: Any = None
     agent_id: Any = None
     agent_type: Any = None
+
+
+class _Attachment(msgspec.Struct, rename="camel", gc=False):
+    type: str = ""
     prompt: Any = None
     command_mode: Any = None
+    origin: _Details | str | None = None
     names: Any = None
+    content: Any = None
+    tool_use_id: str | None = msgspec.field(default=None, name="toolUseID")
 
 
 class _Record(msgspec.Struct, rename="camel", gc=False):
@@ -84,9 +108,9 @@ class _Record(msgspec.Struct, rename="camel", gc=False):
     plan_content: str | None = None
     cost: float | None = msgspec.field(default=None, name="costUSD")
     message: _Message | str | None = None
-    tool_use_result: _Details | list[msgspec.Raw] | str | None = None
+    tool_use_result: _Details | list[Any] | str | None = None
     origin: _Details | str | None = None
-    attachment: _Details | None = None
+    attachment: _Attachment | None = None
 
 
 def read(source: Source) -> Run:
@@ -95,7 +119,7 @@ def read(source: Source) -> Run:
         reader.add(line, record)
     run = reader.finish()
     run.forkable = True
-    if run.parent is not None:
+    if run.parent is not None and source.data is None:
         with suppress(FormatError):
             run.seat = str(Source(source.path.with_suffix(".meta.json")).document(_Details).agent_type or "")
     return run
@@ -115,7 +139,12 @@ def child_files(path: Path, run: Run) -> list[Path]:
 class _Reader(Builder):
     def __init__(self, source: Source) -> None:
         super().__init__(source, "claude-code")
-        self._background: dict[str, Call] = {}
+        self._shell_calls: dict[str, Call] = {}
+        #: Calls to sub-agents, by their own id and by the sub-agent's, and what each sub-agent handed back.
+        self._handoffs: dict[str, Call] = {}
+        self._reports: dict[str, str] = {}
+        #: What was typed after the latest slash command.
+        self._arguments: Prompt | None = None
 
     def add(self, line: int, record: _Record) -> None:
         message, run = record.message, self.run
@@ -124,71 +153,117 @@ class _Reader(Builder):
         if isinstance(message, _Message) and record.type in ("user", "assistant"):
             if not run.id:
                 self._identify(record)
-            self.branch = intern(record.git_branch or "")
+            self.branch, self.folder = intern(record.git_branch or ""), record.cwd or ""
             content = message.content or []
             blocks = [_Block("text", content)] if isinstance(content, str) else content
             (self._user if record.type == "user" else self._assistant)(record, message, blocks)
         elif record.subtype == "compact_boundary":
             self.mark("compaction")
-        elif attached := record.attachment:
-            if attached.type == "queued_command" and attached.command_mode in (None, "prompt"):
-                self._typed(text_of(attached.prompt))
-            elif attached.type == "skill_listing" and isinstance(attached.names, list):
-                run.skills.update(map(str, attached.names))
+        elif record.attachment:
+            self._attached(record.attachment)
+
+    def _attached(self, attached: _Attachment) -> None:
+        if attached.type == "queued_command":
+            text = text_of(attached.prompt)
+            if attached.command_mode in (None, "prompt") and _is_persons(attached.origin):
+                self._typed(text)
+            else:
+                self._notified(text)
+        elif attached.type == "skill_listing" and isinstance(attached.names, list):
+            self.run.skills.update(map(str, attached.names))
+        elif attached.type == "hook_additional_context":
+            self.take_hint(text_of(attached.content), self._shell_calls.get(attached.tool_use_id or ""))
 
     def _identify(self, record: _Record) -> None:
         run = self.run
         run.project, run.id = record.cwd or "", record.session_id or self.source.path.stem
+        run.branch = record.git_branch or ""
         if record.is_sidechain:
             run.parent, run.id = record.session_id or "", record.agent_id or self.source.path.stem
 
     def _assistant(self, record: _Record, message: _Message, blocks: list[_Block]) -> None:
         if message.model == "<synthetic>":
             return
-        if usage := message.usage:
-            cached = (usage.cache_read_input_tokens or 0, usage.cache_creation_input_tokens or 0)
-            tokens = (usage.input_tokens or 0, usage.output_tokens or 0, *cached)
-            self.request(message.id or self.line, message.model or "", tokens, record.cost)
+        self._arguments = None
+        if message.usage:
+            self._spent(message, message.usage, record.cost)
         for block in blocks:
             if block.type == "text":
                 self.reply(block.text)
             elif block.type == "tool_use":
-                self.call(block.id, block.name, block.input, message.id)
+                call = self.call(block.id, block.name, block.input, message.id)
+                if call.kind == "shell":
+                    self._shell_calls[block.id] = call
+
+    def _spent(self, message: _Message, usage: _Usage, cost: float | None) -> None:
+        id, model = message.id or "", message.model or ""
+        request = self._request(id, model, usage, cost)
+        iterations = usage.iterations or ()
+        if len(iterations) > 1:
+            request.count = sum(each.type not in _BILLED_APART for each in iterations) or 1
+        for number, each in enumerate(iterations):
+            if each.type in _BILLED_APART:
+                self._request(id and f"{id}/{number}", each.model or model, each, None)
+
+    def _request(self, id: str, model: str, used: _Counts, cost: float | None) -> Request:
+        cached = (used.cache_read_input_tokens or 0, used.cache_creation_input_tokens or 0)
+        tokens = (used.input_tokens or 0, used.output_tokens or 0, *cached)
+        request = self.request(id or object(), model, tokens, cost)
+        request.id = id
+        if used.cache_creation:
+            request.hour_writes = used.cache_creation.ephemeral_1h_input_tokens or 0
+        return request
 
     def _user(self, record: _Record, _: _Message, blocks: list[_Block]) -> None:
         results = [block for block in blocks if block.type == "tool_result"]
         for block in results:
             self._result(record, block)
         relayed = record.is_sidechain and self.run.parent is None
-        if results or relayed or record.is_compact_summary or record.plan_content:
+        text = self.take_hint("\n".join([block.text for block in blocks if block.text]))
+        if results or relayed:
             return
-        text = "\n".join(block.text for block in blocks if block.text)
-        if record.is_meta:
-            # What a slash command or skill expands to.
-            if not text.startswith(("<", *_NOT_TYPED)):
-                self.mark("skill")
-        elif isinstance(record.origin, _Details) and record.origin.kind not in (None, "human"):
+        if record.is_compact_summary or record.plan_content:
+            self.instructed = True
+        elif not _is_persons(record.origin) or text.startswith(_FROM_AN_AGENT):
             self._notified(text)
+        elif record.is_meta:
+            # What a slash command or skill expands to.
+            if text and not text.startswith(("<", *_NOT_TYPED)):
+                self.mark("skill")
         else:
             self._typed(text)
 
     def _typed(self, text: str) -> None:
-        command = re.search(r"<command-name>/?([^<\s]{1,100})", text)
         text = re.sub(_INJECTED_BLOCK, "", text).strip()
-        if text.startswith("<task-notification>"):
+        if text.startswith(_FROM_AN_AGENT):
             self._notified(text)
         elif text.startswith("[Request interrupted"):
             self.mark("interrupt")
         elif text.startswith("<local-command-std"):
+            # The command was Claude Code's own, such as /model, so the agent never got its arguments.
+            if self._arguments:
+                self.run.steps[-3:] = [step for step in self.run.steps[-3:] if step is not self._arguments]
             self.mark("skill")
-        elif not text.startswith(("<command-", *_NOT_TYPED)):
+        elif text.startswith("<command-"):
+            self._command(text)
+        elif text.startswith(_NOT_TYPED):
+            self.instructed = True
+        else:
             self.prompt(text)
-        if command:
-            self.mark("command", command[1])
+
+    def _command(self, text: str) -> None:
+        name = re.search(r"<command-name>/?([^<\s]{1,100})", text)
+        self._arguments = None
+        if not name:
+            return
+        # A skill's record opens with its message, and a skill may have the name of a built-in command.
+        if text.startswith("<command-message>") or name[1] not in SLASH_COMMANDS:
+            self._arguments = self.prompt(_between(text, "<command-args>", "</command-args>"))
+        self.mark("command", name[1])
 
     def _result(self, record: _Record, block: _Block) -> None:
         text = text_of(block.content)
-        outcome: Outcome = "ok"
+        outcome: Ending = "ok"
         if block.is_error:
             text = text.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
             outcome = next((name for name, openings in _NOT_FAILURES if text.startswith(openings)), "failed")
@@ -197,20 +272,45 @@ class _Reader(Builder):
         if outcome == "refused":
             text = text.partition("the user said:")[2].partition("\n\nNote:")[0].strip()
             text = "" if text.startswith("The user wants to clarify") else text
-        call = self.result(block.tool_use_id, text, outcome)
+        call = self.result(block.tool_use_id, _unframed(text), outcome)
         if text.startswith("<persisted"):
             size = re.search(r"\((\d{1,9}(?:\.\d+)?) ?([KM])B\)", text[:200])
             call.overflowed = True
             call.size = int(float(size[1]) * 1024 ** (1 if size[2] == "K" else 2)) if size else call.size
-        if call.handoff and isinstance(details := record.tool_use_result, _Details):
-            call.handoff.child = str(details.agent_id or "")
-            if details.status == "async_launched":
-                call.outcome, call.handoff.ended, call.ended, call.output = "pending", None, None, ""
-                self._background[call.handoff.child] = self._background[block.tool_use_id] = call
+        details = record.tool_use_result
+        if call.handoff and isinstance(details, _Details):
+            call.handoff.child = child = str(details.agent_id or "")
+            self._handoffs[child or block.tool_use_id] = self._handoffs[block.tool_use_id] = call
+            if child in self._reports and outcome == "ok":
+                self.settle(call, self._reports[child], "ok")
+            elif details.status == "async_launched":
+                call.outcome, call.ended, call.output = "pending", None, ""
 
     def _notified(self, text: str) -> None:
+        """A sub-agent hands its report back as a message, before or after the notice that it has ended."""
+        sender = re.search(r'<agent-message from="([^"]{1,200})"[^>]{0,500}>', text)
         tags = dict(re.findall(r"<(task-id|tool-use-id|status)>([^<]*)<", text[:2000]))
-        known = self._background
-        if call := known.get(tags.get("task-id", "")) or known.get(tags.get("tool-use-id", "")):
-            said = text.partition("<result>")[2].partition("</result>")[0]
-            self.settle(call, said, "ok" if tags.get("status") == "completed" else "failed")
+        child = sender[1] if sender else tags.get("task-id", "")
+        call = self._handoffs.get(child) or self._handoffs.get(tags.get("tool-use-id", ""))
+        self.instructed |= bool(sender or tags)
+        if sender:
+            self._reports[child] = _unframed(_between(text, sender[0], "</agent-message>").strip())
+        if call:
+            said = self._reports.get(child) or _unframed(_between(text, "<result>", "</result>"))
+            self.settle(call, said, "ok" if sender or tags.get("status") == "completed" else "failed")
+
+
+def _is_persons(origin: _Details | str | None) -> bool:
+    return (origin.kind if isinstance(origin, _Details) else origin) in (None, "human")
+
+
+def _between(text: str, opening: str, closing: str) -> str:
+    return text.partition(opening)[2].partition(closing)[0]
+
+
+def _unframed(text: str) -> str:
+    """A sub-agent's report, without the line of notice that Claude Code puts above it."""
+    if not text.startswith("[Subagent hand-back]"):
+        return text
+    notice, _, report = text.partition("\n")
+    return report.replace("\n  ", "\n") or notice.removeprefix("[Subagent hand-back]")

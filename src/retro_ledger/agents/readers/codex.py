@@ -1,49 +1,60 @@
 """Codex: JSON lines of `{timestamp, type, payload}`, where most things are stored twice."""
 
 import re
-from contextlib import suppress
+from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
 import msgspec
 
 from retro_ledger.agents.readers.builder import Builder
+from retro_ledger.agents.readers.codex_calls import Calls, Item
+from retro_ledger.agents.readers.codex_output import as_object
 from retro_ledger.agents.readers.content import text_of
 from retro_ledger.agents.readers.source import Source
-from retro_ledger.agents.run import Call, Outcome, Run
+from retro_ledger.agents.run import Prompt, Run
 
-_EXIT_CODE = re.compile(r"(?m)^(?:Process exited with code|Exit code:) (-?\d{1,9})")
-_JSON_EXIT_CODE = re.compile(r'"exit_code": ?(-?\d{1,9})')
-_SCRIPT_COMMAND = re.compile(r"""\b(?:cmd|command)["']?: ?(["'`])((?:(?!\1)[^\\]|\\.)*+)""", re.DOTALL)
-_FAILED = (
-    "apply_patch verification",
-    "Script failed",
-    "collab spawn failed",
-    "failed to ",
-    "execution error",
-)
 _TIME_ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
+_PAUSE = timedelta(seconds=1)
 
 
 class _Usage(msgspec.Struct, gc=False):
+    """`input_tokens` includes what was read from the cache and written to it."""
+
     input_tokens: int = 0
     cached_input_tokens: int = 0
+    cache_write_input_tokens: int = 0
     output_tokens: int = 0
+
+    def minus(self, other: "_Usage") -> "_Usage":
+        return _Usage(
+            self.input_tokens - other.input_tokens,
+            self.cached_input_tokens - other.cached_input_tokens,
+            self.cache_write_input_tokens - other.cache_write_input_tokens,
+            self.output_tokens - other.output_tokens,
+        )
 
 
 class _Info(msgspec.Struct, gc=False):
     total_token_usage: _Usage | None = None
+    last_token_usage: _Usage | None = None
     model_context_window: int | None = None
+
+
+class _Git(msgspec.Struct, gc=False):
+    branch: str | None = None
+    commit_hash: str | None = None
 
 
 class _Payload(msgspec.Struct, gc=False):
     type: str = ""
     id: str | None = None
     cwd: str | None = None
-    git: dict[str, Any] | None = None
+    git: _Git | None = None
     source: Any = None
     parent_thread_id: str | None = None
     forked_from_id: str | None = None
+    history_base: Any = None
     turn_id: str | None = None
     model: str | None = None
     message: Any = None
@@ -57,11 +68,12 @@ class _Payload(msgspec.Struct, gc=False):
     exit_code: int | None = None
     reason: Any = None
     info: _Info | None = None
+    item: Item | None = None
 
 
 class _Record(msgspec.Struct, gc=False):
-    type: str
-    payload: _Payload
+    type: str = ""
+    payload: _Payload | None = None
     timestamp: str | float | None = None
 
 
@@ -72,167 +84,137 @@ def read(source: Source) -> Run:
     return reader.finish()
 
 
-def _object(text: object) -> dict[str, Any]:
-    with suppress(msgspec.DecodeError, RecursionError):
-        if isinstance(text, str) and text.startswith("{"):
-            return msgspec.json.decode(text, type=dict[str, Any])
-    return text if isinstance(text, dict) else {}
-
-
 class _Reader(Builder):
+    """A fork or a sub-agent may open by replaying its parent in one burst, under new times.
+
+    Its own work begins with a turn that is younger than the file, with the hand-over to a sub-agent or,
+    where neither is marked, at the first pause.
+    """
+
     def __init__(self, source: Source) -> None:
         super().__init__(source, "codex")
+        self.calls = Calls(self)
         self._model = ""
-        self._total = _Usage()
-        self._running: dict[str, Call] = {}
-        self._polls: dict[str, Call | None] = {}
-        self._exit_codes: dict[str, int] = {}
-        self._children: dict[str, Call] = {}
-        self._forked = self._replaying = False
+        self._total: _Usage | None = None
+        self._prompt_stream = ""
+        self._forked = False
+        #: Whether this may still be the replay, and whether a record of the parent's has shown that it is.
+        self._may_replay = self._saw_parent = False
         self._first_own_line = 0
 
     def add(self, line: int, record: _Record) -> None:
         before = self.time
-        self.at(line, record.timestamp)
-        # A fork replays its parent in one burst. Where nothing marks the end, the first pause does.
-        paused = self._replaying and before and self.time and self.time - before >= timedelta(seconds=1)
-        if paused and not self._first_own_line:
+        self.at(line, record.timestamp, hash((self.run.id, record.timestamp)))
+        replayed = self._may_replay and (self._saw_parent or (self._forked and self._total))
+        if replayed and not self._first_own_line and before and self.time and self.time - before >= _PAUSE:
             self._first_own_line = line
-        if handle := _HANDLERS.get(record.payload.type) or _HANDLERS.get(record.type):
-            handle(self, record.payload)
+        payload = record.payload
+        handle = payload and (_HANDLERS.get(payload.type) or _HANDLERS.get(record.type))
+        if payload and handle:
+            handle(self, payload)
 
     def finish(self) -> Run:
         run = super().finish()
-        run.steps = [step for step in run.steps if step.line >= self._first_own_line]
-        run.requests = [request for request in run.requests if request.line >= self._first_own_line]
+        first = self._first_own_line or (self.line + 1 if self._saw_parent else 0)
+        run.steps = [step for step in run.steps if step.line >= first]
+        run.requests = [request for request in run.requests if request.line >= first]
         return run
 
     def header(self, payload: _Payload) -> None:
         run = self.run
         if run.id:
-            self._replaying |= self._forked and payload.id != run.id and not self._first_own_line
+            self._saw_parent |= self._may_replay and payload.id != run.id
             return
-        run.id, run.project, self._forked = payload.id or "", payload.cwd or "", bool(payload.forked_from_id)
-        self.branch = str((payload.git or {}).get("branch") or "")
-        run.commit = str((payload.git or {}).get("commit_hash") or "")
-        if origin := _object(payload.source).get("subagent"):
-            spawn = _object(_object(origin).get("thread_spawn"))
+        git = payload.git or _Git()
+        run.id, run.commit, self.branch = payload.id or "", git.commit_hash or "", git.branch or ""
+        run.project = self.folder = payload.cwd or ""
+        origin = as_object(payload.source).get("subagent")
+        if origin:
+            spawn = as_object(as_object(origin).get("thread_spawn"))
             run.parent = str(spawn.get("parent_thread_id") or payload.parent_thread_id or "")
             run.seat = origin if isinstance(origin, str) else str(spawn.get("agent_role") or "")
+        self._forked = bool(payload.forked_from_id or payload.history_base)
+        # With a `history_base` the file points at its parent's history, and holds no copy.
+        self._may_replay = bool(self._forked or run.parent) and not payload.history_base
 
     def turn(self, payload: _Payload) -> None:
-        self._model = payload.model or self._model
+        self._model, self.folder = payload.model or self._model, payload.cwd or self.folder
         turn = payload.turn_id or ""
-        if self._replaying and _TIME_ORDERED_ID.match(turn) and turn > self.run.id:
-            self._replaying, self._first_own_line = False, self.line
+        if self._may_replay and _TIME_ORDERED_ID.match(turn) and _TIME_ORDERED_ID.match(self.run.id):
+            if turn > self.run.id:
+                self._may_replay, self._first_own_line = False, self.line
+            else:
+                self._saw_parent = True
 
     def usage(self, payload: _Payload) -> None:
-        if not payload.info or not (now := payload.info.total_token_usage) or now == self._total:
+        """Each event has the session's sum so far, and many repeat the one before."""
+        info = payload.info
+        if not info or not info.total_token_usage or info.total_token_usage == self._total:
             return
-        before = self._total if now.input_tokens >= self._total.input_tokens else _Usage()
-        cached = now.cached_input_tokens - before.cached_input_tokens
-        fresh = now.input_tokens - before.input_tokens - cached
-        self.request(self.line, self._model, (fresh, now.output_tokens - before.output_tokens, cached, 0))
-        self._total, self.run.window = now, payload.info.model_context_window
+        used = total = info.total_token_usage
+        if self._total and total.input_tokens >= self._total.input_tokens:
+            used = total.minus(self._total)
+        elif not self._total and (self._forked or self.run.parent):
+            # The sum goes on from the parent's.
+            used = info.last_token_usage or total
+        cached = (used.cached_input_tokens, used.cache_write_input_tokens)
+        self.request(self.line, self._model, (used.input_tokens - sum(cached), used.output_tokens, *cached))
+        self._total, self.run.window = total, info.model_context_window
 
     def tool_call(self, payload: _Payload) -> None:
-        id, name = payload.call_id or "", payload.name or ""
-        arguments = _object(payload.arguments) or {"input": payload.input}
-        if name in ("write_stdin", "wait_agent", "close_agent"):
-            self._polls[id] = self._running.get(str(arguments.get("session_id")))
-            return
-        if name == "exec" and isinstance(script := payload.input, str):
-            found = (match[2] for match in _SCRIPT_COMMAND.finditer(script[:20_000]))
-            commands = "\n".join(found).replace("\\n", "\n").replace('\\"', '"')
-            name = "apply_patch" if "*** Begin Patch" in script else name if commands else "script"
-            arguments["cmd"] = commands
-        self.call(id, name, arguments)
-
-    def command_end(self, payload: _Payload) -> None:
-        if payload.exit_code is not None and self.waiting(payload.call_id or ""):
-            self._exit_codes[payload.call_id or ""] = payload.exit_code
+        self.calls.start(payload.call_id or "", payload.name or "", payload.arguments, payload.input)
 
     def tool_output(self, payload: _Payload) -> None:
-        id, whole = payload.call_id or "", text_of(payload.output)
-        if self._replaying and whole.startswith("You are the newly spawned agent"):
-            self._replaying, self._first_own_line = False, self.line + 1
-        fields = _object(whole)
-        header, text, outcome = self._outcome(id, whole, fields)
-        if id not in self._polls:
-            call = self.result(id, text, outcome)
-        elif polled := self._polls.pop(id):
-            self.settle(call := polled, text, outcome)
-        else:
-            self._children_ended(_object(fields.get("status")))
-            return
-        if running := re.search(r"Process running with session ID (\d+)", header):
-            self._running[running[1]], call.outcome = call, "pending"
-        call.overflowed |= text.startswith(("Total output lines:", "Warning: truncated output"))
-        if call.handoff and (child := fields.get("agent_id")):
-            call.handoff.child, call.handoff.ended, call.ended = str(child), None, None
-            call.outcome, call.output = "pending", ""
-            self._children[str(child)] = call
+        if self._may_replay and text_of(payload.output).startswith("You are the newly spawned agent"):
+            self._may_replay, self._first_own_line = False, self.line + 1
+        self.calls.end(payload.call_id or "", payload.output)
 
-    def _outcome(self, id: str, whole: str, fields: dict[str, Any]) -> tuple[str, str, Outcome]:
-        """An output's header, its own text and how the call ended."""
-        header, separator, text = whole.partition("\nOutput:\n")
-        if not separator:
-            header, text = whole[:500], text_of(fields.get("output")) or whole
-        code = _object(fields.get("metadata")).get("exit_code", fields.get("exit_code"))
-        if found := _EXIT_CODE.search(header):
-            code = int(found[1])
-        elif whole.startswith("Script completed"):
-            code = any(map(int, _JSON_EXIT_CODE.findall(whole)))
-            text = text.replace("\\n", "\n")
-        code = self._exit_codes.pop(id, code)
-        if re.match(r"\w+ failed for|exec command rejected|patch rejected", whole):
-            refusal: Outcome = "refused" if "rejected by user" in whole else "blocked"
-            said = "" if refusal == "refused" else text.rpartition("rejected: ")[2].rstrip('\\")} ')
-            return ("", said, refusal) if "rejected" in whole.lower() else ("", text, "failed")
-        if whole.startswith("aborted"):
-            return header, text, "cancelled"
-        return header, text, "failed" if code or whole.startswith(_FAILED) else "ok"
-
-    def _children_ended(self, statuses: dict[str, Any]) -> None:
-        for child, status in statuses.items():
-            if isinstance(status, dict) and (call := self._children.pop(child, None)):
-                said = text_of(status.get("completed") or status.get("errored"))
-                self.settle(call, said, "ok" if "completed" in status else "failed")
+    def item(self, payload: _Payload) -> None:
+        item = payload.item or Item()
+        if item.type == "UserMessage":
+            self.typed(payload.type, item.content)
+        elif item.type == "CommandExecution":
+            self.calls.executed(item)
 
     def message(self, payload: _Payload) -> None:
         text = text_of(payload.content)
         if payload.role == "assistant":
             self.reply(text)
+        elif payload.role == "developer":
+            self.take_hint(text)
         elif text.startswith("<subagent_notification>"):
-            notice = _object(text[text.find("{") : text.rfind("}") + 1])
-            self._children_ended(
-                {str(notice.get("agent_id") or notice.get("agent_path")): notice.get("status")}
-            )
+            notice = as_object(text[text.find("{") : text.rfind("}") + 1])
+            child = str(notice.get("agent_id") or notice.get("agent_path"))
+            self.calls.children_ended({child: notice.get("status")})
 
-    def typed(self, payload: _Payload) -> None:
+    def typed(self, stream: str, content: object) -> None:
+        """A prompt is an event in older versions and an item in newer ones. A file may have both."""
+        last = self.run.steps[-1] if self.run.steps else None
         # An editor puts its open tabs above what the person wrote.
-        self.prompt(text_of(payload.message).rpartition("## My request for Codex:")[2])
+        prompt = self.prompt(text_of(content).rpartition("## My request for Codex:")[2])
+        if prompt and isinstance(last, Prompt) and last.text == prompt.text and stream != self._prompt_stream:
+            self.run.steps.pop()
+        else:
+            self._prompt_stream = stream
 
     def aborted(self, payload: _Payload) -> None:
         if payload.reason == "interrupted":
             self.mark("interrupt")
 
-    def compacted(self, _: _Payload) -> None:
-        self.mark("compaction")
 
-
-_HANDLERS = {
+_HANDLERS: dict[str, Callable[[_Reader, _Payload], None]] = {
     "session_meta": _Reader.header,
     "turn_context": _Reader.turn,
     "task_started": _Reader.turn,
     "token_count": _Reader.usage,
     "function_call": _Reader.tool_call,
     "custom_tool_call": _Reader.tool_call,
-    "exec_command_end": _Reader.command_end,
+    "exec_command_end": lambda reader, event: reader.calls.exited(event.call_id or "", event.exit_code),
     "function_call_output": _Reader.tool_output,
     "custom_tool_call_output": _Reader.tool_output,
+    "item_completed": _Reader.item,
     "message": _Reader.message,
-    "user_message": _Reader.typed,
+    "user_message": lambda reader, event: reader.typed(event.type, event.message),
     "turn_aborted": _Reader.aborted,
-    "compacted": _Reader.compacted,
+    "compacted": lambda reader, _: reader.mark("compaction"),
 }

@@ -1,12 +1,18 @@
 """Pi: JSON lines that, from version 2, form a tree with abandoned branches left in."""
 
+import re
 from typing import Any
 
 import msgspec
 
 from retro_ledger.agents.readers.builder import Builder
+from retro_ledger.agents.readers.content import text_of
 from retro_ledger.agents.readers.source import Source
-from retro_ledger.agents.run import Outcome, Run
+from retro_ledger.agents.run import Ending, Run
+
+
+class _Cost(msgspec.Struct, gc=False):
+    total: float | None = None
 
 
 class _Usage(msgspec.Struct, rename="camel", gc=False):
@@ -14,7 +20,8 @@ class _Usage(msgspec.Struct, rename="camel", gc=False):
     output: int = 0
     cache_read: int = 0
     cache_write: int = 0
-    cost: dict[str, float] = {}
+    hour_writes: int = msgspec.field(default=0, name="cacheWrite1h")
+    cost: _Cost | float | None = None
 
 
 class _Block(msgspec.Struct, gc=False):
@@ -36,15 +43,16 @@ class _Message(msgspec.Struct, rename="camel", gc=False):
 
 
 class _Entry(msgspec.Struct, rename="camel", gc=False):
-    type: str
+    type: str = ""
     id: str | None = None
-    parent_id: str | msgspec.UnsetType | None = msgspec.UNSET
+    parent_id: str | None = None
     timestamp: str | float | None = None
     cwd: str = ""
     parent_session: str | None = None
     branched_from: str | None = None
     model: str = ""
     message: _Message | None = None
+    content: Any = None
     usage: _Usage | None = None
 
 
@@ -63,15 +71,17 @@ def read(source: Source) -> Run:
         lines[entry.id] = last = line
         if entry.type == "session":
             run.id, run.project = entry.id or "", entry.cwd
+            builder.folder = entry.cwd
             run.forkable = bool(entry.parent_session or entry.branched_from)
         elif entry.type == "compaction":
             builder.mark("compaction")
+        elif entry.type == "custom_message":
+            builder.take_hint(text_of(entry.content))
         elif entry.message:
             model = entry.message.model or model
             _message(builder, entry.message)
-        if used := entry.usage or (entry.message.usage if entry.message else None):
-            tokens = (used.input, used.output, used.cache_read, used.cache_write)
-            builder.request(line, entry.model or model, tokens, used.cost.get("total"))
+        used = entry.message.usage if entry.message else None
+        _spent(builder, entry.model or model, entry.usage or used)
     live = set()
     while last:
         live.add(last)
@@ -80,17 +90,22 @@ def read(source: Source) -> Run:
     return builder.finish()
 
 
+def _spent(builder: Builder, model: str, used: _Usage | None) -> None:
+    if used:
+        tokens = (used.input, used.output, used.cache_read, used.cache_write)
+        cost = used.cost.total if isinstance(used.cost, _Cost) else used.cost
+        # Pi writes a cost of 0 for a model whose prices it does not know.
+        builder.request(builder.line, model, tokens, cost or None).hour_writes = used.hour_writes
+
+
 def _message(builder: Builder, message: _Message) -> None:
     content = message.content or []
     blocks = [_Block("text", content)] if isinstance(content, str) else content
     text = "\n".join(block.text for block in blocks if block.text)
     if message.role == "user":
-        builder.prompt(text)
+        _typed(builder, text)
     elif message.role == "toolResult":
-        aborted = text.rstrip().endswith(("Command aborted", "Operation aborted"))
-        outcome: Outcome = "ok" if not message.is_error else "cancelled" if aborted else "failed"
-        call = builder.result(message.tool_call_id, text, outcome)
-        call.overflowed = call.kind == "shell" and "Full output: " in text[-300:]
+        _result(builder, message, text)
     elif message.role == "assistant":
         builder.reply(text)
         for block in blocks:
@@ -98,3 +113,23 @@ def _message(builder: Builder, message: _Message) -> None:
                 builder.call(block.id, block.name, block.arguments, builder.line)
         if message.stop_reason == "aborted":
             builder.mark("interrupt")
+
+
+def _typed(builder: Builder, text: str) -> None:
+    """Pi replaces `/skill:NAME` with the skill's text, and keeps what was typed after it."""
+    skill = re.match(r'<skill name="([^"]{1,100})"', text)
+    builder.prompt(text.rpartition("</skill>")[2] if skill else text)
+    if skill:
+        builder.mark("command", skill[1])
+        builder.mark("skill")
+
+
+def _result(builder: Builder, message: _Message, text: str) -> None:
+    call = builder.answered(message.tool_call_id)
+    if call.kind == "shell":
+        text = builder.take_hint(text, call)
+        call.overflowed = "Full output: " in text[-300:]
+    outcome: Ending = "failed" if message.is_error else "ok"
+    if message.is_error and text.rstrip().endswith(("Command aborted", "Operation aborted")):
+        outcome = "cancelled"
+    builder.settle(call, text, outcome)

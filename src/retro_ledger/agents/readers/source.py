@@ -1,14 +1,18 @@
 """Typed records from a file of JSON lines, or from one JSON document."""
 
 import codecs
+import io
 import re
 import time
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import BinaryIO, NamedTuple, TypeVar
 
 import msgspec
 
+from retro_ledger.agents.readers.fitting import fitted
 from retro_ledger.errors import FormatError
 from retro_ledger.system import files
 
@@ -35,31 +39,55 @@ class Extent(NamedTuple):
 WHOLE = Extent()
 
 
-class Source:
-    """A file, and how much of it could be read."""
+class Blob(NamedTuple):
+    """A transcript that is not a file, such as one in git. `read` may raise a FormatError."""
 
-    def __init__(self, path: Path, extent: Extent = WHOLE) -> None:
+    name: str
+    read: Callable[[], bytes]
+
+
+class Source:
+    """A file, or the `data` that stands for it, and how much of it could be read."""
+
+    def __init__(self, path: Path, extent: Extent = WHOLE, data: bytes | None = None) -> None:
         self.path = path
         self.extent = extent
+        self.data = data
         self.lines = 0
         self.bad_lines: list[int] = []
+        #: How many records had each field in a type that the reader cannot use.
+        self.dropped_fields: Counter[str] = Counter()
         self.complete = True
 
     def records(self, shape: type[T]) -> Iterator[tuple[int, T]]:
-        """Each line's number and record. A line that does not fit is noted and passed over."""
-        decoder = msgspec.json.Decoder(shape, strict=False)
+        """Each line's number and record. A line that is no record is noted and passed over."""
+        decode = msgspec.json.Decoder(shape, strict=False).decode
         for line in self._lines():
             try:
-                yield self.lines, _decode(decoder, line)
+                try:
+                    record = decode(line)
+                except msgspec.DecodeError:
+                    record = self._salvaged(line, shape)
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                 if not line.isspace():
                     self.bad_lines.append(self.lines)
+            else:
+                yield self.lines, record
 
-    def document(self, shape: type[T]) -> T:
-        """The whole file as one record, or a FormatError that says what is wrong with it."""
-        data = files.read_bytes(self.path, MAX_DOCUMENT_BYTES).removeprefix(codecs.BOM_UTF8)
+    def document(self, shape: type[T], *, lenient: bool = False) -> T:
+        """The whole file as one record, or a FormatError that says what is wrong with it.
+
+        If `lenient`, a field of the wrong type is dropped, as in a line.
+        """
+        data = files.read_bytes(self.path, MAX_DOCUMENT_BYTES) if self.data is None else self.data
+        data = data.removeprefix(codecs.BOM_UTF8)
         try:
-            return _decode(msgspec.json.Decoder(shape, strict=False), data)
+            try:
+                return msgspec.json.decode(data, type=shape, strict=False)
+            except msgspec.DecodeError:
+                if lenient:
+                    return self._salvaged(data, shape)
+                return msgspec.json.decode(_mended(data), type=shape, strict=False)
         except RecursionError:
             raise FormatError("the values are nested too deeply", path=str(self.path)) from None
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -68,10 +96,20 @@ class Source:
             line = data.count(b"\n", 0, int(offset[1])) + 1 if offset else 1
             raise FormatError(str(error), line, str(self.path)) from None
 
+    def _salvaged(self, data: bytes, shape: type[T]) -> T:
+        try:
+            value = msgspec.json.decode(data)
+        except msgspec.DecodeError:
+            value = msgspec.json.decode(_mended(data))
+        dropped: set[str] = set()
+        record: T = fitted(value, shape, dropped)
+        self.dropped_fields.update(dropped)
+        return record
+
     def _lines(self) -> Iterator[bytes]:
         deadline, most, _ = self.extent
         try:
-            with self.path.open("rb", buffering=256 * 1024) as file:
+            with self._open() as file:
                 while line := file.readline(MAX_LINE_BYTES):
                     if self.lines == most or (deadline and time.monotonic() >= deadline):
                         self.complete = False
@@ -86,11 +124,16 @@ class Source:
         except OSError as error:
             raise FormatError(f"cannot be read: {error.strerror}", path=str(self.path)) from None
 
+    def _open(self) -> AbstractContextManager[BinaryIO]:
+        if self.data is not None:
+            return io.BytesIO(self.data)
+        if self.path.suffix == ".zst":
+            # Few scans meet a packed file, and the others should not wait for its library.
+            from retro_ledger.agents.readers.packed import unpacking
 
-def _decode(decoder: "msgspec.json.Decoder[T]", data: bytes) -> T:
-    try:
-        return decoder.decode(data)
-    except msgspec.ValidationError:
-        raise
-    except msgspec.DecodeError:
-        return decoder.decode(re.sub(_HALF_PAIR, lambda found: found[1] or rb"\ufffd", data))
+            return unpacking(self.path)
+        return self.path.open("rb", buffering=256 * 1024)
+
+
+def _mended(data: bytes) -> bytes:
+    return re.sub(_HALF_PAIR, lambda found: found[1] or rb"\ufffd", data)

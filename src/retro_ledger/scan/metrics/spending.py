@@ -55,8 +55,12 @@ def _priced(request: Request, prices: Mapping[str, Price]) -> float | None:
         return None
     dollars = 0.0
     rates = (price.input, price.output, price.cache_read, price.cache_write)
-    for count, rate in zip(request.tokens, rates, strict=True):
+    fresh, output, read, written = request.tokens
+    counts = (fresh, output, read, written and max(0, written - request.hour_writes))
+    for count, rate in zip(counts, rates, strict=True):
         if count is None or (count and rate is None):
             return None
         dollars += count * (rate or 0) / 1e6
-    return dollars
+    # Anthropic, which alone reports these writes, bills them at twice the input price.
+    hourly = 2 * price.input if price.cache_write_1h is None else price.cache_write_1h
+    return dollars + request.hour_writes * hourly / 1e6
