@@ -1,0 +1,215 @@
+"""Secrets that are known by the name that they are given: `NAME=value`, `--name value`, "the name is value".
+
+The surer the name and the way of joining, the less the value has to look like a secret.
+"""
+
+import re
+from enum import Enum, auto
+
+from retro_ledger.redact.look import MASK, is_generated, is_stand_in
+
+
+class _Name(Enum):
+    """How surely a name says that its value is a secret."""
+
+    ORDINARY = auto()
+    #: `key`, `auth`: words with many other uses.
+    HINT = auto()
+    #: `STRIPE_KEY`, `token`
+    LIKELY = auto()
+    #: `password`, `GITHUB_TOKEN`, `api_key`
+    CERTAIN = auto()
+
+
+class _Joining(Enum):
+    """What can stand after the name."""
+
+    #: Only a value: `name=x`, `name: "x"`
+    ASSIGNED = auto()
+    #: A value, or the rest of a message: `name: x`, `password x`
+    LABELLED = auto()
+    #: Any word: `token x`
+    PROSE = auto()
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_UPPER = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+_LOWER = str.maketrans(_UPPER, _UPPER.lower())
+_NAME_CHARACTERS = f"{_UPPER}{_UPPER.lower()}0123456789_-"
+
+_PASSWORDS = ("password", "passwd", "passphrase", "mnemonic")
+_SECRETS = ("secret", "token", "credential", "credentials", "creds", "apikey")
+_SHORT_FORMS = ("pass", "pwd", "pw", "psk")
+_HINTS = ("key", "keys", "auth", "authorization", "pat", "salt", "pepper", "hmac", "otp", "cookie", "login")
+#: Names that mean a secret only as they stand.
+_WHOLE_NAMES = ("SSHPASS", "REDISCLI_AUTH", "JSESSIONID", "PHPSESSID")
+_IN_QUERY = ("code", "session", "sessionid", "sid")
+#: Every name above holds one of these.
+_CUES = (
+    "pass|pw|psk|mnemonic|secret|token|cred|key|auth|pat(?![hct])|salt|pepper|hmac|otp|cookie|login"
+    "|sess|sid|code"
+)
+
+#: A key of one of these kinds is a secret.
+_SECRET_KEYS = _words(
+    "api access private secret account encryption signing master license auth subscription shared"
+)
+#: A key or token of one of these kinds is none.
+_PUBLIC_KINDS = _words(
+    "cache sort primary foreign partition idempotency object public pub publishable host rsa gpg row hash "
+    "unexpected max min next page continuation cancellation csrf eos bos pad problem issue project "
+    "routing"
+)
+#: After a secret's name, these leave it a secret: `SECRET_KEY_BASE`, `TOKEN_PROD`.
+_SUFFIXES = _words(
+    "base value data string str b hex raw plain prod production staging dev test live old new v"
+)
+#: Technical words with a digit in them, which prose puts next to "token" and "password".
+_JARGON = (
+    r"(?i)(?:base|sha|md|utf|u?int|float|oauth|ed|x|argon|pbkdf|[her]s|aes|rsa|erc|ipv|https?|tls|k|ec|pkcs|v)"
+    r"-?\d[\d.]*+(?:[a-z]{0,7}|[-_.].*)$|1password|\d[\d.,]*[a-z-]{0,9}$"
+)
+#: What prose puts where a password might stand.
+_NOT_VALUES = _words(
+    "incorrect invalid wrong expired unknown correct weak blank prompt default unchanged text input flag "
+    "option argument parameter instead with without when from does fails works needs only must will"
+)
+
+#: A cue and the rest of its name.
+_NAME_END = rf"(?:{_CUES})[\w-]{{0,40}}+(?![\w-])"
+_LINK = r"""(?x:
+    (?: \\?["'`] | \*\* )? \]? (?: :[ ](?:string|str|&str)(?=[ ]=) )?
+    (?: [ ](?:for|of|on|in) (?:[ ][\w@.'-]{1,30}+){1,4}? (?=[ ](?:is|was)[ ]|:[ ]) )?
+    (?P<link> =(?![=>~]) | >(?=[^<\n]{1,512}+</) | :[ ][|>]-?\r?\n[ ]{1,40}+
+      | [ ]{0,20}+ (?: := | => | -> | =(?![=~]) | :(?!:)(?:\*\*)? ) [ \t]{0,20}+
+      | (?<=["']),[ ]?(?=\\?["']) | \s{1,20}+value(?:=|:[ ])
+      | (?:[ ](?:is|was|are|to|set|now|of|provided|used)){0,3} :? [ ] \(? )
+    (?: (?P<quote> \\?["'`] ) (?P<quoted> [^"'`\\\n]{1,512}+ ) (?=\\?["'`])
+      | (?:\\?["'`])? (?P<bare> [^\s"'`\\,;<]++ ) )
+)"""
+
+
+def mask(text: str) -> str:
+    pieces, done = [], 0
+    # Folding only ASCII keeps every offset, and a search that ignores case is several times slower.
+    for found in re.finditer(_NAME_END, text.translate(_LOWER)):
+        lead = text[max(0, found.start() - 80) : found.start()]
+        start = found.start() - (len(lead) - len(lead.rstrip(_NAME_CHARACTERS)))
+        span = _secret_after(text, start, text[start : found.end()]) if start >= done else None
+        if span:
+            pieces += [text[done : span[0]], MASK]
+            done = span[1]
+    return "".join(pieces) + text[done:]
+
+
+def _secret_after(text: str, start: int, name: str) -> tuple[int, int] | None:
+    """Where the secret stands that this name introduces, if it does."""
+    before, end = text[max(0, start - 20) : start], start + len(name)
+    rating = _rating(name, before)
+    # Test runners print `PASS: name`.
+    if rating is _Name.ORDINARY or text.startswith("PASS:", start):
+        return None
+    # The window keeps the time linear. What a secret has beyond it is masked if it looks random.
+    found = re.compile(_LINK).match(text, end, end + 1024)
+    if not found or (found["quote"] == "`" and found["link"] == "="):
+        return None
+    group = "quoted" if found["quoted"] else "bare"
+    value = found[group] if found["quoted"] else _trimmed(found[group], in_url=before.endswith(("?", "&")))
+    span = found.start(group), found.start(group) + len(value)
+    if is_stand_in(value) or _is_reference(value, name, quoted=bool(found["quoted"])):
+        return None
+    joining = _joining(found, name, ends_line=text[span[1] : span[1] + 1] in ("", "\n", "\r"))
+    return span if _is_enough(value, name, rating, joining) else None
+
+
+def _rating(name: str, before: str) -> _Name:
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+    while len(words) > 1 and words[-1] in _SUFFIXES:
+        words.pop()
+    if not words or name.lower() in ("1password", "oldpwd"):
+        return _Name.ORDINARY
+    last, compound, in_query = words[-1], len(words) > 1, before.endswith(("?", "&"))
+    # What sort of key or token it is: `api_key`, or "cache key".
+    kind = words[-2] if compound else re.split(r"[^a-z]", before[:-1].lower())[-1]
+    if last.endswith(_PASSWORDS) or name in _WHOLE_NAMES:
+        return _Name.CERTAIN
+    if last in _SHORT_FORMS:
+        return _Name.CERTAIN if compound or name.startswith("--") else _Name.LIKELY
+    if kind in _PUBLIC_KINDS:
+        return _Name.ORDINARY
+    if last.endswith(_SECRETS) or (last.endswith("key") and (last[:-3] or kind) in _SECRET_KEYS):
+        return (
+            _Name.CERTAIN if compound or last not in (*_SECRETS, "key") or last == "apikey" else _Name.LIKELY
+        )
+    if last in _HINTS:
+        return _Name.LIKELY if in_query or (compound and name.isupper()) else _Name.HINT
+    return _Name.HINT if in_query and last in _IN_QUERY else _Name.ORDINARY
+
+
+def _trimmed(value: str, *, in_url: bool) -> str:
+    """A bare value without what the text around it put there."""
+    value = value.partition("&")[0] if in_url or re.search(r"&(?:&|\w+=)", value) else value
+    return value if value.endswith(("...", "]")) else value.rstrip(".:)}")
+
+
+def _is_reference(value: str, name: str, *, quoted: bool) -> bool:
+    """Whether it only says where the secret is: a path, a URL, a variable or other code."""
+    if re.match(
+        r"[~.]{0,2}/[a-z._-]++(?:/|$)|/Users/|[A-Z]:$|\w+://|[\w./-]{0,99}/[\w.-]{0,99}\.[a-z]{2,5}$", value
+    ):
+        return True
+    if re.fullmatch(r"[A-Z]+(?:_[A-Z]+\d{0,3})+", value):
+        return True
+    if quoted:
+        return False
+    if re.match(r"[(\[{]|[A-Za-z_][\w.:]{0,80}+!?[(\[]|[A-Za-z_]{1,30}(?:\??\.[A-Za-z_]{1,30})+$", value):
+        return True
+    # As in `Client(token=access_token)`.
+    return not name.isupper() and bool(re.fullmatch(rf"(?:[a-z_]*_)?{name}|[a-z]+{name.title()}", value))
+
+
+def _joining(found: re.Match[str], name: str, *, ends_line: bool) -> _Joining:
+    link = found["link"].strip(" \t(*")
+    is_password = name.lower().endswith((*_PASSWORDS, "--pass"))
+    if found["link"] in ("=", ">") or (is_password and name.startswith("--") and not link):
+        return _Joining.ASSIGNED
+    if link == ",":
+        return _Joining.PROSE
+    if link.endswith((":", "=", ">", "\n")):
+        is_setting = ends_line and (is_password or name.isupper())
+        return _Joining.ASSIGNED if found["quoted"] or is_setting else _Joining.LABELLED
+    if is_password and found["quoted"] and found["quote"] != "`":
+        return _Joining.ASSIGNED
+    if is_password or name.startswith(("-", "cred")) or (link and name.isupper()):
+        return _Joining.LABELLED
+    return _Joining.PROSE
+
+
+def _is_enough(value: str, name: str, rating: _Name, joining: _Joining) -> bool:
+    if rating is _Name.HINT:
+        is_commit = joining is _Joining.PROSE and re.fullmatch(r"[0-9a-f]{40}", value)
+        return is_generated(value) and not is_commit
+    if is_generated(value):
+        return True
+    if joining is _Joining.PROSE:
+        return _is_password_like(value) and len(value) >= 12 and value.isalnum() and not value.islower()
+    if joining is _Joining.ASSIGNED and (rating is _Name.CERTAIN or name.lower().lstrip("-") in _SECRETS):
+        return len(value) >= 4 and value.lower() not in _NOT_VALUES
+    if joining is _Joining.ASSIGNED and name.lower() in _SHORT_FORMS:
+        return len(value) >= 6 and not value.isdigit()
+    is_phrase = (
+        rating is _Name.CERTAIN and name.isupper() and re.fullmatch(r"[a-z]+(?:[-_][a-z]+){2,}", value)
+    )
+    return bool(is_phrase) or _is_password_like(value)
+
+
+def _is_password_like(value: str) -> bool:
+    """Letters with digits or symbols, which a word of prose does not have."""
+    if len(value) < 7 or re.match(_JARGON, value) or not re.search(r"[A-Za-z]", value):
+        return False
+    return bool(re.search(r"\d|\w[!@#$%^&*]\w", value)) and not re.search(
+        r"\.[a-z]{2,4}(?::\d+)*$|#\d+$", value
+    )
