@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from retro_ledger import settings
 from retro_ledger.check import wiring
-from retro_ledger.lessons.guard import objection
+from retro_ledger.lessons.serving import objection_to
 from retro_ledger.model import Notice, Retro
 from retro_ledger.problems import reading
 from retro_ledger.store import fixes, lessons, minih, retros
@@ -32,8 +32,9 @@ def check(workspace: Workspace, *, strict: bool) -> Checked:
             errors += retros.deviations(root, retro.path) if strict else []
     fixes.read_all(root, errors)
     for lesson in lessons.read_all(root, None, errors):
-        if lesson.status != "retired" and (why := objection(lesson.body)):
-            warnings.append(Notice(lesson.path, 1, f"flagged, so never served: it {why}"))
+        if lesson.status != "retired" and (why := objection_to(lesson)):
+            way_out = "a reviewer who disagrees can add `guard_overruled: REASON`"
+            warnings.append(Notice(lesson.path, 1, f"flagged, so never served: it {why}; {way_out}"))
     configured = settings.read(root)
     errors += [*configured.unknown_keys, *configured.errors]
     errors.sort(key=lambda notice: (notice.path, notice.line))

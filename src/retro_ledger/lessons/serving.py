@@ -41,7 +41,7 @@ def lessons(workspace: Workspace, role: str | None, languages: Sequence[str]) ->
     ref = settings.load(workspace.root, table="lessons").lessons.ref
     every = store.read_all(workspace.root, ref, skipped)
     approved = [it for it in every if it.status == "approved" and (it.supersedes or _in_scope(it, wanted))]
-    flagged = {it.id: why for it in approved if (why := objection(" ".join((it.body, *it.evidence))))}
+    flagged = {it.id: why for it in approved if (why := objection_to(it))}
     superseded = {old for it in approved if it.id not in flagged for old in it.supersedes if old != it.id}
     served: list[Lesson] = []
     left_out: dict[str, int] = {}
@@ -63,6 +63,11 @@ def lessons(workspace: Workspace, role: str | None, languages: Sequence[str]) ->
     return Lessons(
         lessons=in_order, learnings=learned, left_out=left_out, flagged=flagged, skipped=tuple(skipped)
     )
+
+
+def objection_to(lesson: Lesson) -> str | None:
+    """Why the guard withholds the lesson, unless a reviewer has overruled it."""
+    return None if lesson.guard_overruled else objection("\n\n".join((lesson.body, *lesson.evidence)))
 
 
 def _kinds(lesson: Lesson) -> set[str]:

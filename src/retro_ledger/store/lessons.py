@@ -10,16 +10,15 @@ from retro_ledger.model import Notice, word
 from retro_ledger.store import layout
 from retro_ledger.store.retros import Fields, text_of, texts_of
 from retro_ledger.system import files, git, yamledit, yamlio
+from retro_ledger.system.typos import close_match
 from retro_ledger.times import parse_time
 
 MAX_BODY = 600
 STATUSES = ("proposed", "approved", "retired")
 
 _MAX_BYTES = 64 * 1024
-_DIALECT = yamlio.Dialect(
-    frozenset(("id", "scope", "evidence", "status", "version", "created", "supersedes")),
-    frozenset({"evidence"}),
-)
+_KEYS = ("id", "scope", "evidence", "status", "version", "created", "supersedes", "guard_overruled")
+_DIALECT = yamlio.Dialect(frozenset(_KEYS), frozenset({"evidence", "guard_overruled"}))
 _LANGUAGES = {
     "python": "py",
     "typescript": "ts",
@@ -32,6 +31,8 @@ _LANGUAGES = {
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Lesson:
+    """`guard_overruled` is a reviewer's reason to serve it even if it reads as a request for a shortcut."""
+
     id: str
     path: str
     scope: tuple[str, ...]
@@ -41,6 +42,7 @@ class Lesson:
     created: str
     supersedes: tuple[str, ...]
     body: str
+    guard_overruled: str | None = None
 
 
 def scope(typed: str) -> str:
@@ -77,7 +79,12 @@ def _is_lesson(name: str) -> bool:
 
 
 def _in_work_tree(root: Path, skipped: list[Notice]) -> Iterator[tuple[str, bytes]]:
-    for name in names(root):
+    try:
+        listed = names(root)
+    except OSError as error:
+        skipped.append(Notice(layout.LESSONS, 1, f"this folder cannot be read: {error.strerror}"))
+        return
+    for name in listed:
         try:
             yield name, files.read_bytes(root / layout.LESSONS / name, _MAX_BYTES)
         except FormatError as error:
@@ -111,6 +118,10 @@ def parse(text: str, path: str) -> Lesson:
     def flaw(key: str, reason: str) -> FormatError:
         return FormatError(reason, yamlio.line_at(header, yamledit.locate(header, _DIALECT).nearest([key])))
 
+    for key in fields:
+        meant = close_match(key, _KEYS)
+        if meant and meant not in fields:
+            raise flaw(key, f"unknown field {key[:40]}; did you mean {meant}?")
     try:
         scopes = tuple(scope(part) for typed in _listed(fields, "scope") for part in typed.split(","))
     except InputError as error:
@@ -132,6 +143,7 @@ def parse(text: str, path: str) -> Lesson:
         reason = f"a lesson's text must be 1 to {MAX_BODY} characters long; this one has {len(body):,}"
         raise FormatError(reason, header.count("\n") + 2)
     assert created
+    overruled = (text_of(fields, "guard_overruled") or "").strip()
     return Lesson(
         id=lesson_id,
         path=path,
@@ -142,6 +154,7 @@ def parse(text: str, path: str) -> Lesson:
         created=created.date().isoformat(),
         supersedes=tuple(name.lower() for name in _listed(fields, "supersedes")),
         body=body,
+        guard_overruled=None if overruled.lower() in ("", "false", "no", "off") else overruled,
     )
 
 
