@@ -71,8 +71,10 @@ class Hooks(_Table, frozen=True):
     mode: Literal["off", "nudge", "dispatch"] = "nudge"
     dispatch_threshold: Annotated[int, msgspec.Meta(ge=0)] = 3
     save_findings: bool = False
-    #: How many workarounds from open entries a briefing shows.
-    workarounds: Annotated[int, msgspec.Meta(ge=0, le=10)] = 0
+    #: Whether the failure hook gives hints.
+    hints: bool = True
+    #: How many of the costliest problems a briefing names, each with its remedy.
+    workarounds: Annotated[int, msgspec.Meta(ge=0, le=10)] = 3
 
 
 class Skills(_Table, frozen=True):
