@@ -126,9 +126,7 @@ def _time_by_role(handoffs: list[tuple[Call, Run | None, Delegation]]) -> dict[s
     """Agents of one round run side by side, so a round takes as long as its slowest."""
     seconds: dict[str, float] = {}
     for (role, _), group in grouped(handoffs, lambda each: (each[2].role, each[2].round)).items():
-        if longest := max(
-            _seconds(call.time, call.handoff.ended) or 0 for call, _, _ in group if call.handoff
-        ):
+        if longest := max(_seconds(call.time, call.ended) or 0 for call, _, _ in group):
             seconds[role] = seconds.get(role, 0) + longest
     return seconds
 
