@@ -96,7 +96,7 @@ _CODEX = Agent(
     transcripts=Transcripts(
         reader="codex",
         label="codex",
-        pattern="*sessions/**/rollout-*.jsonl",
+        pattern="*sessions/**/rollout-*.jsonl*",
         recognises=lambda kind, record: (
             "payload" in record and kind in ("session_meta", "turn_context", "response_item", "event_msg")
         ),
@@ -292,7 +292,10 @@ _OPENCODE = Agent(
         "ask": "question",
     },
     transcripts=Transcripts(
-        reader="opencode", label="opencode", document_keys=frozenset({"info", "messages"})
+        reader="opencode",
+        database="opencode/opencode*.db",
+        label="opencode",
+        document_keys=frozenset({"info", "messages"}),
     ),
     hooks=(
         Hook("start", "experimental.chat.system.transform", 5),

@@ -17,6 +17,8 @@ class Transcripts(NamedTuple):
     label: str
     #: A glob below the agent's home; `{dashed}` is the project's path, dashed. Empty for a database.
     pattern: str = ""
+    #: A glob below the person's data folder, for an agent that keeps its sessions in SQLite.
+    database: str = ""
     #: For JSON lines: a test of a record and its `type`, which one of the first records passes.
     recognises: Callable[[str, Mapping[str, Any]], bool] | None = None
     #: For one JSON document: the keys at its top.
