@@ -28,7 +28,10 @@ _SHELL_MESSAGES = (
     shells.MISSING_PATH,
 )
 _SHELL_SPEAKS = r"(?:\S*/)?(?:\(eval\)|zsh|bash|sh|fish|env)(?::\w+)?(?::\d+)?: "
-_MOST_CAUSES = 6
+#: How the keys of a named test and of an error in a named file start. They are ordinary work, unless
+#: session after session meets the same one.
+LEFT_BROKEN = ("failed-test ", "same-error ")
+_MOST_CAUSES = 8
 #: A line of this many words is the same fault whichever program met it.
 _TELLS_ALONE = 6
 
@@ -83,8 +86,9 @@ def _of_tool(command: str, said: list[str]) -> list[Cause]:
     known = list(_known(agent_tools.MESSAGES, said[:3], [called]))
     if known and known[0].key == "edit-tabs" and not _missed_unusual_tabs(target, said[0]):
         del known[0]
-    if not known and said:
-        known = list(_known(machine.MESSAGES, said[:2], [called])) or [_unknown(said[0], called)]
+    known = known or list(_known(machine.MESSAGES, said[:2], [called]))
+    if not known and said and lines.tells_of_trouble(said[0]) and not any(map(lines.is_work, said)):
+        known = [_unknown(said[0], called)]
     return known[:1]
 
 
@@ -111,7 +115,9 @@ def _of_shell(commands: Sequence[Command], said: list[str]) -> list[Cause]:
         work = said
     if work or tests:
         first = [_unknown(line, blamed)._replace(nature="work") for line in work[:1]]
-        return [*(cause for cause in known if not cause.key.startswith("missing-path")), *first, *tests]
+        placed = [_same_error(line, blamed) for line in work if lines.has_place(line)]
+        sure = [cause for cause in known if not cause.key.startswith("missing-path")]
+        return [*sure, *first, *tests[:4], *placed[:3]]
     errors = sorted(troubled, key=lambda line: not lines.is_error(line))
     plain = [line for line in said if not lines.is_boilerplate(line)]
     if len(plain) == 1 and blamed and not blamed.checks:
@@ -147,6 +153,12 @@ def _failed_test(line: str, command: Command | None) -> Cause:
     return Cause(
         f"failed-test {name}", line, "work", f"`{name}` fails in one session after another", "", command
     )
+
+
+def _same_error(line: str, command: Command | None) -> Cause:
+    title = f"An old error fails `{command.name if command else 'checks'}` in one session after another"
+    remedy = "It predates the session's own change: fix it on the main branch"
+    return Cause(f"same-error {lines.signature(line)}", line, "work", title, remedy, command)
 
 
 def _known(messages: Sequence[Message], said: Sequence[str], commands: Sequence[Command]) -> Iterator[Cause]:
@@ -207,6 +219,7 @@ def _fields(subject: str, command: Command | None) -> dict[str, str]:
         "program": program,
         "name": name,
         "manager": manager,
+        "entry": "file" if "." in subject.rpartition("/")[2] else "folder",
         "build": "`cargo build`" if subject.startswith("target/") else "the project's build task",
         "path": _last_parts(last, 3),
         "target": re.sub(r"\d{3,}", "*", _last_parts(last, 1)),

@@ -19,7 +19,7 @@ _BOILERPLATE = (
     r"|elifecycle|err_pnpm_recursive_run"
     r"|(?:error:? +)?(?:script|recipe|command|task|run|test|build)s? .{0,200}"
     r"(?:exited|failed|finished with)|error:? +(?:task|run|test|command|build) failed|make.{0,9}: \*\*\* \["
-    r"|script (?:error|failed)|traceback|warn|note\b|hint\b|help\b|usage\b|for more inf|failed:? +\S+#"
+    r"|some errors have|total output lines|script (?:error|failed)|traceback|warn|note\b|hint\b|help\b|usage\b|for more inf|failed:? +\S+#"
     r"|(?:tests?|test files|test suites|tasks|failures|errors?):? +\d"
     r"|\d+ (?:\w+ )?(?:fail|error|pass|problem)"
     r"|fail(?:ed|ures)?\W*$|fail\s+\S+\s+[\d\[]|husky - |unhandled error|error: failed to push|caused by:$)"
@@ -77,7 +77,7 @@ def is_error(line: str) -> bool:
 
 def has_place(line: str) -> bool:
     """Whether it points into a file, as a compiler does."""
-    return bool(re.search(r"\.\w{1,4}:\d+:", line))
+    return bool(re.search(r"\.\w{1,4}(?::\d+:|\(\d+,\d+\))", line))
 
 
 def is_work(line: str) -> bool:

@@ -6,13 +6,17 @@ def names(words: str) -> frozenset[str]:
 
 
 #: Words that stand before the program that is really run.
-PREFIXES = names("sudo time timeout env nice exec do then else if while ! { } npx bunx uvx xargs")
+NEUTRAL_PREFIXES = names("time timeout env nice exec do then else if while ! { } xargs")
+PREFIXES = NEUTRAL_PREFIXES | names("sudo npx bunx uvx")
 LAUNCHERS = frozenset(
     ("uv run", "poetry run", "pipenv run", "pdm run", "bundle exec", "pnpm exec", "python -m", "python3 -m")
 )
 #: With one of `WRAPS`, these run what follows `--` in an environment of their own.
-WRAPPERS = names("mise doppler op dotenv dotenvx infisical aws-vault devbox pixi conda asdf fnm volta")
+SECRET_LOADERS = names("doppler op dotenv dotenvx infisical aws-vault")
+WRAPPERS = SECRET_LOADERS | names("mise devbox pixi conda asdf fnm volta")
 WRAPS = names("x exec run -e --")
+#: These run a program in the project's own environment.
+ENVIRONMENTS = WRAPPERS | names("uv poetry pipenv pdm bundle")
 NODE_MANAGERS = names("npm pnpm yarn bun")
 #: Programs that a package installs for its own scripts.
 NODE_TOOLS = names(

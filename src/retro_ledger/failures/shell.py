@@ -12,6 +12,7 @@ _TOKEN = re.compile(
     r"""|(?:\$\([^()\n]{0,200}+\)|\$|[^\s'"\\;&|()<>$]++|'[^']*+'?|"(?:[^"\\]|\\.)*+"?|\\.)++"""
 )
 _ENDS = frozenset(("||", "&&", ";", "&", "|", "(", ")", "\n"))
+_VALUED_OPTIONS = programs.names("-C -c -F -R --filter --prefix --cwd --dir --workspace --repo")
 _CHECK_WORD = re.compile(
     r"(?<!la)test|lint|check(?!out)|build|compile|verify|validate|clippy|e2e|\b(?:vet|ci|spec|tsc)\b"
 )
@@ -98,9 +99,8 @@ def _command(words: list[str], *, reads_pipe: bool, piped: bool, writes: bool) -
 def _name(program: str, args: tuple[str, ...]) -> str:
     if program not in programs.WITH_SUBCOMMANDS:
         return program
-    while args[:1] in (("-C",), ("-c",), ("--filter",), ("--prefix",)):
-        args = args[2:]
-    plain = [arg for arg in args if not arg.startswith("-")]
+    pairs = zip(("", *args), args, strict=False)
+    plain = [arg for before, arg in pairs if not arg.startswith("-") and before not in _VALUED_OPTIONS]
     return " ".join([program, *plain[: 2 if program in ("gh", "glab") or plain[:1] == ["run"] else 1]])
 
 

@@ -82,7 +82,7 @@ MESSAGES = (
         "Agents keep looking for `{path}`, which does not exist",
         ("file", "path", "director"),
         "(?i:(?:file|path|directory) (?:does not exist|not found)|no such file)",
-        "There is no `{path}` here: list the folder to find the real path",
+        "There is no `{path}`: search for the real path first",
         "unknown",
         misplaced=True,
     ),
@@ -97,9 +97,9 @@ MESSAGES = (
     Message(
         "bad-arguments",
         "A tool was called with arguments that it does not take",
-        ("validation", "eisdir", "invalid", "must ", "status code", "no task found"),
+        ("validation", "eisdir", "invalid", "must ", "status code", "no task found", "process id"),
         r"InputValidationError|EISDIR|(?i:invalid (?:patch|tool|input|param))|params must|status code 404"
-        r"|No task found",
+        r"|No task found|Unknown process id",
         nature="slip",
     ),
 )

@@ -52,7 +52,7 @@ MESSAGES = (
     ),
     Message(
         "no-network",
-        "Commands cannot reach the network where the agent runs",
+        "`{name}` cannot reach the network where the agent runs",
         ("resol", "enotfound", "eai_again", "no such host", "unreachable", "error connecting"),
         r"Could not resolve host|ENOTFOUND|EAI_AGAIN|no such host|in name resolution"
         r"|error connecting to \w+\."

@@ -36,7 +36,7 @@ MISSING_PATH = Message(
     rf"(?i:no such file or directory)(?::|, \w+) '?{NAME}|{NAME}['’]?: No such file or directory"
     rf"|(?:open|stat|chdir) {NAME}: no such file|pathspec '{NAME}' did not match any files"
     rf"|file or directory not found: {NAME}",
-    "There is no `{subject}` here: leave it out, or list the folder to find the real path",
+    "There is no `{subject}` {entry} here: leave it out, or search for the real path first",
     "unknown",
     misplaced=True,
 )

@@ -262,7 +262,7 @@ _FORMATTERS = (
 _TESTS = (
     Message(
         "test-timeout",
-        "Tests run into their runner's time limit",
+        "Tests of `{name}` run into their time limit",
         ("timeout", "timed out"),
         r"Timeout of \d+ms exceeded|Exceeded timeout of \d+|(?:Test|Hook) timed out in \d+"
         r"|panic: test timed out",

@@ -1,0 +1,96 @@
+"""Each failed call that may be a problem, under the cause that the most sessions share."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from retro_ledger.agents.run import Run
+from retro_ledger.failures import lines
+from retro_ledger.failures.causes import LEFT_BROKEN, Cause
+from retro_ledger.scan.history.recovery import Recovery, folder_of, recovery
+from retro_ledger.scan.signals.trace import Act, Trace
+
+WRONG_FOLDER = "wrong-folder"
+
+
+@dataclass(frozen=True, slots=True)
+class Occurrence:
+    """One failed call. `trace` is that of the session itself, or of one of its sub-agents."""
+
+    session: Run
+    trace: Trace
+    act: Act
+    cause: Cause
+    recovery: Recovery
+
+
+def occurrences(sessions: Sequence[Sequence[Trace]]) -> list[Occurrence]:
+    """Each session is given as its own trace and then those of its sub-agents."""
+    noise = _Noise([trace for traces in sessions for trace in traces])
+    failed = [
+        (traces[0].run, trace, act, suspects)
+        for traces in sessions
+        for trace in traces
+        for act in trace.acts
+        if act.causes and (suspects := _suspects(act, noise))
+    ]
+    spread = Counter(key for _, key in {(id(run), each.key) for run, _, _, some in failed for each in some})
+    found = []
+    for session, trace, act, suspects in failed:
+        cause = max(suspects, key=lambda each: spread[each.key])
+        recovered = recovery(trace, act, cause)
+        if _in_wrong_folder(trace, act, cause, recovered):
+            title = "Commands are run from the wrong folder"
+            cause = cause._replace(key=WRONG_FOLDER, title=title, remedy="", nature="standing")
+        found.append(Occurrence(session, trace, act, cause, recovered))
+    return found
+
+
+class _Noise:
+    """The error lines that a command prints when it passes too, and which so explain nothing."""
+
+    def __init__(self, traces: Sequence[Trace]) -> None:
+        self._outputs: dict[str, set[str]] = {}
+        for act in (act for trace in traces for act in trace.shell):
+            if act.call.output and act.call.outcome == "ok" and not act.causes:
+                self._outputs.setdefault(act.name, set()).add(act.call.output)
+        self._signatures: dict[str, set[str]] = {}
+
+    def holds(self, act: Act, cause: Cause) -> bool:
+        if act.name not in self._signatures:
+            said = {line for output in self._outputs.get(act.name, ()) for line in output.split("\n")}
+            self._signatures[act.name] = {lines.signature(lines.bare(line)) for line in said}
+        return lines.signature(cause.line) in self._signatures[act.name]
+
+
+def _suspects(act: Act, noise: _Noise) -> list[Cause]:
+    """The causes of the likeliest nature. Of ordinary work, only a named test or error can be a problem."""
+    nature = act.causes[0].nature
+    if nature == "work":
+        return [cause for cause in act.causes if cause.key.startswith(LEFT_BROKEN)]
+    alike = [cause for cause in act.causes if cause.nature == nature != "slip"]
+    return [cause for cause in alike if cause.title or not noise.holds(act, cause)]
+
+
+def _in_wrong_folder(trace: Trace, act: Act, cause: Cause, recovered: Recovery) -> bool:
+    if not act.commands or not cause.command or not (cause.misplaced or not cause.title):
+        return False
+    if cause.key.startswith("no-project-file") or any(each.kind == "folder" for each in recovered.changes):
+        return cause.misplaced or recovered.direct
+    if not cause.key.startswith(("missing-path", "missing-task")):
+        return False
+    missing = cause.key.partition(" ")[2]
+    if cause.command.program == "cd":
+        return any(folder.rstrip("/").endswith(missing) for folder in _folders_used(trace))
+    # The shell was left in a subfolder, and the command was written for the top.
+    subfolder = act.call.folder.removeprefix(trace.run.project).strip("/")
+    drifted = bool(subfolder) and subfolder != act.call.folder.strip("/")
+    relative = cause.key.startswith("missing-task") or f" /{missing.partition('/')[0]}" not in cause.line
+    return drifted and relative and not folder_of(act, cause.command).startswith("/")
+
+
+def _folders_used(trace: Trace) -> Iterator[str]:
+    for act in trace.shell:
+        yield act.call.folder
+        if not act.causes:
+            yield from (each.args[-1] for each in act.commands if each.program == "cd" and each.args)

@@ -1,0 +1,150 @@
+"""Join occurrences into problems, and rank them."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from retro_ledger.agents.run import Run, Step
+from retro_ledger.failures.causes import LEFT_BROKEN, Cause
+from retro_ledger.failures.keeping import homeless
+from retro_ledger.iterables import grouped
+from retro_ledger.redact import quote
+from retro_ledger.scan.findings import Evidence, evidence, key_of
+from retro_ledger.scan.history import remedies
+from retro_ledger.scan.history.cost import Cost, cost
+from retro_ledger.scan.history.occurrences import WRONG_FOLDER, Occurrence, occurrences
+from retro_ledger.scan.signals.trace import Trace
+
+#: The changes that cure more than one message. Two errors that went with `--all` have nothing in common.
+_JOINING = ("prefix", "variable", "first", "program")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RecurringProblem:
+    """What one fix would stop, in several sessions. `evidence` holds every occurrence, oldest first.
+
+    `remedy` is None where none is known. `example` is a failing command and the line that says why.
+    """
+
+    title: str
+    remedy: str | None
+    sessions: int
+    cost: Cost
+    evidence: tuple[Evidence, ...]
+    key: str
+    example: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A problem with the calls behind it. One that does not `recur` may yet, in a later session."""
+
+    problem: RecurringProblem
+    occurrences: Sequence[Occurrence]
+    recurs: bool
+
+
+def candidates(sessions: Sequence[Sequence[Trace]]) -> list[Candidate]:
+    """Every cause that is not ordinary work or a slip, joined where one remedy cures several."""
+    habits = remedies.Habits([trace for traces in sessions for trace in traces])
+    by_cause = grouped(occurrences(sessions), lambda each: each.cause.key).values()
+    joined = grouped(by_cause, _cure).values()
+    return [_candidate(sorted(causes, key=_spread, reverse=True), habits) for causes in joined]
+
+
+def ranked(problems: Iterable[RecurringProblem]) -> list[RecurringProblem]:
+    """Costliest first, by the geometric mean of sessions and calls lost. One long struggle does not win."""
+    return sorted(problems, key=lambda each: (-math.sqrt(each.sessions * (each.cost.calls or each.sessions)), each.key))
+
+
+def of_corrections(title: str, remedy: str | None, key: str, places: Sequence[tuple[Run, Step]]) -> RecurringProblem:
+    """What a person had to say in several sessions. Its cost is not measured."""
+    return RecurringProblem(
+        title=title,
+        remedy=remedy,
+        sessions=len({id(run) for run, _ in places}),
+        cost=Cost(),
+        evidence=tuple(evidence(run, step) for run, step in places),
+        key=key,
+    )
+
+
+def _spread(found: Sequence[Occurrence]) -> int:
+    return len({id(each.session) for each in found})
+
+
+def _cure(found: Sequence[Occurrence]) -> object:
+    """Equal for the causes that one remedy cures."""
+    cause = found[0].cause
+    if cause.remedy and not cause.local:
+        return cause.remedy if _recurs(found) else cause.key
+    change = remedies.best_change(found)
+    trusted = (cause.title and cause.nature != "work") or _cured_twice(found)
+    if change and trusted and change.kind in _JOINING and cause.key != WRONG_FOLDER:
+        return change[:2]
+    return cause.key
+
+
+def _recurs(found: Sequence[Occurrence]) -> bool:
+    """Two sessions are enough for a cause known to stand, or one that the same change cured in both."""
+    sessions, cause = _spread(found), found[0].cause
+    if cause.nature == "standing":
+        return sessions >= 2
+    return sessions >= 3 or (sessions == 2 and not cause.key.startswith(LEFT_BROKEN) and _cured_twice(found))
+
+
+def _cured_twice(found: Sequence[Occurrence]) -> bool:
+    change = remedies.best_change(found)
+    if not change or change.kind in ("again", "instead"):
+        return False
+    return _spread([each for each in found if any(it[:2] == change[:2] for it in each.recovery.changes)]) >= 2
+
+
+def _candidate(causes: list[list[Occurrence]], habits: remedies.Habits) -> Candidate:
+    """`causes` come with the commonest first."""
+    found = [each for same in causes for each in same]
+    typical = _typical(causes[0])
+    remedy = remedies.remedy(found, typical.cause, habits)
+    in_order = sorted(found, key=lambda each: (str(each.session.started), each.session.path))
+    problem = RecurringProblem(
+        title=_shown(_title(typical.cause, [same[0].cause for same in causes]), 200),
+        remedy=remedy and _shown(remedy, 240),
+        sessions=_spread(found),
+        cost=cost(found),
+        evidence=tuple(evidence(each.trace.run, each.act.call) for each in in_order),
+        key=key_of(typical.cause.key),
+        example=_example(typical),
+    )
+    return Candidate(problem, in_order, _recurs(found))
+
+
+def _typical(found: Sequence[Occurrence]) -> Occurrence:
+    """The shortest call of the command that fails most often."""
+    names = Counter(_name(each.cause) for each in found)
+    return min(found, key=lambda each: (-names[_name(each.cause)], len(each.act.call.text)))
+
+
+def _name(cause: Cause) -> str:
+    return cause.command.name if cause.command else "A call"
+
+
+def _title(cause: Cause, joined: Sequence[Cause]) -> str:
+    kind = cause.key.partition(" ")[0]
+    subjects = [f"`{each.key.partition(' ')[2]}`" for each in joined if each.key.startswith(f"{kind} ")]
+    if kind == "missing-command" and len(subjects) > 1:
+        more = f"{len(subjects) - 3} more" if len(subjects) > 4 else subjects[-1]
+        return f"{', '.join(subjects[:-1][:3])} and {more} are not on the agent's PATH"
+    return cause.title or f"`{_name(cause)}` keeps failing: {quote(cause.line, 120)}"
+
+
+def _example(occurrence: Occurrence) -> str:
+    command = occurrence.cause.command
+    typed = " ".join(command.words) if command and command.lead else occurrence.act.call.text
+    project = occurrence.trace.run.project + "/"
+    parts = (text.replace(project, "") if project != "/" else text for text in (typed, occurrence.cause.line))
+    return " → ".join(_shown(text, width) for text, width in zip(parts, (50, 120), strict=True) if text)
+
+
+def _shown(text: str, width: int) -> str:
+    return quote(homeless(text), width)
