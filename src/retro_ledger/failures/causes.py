@@ -213,7 +213,7 @@ def _missing_command(program: str, command: Command | None) -> Message:
 def _fields(subject: str, command: Command | None) -> dict[str, str]:
     program, name = (command.program, command.name) if command else ("the command", "the command")
     last = command.args[-1] if command and command.args else name
-    manager = program if program in programs.NODE_MANAGERS else "npm"
+    manager = next((word for word in command.lead if word in programs.NODE_MANAGERS), "npm") if command else "npm"
     return {
         "subject": subject,
         "program": program,

@@ -40,7 +40,7 @@ _NODE = (
     ),
     Message(
         "missing-binary {subject}",
-        "`{subject}` is not a dependency of this package, so `{program}` cannot run it",
+        "`{subject}` is not a dependency of this package",
         ('" not found',),
         rf'(?<!Script )Command "{NAME}" not found',
         "Run it through one of the package's scripts, such as `{manager} test`",

@@ -20,8 +20,6 @@ _UNSAFE = re.compile(
 )
 #: What a program lacks when it is run outside the project's own environment.
 _ENVIRONMENT = ("missing-command", "missing-module", "toolchain-version")
-#: Any two commands may differ in these ways, so they must hold in a third of all the sessions too.
-_BY_CHANCE = ("options", "instead", "again")
 _SENTENCES = {
     "prefix": "Run it through `{}`",
     "variable": "Set `{}` for it",
@@ -36,14 +34,14 @@ _ADVICE = r"(?i:\b(?:run|running|try|use|with):?) [`'\"]([a-z][\w.-]* [^`'\"\n]{
 
 
 def best_change(found: Sequence[Occurrence]) -> Change | None:
-    """The change that cured it in at least half of the sessions that show any, if it is safe to pass on."""
+    """The safe change that cured it in half of the sessions that show any, and in a quarter of all."""
     shown = [(id(each.session), change) for each in found for change in _usable(each)]
     alike = grouped(shown, lambda pair: pair[1][:2]).values()
     if not alike:
         return None
     best = max(alike, key=lambda pairs: (len(dict(pairs)), pairs[0][1].kind != "again"))
     votes, sessions = len(dict(best)), len({id(each.session) for each in found})
-    if 2 * votes < len(dict(shown)) or (best[0][1].kind in _BY_CHANCE and 3 * votes < sessions):
+    if 2 * votes < len(dict(shown)) or 4 * votes < sessions:
         return None
     spellings = Counter(change for _, change in set(best))
     return min(spellings, key=lambda change: (-spellings[change], len(change.text), change.text))
