@@ -21,6 +21,8 @@ from retro_ledger.problems.ranking import Cluster
 from retro_ledger.problems.show import StoredEntry
 from retro_ledger.scan.delegation import Delegation
 from retro_ledger.scan.findings import Evidence, Finding
+from retro_ledger.scan.history.cost import Cost
+from retro_ledger.scan.history.problems import RecurringProblem
 from retro_ledger.scan.metrics.measures import RunMetrics
 from retro_ledger.scan.metrics.report import Metrics
 from retro_ledger.scan.run_logs.notes import NoteReport
@@ -33,6 +35,7 @@ __all__ = [
     "AmbiguousError",
     "Checked",
     "Cluster",
+    "Cost",
     "Delegation",
     "DisabledError",
     "Drained",
@@ -62,6 +65,7 @@ __all__ = [
     "Problem",
     "Proposal",
     "Pruned",
+    "RecurringProblem",
     "Retro",
     "RetroError",
     "RunMetrics",

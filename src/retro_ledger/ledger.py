@@ -246,14 +246,19 @@ class Ledger:
         keep: bool = False,
         judge: str | None = None,
         learn: bool = False,
+        history: bool = False,
+        since: date | None = None,
+        progress: Callable[[str, int, int], None] | None = None,
     ) -> Scan:
-        """Find friction in transcripts and run logs. `keep` adds the findings to the buffer."""
-        from retro_ledger.scan.scanning import scan
+        """Find friction in transcripts and run logs or, with `history`, in this repository's past sessions.
 
-        found = self._paths(paths)
-        return scan(
-            self._workspace, found, last=last, focus=focus, weak=weak, keep=keep, judge=judge, learn=learn
-        )
+        `keep` adds the findings to the buffer.
+        """
+        from retro_ledger.scan.scanning import scan
+        from retro_ledger.scan.survey import Selection
+
+        selection = Selection(self._paths(paths), last, history, since, focus, progress)
+        return scan(self._workspace, selection, weak=weak, keep=keep, judge=judge, learn=learn)
 
     def packet(
         self, paths: Sequence[Path | str] = (), *, last: bool = False, focus: str | None = None

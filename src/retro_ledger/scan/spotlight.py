@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from retro_ledger.agents.run import Call, Step
 from retro_ledger.grouping.likeness import coverage
 from retro_ledger.redact import quote
-from retro_ledger.scan.findings import Finding, Sighting, evidence, key_of, revised
+from retro_ledger.scan.findings import Finding, evidence, key_of
+from retro_ledger.scan.history.problems import RecurringProblem
 from retro_ledger.scan.signals.trace import Trace
 
 RELATED = 0.25
@@ -20,14 +22,18 @@ _DESTINATIONS = {
 }
 
 
-def relevant(focus: str, sightings: Sequence[Sighting]) -> list[Sighting]:
+def relevant(focus: str, findings: Sequence[Finding]) -> list[Finding]:
     """The findings that bear on the focus. A weak one counts too, since the person asked."""
-    return [revised(each, weak=False) for each in sightings if bears_on(focus, each.finding)]
+    return [replace(each, weak=False) for each in findings if bears_on(focus, each)]
 
 
 def bears_on(focus: str, finding: Finding) -> bool:
     words = " ".join([finding.description, *(place.excerpt for place in finding.evidence)])
     return coverage(focus, words) >= RELATED
+
+
+def concerns(focus: str, problem: RecurringProblem) -> bool:
+    return coverage(focus, f"{problem.title} {problem.example}") >= RELATED
 
 
 def spotlight(focus: str, traces: Sequence[Trace]) -> Finding:

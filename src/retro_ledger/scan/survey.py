@@ -1,20 +1,45 @@
 """Read runs and find their friction: the first half of a scan, a packet and a report of metrics."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from functools import partial
 from pathlib import Path
 
 from retro_ledger.agents import loading
-from retro_ledger.agents.readers.source import Extent
+from retro_ledger.agents.readers.source import WHOLE, Extent
 from retro_ledger.agents.run import Run
-from retro_ledger.errors import InputError
-from retro_ledger.scan import delegation, findings
-from retro_ledger.scan.findings import Sighting
+from retro_ledger.errors import InputError, RetroError
+from retro_ledger.scan import delegation, findings, spotlight
+from retro_ledger.scan.findings import Finding
+from retro_ledger.scan.signals.catalog import findings_in
 from retro_ledger.scan.signals.trace import Trace
 from retro_ledger.settings import Settings
 from retro_ledger.workspace import Workspace
 
-FRICTION_ONLY = Extent(usage=False)
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """Which sessions to read: `paths`, this repository's `last` one, or its whole `history`.
+
+    With a `focus` there may be none, and only what bears on it is reported.
+    """
+
+    paths: Sequence[Path] = ()
+    last: bool = False
+    history: bool = False
+    since: date | None = None
+    focus: str | None = None
+    progress: Callable[[str, int, int], None] | None = None
+
+    def __post_init__(self) -> None:
+        sources = bool(self.paths) + self.last + self.history
+        if sources > 1:
+            raise InputError("give paths, --last or --history, not several of them")
+        if self.focus is not None and not self.focus.strip():
+            raise InputError("--focus needs a few words that describe the problem")
+        if not (sources or self.focus):
+            raise InputError("name a transcript or a folder of them, or give --history, --last or --focus")
 
 
 @dataclass(slots=True)
@@ -23,56 +48,71 @@ class Surveyed:
 
     run: Run
     traces: list[Trace]
-    sightings: list[Sighting]
+    findings: list[Finding]
 
 
-def choose(workspace: Workspace, paths: Sequence[Path], *, last: bool, focus: str | None) -> list[Path]:
-    """The paths to read, which may be none when there is a focus."""
-    if paths and last:
-        raise InputError("give paths or --last, not both")
-    if focus is not None and not focus.strip():
-        raise InputError("--focus needs a few words that describe the problem")
-    if not (paths or last or focus):
-        raise InputError("name a transcript, a run folder or a folder of them, or give --last or --focus")
-    if last:
-        from retro_ledger.agents.latest import latest
-
-        return [latest(workspace.top or workspace.root)]
-    return list(paths)
-
-
-def survey(
-    workspace: Workspace, paths: Sequence[Path], *, focus: str | None = None, extent: Extent = FRICTION_ONLY
-) -> tuple[list[Surveyed], list[str]]:
-    """The runs at these paths, and warnings. With a focus, only findings that bear on it are left."""
+def survey(workspace: Workspace, selection: Selection, extent: Extent = WHOLE) -> tuple[list[Surveyed], list[str]]:
+    """The selected runs, and warnings."""
     workspace.require_enabled()
-    runs, warnings = loading.load([workspace.start / path for path in paths], extent)
+    runs, warnings = _runs(workspace, selection, extent)
     surveyed = []
     for run in runs:
         traces = [Trace(member) for member in run.family()]
-        sightings = findings.ranked(_sightings(run, traces, workspace.settings))
-        if focus:
-            from retro_ledger.scan.spotlight import relevant
-
-            sightings = relevant(focus, sightings)
+        found = findings.ranked(_findings(run, traces, workspace.settings))
+        if selection.focus:
+            found = spotlight.relevant(selection.focus, found)
         if run.items is not None and not any(item.notes.get("session-tracking") for item in run.items):
             warnings.append(
                 f"{run.path}: no implementation run data found: no item has a session-tracking note"
             )
-        surveyed.append(Surveyed(run, traces, sightings))
+        surveyed.append(Surveyed(run, traces, found))
     return surveyed, warnings
 
 
-def _sightings(run: Run, traces: list[Trace], settings: Settings) -> list[Sighting]:
+def _runs(workspace: Workspace, selection: Selection, extent: Extent) -> tuple[list[Run], list[str]]:
+    top = workspace.top or workspace.root
+    since = selection.since and datetime.combine(selection.since, time.min, UTC)
+    if selection.history:
+        from retro_ledger.agents.history.sessions import past_sessions
+
+        progress = selection.progress and partial(selection.progress, "Reading sessions")
+        runs, warnings = past_sessions(top, since=since, extent=extent, progress=progress)
+        if not runs:
+            raise RetroError(_no_history(top, selection.since, warnings))
+        return runs, warnings
+    if selection.last:
+        from retro_ledger.agents.history.folders import latest
+
+        return loading.load([latest(top)], extent)
+    runs, warnings = loading.load([workspace.start / path for path in selection.paths], extent)
+    return [run for run in runs if not (since and run.ended and run.ended < since)], warnings
+
+
+def _no_history(top: Path, since: date | None, warnings: Sequence[str]) -> str:
+    when = f" since {since}" if since else ""
+    return "; ".join(
+        [
+            f"no session of {top}{when} is in the agents' folders or in Entire's checkpoints",
+            *warnings,
+            "to read transcripts from elsewhere, run `retro scan FOLDER`",
+        ]
+    )
+
+
+def _findings(run: Run, traces: list[Trace], settings: Settings) -> list[Finding]:
     if run.log:
         from retro_ledger.scan.run_logs import tasks
 
-        return tasks.findings(run, run.log)
+        return _plain(tasks.findings(run, run.log))
     if run.items is not None:
         from retro_ledger.scan.run_logs import notes
 
-        return notes.findings(run, run.items, settings.expected_models)
+        return _plain(notes.findings(run, run.items, settings.expected_models))
     handoffs = delegation.handoffs(run, settings.expected_models)
     places = [(each, findings.evidence(run, call)) for call, _, each in handoffs if each.aligned is False]
     mismatches = delegation.misaligned(run, places, settings.expected_models)
-    return findings.in_transcript(traces, settings.scan) + mismatches
+    return findings_in(traces, settings.scan) + _plain(mismatches)
+
+
+def _plain(found: Sequence[object]) -> list[Finding]:
+    return [getattr(each, "finding", each) for each in found]  # type: ignore[arg-type]

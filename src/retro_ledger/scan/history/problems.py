@@ -14,7 +14,8 @@ from retro_ledger.scan.findings import Evidence, evidence, key_of
 from retro_ledger.scan.history import remedies
 from retro_ledger.scan.history.cost import Cost, cost
 from retro_ledger.scan.history.occurrences import WRONG_FOLDER, Occurrence, occurrences
-from retro_ledger.scan.signals.trace import Trace
+from retro_ledger.scan.signals.recurring import RecurringCorrection, corrections_across
+from retro_ledger.scan.signals.trace import STEPPING_IN, Trace
 
 #: The changes that cure more than one message. Two errors that went with `--all` have nothing in common.
 _JOINING = ("prefix", "variable", "first", "program")
@@ -38,11 +39,12 @@ class RecurringProblem:
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """A problem with the calls behind it. One that does not `recur` may yet, in a later session."""
+    """A problem with the calls or prompts behind it. One that does not `recur` may yet, in a later session."""
 
     problem: RecurringProblem
     occurrences: Sequence[Occurrence]
     recurs: bool
+    corrections: Sequence[tuple[Run, Step]] = ()
 
 
 def candidates(sessions: Sequence[Sequence[Trace]]) -> list[Candidate]:
@@ -50,24 +52,30 @@ def candidates(sessions: Sequence[Sequence[Trace]]) -> list[Candidate]:
     habits = remedies.Habits([trace for traces in sessions for trace in traces])
     by_cause = grouped(occurrences(sessions), lambda each: each.cause.key).values()
     joined = grouped(by_cause, _cure).values()
-    return [_candidate(sorted(causes, key=_spread, reverse=True), habits) for causes in joined]
+    failures = [_candidate(sorted(causes, key=_spread, reverse=True), habits) for causes in joined]
+    return failures + [_of_correction(each) for each in corrections_across([traces[0] for traces in sessions])]
 
 
 def ranked(problems: Iterable[RecurringProblem]) -> list[RecurringProblem]:
     """Costliest first, by the geometric mean of sessions and calls lost. One long struggle does not win."""
-    return sorted(problems, key=lambda each: (-math.sqrt(each.sessions * (each.cost.calls or each.sessions)), each.key))
+    return sorted(problems, key=lambda problem: (-_weight(problem), problem.key))
 
 
-def of_corrections(title: str, remedy: str | None, key: str, places: Sequence[tuple[Run, Step]]) -> RecurringProblem:
-    """What a person had to say in several sessions. Its cost is not measured."""
-    return RecurringProblem(
-        title=title,
-        remedy=remedy,
-        sessions=len({id(run) for run, _ in places}),
+def _weight(problem: RecurringProblem) -> float:
+    return math.sqrt(problem.sessions * (problem.cost.calls or STEPPING_IN * problem.sessions))
+
+
+def _of_correction(correction: RecurringCorrection) -> Candidate:
+    """What it costs when a person steps in is not measured."""
+    problem = RecurringProblem(
+        title=correction.title,
+        remedy=correction.remedy,
+        sessions=len({id(run) for run, _ in correction.places}),
         cost=Cost(),
-        evidence=tuple(evidence(run, step) for run, step in places),
-        key=key,
+        evidence=tuple(evidence(run, step) for run, step in correction.places),
+        key=correction.key,
     )
+    return Candidate(problem, (), recurs=True, corrections=correction.places)
 
 
 def _spread(found: Sequence[Occurrence]) -> int:

@@ -1,49 +1,92 @@
 """A scan, as text and as JSON. Plain strings, so that a scan never waits for a terminal library."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from retro_ledger.iterables import grouped
 from retro_ledger.scan.findings import Evidence, Finding
 from retro_ledger.scan.scanning import Scan, Session
 from retro_ledger.text import counted, one_line
+from retro_ledger.views.scan import problems
 from retro_ledger.views.scan.lines import short, wrapped
 
 
-def document(scan: Scan) -> dict[str, object]:
-    fields = asdict(scan)
-    for session, plain in zip(scan.sessions, fields["sessions"], strict=True):
-        if session.metrics:
-            from retro_ledger.views.scan.metrics import run_document
+#: With more sessions than this, each one's own findings are shown only on request.
+_FEW_SESSIONS = 3
+_ONE_SCREEN = 10
+#: What these say, the problems say better.
+_REPEATS = ("same-friction", "cross-project")
 
-            plain["metrics"] = run_document(session.metrics)
+
+def document(scan: Scan) -> dict[str, object]:
+    fields: dict[str, Any] = msgspec.to_builtins(replace(scan, sessions=()))
+    fields["sessions"] = [_session_document(session) for session in scan.sessions]
     return fields
 
 
-def text(scan: Scan, start: Path) -> str:
+def _session_document(session: Session) -> dict[str, object]:
+    fields: dict[str, object] = msgspec.to_builtins(replace(session, metrics=None))
+    if session.metrics:
+        from retro_ledger.views.scan.metrics import run_document
+
+        fields["metrics"] = run_document(session.metrics)
+    return fields
+
+
+def text(scan: Scan, start: Path, *, everything: bool = False) -> str:
     """Paths are shown from `start` where they lie below it."""
     blocks = [list(_focus(scan, scan.focus))] if scan.focus else []
-    telling = [each for each in scan.sessions if each.findings or each.metrics or len(scan.sessions) <= 3]
-    blocks += [list(_session(each, start)) for each in telling]
-    if quiet := len(scan.sessions) - len(telling):
-        blocks.append([f"No findings in {counted(quiet, 'other session' if telling else 'session')}."])
-    if scan.cross_session:
-        blocks.append(["Across sessions", *listing(scan.cross_session, start)])
+    if len(scan.sessions) > 1:
+        shown = scan.problems if everything else scan.problems[:_ONE_SCREEN]
+        blocks += [problems.heading(scan.sessions, scan.problems), list(problems.listing(shown, start))]
+    in_detail = everything or bool(scan.focus) or len(scan.sessions) <= _FEW_SESSIONS
+    across = [each for each in scan.cross_session if everything or each.signal not in _REPEATS]
+    if across:
+        blocks.append(["Across sessions", *listing(across, start)])
+    blocks += _sessions(scan, start, in_detail=in_detail)
     if scan.learnings:
         blocks.append(["Learnt", *(line for lesson in scan.learnings for line in wrapped(lesson, "  - "))])
-    return "\n\n".join("\n".join(block) for block in blocks)
+    if not in_detail:
+        blocks.append(list(_next_steps(scan)))
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _sessions(scan: Scan, start: Path, *, in_detail: bool) -> list[list[str]]:
+    few = len(scan.sessions) <= _FEW_SESSIONS
+    telling = [each for each in scan.sessions if few or each.metrics or (in_detail and each.findings)]
+    blocks = [list(_session(each, start)) for each in telling]
+    quiet = len(scan.sessions) - len(telling)
+    if quiet and in_detail:
+        blocks.append([f"No findings in {counted(quiet, 'other session' if telling else 'session')}."])
+    return blocks
+
+
+def _next_steps(scan: Scan) -> Iterator[str]:
+    more = len(scan.problems) - _ONE_SCREEN
+    rest = [counted(more, "more problem")] if more > 0 else []
+    findings = sum(len(session.findings) for session in scan.sessions)
+    rest += [f"{counted(findings, 'finding')} of single sessions"] if findings else []
+    if rest:
+        yield f"Add --all to see {' and '.join(rest)}."
+    if scan.problems and scan.kept is None:
+        yield "Run `retro init`, then add --keep, and agents are told these remedies when they fail."
 
 
 def listing(findings: Sequence[Finding], start: Path, within: str = "") -> Iterator[str]:
     """Numbered findings. Evidence in the file `within` is given by line alone."""
     for number, finding in enumerate(findings, 1):
         yield from wrapped(finding.description, f"{number:>2}. ")
+        if finding.remedy:
+            yield from wrapped(finding.remedy, "    → ")
         label = finding.signal + " (weak)" * finding.weak + f" ×{finding.count}" * (finding.count > 1)
         places = grouped(finding.evidence[:5], lambda place: place.path)
         lines = _lines(places.pop(within, []))
         here = f" · line{'s' * (len(lines) > 1)} {', '.join(lines)}" if lines else ""
-        yield from wrapped(f"{label} → {finding.destination}{here}", "    ")
+        yield from wrapped(f"{label}{here}", "    ")
         for path, there in list(places.items())[:3]:
             beside = within and Path(path).is_relative_to(Path(within).parent)
             name = one_line(Path(path).name) if beside else short(path, start)
