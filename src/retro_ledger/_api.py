@@ -19,6 +19,7 @@ from retro_ledger.problems.problems import Problem
 from retro_ledger.problems.prune import Pruned
 from retro_ledger.problems.ranking import Cluster
 from retro_ledger.problems.show import StoredEntry
+from retro_ledger.recall.looking_up import Hint
 from retro_ledger.scan.delegation import Delegation
 from retro_ledger.scan.findings import Evidence, Finding
 from retro_ledger.scan.history.cost import Cost
@@ -48,6 +49,7 @@ __all__ = [
     "Fix",
     "FormatError",
     "Harvest",
+    "Hint",
     "Initialised",
     "InputError",
     "Ledger",

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from retro_ledger.problems.problems import Problem
     from retro_ledger.problems.prune import Pruned
     from retro_ledger.problems.show import StoredEntry
+    from retro_ledger.recall.looking_up import Hint
     from retro_ledger.scan.metrics.report import Metrics
     from retro_ledger.scan.scanning import Scan
 
@@ -75,6 +76,12 @@ class Ledger:
 
         typed = [Observation(description=it) if isinstance(it, str) else it for it in observations]
         observe(self._workspace, typed, agent)
+
+    def recall(self, text: str = "", *, command: str = "") -> list[Hint]:
+        """The remedies of the problems that an error or a question is about, best first; none when unsure."""
+        from retro_ledger.recall.looking_up import recall
+
+        return recall(self._workspace, text, command)
 
     def pending(self, agent: str | None = None) -> Pending:
         """What a drain would act on: the named or calling agent's entries, or else everyone's."""

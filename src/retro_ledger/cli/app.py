@@ -15,7 +15,9 @@ from retro_ledger.cli import (
     hook,
     init,
     lessons,
+    mcp,
     metrics,
+    recall,
     scan,
 )
 
@@ -54,6 +56,7 @@ def retro(
 for command in (
     init.init,
     capture.observe,
+    recall.recall,
     capture.drain,
     harvest.harvest,
     entries.show,
@@ -68,5 +71,6 @@ for command in (
     lessons.lessons,
     check.check,
     hook.hook,
+    mcp.mcp,
 ):
     app.command()(command)

@@ -64,6 +64,17 @@ def read_stdin() -> str:
     return files.decode(data, "stdin").removeprefix(files.BOM)
 
 
+def read_output() -> str:
+    """What a program printed. Of more than the limit only both ends are kept, and no byte is refused."""
+    if not sys.stdin:
+        return ""
+    half = files.MAX_BYTES // 2
+    head, tail = sys.stdin.buffer.read(half), b""
+    for chunk in iter(lambda: sys.stdin.buffer.read(half), b""):
+        tail = (tail + chunk)[-half:]
+    return (head + tail).decode("utf-8-sig", "replace")
+
+
 def interactive() -> bool:
     """Whether a person can see a question and answer it."""
     return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
