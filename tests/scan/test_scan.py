@@ -82,7 +82,7 @@ def test_last_scans_this_repositorys_transcript(project, home):
     session(cwd=str(project.root)).missing().write(
         home / ".claude/projects" / dashed(project.root) / "s.jsonl"
     )
-    assert "`python` is missing" in project.run("scan", "--last").stdout
+    assert "`python` is not installed" in project.run("scan", "--last").stdout
 
 
 def test_a_focus_keeps_what_bears_on_it_weak_or_not(project, tmp_path):
@@ -177,7 +177,7 @@ def test_the_text_fits_80_columns(project):
     assert project.run("scan", "s1.jsonl").stdout.splitlines() == [
         "s1.jsonl",
         "claude-code: 1 finding",
-        " 1. `python` is missing or not on the PATH: bash: python: command not found",
+        " 1. `python` is not installed, or not on the agent's PATH",
         "    tool-error → harness-artefact · line 3",
         "    1 more with --all. Not measurable: permission-reapproval.",
     ]
