@@ -11,7 +11,8 @@ from retro_ledger.lessons.shortcuts import SHORTCUTS, Shortcut
 
 #: What stands before a verb that is an order or a permission.
 _ORDER = r"""(?x)
-    (?: ^ | [,:(]\ ? | -\ | \b(?: then | and | or | so | but | by | try | prefer | consider | please | just | simply | let's
+    (?: ^ | [,:(]\ ? | -\ | \b(?: then | and | or | so | but | by | try | prefer | consider
+        | please | just | simply | let's
         | (?:you|we|agents?|one)\ (?:can|could|may|should|must|(?:have|need)\ to) | (?<!if\ )(?<!when\ )we
         | (?:ok|okay|fine|safe|free|best|better|easiest|faster|allowed|acceptable|remember|sure|is|hesitate
             |forget|afraid)\ to

@@ -71,11 +71,12 @@ def read_all(root: Path, ref: str | None, skipped: list[Notice]) -> list[Lesson]
 
 def names(root: Path) -> list[str]:
     folder = root / layout.LESSONS
-    return sorted(path.name for path in folder.iterdir() if _is_lesson(path.name)) if folder.is_dir() else []
+    return sorted(path.name for path in folder.iterdir() if is_lesson(path.name)) if folder.is_dir() else []
 
 
-def _is_lesson(name: str) -> bool:
-    return name.lower().endswith(".md") and name.lower() != "readme.md" and name[0] != "."
+def is_lesson(name: str) -> bool:
+    """Whether a path inside the lessons folder is read."""
+    return name.lower().endswith(".md") and name.lower() != "readme.md" and name[0] != "." and "/" not in name
 
 
 def _in_work_tree(root: Path, skipped: list[Notice]) -> Iterator[tuple[str, bytes]]:
@@ -97,7 +98,7 @@ def _at_ref(root: Path, ref: str) -> Iterator[tuple[str, bytes]]:
         raise RetroError(f"lessons are set to come from {ref}, which is no commit here; fetch it")
     rows = git.run(root, "ls-tree", "-z", commit, "--", f"{layout.LESSONS}/").split("\0")
     listed = [row.split(None, 3) for row in rows if row.startswith("100")]
-    blobs = {name: row[2] for row in listed if _is_lesson(name := row[3].rpartition("/")[2])}
+    blobs = {name: row[2] for row in listed if is_lesson(name := row[3].rpartition("/")[2])}
     answer = git.run(
         root, "cat-file", "--batch=%(objectsize)", stdin="".join(f"{it}\n" for it in blobs.values())
     )
