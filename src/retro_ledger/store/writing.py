@@ -112,7 +112,10 @@ def _changed(fields: Fields, change: Change) -> Fields:
             system[namespace] = merged
         elif system.get(namespace):
             del system[namespace]
-    return fields | {"system": system}
+    status = change.get("compound", {}).get("status")
+    # Some writers put the status beside the description, and the two must not disagree.
+    beside = {"status": status} if status and "status" in fields else {}
+    return fields | beside | {"system": system}
 
 
 def _finder(document: Fields) -> Callable[[Entry], int]:
