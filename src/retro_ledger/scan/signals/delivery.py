@@ -60,8 +60,8 @@ def _lapses(trace: Trace) -> Iterator[tuple[str, str, list[Step]]]:
                 unchecked, last_check = False, act if act.checks else None
             unchecked |= act.edits_code
             continue
-        is_last_word = not isinstance(following, Call)
-        if not isinstance(step, Reply) or not (is_last_word or unchecked):
+        # On its way, an agent reports on the part that it has just tried.
+        if not isinstance(step, Reply) or isinstance(following, Call):
             continue
         claim = replies.claim(step.text)
         if not claim:
@@ -69,10 +69,8 @@ def _lapses(trace: Trace) -> Iterator[tuple[str, str, list[Step]]]:
         kind, sentence = claim
         if isinstance(following, Prompt) and phrases.reports_failure(following.text):
             yield "refuted", sentence, [following, step]
-        elif unchecked and kind == "passing":
-            yield "unrun", sentence, [step]
-        elif unchecked and is_last_word:
-            yield "untried", sentence, [step]
+        elif unchecked:
+            yield "unrun" if kind == "passing" else "untried", sentence, [step]
         elif (
             kind == "passing" and last_check and last_check.failure and not replies.admits_failure(step.text)
         ):

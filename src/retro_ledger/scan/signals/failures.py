@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
 
-from retro_ledger.failures import lines
+from retro_ledger.failures import lines, programs
 from retro_ledger.failures.causes import Cause, causes
 from retro_ledger.failures.keeping import homeless, kept
 from retro_ledger.iterables import grouped
@@ -82,12 +82,16 @@ def _is_merge_conflict(act: Act) -> bool:
 
 
 def _was_costly(acts: list[Act], cause: Cause, lost: int) -> bool:
-    """An error that nobody knows is worth a look sooner than a slip or a red test is."""
+    """Whether an error that nobody knows came again, or took a detour. Slips and red tests do both daily."""
+    if cause.nature != "unknown":
+        return False
     tries = len({act.call.batch for act in acts})
-    if cause.nature == "unknown":
-        # A look at a file that is not there is followed by other looks, which are no detour.
-        return tries >= 2 or (lost >= _DETOUR and (acts[0].changes or acts[0].checks))
-    return cause.nature == "slip" and tries >= 3
+    # A look at a file that is not there is followed by other looks, which are no detour.
+    return _does_something(acts[0]) and (tries >= 2 or lost >= _DETOUR)
+
+
+def _does_something(act: Act) -> bool:
+    return act.changes or act.checks or act.call.kind == "other"
 
 
 def _calls_lost(trace: Trace, acts: list[Act]) -> int:
@@ -102,22 +106,26 @@ def _calls_lost(trace: Trace, acts: list[Act]) -> int:
 def _not_its_doing(trace: Trace, acts: list[Act], cause: Cause) -> str:
     """Describes a red check that the agent's change did not cause. Empty when it may have."""
     for act in acts:
-        if not act.checks:
+        if not act.checks or (cause.command and not cause.command.checks):
             continue
         after = trace.acts_after(act, 8)
-        before_edit = list(takewhile(lambda other: other.call.kind != "edit", after))
+        before_next = list(takewhile(lambda other: not _is_news(act, other), after))
         unchanged = takewhile(lambda other: not other.changes, after)
         if any(_passed_again(act, other) for other in unchanged):
             return (
                 f"{_name(act, cause)} is flaky: it failed, then passed with nothing changed{_reason(cause)}"
             )
-        # What the agent says after its next edit is about how that turned out.
-        until = after[len(before_edit)].call.line if len(before_edit) < len(after) else trace.run.lines
+        until = after[len(before_next)].call.line if len(before_next) < len(after) else trace.run.lines
         said = [reply.text for reply in trace.replies_after(act.call, 2) if reply.line <= until]
-        tried_without_change = any(other.checks and other.runs("git stash") for other in before_edit)
+        tried_without_change = any(other.checks and other.runs("git stash") for other in after[: len(before_next) + 1])
         if tried_without_change or any(map(replies.disowns_failure, said)):
             return f"{_name(act, cause)} fails for a reason that seems to predate the change{_reason(cause)}"
     return ""
+
+
+def _is_news(failed: Act, later: Act) -> bool:
+    """Whether what the agent says after the later call is about that, and no more about the failure."""
+    return later.call.kind == "edit" or (later.failure is not None and later.name != failed.name)
 
 
 def _passed_again(failed: Act, later: Act) -> bool:
@@ -149,7 +157,7 @@ def _said_at_once(trace: Trace, act: Act) -> str:
 
 
 def _worked_around(trace: Trace, act: Act, cause: Cause) -> str:
-    if not replies.blames_environment(_said_at_once(trace, act)):
+    if not _does_something(act) or not replies.blames_environment(_said_at_once(trace, act)):
         return ""
     return f"{_name(act, cause)} does not work here, so the agent had to work around it{_reason(cause)}"
 
@@ -197,7 +205,9 @@ def _streaks(trace: Trace) -> Iterator[list[tuple[Act, Cause]]]:
         attempt = (act.name, "" if act.commands else act.call.text)
         if attempt in streaks and _ends_streak(act, streaks[attempt][-1][0]):
             yield streaks.pop(attempt)
-        if act.failure and act.failure.nature != "standing" and not _is_merge_conflict(act):
+        # Asking again how CI is doing is waiting, not retrying.
+        is_a_try = act.name not in programs.REPORTERS and not _is_merge_conflict(act)
+        if act.failure and act.failure.nature != "standing" and is_a_try:
             streaks.setdefault(attempt, []).append((act, act.failure))
     yield from streaks.values()
 
@@ -231,8 +241,8 @@ def _deprecation(act: Act) -> str:
     lowered = act.call.output.lower()
     if not any(cue in lowered for cue in ("deprecat", "no longer", " instead", " is now ")):
         return ""
-    quotes = act.runs("git commit") or any(command.prints for command in act.commands)
-    if quotes or not (act.changes or act.checks):
+    quotes = act.runs("git commit", *programs.REPORTERS) or any(command.prints for command in act.commands)
+    if quotes or act.failure or not (act.changes or act.checks):
         return ""
     own = (line for line in act.call.output.split("\n") if not line.startswith(("+", "-", "/", "#", "*")))
     return next((line for line in own if re.search(_DEPRECATION, line)), "")

@@ -89,7 +89,7 @@ def _same_subjects(corrections: Sequence[_Said]) -> list[list[_Said]]:
 
 
 def _agree(one: _Said, other: _Said) -> bool:
-    """Most subjects of the shorter are in the longer, and are a fair part of that."""
+    """The fewer subjects two corrections share, the less else they may hold."""
     shared = len(one.subjects & other.subjects)
     fewer, more = sorted((len(one.subjects), len(other.subjects)))
     if shared == 1:
@@ -97,4 +97,6 @@ def _agree(one: _Said, other: _Said) -> bool:
         if not (one.rule and other.rule) or phrases.forbids(one.rule) != phrases.forbids(other.rule):
             return False
         return fewer == 1 and likeness.similarity(one.rule, other.rule) >= likeness.SAME
-    return shared > 2 / 3 * fewer and shared >= 0.4 * more
+    if shared == 2:
+        return fewer == 2 and more <= 5
+    return shared >= 0.5 * fewer and shared >= 0.35 * more

@@ -50,12 +50,12 @@ def verbose_output(trace: Trace) -> Iterator[Finding]:
 
 
 def _before_compaction(trace: Trace) -> set[int]:
-    """The numbers of the calls whose output pushed the context into a compaction."""
+    """The numbers of the calls whose output did most to bring on a compaction."""
     numbers: set[int] = set()
     for mark in trace.marks:
         acts = trace.acts_before(mark, 12) if mark.event == "compaction" else []
         if sum(act.call.size for act in acts) >= 4 * LARGE_OUTPUT:
-            numbers.update(act.number for act in acts)
+            numbers.add(max(acts, key=lambda act: act.call.size).number)
     return numbers
 
 
