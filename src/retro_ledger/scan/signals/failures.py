@@ -109,7 +109,7 @@ def _not_its_doing(trace: Trace, acts: list[Act], cause: Cause) -> str:
         if not act.checks or (cause.command and not cause.command.checks):
             continue
         after = trace.acts_after(act, 8)
-        before_next = list(takewhile(lambda other: not _is_news(act, other), after))
+        before_next = _about(act, after)
         unchanged = takewhile(lambda other: not other.changes, after)
         if any(_passed_again(act, other) for other in unchanged):
             return (
@@ -117,15 +117,19 @@ def _not_its_doing(trace: Trace, acts: list[Act], cause: Cause) -> str:
             )
         until = after[len(before_next)].call.line if len(before_next) < len(after) else trace.run.lines
         said = [reply.text for reply in trace.replies_after(act.call, 2) if reply.line <= until]
-        tried_without_change = any(other.checks and other.runs("git stash") for other in after[: len(before_next) + 1])
+        reach = after[: len(before_next) + 1]
+        tried_without_change = any(other.checks and other.runs("git stash") for other in reach)
         if tried_without_change or any(map(replies.disowns_failure, said)):
             return f"{_name(act, cause)} fails for a reason that seems to predate the change{_reason(cause)}"
     return ""
 
 
-def _is_news(failed: Act, later: Act) -> bool:
-    """Whether what the agent says after the later call is about that, and no more about the failure."""
-    return later.call.kind == "edit" or (later.failure is not None and later.name != failed.name)
+def _about(failed: Act, after: list[Act]) -> list[Act]:
+    """The calls up to the next edit or other failure. What the agent says later is about that."""
+    for index, act in enumerate(after):
+        if act.call.kind == "edit" or (act.failure and act.name != failed.name):
+            return after[:index]
+    return after
 
 
 def _passed_again(failed: Act, later: Act) -> bool:

@@ -1,0 +1,1 @@
+"""Every past session of a repository, wherever it is kept."""

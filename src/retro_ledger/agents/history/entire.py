@@ -1,0 +1,141 @@
+"""Transcripts that the Entire CLI keeps in git, as checkpoints.
+
+A checkpoint is a folder of the branch `entire/checkpoints/v1`, or a ref of its own under
+`refs/entire/checkpoints/`. It holds each of its sessions as far as that had come, so one session is
+in many checkpoints. A commit names its checkpoint in a trailer.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from retro_ledger.errors import FormatError
+from retro_ledger.system import git
+from retro_ledger.system.git_objects import Objects
+from retro_ledger.times import parse_time
+
+NOT_FETCHED = "not in this clone, and retro fetches nothing"
+_OWN_REFS = "refs/entire/checkpoints/"
+_BRANCH = "entire/checkpoints/v1"
+#: A long transcript goes on in `full.jsonl.001` and so on.
+_CHUNK = re.compile(r"full\.jsonl(?:\.\d+)?")
+_SUB_AGENT = re.compile(r"agent-.+\.jsonl")
+_TRAILER = re.compile(r"(?m)^\s*Entire-Checkpoint: *(\w+)")
+_UNDATED = datetime.min.replace(tzinfo=UTC)
+
+
+class Store(NamedTuple):
+    """A ref that holds checkpoints."""
+
+    ref: str
+    commit: str
+    tree: str
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    """A transcript as one checkpoint holds it. `git show` takes its `name`."""
+
+    name: str
+    blobs: tuple[str, ...]
+    checkpoint: str
+    saved: datetime | None
+
+
+@dataclass(slots=True)
+class Checkpoints:
+    """The copies of each session by its id, and of each sub-agent by its file's name, newest first.
+
+    `missing` names the folders that this clone cannot list or identify.
+    """
+
+    sessions: dict[str, list[Copy]] = field(default_factory=dict)
+    sub_agents: dict[str, list[Copy]] = field(default_factory=dict)
+    missing: list[str] = field(default_factory=list)
+
+
+def stores(top: Path) -> list[Store]:
+    """The refs that hold checkpoints. In a plain clone the branch is only a remote's."""
+    patterns = (_OWN_REFS, f"refs/heads/{_BRANCH}", f"refs/remotes/*/{_BRANCH}")
+    listed = git.ask(top, "for-each-ref", "--format=%(refname) %(objectname) %(tree)", *patterns) or ""
+    rows = [line.split() for line in listed.splitlines()]
+    return [Store(*row) for row in rows if len(row) == len(Store._fields)]
+
+
+def index(objects: Objects, found: list[Store]) -> Checkpoints:
+    """What these refs hold. No transcript is read."""
+    checkpoints = Checkpoints()
+    saved: dict[str, datetime | None] = {}
+    sub_agents = []
+    for name, checkpoint, files in _folders(objects, found):
+        if files is None:
+            checkpoints.missing.append(name)
+            continue
+        sub_agents += [(name, checkpoint, file, files[file]) for file in files if _SUB_AGENT.fullmatch(file)]
+        metadata = _metadata(objects, files)
+        chunks = tuple(files[file] for file in sorted(files) if _CHUNK.fullmatch(file))
+        if chunks or "session_id" in metadata:
+            time = saved[checkpoint] = parse_time(str(metadata.get("created_at") or ""))
+            copy = Copy(f"{name}full.jsonl", chunks, checkpoint, time)
+            checkpoints.sessions.setdefault(str(metadata.get("session_id") or copy.name), []).append(copy)
+    for name, checkpoint, file, blob in sub_agents:
+        copy = Copy(name + file, (blob,), checkpoint, saved.get(checkpoint))
+        checkpoints.sub_agents.setdefault(file, []).append(copy)
+    for copies in (*checkpoints.sessions.values(), *checkpoints.sub_agents.values()):
+        copies.sort(key=lambda copy: copy.saved or _UNDATED, reverse=True)
+    return checkpoints
+
+
+def content(objects: Objects, copy: Copy) -> bytes:
+    """A copy's text, or a FormatError when this clone lacks any of it."""
+    if not copy.blobs:
+        raise FormatError("the checkpoint holds no transcript", path=copy.name)
+    chunks = []
+    for blob in copy.blobs:
+        chunk = objects.read(blob)
+        if chunk is None:
+            raise FormatError(NOT_FETCHED, path=copy.name)
+        chunks.append(chunk)
+    # A chunk is stored without its last newline.
+    return b"\n".join(chunks)
+
+
+def commits(top: Path) -> dict[str, str]:
+    """For each checkpoint, the oldest commit that names it. A squashed merge names it again."""
+    code = ("--exclude=entire/*", "--branches", "--exclude=*/entire/*", "--remotes")
+    log = git.ask(top, "log", *git.PLAIN_LOG, *code, "-z", "--grep=Entire-Checkpoint:", "--format=%H%n%B")
+    return {
+        checkpoint: record.partition("\n")[0]
+        for record in (log or "").split("\0")
+        for checkpoint in _TRAILER.findall(record)
+    }
+
+
+def _folders(objects: Objects, found: list[Store]) -> Iterator[tuple[str, str, dict[str, str] | None]]:
+    """Each folder's name, its checkpoint's id and its files, once however many refs hold it."""
+    seen: set[tuple[object, ...]] = set()
+    for store in found:
+        ref = store.ref.removeprefix("refs/heads/").removeprefix("refs/remotes/")
+        for path, files in objects.walk(store.tree):
+            if store.ref.startswith(_OWN_REFS):
+                checkpoint = store.ref.rpartition("/")[2]
+            else:
+                checkpoint = "".join(path.split("/")[:2])
+            content = (checkpoint, path) if files is None else (checkpoint, *files.values())
+            if content not in seen:
+                seen.add(content)
+                yield f"{ref}:{path}", checkpoint, files
+
+
+def _metadata(objects: Objects, files: dict[str, str]) -> dict[str, Any]:
+    """Empty when it is missing or damaged: the transcript beside it still names its session."""
+    content = objects.read(files["metadata.json"]) if "metadata.json" in files else None
+    try:
+        return msgspec.json.decode(content or b"{}", type=dict[str, Any])
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return {}

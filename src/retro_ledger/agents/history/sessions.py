@@ -1,0 +1,151 @@
+"""Every past session of a repository, each once."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from retro_ledger.agents import formats, loading
+from retro_ledger.agents.history import database, entire, folders
+from retro_ledger.agents.readers.source import WHOLE, Extent
+from retro_ledger.agents.run import Run
+from retro_ledger.errors import FormatError
+from retro_ledger.system.git_objects import Objects, objects
+from retro_ledger.text import counted
+
+#: Is told how many transcripts have been read, and how many there are.
+Progress = Callable[[int, int], None]
+#: Gives a run, and then those of its sub-agents.
+_Reading = Callable[[], list[Run]]
+
+
+def past_sessions(
+    top: Path, *, since: datetime | None = None, extent: Extent = WHOLE, progress: Progress | None = None
+) -> tuple[list[Run], list[str]]:
+    """The sessions of the repository at `top` and its worktrees, oldest first, and at most one warning.
+
+    With `since`, only those that went on until then or later. The path of a session that is kept in
+    git is the name that `git show` takes.
+    """
+    search = _Search(top, folders.checkouts(top), since, extent)
+    with ExitStack() as stack:
+        readings = [*search.in_folders(), *search.in_databases()]
+        stores = entire.stores(top)
+        if stores:
+            reader = stack.enter_context(objects(top, [store.commit for store in stores]))
+            readings += search.in_checkpoints(reader, entire.index(reader, stores))
+        runs = []
+        for number, read in enumerate(readings, 1):
+            try:
+                runs += read()
+            except FormatError as error:
+                search.unread.append(error)
+            if progress:
+                progress(number, len(readings))
+    # A fork that added nothing is left with no steps.
+    found = [run for run in loading.joined(_distinct(runs)) if run.parent is None and run.steps]
+    found = [run for run in found if search.is_recent(run.ended)]
+    found.sort(key=lambda run: (run.started.timestamp() if run.started else 0, run.path))
+    return found, _warning(search.unread, found)
+
+
+@dataclass(slots=True)
+class _Search:
+    """Finds what there is to read, and notes what cannot be."""
+
+    top: Path
+    roots: list[Path]
+    since: datetime | None
+    extent: Extent
+    #: The ids and file names of the sessions on this machine.
+    local: set[str] = field(default_factory=set)
+    unread: list[FormatError] = field(default_factory=list)
+
+    def is_recent(self, time: datetime | None) -> bool:
+        return not (self.since and time and time < self.since)
+
+    def in_folders(self) -> list[_Reading]:
+        return [partial(loading.read_family, path, self.extent) for path in self._own_files()]
+
+    def _own_files(self) -> Iterator[Path]:
+        for written, path in folders.candidates(self.roots):
+            if not self.is_recent(written):
+                return
+            try:
+                run = folders.opening(path)
+                is_own = folders.ran_in(self.roots, run) or folders.ran_in_removed_worktree(self.top, run)
+            except FormatError as error:
+                # Most agents keep all projects in one folder, and another project's damage is no news here.
+                if any(folders.dashed(root).lstrip("-") in str(path.parent) for root in self.roots):
+                    self.unread.append(error)
+                continue
+            if is_own:
+                self.local.update((run.id, path.stem))
+                yield path
+
+    def in_databases(self) -> Iterator[_Reading]:
+        for path in database.databases():
+            try:
+                rows = database.rows(path)
+            except FormatError as error:
+                self.unread.append(error)
+                continue
+            for row in rows:
+                if self.is_recent(row.written) and folders.is_within(self.roots, row.folder):
+                    self.local.add(row.id)
+                    blob = loading.Blob(f"{path}#{row.id}", partial(database.export, path, row))
+                    yield partial(self._alone, blob)
+
+    def _alone(self, blob: loading.Blob) -> list[Run]:
+        return [loading.read(blob, self.extent)]
+
+    def in_checkpoints(self, reader: Objects, found: entire.Checkpoints) -> list[_Reading]:
+        """The agent's own file is preferred: it is whole, and Entire has not redacted it."""
+        self.unread += [FormatError(entire.NOT_FETCHED, path=name) for name in found.missing]
+        commits = entire.commits(self.top)
+        return [
+            partial(self._newest, reader, copies, commits)
+            for name, copies in (*found.sessions.items(), *found.sub_agents.items())
+            if name not in self.local and self.is_recent(copies[0].saved)
+        ]
+
+    def _newest(self, reader: Objects, copies: list[entire.Copy], commits: dict[str, str]) -> list[Run]:
+        """The newest copy that can be read. Its commit is the first that the session had a part in."""
+        errors = []
+        for copy in copies:
+            try:
+                run = loading.read(
+                    loading.Blob(copy.name, partial(entire.content, reader, copy)), self.extent
+                )
+            except FormatError as error:
+                errors.append(error)
+                continue
+            made = (commits[each.checkpoint] for each in reversed(copies) if each.checkpoint in commits)
+            run.commit = run.commit or next(made, "")
+            self.unread += errors[:1]
+            return [run]
+        raise errors[0]
+
+
+def _distinct(runs: Sequence[Run]) -> list[Run]:
+    """The longest of the runs that are one session. A fork may open under its parent's id, and stays."""
+    longest: dict[tuple[str, ...], Run] = {}
+    for run in sorted(runs, key=lambda run: -run.lines):
+        may_be_fork = run.forkable and run.parent is None
+        longest.setdefault((run.path,) if may_be_fork else (run.agent, run.id, run.parent or ""), run)
+    return list(longest.values())
+
+
+def _warning(unread: Sequence[FormatError], runs: Sequence[Run]) -> list[str]:
+    parts = []
+    if unread:
+        reason = unread[0].reason.removesuffix(f"; {formats.KNOWN}")
+        parts.append(f"could not read {counted(len(unread), 'transcript')} ({unread[0].path}: {reason})")
+    partial_runs = [member for run in runs for member in run.family() if member.losses]
+    if partial_runs:
+        first = partial_runs[0]
+        how_many = counted(len(partial_runs), "transcript")
+        parts.append(f"read only part of {how_many} ({first.path}: {first.losses[0]})")
+    return ["; ".join(parts)] if parts else []

@@ -1,0 +1,209 @@
+import json
+import os
+import shutil
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime
+
+import pytest
+
+from retro_ledger.agents.history.folders import dashed, latest
+from retro_ledger.agents.history.sessions import past_sessions
+from retro_ledger.agents.run import Call
+from retro_ledger.errors import RetroError
+from retro_ledger.text import digest
+
+from support import Project
+from transcripts import Claude, session, sub_agent, write_document, write_lines
+
+BRANCH = "entire/checkpoints/v1"
+
+
+def codex(home, name, cwd, folder="sessions/2026/09/01", **header):
+    records = [
+        {"type": "session_meta", "payload": {"id": name, "cwd": str(cwd), **header}},
+        {"type": "event_msg", "payload": {"type": "user_message", "message": "hi"}},
+    ]
+    return write_lines(home / f".codex/{folder}/rollout-{name}.jsonl", records)
+
+
+def work(name, calls=1, day=1, **envelope):
+    transcript = Claude(name, start=datetime(2026, 9, day, tzinfo=UTC), **envelope).user("Add an export")
+    for number in range(calls):
+        transcript.bash(f"make step{number}")
+    return transcript
+
+
+def local(home, folder, name, **options):
+    path = home / ".claude/projects" / dashed(folder) / f"{name}.jsonl"
+    return work(name, cwd=str(folder), **options).write(path)
+
+
+def lines(transcript):
+    return "".join(json.dumps(record) + "\n" for record in transcript.records)
+
+
+def saved(folder, name, day, text):
+    metadata = json.dumps({"session_id": name, "created_at": f"2026-09-{day:02}T12:00:00Z"})
+    return {f"{folder}metadata.json": metadata} | ({f"{folder}full.jsonl": text} if text else {})
+
+
+def store(project, ref, files):
+    """Commit these files alone to a ref."""
+    other = Project(project.root.parent / "store")
+    for name, text in files.items():
+        other.write(name, text)
+    other.git("init", "-q")
+    other.commit("Checkpoint")
+    project.git("fetch", "-q", other.root, f"+HEAD:{ref}")
+    shutil.rmtree(other.root)
+
+
+def calls(runs):
+    return {run.id: sum(isinstance(step, Call) for step in run.steps) for run in runs}
+
+
+def test_the_latest_transcript_is_this_repositorys_whichever_agent_wrote_it(home, project):
+    root = project.root
+    with pytest.raises(RetroError, match="found no transcript"):
+        latest(root)
+    claude = home / ".claude/projects"
+    chat = {
+        "sessionId": "g",
+        "projectHash": digest(str(root)),
+        "messages": [{"type": "user", "content": "hi"}],
+    }
+    ours = [
+        session(cwd=str(root)).write(claude / dashed(root) / "a.jsonl"),
+        codex(home, "below", root / "src"),
+        write_document(home / ".gemini/tmp/project/chats/session-1.json", chat),
+    ]
+    others = [
+        session(cwd=f"{root}-two").write(claude / f"{dashed(root)}-two" / "b.jsonl"),
+        sub_agent("s1", "x").says("x").write(claude / dashed(root) / "agent-x.jsonl"),
+        codex(home, "elsewhere", home),
+    ]
+    for age, path in enumerate([*others, *ours]):
+        os.utime(path, (1000 - age, 1000 - age))
+    for path in ours:
+        assert latest(root) == path
+        path.unlink()
+
+
+def test_sessions_of_every_worktree_are_found_from_any_of_them(home, project, tmp_path):
+    tree = tmp_path / "tree"
+    project.git("worktree", "add", "-q", tree)
+    local(home, project.root, "main")
+    local(home, tree, "tree")
+    local(home, project.root / "src", "below")
+    local(home, tmp_path / "project-two", "neighbour")
+    codex(home, "removed", tmp_path / "gone", git={"commit_hash": project.git("rev-parse", "HEAD")})
+    codex(home, "foreign", tmp_path / "gone", git={"commit_hash": "a" * 40})
+    for top in (project.root, tree):
+        runs, warnings = past_sessions(top)
+        assert (set(calls(runs)), warnings) == ({"main", "tree", "below", "removed"}, [])
+
+
+def test_a_session_counts_once_however_many_files_hold_it(home, project):
+    first = local(home, project.root, "s1", calls=2)
+    shutil.copy(first, first.with_name("unused-fork.jsonl"))
+    work("s1", calls=3, cwd=str(project.root)).write(first.with_name("fork.jsonl"))
+    codex(home, "c1", project.root)
+    codex(home, "c1", project.root, folder="archived_sessions")
+    store(project, f"refs/heads/{BRANCH}", saved("aa/01/0/", "s1", 2, lines(work("s1", calls=2))))
+    runs, _ = past_sessions(project.root)
+    assert [run.agent for run in runs] == ["codex", "claude-code", "claude-code"]
+    assert sum(isinstance(step, Call) for run in runs for step in run.steps) == 3
+
+
+def test_checkpoints_of_both_layouts_give_each_sessions_newest_copy_and_first_commit(project):
+    first = project.commit("Export\n\nEntire-Checkpoint: aa01")
+    project.commit("More\n\nEntire-Checkpoint: 01J9ZZ")
+    store(
+        project,
+        f"refs/heads/{BRANCH}",
+        saved("aa/01/0/", "s1", 1, lines(work("s1"))) | saved("aa/01/1/", "s2", 2, lines(work("s2", day=2))),
+    )
+    child = lines(sub_agent("s1", "x").bash("ls"))
+    newer = saved("0/", "s1", 3, lines(work("s1", calls=3))) | {"tasks/t1/agent-x.jsonl": child}
+    store(project, "refs/entire/checkpoints/ZZ/01J9ZZ", newer)
+    seen = []
+    runs, warnings = past_sessions(project.root, progress=lambda *step: seen.append(step))
+    assert (calls(runs), warnings, seen) == ({"s1": 3, "s2": 1}, [], [(1, 3), (2, 3), (3, 3)])
+    assert [run.commit for run in runs] == [first, first]
+    assert [member.id for member in runs[0].family()] == ["s1", "x"]
+    assert project.git("show", runs[0].path) == lines(work("s1", calls=3)).strip()
+
+
+def test_a_plain_clone_reads_the_remote_branch_and_joins_chunks(project, tmp_path):
+    *head, last = lines(work("s1", calls=2)).splitlines()
+    files = saved("aa/01/0/", "s1", 1, "\n".join(head)) | {"aa/01/0/full.jsonl.001": last}
+    store(project, f"refs/heads/{BRANCH}", files)
+    project.git("clone", "-q", project.root, tmp_path / "clone")
+    (run,), warnings = past_sessions(tmp_path / "clone")
+    assert (run.path, run.lines, warnings) == (f"origin/{BRANCH}:aa/01/0/full.jsonl", len(head) + 1, [])
+
+
+def test_what_cannot_be_read_is_one_warning_and_an_older_copy_stands_in(home, project):
+    files = saved("aa/01/0/", "s1", 1, lines(work("s1"))) | saved("aa/02/0/", "s1", 2, None)
+    store(project, f"refs/heads/{BRANCH}", files | saved("aa/03/0/", "s2", 2, "not a transcript"))
+    local(home, project.root, "s3").write_text("damaged")
+    codex(home, "another-projects", home).write_text("damaged")
+    runs, (warning,) = past_sessions(project.root)
+    assert calls(runs) == {"s1": 1}
+    assert warning.startswith("could not read 3 transcripts")
+
+
+@pytest.mark.parametrize("left_out", ["blob:none", "tree:0"])
+def test_a_partial_clone_fetches_nothing(project, tmp_path, left_out):
+    store(project, f"refs/heads/{BRANCH}", saved("aa/01/0/", "s1", 1, lines(work("s1"))))
+    project.git("config", "uploadpack.allowFilter", "true")
+    clone = Project(tmp_path / "clone")
+    project.git("clone", "-q", f"--filter={left_out}", project.root.as_uri(), clone.root)
+    before = clone.git("count-objects", "-v")
+    runs, (warning,) = past_sessions(clone.root)
+    assert (runs, clone.git("count-objects", "-v")) == ([], before)
+    assert "not in this clone" in warning
+
+
+def test_since_goes_by_when_a_session_ended(home, project):
+    local(home, project.root, "early", day=1)
+    os.utime(local(home, project.root, "late", day=9), (4e9, 4e9))
+    files = saved("aa/01/0/", "old", 9, lines(work("old"))) | saved(
+        "aa/02/0/", "new", 8, lines(work("new", day=8))
+    )
+    store(project, f"refs/heads/{BRANCH}", files)
+    runs, _ = past_sessions(project.root, since=datetime(2026, 9, 5, tzinfo=UTC))
+    assert [run.id for run in runs] == ["new", "late"]
+
+
+def test_a_folder_outside_git_has_its_sessions_too(home, tmp_path):
+    local(home, tmp_path, "s1")
+    assert calls(past_sessions(tmp_path)[0]) == {"s1": 1}
+
+
+def test_sessions_in_a_database_are_read_as_their_export(home, project):
+    path = home / ".local/share/opencode/opencode.db"
+    path.parent.mkdir(parents=True)
+    call = {"type": "tool", "tool": "bash", "state": {"status": "completed", "input": {"command": "ls"}}}
+    with closing(sqlite3.connect(path)) as database, database:
+        database.executescript(
+            "CREATE TABLE session (id, parent_id, directory, time_updated);"
+            "CREATE TABLE message (id, session_id, time_created, data);"
+            "CREATE TABLE part (id, message_id, session_id, data);"
+        )
+        for name, parent, folder in (
+            ("ours", None, project.root),
+            ("child", "ours", project.root),
+            ("x", None, home),
+        ):
+            database.execute("INSERT INTO session VALUES (?, ?, ?, 1)", (name, parent, str(folder)))
+            database.execute("INSERT INTO message VALUES ('m', ?, 1, ?)", (name, '{"role": "assistant"}'))
+            database.execute("INSERT INTO part VALUES ('p', 'm', ?, ?)", (name, json.dumps(call)))
+    (run,), _ = past_sessions(project.root)
+    assert (run.path, calls(run.family())) == (f"{path}#ours", {"ours": 1, "child": 1})
+    path.write_text("damaged")
+    assert past_sessions(project.root) == (
+        [],
+        [f"could not read 1 transcript ({path}: file is not a database)"],
+    )
