@@ -1,21 +1,28 @@
 """Which fixes hold, by the evidence of later retros."""
 
-from collections.abc import Iterable, Sequence
+import shutil
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from retro_ledger.grouping.titles import title
 from retro_ledger.model import Entry, Retro
-from retro_ledger.problems.families import Family, distinct
+from retro_ledger.problems.groups import Group, distinct
 from retro_ledger.problems.harvest import Filters, Harvest, summarise
 from retro_ledger.problems.history import History, Landed
 from retro_ledger.problems.mark import SHALLOW
 from retro_ledger.problems.problems import Problems
 from retro_ledger.problems.ranking import age
 from retro_ledger.problems.reading import Progress, Reading
-from retro_ledger.system import git
+from retro_ledger.store import fixes as records
+from retro_ledger.text import one_line
 
 _WORST_FIRST = ("regressed", "reverted", "staged", "landed", "holding")
+#: Had a fix done nothing, no hit where three were expected would happen one time in twenty.
+_TELLING_HITS = 3
+#: A rate measured on a few retros is often 100%, which would make three retros enough.
+_TELLING_RETROS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +40,10 @@ class Fix:
     `after` counts retros whose checkout had the fix or, where git cannot tell, that came later. A hit
     by time alone, or a loose match, is `possibly_regressed`. `id` is None for a fix that was only
     marked by hand, and `proved` is None until it is verified.
+
+    `expected` is how many of the retros after would be hit at the rate before, and `too_early` says
+    that so few hits could be missing by chance. `edited` says that its lines have changed since it
+    landed, so that only `verify` can tell whether it works; it is then never called holding.
     """
 
     id: str | None
@@ -45,6 +56,9 @@ class Fix:
     after: Tally
     entries: tuple[str, ...]
     repo: str | None
+    expected: float = 0.0
+    too_early: bool = False
+    edited: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,36 +73,51 @@ def value(read: Reading, filters: Filters, top: int | None, progress: Progress |
     view = summarise(read, problems, filters, top)
     shown = {id(entry) for retro in view.retros for entry in retro.entries}
     fixes = []
-    for entries, families in _fixes(problems):
+    for entries, groups in _fixes(problems):
         if any(id(entry) in shown for entry in entries):
             retros = [retro for retro in read.retros if retro.repo == entries[0].repo]
-            fixes.append(_judge(problems.histories[entries[0].repo], retros, entries, families))
+            fixes.append(_judge(problems, retros, entries, groups))
     fixes.sort(key=lambda fix: (_WORST_FIRST.index(fix.state), -fix.before.hit, fix.title))
-    shallow = fixes and any(git.is_shallow(workspace.root) for workspace in read.workspaces.values())
-    return Value(view, tuple(fixes), (SHALLOW,) if shallow else ())
+    return Value(view, tuple(fixes), tuple(_warnings(read, problems)) if fixes else ())
 
 
-def _fixes(problems: Problems) -> Iterable[tuple[list[Entry], list[Family]]]:
-    """Each fix's entries, and the families that they belong to. One commit may fix several."""
-    found: dict[object, tuple[list[Entry], list[Family]]] = {}
-    for family in problems.families:
-        for entry in () if family.good_news else family.members:
+def _warnings(read: Reading, problems: Problems) -> Iterator[str]:
+    if not shutil.which("git"):
+        yield "git is not on the PATH, so fixes are judged by time alone"
+    if any(history.shallow for history in problems.histories.values()):
+        yield SHALLOW
+    for repo, history in problems.histories.items():
+        entries = (entry for entry in read.entries if entry.repo == repo)
+        yield from map(str, records.missing(read.workspaces[repo].root, entries))
+        yield from history.stuck()
+
+
+def _fixes(problems: Problems) -> Iterable[tuple[list[Entry], list[Group]]]:
+    """Each fix's entries, and the groups that it bears on. One commit may fix several."""
+    friction = [group for group in problems.groups if not group.good_news]
+    names: dict[Entry, object] = {}
+    own: dict[object, list[Entry]] = defaultdict(list)
+    for group in friction:
+        for entry in group.members:
             if entry.status == "encoded" or (entry.status == "suggested" and entry.resolved_by):
-                own, families = found.setdefault(
-                    (entry.repo, entry.fix or entry.resolved_by or family), ([], [])
-                )
-                own.append(entry)
-                families += [family] if family not in families[-1:] else []
-    return found.values()
+                names[entry] = entry.repo, entry.fix or entry.resolved_by or group
+                own[names[entry]].append(entry)
+    borne_on: dict[object, list[Group]] = defaultdict(list)
+    for group in friction if names else ():
+        entries = (*group.members, *problems.relapses.fixed_in(group))
+        for name in {names[entry] for entry in entries if entry in names}:
+            borne_on[name].append(group)
+    return [(entries, borne_on[name]) for name, entries in own.items()]
 
 
-def _judge(history: History, retros: Sequence[Retro], entries: list[Entry], families: list[Family]) -> Fix:
+def _judge(problems: Problems, retros: Sequence[Retro], entries: list[Entry], groups: list[Group]) -> Fix:
+    history = problems.histories[entries[0].repo]
     record = history.records.get(entries[0].fix or "")
-    sightings = (entry for family in families for entry in distinct(sorted(family.members, key=age)))
-    hit = {entry.retro_id for entry in sightings if entry.status != "dismissed"}
+    reports = (entry for group in groups for entry in distinct(sorted(group.members, key=age)))
+    hit = {entry.retro_id for entry in reports if entry.status != "dismissed"}
     staged = Fix(
         id=record.id if record else None,
-        title=record.title if record else title([entry.description for entry in entries]),
+        title=record.title if record else _title(entries, groups),
         state="staged",
         commit=None,
         proved=record.proof.result == "proved" if record and record.proof else None,
@@ -98,37 +127,55 @@ def _judge(history: History, retros: Sequence[Retro], entries: list[Entry], fami
         entries=tuple(entry.ref for entry in sorted(entries, key=age)),
         repo=entries[0].repo,
     )
-    if not (encoded := [entry for entry in entries if entry.status == "encoded"]):
+    encoded = [entry for entry in entries if entry.status == "encoded"]
+    if not encoded:
         return staged
     fix = history.landed(encoded)
-    found = [history.recurrences(fix, family) for family in families]
+    found = [problems.relapses.recurrences(fix, group) for group in groups]
     sure = {entry.retro_id for again in found for entry in again.sure}
     by_time = {entry.retro_id for again in found for entry in again.by_time}
     before, after = _sides(history, fix, retros)
     after |= sure | by_time
-    states = {"reverted": fix.reverted, "regressed": sure, "holding": after and not by_time}
+    before -= after
+    states = {
+        "reverted": fix.reverted,
+        "regressed": sure,
+        "holding": after and not by_time and fix.presence == "present",
+    }
     state = next((name for name, applies in states.items() if applies), "landed")
-    doubted = bool(by_time) or any(again.loose for again in found)
+    undecided = state in ("landed", "holding")
+    expected = len(after) * len(hit & before) / len(before)
     return replace(
         staged,
         state=state,
         commit=fix.commit,
-        possibly_regressed=doubted and state in ("landed", "holding"),
+        possibly_regressed=undecided and bool(by_time or any(again.loose for again in found)),
         before=Tally(len(hit & before), len(before)),
         after=Tally(len(sure | by_time), len(after)),
+        expected=round(expected, 1),
+        too_early=undecided and (expected < _TELLING_HITS or len(after) < _TELLING_RETROS),
+        edited=fix.presence == "changed",
     )
+
+
+def _title(entries: Sequence[Entry], groups: Sequence[Group]) -> str:
+    named = [group.naming.title for group in groups if group.naming and group.naming.title]
+    return one_line(named[0]) if named else title([entry.description for entry in entries])
 
 
 def _sides(history: History, fix: Landed, retros: Sequence[Retro]) -> tuple[set[str], set[str]]:
     """The retros before and after a fix. A later one from a checkout without it is in neither."""
-    own = {entry.retro_id for entry in fix.entries}
+    predates = history.predates(fix)
     # A commit's time is cut to the second, so it can seem to come before the fix was staged.
     cutoff = max(fix.at, fix.record.staged_at) if fix.record else fix.at
-    before, after = set(own), set()
+    before, after = set(), set()
     for retro in retros:
-        had = {history.had(fix, entry) for entry in retro.entries} or {None}
+        since = [entry for entry in retro.entries if not predates(entry)]
+        had = {history.had(fix, entry) for entry in since}
         later = _began(retro) > cutoff
-        if retro.id not in own and (True in had or (had == {None} and later)):
+        if retro.entries and not since:
+            before.add(retro.id)
+        elif True in had or (later and False not in had):
             after.add(retro.id)
         elif not later:
             before.add(retro.id)

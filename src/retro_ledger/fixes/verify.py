@@ -5,13 +5,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from retro_ledger.errors import InputError, RetroError
-from retro_ledger.problems import landing
+from retro_ledger.problems.history import History
 from retro_ledger.problems.refs import Refs
 from retro_ledger.redact import redact
 from retro_ledger.store import fixes, layout
 from retro_ledger.store.fixes import Proof, Record, Result
 from retro_ledger.system import files, git, patches, process
 from retro_ledger.workspace import Workspace
+
+_NO_HISTORY = (
+    "it is broken or has not landed, and without the history this checkout cannot tell which; "
+    "run `git fetch --unshallow`, or check out with `fetch-depth: 0`"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,59 +60,75 @@ def records_for(refs: Refs, names: Sequence[str]) -> list[Record]:
 def verify(
     workspace: Workspace, names: Sequence[str], *, landed: bool, dry_run: bool
 ) -> tuple[Verification, ...]:
+    git.require_usable(workspace.root)
     refs = Refs(workspace)
     history = refs.problems.history
-    if history.skipped and not names:
-        raise RetroError(f"a fix record cannot be read, so it cannot be verified: {history.skipped[0]}")
-    wanted = {
-        entry.fix for entry in refs.reading.entries if entry.status == ("encoded" if landed else "suggested")
-    }
-    if landed and workspace.top:
-        # A landed fix is checked even when its entries do not say so yet, or have been pruned.
-        given_up = {it.ref for it in refs.reading.entries if it.status not in ("suggested", "encoded")}
-        others = (
-            it for it in history.records.values() if it.id not in wanted and not given_up >= {*it.entries}
-        )
-        wanted |= {it.id for it in others if it.run and landing.find(workspace.top, it)}
+    unread = [*history.skipped, *fixes.missing(workspace.root, refs.reading.entries)]
+    if unread and not names:
+        raise RetroError(f"a fix cannot be read, so it cannot be verified: {unread[0]}")
+    staged = {entry.fix for entry in refs.reading.entries if entry.status == "suggested"}
+    in_force = _in_force(workspace, refs) if landed else {}
+    wanted = in_force if landed else staged
     records = (
         records_for(refs, names) if names else [it for it in history.records.values() if it.id in wanted]
     )
     results = []
     for record in records:
         planned = Verification(fix=record.id, title=record.title, commands=record.run, result="planned")
-        if reason := _obstacle(workspace, record, landed and record.id not in wanted):
+        reason = _obstacle(workspace, record, landed=landed)
+        if not reason and landed and record.id not in in_force:
+            reason = "it has not landed"
+        if reason:
             results.append(replace(planned, result="skipped", reason=reason))
         elif dry_run:
             results.append(planned)
         elif landed:
-            after = _run(workspace, record, workspace.root)
-            results.append(replace(planned, result="passed" if _passed(after) else "failed", after=after))
+            results.append(_rerun(workspace, record, planned, sure=in_force[record.id]))
         else:
-            results.append(_prove(workspace, record, planned))
+            results.append(_prove(workspace, history, record, planned))
     return tuple(results)
 
 
-def _obstacle(workspace: Workspace, record: Record, not_landed: bool) -> str | None:
-    if not record.patch:
+def _in_force(workspace: Workspace, refs: Refs) -> dict[str, bool]:
+    """The fixes that have landed or, as far as this clone can tell, may have; and whether that is sure.
+
+    A fix counts even when its entries do not say so yet, or have been pruned.
+    """
+    history, entries = refs.problems.history, refs.reading.entries
+    found = {entry.fix: True for entry in entries if entry.fix and entry.status == "encoded"}
+    given_up = {entry.ref for entry in entries if entry.status not in ("suggested", "encoded")}
+    for record in history.records.values():
+        if record.id in found or record.outside or not record.run or given_up >= set(record.entries):
+            continue
+        if history.find(record) or history.in_head(record):
+            found[record.id] = True
+        elif not workspace.top or (history.shallow and not history.base(record)):
+            found[record.id] = False
+    return found
+
+
+def _obstacle(workspace: Workspace, record: Record, *, landed: bool) -> str | None:
+    if record.outside:
         return "it is outside this repository; close it with `retro mark encoded`"
     if not record.run:
         return "it has no command to run; stage it with `retro encode --run CMD`"
-    if not_landed:
-        return "it has not landed"
-    return None if workspace.top else "this is not a git repository"
+    return None if workspace.top or landed else "this is not a git repository"
 
 
-def _prove(workspace: Workspace, record: Record, planned: Verification) -> Verification:
-    top, patch = workspace.top, record.patch
+def _rerun(workspace: Workspace, record: Record, planned: Verification, *, sure: bool) -> Verification:
+    after = _run(workspace, record, workspace.root)
+    if _passed(after):
+        return replace(planned, result="passed", after=after)
+    return replace(planned, result="failed", reason=None if sure else _NO_HISTORY, after=after)
+
+
+def _prove(workspace: Workspace, history: History, record: Record, planned: Verification) -> Verification:
+    top, patch = workspace.top, record.patch or ""
     assert top
-    assert patch
-    # On today's code where the patch fits, else where it was staged.
-    head = git.head(top)[0] or ""
-    commits = [*git.known_commits(top, [record.base or ""]).values()]
-    if landing.holds(top, record, head):
-        commits += [f"{commit}^" for commit in [landing.find(top, record)] if commit]
-    else:
-        commits.insert(0, head)
+    # On today's code where the patch fits, else where it was staged, else just before it landed.
+    head = None if history.in_head(record) else git.head(top)[0]
+    landing = history.find(record)
+    commits = filter(None, [head, history.base(record), landing and f"{landing}^"])
     commit = next((commit for commit in commits if patches.fits(top, commit, patch, record.targets)), None)
     if commit is None:
         reason = "its patch applies to no commit here; commit the files that it changes, or stage it again"
@@ -117,10 +138,13 @@ def _prove(workspace: Workspace, record: Record, planned: Verification) -> Verif
         with patches.worktree(top, commit) as folder:
             if patched:
                 patches.apply(folder, patch, "--index")
-            (start := folder / workspace.root.relative_to(top)).mkdir(parents=True, exist_ok=True)
+            start = folder / workspace.root.relative_to(top)
+            start.mkdir(parents=True, exist_ok=True)
             runs.append(_run(workspace, record, start))
     before, after = runs
-    result: Result = "failed" if not _passed(after) else "proves-nothing" if _passed(before) else "proved"
+    result: Result = "failed"
+    if _passed(after):
+        result = "proves-nothing" if _passed(before) else "proved"
     workspace.require_enabled()
     with files.locked(layout.writable(workspace.root, layout.BUFFERS)):
         proof = Proof(result, git.run(top, "rev-parse", commit).strip(), workspace.now())

@@ -2,18 +2,21 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cached_property
 
-from retro_ledger.grouping.grouping import closely_matches
 from retro_ledger.model import Entry, Notice
 from retro_ledger.problems import landing
-from retro_ledger.problems.families import Family, note
+from retro_ledger.problems.content.change import Change
+from retro_ledger.problems.content.lines import Presence
+from retro_ledger.problems.content.trail import Trail
 from retro_ledger.store import fixes
 from retro_ledger.store.fixes import Record
-from retro_ledger.system import git
+from retro_ledger.system import git, hunks, patches
+from retro_ledger.system.commits import Files, Graph
+from retro_ledger.system.hunks import FilePatch
 from retro_ledger.workspace import Workspace
 
 _PROSE = ("project-rule", "personal-rule", "skill-update", "new-skill", "lesson")
@@ -21,27 +24,21 @@ _PROSE = ("project-rule", "personal-rule", "skill-update", "new-skill", "lesson"
 
 @dataclass(frozen=True, slots=True)
 class Landed:
-    """A fix whose entries are encoded. Without a commit, `at` is the best time that the entries give."""
+    """A fix whose entries are encoded. Without a commit, `at` is the best time that the entries give.
+
+    `presence` is what HEAD has of it. `prose` says that it is only words, which nothing enforces.
+    """
 
     entries: tuple[Entry, ...]
     record: Record | None
     commit: str | None
     at: datetime
-    reverted: bool
+    presence: Presence
     prose: bool
 
-
-@dataclass(frozen=True, slots=True)
-class Recurrences:
-    """Entries that may show a fixed problem again.
-
-    `sure` ones match closely and had the fix. `by_time` ones match closely, but only their time says
-    that they had it. `loose` ones had it, and are grouped with the problem without matching closely.
-    """
-
-    sure: list[Entry]
-    by_time: list[Entry]
-    loose: list[Entry]
+    @property
+    def reverted(self) -> bool:
+        return self.presence == "absent"
 
 
 def by_fix(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
@@ -53,108 +50,221 @@ def by_fix(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
 
 
 class History:
-    def __init__(self, workspace: Workspace, entries: Sequence[Entry]) -> None:
+    """Git is asked late, and for all fixes at once. `also` names more commits that `had_at` may be given."""
+
+    def __init__(self, workspace: Workspace, entries: Sequence[Entry], also: Iterable[str] = ()) -> None:
         self._top = workspace.top
+        self._store = Files(workspace.top or workspace.root)
         self._entries = entries
-        self._descendants: dict[str, set[str]] = {}
+        self._also = also
+        self._found: dict[str, str | None] = {}
+        self._trails: dict[tuple[str, str | None], Trail] = {}
+        self._had: dict[tuple[Trail, str], bool] = {}
         self.skipped: list[Notice] = []
         self.records = fixes.read_all(workspace.root, self.skipped)
 
     @cached_property
+    def shallow(self) -> bool:
+        return bool(self._top and git.is_shallow(self._top))
+
+    def find(self, record: Record) -> str | None:
+        """The commit behind HEAD in which a fix landed, by its content."""
+        if record.id not in self._found and self._head and record.patch:
+            self._found[record.id] = landing.find(
+                self._store, record, self.base(record), shallow=self.shallow
+            )
+        return self._found.get(record.id)
+
+    def base(self, record: Record) -> str | None:
+        """The commit that a fix was staged on, if this clone has it."""
+        return self._commits.get(record.base or "")
+
+    def in_head(self, record: Record) -> bool:
+        """Whether HEAD has the fix word for word, which even a clone with no history can tell."""
+        parsed = hunks.parse(record.patch or "")
+        return bool(self._head and Change(self._store, parsed, self.base(record) or "").holds(self._head))
+
+    def unrecorded(self) -> dict[Entry, tuple[str, str]]:
+        """For each entry that does not name its landing, the fix that landed and its commit."""
+        found: dict[Entry, tuple[str, str]] = {}
+        for record, entries in self._waiting:
+            commit = self.find(record)
+            if commit and self._presence(commit, record) != "absent":
+                found |= dict.fromkeys(entries, (record.id, commit))
+        return found
+
+    def stuck(self) -> list[str]:
+        """A sentence for each staged fix that can no longer land as it is, with the ways out."""
+        said = []
+        for record, entries in self._waiting:
+            if (
+                not any(it.status == "suggested" and it.fix == record.id for it in entries)
+                or not record.patch
+            ):
+                continue
+            commit = self.find(record)
+            if commit and self._presence(commit, record) != "absent":
+                continue
+            if self._head and not patches.fits(self._store.top, self._head, record.patch, record.targets):
+                said.append(
+                    f"{record.id} has not landed, and its patch no longer applies. If it went in with edits, "
+                    f"run `retro mark encoded {record.id} --resolved-by COMMIT`; "
+                    f"if not, run `retro encode {record.id} --discard` and encode it again"
+                )
+        return said
+
+    def landed(self, entries: Sequence[Entry]) -> Landed:
+        """What is known of the one fix that resolved these encoded entries."""
+        record = self.records.get(entries[0].fix or "")
+        commit = self._landing(entries[0])
+        prose = bool(record and record.destination in _PROSE)
+        if not commit:
+            at = max(it.encoded_at or it.first_seen_at for it in entries)
+            return Landed(tuple(entries), record, None, at, "present", prose)
+        targets = record.targets if record else [patch.path for patch in self._diffs.get(commit, ())]
+        if targets and all(name.lower().endswith((".md", ".txt", ".rst")) for name in targets):
+            prose = True
+        at = self._graph.commits[commit].time
+        return Landed(tuple(entries), record, commit, at, self._presence(commit, record), prose)
+
+    def predates(self, fix: Landed) -> Callable[[Entry], bool]:
+        """A test for entries that tell of the time before a fix, whatever commit they were written at.
+
+        A session may make a fix first, and write down what it ran into afterwards.
+        """
+        retros = {entry.retro_id for entry in fix.entries}
+        sessions = {entry.session for entry in fix.entries if entry.session}
+        copies = {(entry.description, entry.first_seen_at) for entry in fix.entries}
+        made = min([fix.at, *(entry.encoded_at for entry in fix.entries if fix.commit and entry.encoded_at)])
+        return lambda entry: (
+            entry.retro_id in retros
+            or entry.session in sessions
+            or (entry.description, entry.first_seen_at) in copies
+            or self._session_starts.get(entry.session, entry.first_seen_at) < made
+        )
+
+    def had(self, fix: Landed, entry: Entry) -> bool | None:
+        """Whether the entry's checkout had the fix. None when git cannot tell."""
+        # A squashed branch's commits vanish from a fresh clone. Where it left the trunk is still known.
+        names = [entry.commit] if entry.commit and entry.commit in self._commits else entry.bases
+        answers = [self.had_at(fix, name, entry.first_seen_at) for name in names if name in self._commits]
+        return any(answers) if fix.commit and answers else None
+
+    def had_at(self, fix: Landed, name: str, time: datetime) -> bool | None:
+        """Whether a checkout of that commit, at that time, had the fix. None when git cannot tell."""
+        commit = self._commits.get(name)
+        if not (fix.commit and commit):
+            return None
+        trail = self._trail(fix.commit, fix.record)
+        if not self._graph.descends(commit, fix.commit):
+            # The fix's own branch, or a cherry-pick, holds it without descending from its commit.
+            return bool(fix.record and time > fix.record.staged_at and trail.change.holds(commit))
+        if (trail, commit) not in self._had:
+            self._had[trail, commit] = trail.at(commit) != "absent"
+        return self._had[trail, commit]
+
+    @cached_property
+    def _session_starts(self) -> dict[str | None, datetime]:
+        newest_first = sorted(self._entries, key=lambda entry: entry.first_seen_at, reverse=True)
+        return {entry.session: entry.first_seen_at for entry in newest_first if entry.session}
+
+    @cached_property
+    def _head(self) -> str | None:
+        return git.ask(self._top, "rev-parse", "--verify", "--quiet", "HEAD") if self._top else None
+
+    @cached_property
     def _commits(self) -> dict[str, str]:
-        """Every commit that an entry names and this clone has."""
-        names = (name for it in self._entries for name in (it.commit or "", *it.bases, *_hashes(it)))
-        return git.known_commits(self._top, names) if self._top else {}
+        """Every commit that an entry or a record names and this clone has."""
+        names = [name for it in self._entries for name in (it.commit or "", *it.bases, *_hashes(it))]
+        names += [record.base or "" for record in self.records.values()]
+        return git.known_commits(self._top, [*names, *self._also]) if self._top else {}
 
     @cached_property
     def _behind_head(self) -> set[str]:
         """Those of the commits that resolve entries which are in HEAD's history."""
-        named = {commit for entry in self._entries if entry.fix and (commit := self._recorded(entry))}
-        if not (self._top and named):
+        named = set(filter(None, (self._recorded(entry) for entry in self._entries if entry.fix)))
+        if not (self._head and named):
             return set()
-        ahead = git.ask(self._top, "rev-list", "--stdin", stdin="\n".join(["^HEAD", *named, ""]))
-        return named - set((ahead or "").split())
+        ahead = git.run(
+            self._store.top, "rev-list", "--stdin", stdin="\n".join([f"^{self._head}", *named, ""])
+        )
+        return named - set(ahead.split())
+
+    @cached_property
+    def _waiting(self) -> list[tuple[Record, list[Entry]]]:
+        """Each fix that HEAD may have, with those of its entries that do not name a landing."""
+        waiting = {
+            it.ref: it for it in self._entries if it.fix and (it.status == "suggested" or self._replaced(it))
+        }
+        found = []
+        for record in self.records.values():
+            # An entry points at its newest fix, but one staged for it earlier may be the one to land.
+            entries = [waiting[ref] for ref in record.entries if ref in waiting]
+            entries = [it for it in entries if it.status == "suggested" or it.fix == record.id]
+            if entries and self._touched(record):
+                found.append((record, entries))
+        return found
+
+    @cached_property
+    def _landings(self) -> set[str]:
+        recorded = (self._landing(entry) for entry in self._entries if entry.status == "encoded")
+        return set(filter(None, (*recorded, *(self.find(record) for record, _ in self._waiting))))
+
+    @cached_property
+    def _graph(self) -> Graph:
+        tips = {*self._commits.values(), *filter(None, [self._head])}
+        return Graph(self._store.top, sorted(self._landings), tips)
+
+    @cached_property
+    def _diffs(self) -> dict[str, list[FilePatch]]:
+        return landing.diffs(self._store.top, self._landings)
+
+    def _touched(self, record: Record) -> bool:
+        """Whether a fix's files may differ from those that it was staged on. If not, it is not in HEAD."""
+        base, find = self.base(record), self._store.find
+        return not (base and self._head) or any(
+            find(base, it) != find(self._head, it) for it in record.targets
+        )
 
     def _recorded(self, entry: Entry) -> str | None:
-        return next(filter(None, map(self._commits.get, _hashes(entry))), None)
+        return next((self._commits[name] for name in _hashes(entry) if name in self._commits), None)
 
     def _replaced(self, entry: Entry) -> bool:
         """Whether a landing was recorded on a branch whose commits a squash or rebase has since replaced."""
         recorded = entry.status == "encoded" and re.fullmatch(r"[0-9a-f]{40,64}", entry.resolved_by or "")
         return bool(recorded) and self._recorded(entry) not in self._behind_head
 
-    def unrecorded(self) -> dict[Entry, tuple[str, str]]:
-        """For each entry that does not name its landing, the fix that landed and its commit."""
-        waiting = {
-            it.ref: it for it in self._entries if it.fix and (it.status == "suggested" or self._replaced(it))
-        }
-        found: dict[Entry, tuple[str, str]] = {}
-        for record in self.records.values():
-            # An entry points at its newest fix, but one staged for it earlier may be the one to land.
-            entries = [waiting[ref] for ref in record.entries if ref in waiting]
-            entries = [it for it in entries if it.status == "suggested" or it.fix == record.id]
-            commit = landing.find(self._top, record) if self._top and entries else None
-            if self._top and commit and not landing.reverted(self._top, commit, record):
-                found |= dict.fromkeys(entries, (record.id, commit))
-        return found
+    def _landing(self, entry: Entry) -> str | None:
+        record = self.records.get(entry.fix or "")
+        commit = self._recorded(entry)
+        if record and (not commit or self._replaced(entry)):
+            return self.find(record) or commit
+        return commit
 
-    def landed(self, entries: Sequence[Entry]) -> Landed:
-        """What is known of the one fix that resolved these encoded entries."""
-        record = self.records.get(entries[0].fix or "")
-        commit = self._recorded(entries[0])
-        if self._top and record and (not commit or self._replaced(entries[0])):
-            commit = landing.find(self._top, record) or commit
-        prose = bool(record and record.destination in _PROSE)
-        if not (self._top and commit):
-            at = max(it.encoded_at or it.first_seen_at for it in entries)
-            return Landed(tuple(entries), record, None, at, reverted=False, prose=prose)
-        shown = git.run(self._top, "show", *git.PLAIN_LOG, "--format=%ct", "--name-only", "-z", commit)
-        time, *changed = (name.strip() for name in shown.split("\0") if name.strip())
-        targets = record.targets if record else changed
-        if targets and all(name.lower().endswith((".md", ".txt", ".rst")) for name in targets):
-            prose = True
-        at = datetime.fromtimestamp(int(time), UTC)
-        return Landed(tuple(entries), record, commit, at, landing.reverted(self._top, commit, record), prose)
+    def _presence(self, commit: str, record: Record | None) -> Presence:
+        """A fix on a branch that HEAD has not merged is not lost."""
+        if not (self._head and self._graph.descends(self._head, commit)):
+            return "present"
+        return self._trail(commit, record).at(self._head)
 
-    def had(self, fix: Landed, entry: Entry) -> bool | None:
-        """Whether the entry's checkout grew from the fix's commit. None when git cannot tell."""
-        # A squashed branch's commits vanish from a fresh clone. Where it left the trunk is still known.
-        names = [entry.commit] if entry.commit in self._commits else entry.bases
-        commits = [self._commits[name] for name in names if name in self._commits]
-        if not (self._top and fix.commit and commits):
-            return None
-        if fix.commit not in self._descendants:
-            tips = "".join(f"{commit}\n" for commit in (f"^{fix.commit}", *set(self._commits.values())))
-            listed = git.run(self._top, "rev-list", "--ancestry-path", "--stdin", stdin=tips)
-            self._descendants[fix.commit] = {fix.commit, *listed.split()}
-        return any(commit in self._descendants[fix.commit] for commit in commits)
+    def _trail(self, commit: str, record: Record | None) -> Trail:
+        key = commit, record.id if record else None
+        if key not in self._trails:
+            self._trails[key] = self._new_trail(commit, record)
+        return self._trails[key]
 
-    def recurrences(self, fix: Landed, family: Family) -> Recurrences:
-        own = set(fix.entries)
-        fixed = [entry for entry in family.members if entry in own]
-        notes = [note(entry) for entry in fixed]
-        keys = {entry.problem for entry in fixed} - {None}
-        seen = {(entry.description, entry.first_seen_at) for entry in fixed}
-        holding: dict[str, bool] = {}
-        found = Recurrences([], [], [])
-        for entry in family.members if fixed else ():
-            copy = (entry.description, entry.first_seen_at) in seen
-            if copy or entry.status == "dismissed" or entry.repo != fixed[0].repo:
-                continue
-            had = self.had(fix, entry)
-            if self._top and fix.commit and (commit := self._commits.get(entry.commit or "")):
-                if commit not in holding and had:
-                    holding[commit] = not landing.reverted(self._top, fix.commit, fix.record, commit)
-                # The fix's own branch, or a cherry-pick, holds it without descending from its commit.
-                elif commit not in holding and fix.record and entry.first_seen_at > fix.record.staged_at:
-                    holding[commit] = landing.holds(self._top, fix.record, commit)
-                had = holding.get(commit, False)
-            later = had or (had is None and entry.first_seen_at > fix.at)
-            if later and (entry.problem in keys or closely_matches(note(entry), notes)):
-                (found.sure if had else found.by_time).append(entry)
-            elif had:
-                found.loose.append(entry)
-        return found
+    def _new_trail(self, commit: str, record: Record | None) -> Trail:
+        """The record's patch if it landed as it was staged, or else what the commit changed."""
+        if record and record.patch:
+            before = self.base(record) or f"{commit}^"
+            change = Change(self._store, hunks.parse(record.patch), before, commit)
+            if change.holds(commit):
+                return Trail(change, self._graph, commit, rough=False)
+        # A commit without parents adds every file, which says nothing of a fix.
+        changed = self._diffs.get(commit, []) if self._graph.commits[commit].parents else []
+        if record:
+            changed = [patch for patch in changed if patch.path in record.targets]
+        return Trail(Change(self._store, changed, f"{commit}^", commit), self._graph, commit, rough=True)
 
 
 def _hashes(entry: Entry) -> list[str]:

@@ -1,105 +1,79 @@
-"""Ask git where a fix landed, and whether it was taken out again."""
+"""Find the commit that brought a fix in, and what that commit changed."""
 
 import re
-from collections.abc import Sequence
-from difflib import get_close_matches
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from retro_ledger.problems.content import lines
+from retro_ledger.problems.content.change import Change
 from retro_ledger.store.fixes import Record
 from retro_ledger.store.layout import HARNESS
-from retro_ledger.system import git, patches
+from retro_ledger.system import commits, git, hunks
+from retro_ledger.system.commits import Commit, Files
+from retro_ledger.system.hunks import FilePatch
 
 #: How far back to look, in commits that touch a fix's files, when the commit it was staged on is gone.
 _MAX_COMMITS = 200
 #: Their files are named for the fix, and a reviewer is expected to edit them before they land.
 _OWN_FILES = ("lesson", "new-skill")
-_LINES_FOLLOWED = 20
 
 
-def holds(top: Path, record: Record, commit: str) -> bool:
-    """Whether the files of a commit contain the fix."""
-    if not record.patch:
-        return False
-    if record.destination in _OWN_FILES and "\n--- a/" not in record.patch:
-        return bool(git.ask(top, "ls-tree", commit, "--", *record.targets))
-    return patches.contained(top, commit, record.patch, record.targets)
-
-
-def find(top: Path, record: Record) -> str | None:
+def find(store: Files, record: Record, base: str | None, *, shallow: bool) -> str | None:
     """The commit behind HEAD that brought the fix in, however it was merged.
 
-    Patch ids and trailers do not survive a squash, but the content does. A fix that was edited on
-    the way is known by a message that names it or one of its entries.
+    `base` is the commit that the fix was staged on, if this clone has it. Patch ids and trailers do not
+    survive a squash, but the content does. A fix that was edited on the way is known by a message that
+    names it or one of its entries.
     """
-    if not record.patch:
-        return None
-    since = [f"^{commit}" for commit in git.known_commits(top, [record.base or ""]).values()]
-    limit = [] if since else [f"--max-count={_MAX_COMMITS}"]
-    shallow = git.is_shallow(top)
-    for commit, parents, message in _log(top, *limit, "HEAD", *since, "--", *record.targets):
+    patches = hunks.parse(record.patch or "")
+    since = [f"^{base}"] if base else [f"--max-count={_MAX_COMMITS}"]
+    for commit in commits.log(store.top, "HEAD", *since, "--", *record.targets) if patches else ():
         # The edge of a shallow clone looks as if it had added every file.
-        if (shallow and not parents) or "This reverts commit" in message:
+        if (shallow and not commit.parents) or "This reverts commit" in commit.message:
             continue
-        named = any(name in message for name in (record.id, *record.entries))
-        if not (holds(top, record, commit) or (named and not _absent(top, record, commit, f"{commit}^"))):
-            continue
-        if not any(holds(top, record, parent) for parent in parents):
-            return commit
+        change = Change(store, patches, base or f"{commit.id}^")
+        if _brings(change, record, patches, commit):
+            return commit.id
     return None
 
 
-def reverted(top: Path, commit: str, record: Record | None, tip: str = "HEAD") -> bool:
-    """Whether `tip` has lost a fix that landed in `commit`. One that was reworded or moved is not lost."""
-    if not git.is_ancestor(top, commit, tip):
+def _brings(change: Change, record: Record, patches: list[FilePatch], commit: Commit) -> bool:
+    if any(map(change.holds, commit.parents)):
         return False
-    if record and record.patch:
-        if not git.ask(top, "diff", "--name-only", commit, tip, "--", *record.targets) or holds(
-            top, record, tip
-        ):
-            return False
-        if holds(top, record, commit):
-            return not _survives(top, record, tip, f"{commit}^")
-    return _undone(top, commit, tip)
+    if change.holds(commit.id):
+        return True
+    before = f"{commit.id}^"
+    if record.destination in _OWN_FILES and all(patch.created for patch in patches):
+        return all(change.version(commit.id))
+    edits = list(_edits(change, before, commit.id))
+    if any(name in commit.message for name in (record.id, *record.entries)):
+        return any(new for _, new in edits) or "changed" in change.checked(commit.id)
+    # Two fixes of one line are merged by hand into a line that neither patch has.
+    whole = bool(edits) and all(kept for kept, _ in edits)
+    return whole and all(rating == "present" for rating in change.checked(commit.id))
 
 
-def _absent(top: Path, record: Record, commit: str, before: str) -> bool:
-    """Whether the patch is still to be applied, with nothing like it in its place."""
-    untouched = patches.fits(top, commit, record.patch or "", record.targets)
-    return untouched and not _survives(top, record, commit, before)
+def _edits(change: Change, before: str, commit: str) -> Iterator[tuple[bool, bool]]:
+    """For each added line: whether the commit has its words, and whether it brings anything like it."""
+    for line in change.added:
+        arrivals = change.arrivals(before, commit, line.path)
+        edited = lines.successor(line.text, arrivals, arrivals)
+        merged = bool(edited and line.replaced and lines.keeps_words(line.replaced, line.text, edited))
+        yield merged or line.text in change.lines(commit, line.path), edited is not None
 
 
-def _survives(top: Path, record: Record, commit: str, before: str) -> bool:
-    """Whether most lines that the fix adds have their like among those added since `before`."""
-    wanted = _added(record.patch or "")[:_LINES_FOLLOWED]
-    if not wanted:
-        return not patches.fits(top, commit, record.patch or "", record.targets)
-    diff = ("diff", "--no-color", "--no-ext-diff", "--no-renames", "--unified=0", before, commit)
-    gone = set(record.targets) - set(
-        (git.ask(top, "ls-tree", "-z", "--name-only", commit, "--", *record.targets) or "").split("\0")
+def diffs(top: Path, landings: Collection[str]) -> dict[str, list[FilePatch]]:
+    """What each commit changed against its first parent, outside the ledger."""
+    options = (
+        *("--no-walk", "--stdin", "--format=%x00%H", "--patch", "-m", "--first-parent", "--unified=1"),
+        *("--full-history", "--no-follow", "--root", *git.PLAIN_DIFF),
     )
-    # A file that is gone may have been renamed, so then the lines are looked for in any new file.
-    new_files = git.ask(top, *diff, "--diff-filter=A", "--name-only", "-z") if gone else ""
-    places = [name for name in (new_files or "").split("\0") if name and f"{HARNESS}/" not in name][:200]
-    present = _added(git.ask(top, *diff, "--", *record.targets, *places) or "")
-    exact = set(present)
-    alike = sum(line in exact or bool(get_close_matches(line, present[:2000], 1, 0.7)) for line in wanted)
-    return 2 * alike >= len(wanted)
-
-
-def _added(patch: str) -> list[str]:
-    return [
-        line.strip()[:200] for line in re.findall(r"(?m)^\+(?!\+\+ )(.*)", patch) if re.search(r"\w", line)
-    ]
-
-
-def _undone(top: Path, commit: str, tip: str) -> bool:
-    reverts = _log(top, "--fixed-strings", f"--grep=This reverts commit {commit[:7]}", f"{commit}..{tip}")
-    return any(not _undone(top, revert, tip) for revert, _, _ in reverts)
-
-
-def _log(top: Path, *args: str) -> list[tuple[str, Sequence[str], str]]:
-    """Commits, oldest first, with their parents and messages."""
-    options = ("--no-follow", "--topo-order", "--reverse", "-z", "--format=%H %P%n%B")
-    listed = git.ask(top, "log", *git.PLAIN_LOG, *options, *args) or ""
-    rows = (row.partition("\n") for row in listed.split("\0") if row)
-    return [(ids.split()[0], ids.split()[1:], message) for ids, _, message in rows]
+    printed = git.run(
+        top,
+        *("-c", "core.bigFileThreshold=1m", "log", *git.PLAIN_LOG, *options),
+        *("--", ".", f":(exclude)*{HARNESS}/*"),
+        stdin="".join(f"{commit}\n" for commit in landings),
+        env={"GIT_LITERAL_PATHSPECS": "0"},
+    )
+    parts = re.split(r"(?m)^\0([0-9a-f]{40,64})$", printed)
+    return {commit: hunks.parse(patch) for commit, patch in zip(parts[1::2], parts[2::2], strict=True)}

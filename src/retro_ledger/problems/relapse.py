@@ -1,12 +1,16 @@
 """Whether a fixed problem has come back."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
+from retro_ledger.failures.causes import Cause
 from retro_ledger.model import Entry
-from retro_ledger.problems.families import Family
-from retro_ledger.problems.history import History, by_fix
+from retro_ledger.problems import matching
+from retro_ledger.problems.groups import Group, groups
+from retro_ledger.problems.history import History, Landed, by_fix
 from retro_ledger.problems.ranking import age
 
 
@@ -34,32 +38,114 @@ class Relapse:
     fix: FailedFix | None = None
 
 
-class Relapses:
-    """Judges the families of one reading, each once."""
+@dataclass(frozen=True, slots=True)
+class Recurrences:
+    """Entries that may show a fixed problem again.
 
-    def __init__(self, entries: Sequence[Entry], histories: Mapping[str | None, History]) -> None:
+    `sure` ones are the problem, and had the fix. `by_time` ones are the problem, but only their time
+    says that they had it. `loose` ones had it, and are only grouped with the problem.
+    """
+
+    sure: list[Entry]
+    by_time: list[Entry]
+    loose: list[Entry]
+
+
+class Relapses:
+    """Judges the groups of one reading, each once. `grouped` gives them all, and is called late."""
+
+    def __init__(
+        self,
+        entries: Sequence[Entry],
+        histories: Mapping[str | None, History],
+        grouped: Callable[[], Sequence[Group]] | None = None,
+    ) -> None:
         self._entries = entries
         self._histories = histories
-        self._judged: dict[Family, Relapse] = {}
+        self._grouped = grouped or (lambda: groups(entries))
+        self._judged: dict[Group, Relapse] = {}
 
-    def of(self, family: Family) -> Relapse:
-        if family not in self._judged:
-            repos = {entry.repo for entry in family.members if entry.status == "encoded"}
-            found = (self._judge(family, repo) for repo in repos)
-            self._judged[family] = max(found, key=lambda it: (it.sure, it.possible), default=Relapse())
-        return self._judged[family]
+    def of(self, group: Group) -> Relapse:
+        if group not in self._judged:
+            fixed = [] if group.good_news else self.fixed_in(group)
+            found = (self._judge(group, fixed, repo) for repo in dict.fromkeys(it.repo for it in fixed))
+            self._judged[group] = max(found, key=lambda it: (it.sure, it.possible), default=Relapse())
+        return self._judged[group]
 
-    def _judge(self, family: Family, repo: str | None) -> Relapse:
-        members, history = [entry for entry in family.members if entry.repo == repo], self._histories[repo]
-        if family.good_news or not any(entry.status == "open" for entry in members):
+    def fixed_in(self, group: Group) -> list[Entry]:
+        """The group's encoded entries, and those of other groups that have the cause of one of its own."""
+        own = [entry for entry in group.members if entry.status == "encoded"]
+        return list(
+            dict.fromkeys([*own, *(it for entry in group.members for it in self._twins.get(entry, ()))])
+        )
+
+    def recurrences(self, fix: Landed, group: Group) -> Recurrences:
+        own = set(fix.entries)
+        history = self._histories[fix.entries[0].repo]
+        fixed = [entry for entry in group.members if entry in own]
+        predates = history.predates(fix)
+        had: dict[Entry, bool | None] = {}
+        earlier = []
+        for entry in group.members:
+            if entry in own or entry.repo != fix.entries[0].repo or entry.status == "dismissed":
+                continue
+            if predates(entry):
+                earlier.append(entry)
+            elif fixed or own.intersection(self._twins.get(entry, ())):
+                had[entry] = history.had(fix, entry)
+        later = [entry for entry in had if had[entry] is not False]
+        same = {entry for entry in later if own.intersection(self._twins.get(entry, ()))}
+        if fixed and later:
+            same.update(self._matcher.sure(later, fixed, earlier))
+        return Recurrences(
+            sure=[entry for entry in later if entry in same and had[entry]],
+            by_time=[entry for entry in later if entry in same and not had[entry]],
+            loose=[entry for entry in later if entry not in same and had[entry]],
+        )
+
+    @cached_property
+    def _matcher(self) -> matching.Matcher:
+        return matching.Matcher(self._grouped())
+
+    @cached_property
+    def _twins(self) -> dict[Entry, list[Entry]]:
+        """For an entry with a cause, the encoded entries that have or tell of it, however they are grouped.
+
+        A person's key sets an entry apart from those with another key.
+        """
+        encoded = [entry for entry in self._entries if entry.status == "encoded"]
+        if not encoded:
+            return {}
+        by_key: dict[str, list[Entry]] = defaultdict(list)
+        for entry in encoded:
+            found = matching.cause(entry)
+            by_key[found.key if found else ""].append(entry)
+        told: dict[Cause, list[Entry]] = {}
+        twins = {}
+        for entry in self._entries:
+            found = matching.cause(entry) if entry.status != "encoded" else None
+            if found:
+                found = found._replace(line="", command=None)
+                if found not in told:
+                    told[found] = [
+                        *by_key[found.key],
+                        *(it for it in by_key[""] if matching.tells_of(it, found)),
+                    ]
+                twins[entry] = [
+                    it for it in told[found] if entry.problem in (None, it.problem) or entry.finding
+                ]
+        return twins
+
+    def _judge(self, group: Group, fixed: Sequence[Entry], repo: str | None) -> Relapse:
+        if not any(entry.status == "open" and entry.repo == repo for entry in group.members):
             return Relapse()
-        encoded = [entry for entry in members if entry.status == "encoded"]
-        # An entry from before the newest fix says nothing against it, whatever became of older fixes.
-        standing = [fix for fix in map(history.landed, by_fix(encoded).values()) if not fix.reverted]
+        fixes = by_fix(entry for entry in fixed if entry.repo == repo).values()
+        standing = [fix for fix in map(self._histories[repo].landed, fixes) if not fix.reverted]
         if not standing:
             return Relapse()
+        # An entry from before the newest fix says nothing against it, whatever became of older fixes.
         fix = max(standing, key=lambda fix: (fix.at, max(map(age, fix.entries))))
-        again = history.recurrences(fix, family)
+        again = self.recurrences(fix, group)
         sure = any(entry.status == "open" for entry in again.sure)
         possible = any(entry.status == "open" for entry in (*again.by_time, *again.loose))
         if not (sure or possible):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -26,6 +27,10 @@ OLDEST_VERSION = (2, 30)
 
 #: For `log` and `show`, whose output the user's settings would otherwise change.
 PLAIN_LOG = ("--no-show-signature", "--encoding=UTF-8")
+PLAIN_DIFF = (
+    *("--no-color", "--no-ext-diff", "--no-textconv", "--no-relative", "--no-renames"),
+    *("--submodule=short", "--src-prefix=a/", "--dst-prefix=b/"),
+)
 
 
 class GitError(RetroError):
@@ -33,7 +38,7 @@ class GitError(RetroError):
 
 
 class UnusableError(GitError):
-    """Git is missing or too old, or it refuses the repository, as it does one that another user owns."""
+    """Git is too old, or it refuses the repository, as it does one that another user owns."""
 
 
 def environment() -> dict[str, str]:
@@ -54,8 +59,7 @@ def start(folder: Path, *args: str, env: Mapping[str, str] | None = None) -> sub
             env={**kept, "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", **(env or {})},
         )
     except OSError as error:
-        kind = UnusableError if _in_repository(folder) else GitError
-        raise kind(f"cannot run git in {folder}: {error.strerror}") from None
+        raise GitError(f"cannot run git in {folder}: {error.strerror}") from None
 
 
 def _finish(child: subprocess.Popen[bytes], stdin: str = "") -> tuple[str, str]:
@@ -87,7 +91,7 @@ def run(folder: Path, *args: str, stdin: str = "", env: Mapping[str, str] | None
 def ask(folder: Path, *args: str, stdin: str = "", env: Mapping[str, str] | None = None) -> str | None:
     """Git's trimmed answer to a question that may have none, such as HEAD outside a repository.
 
-    A git that cannot be used has not answered, so that still raises `UnusableError`.
+    A ledger can be read without git. One that refuses the repository still raises `UnusableError`.
     """
     try:
         return run(folder, *args, stdin=stdin, env=env).strip()
@@ -101,6 +105,8 @@ def require_usable(folder: Path) -> None:
     """Raise `UnusableError` if the folder is in a repository that git cannot or will not work in."""
     if not _in_repository(folder):
         return
+    if not shutil.which("git"):
+        raise UnusableError("git is not installed, or not on the PATH")
     found = re.search(r"(\d+)\.(\d+)", _finish(start(folder, "--version"))[0])
     if found and (int(found[1]), int(found[2])) < OLDEST_VERSION:
         oldest = ".".join(map(str, OLDEST_VERSION))
@@ -157,10 +163,6 @@ def known_commits(folder: Path, names: Iterable[str]) -> dict[str, str]:
     return {
         name: answer for name, answer in zip(asked, answers.splitlines(), strict=False) if " " not in answer
     }
-
-
-def is_ancestor(folder: Path, older: str, newer: str) -> bool:
-    return ask(folder, "merge-base", "--is-ancestor", older, newer) is not None
 
 
 def is_shallow(folder: Path) -> bool:

@@ -14,8 +14,13 @@ from retro_ledger.errors import InputError
 from retro_ledger.system import files, git
 
 _DIFF = (
-    *("-c", "diff.suppressBlankEmpty=false", "diff", "--cached", "--binary", "--unified=3", "--no-renames"),
-    *("--no-color", "--no-ext-diff", "--no-textconv", "--no-relative", "--src-prefix=a/", "--dst-prefix=b/"),
+    "-c",
+    "diff.suppressBlankEmpty=false",
+    "diff",
+    "--cached",
+    "--binary",
+    "--unified=3",
+    *git.PLAIN_DIFF,
 )
 _APPLY = ("apply", "--whitespace=nowarn")
 # The user's own settings, such as line-end conversion, must not touch the copies that we compare.
@@ -105,26 +110,16 @@ def apply(top: Path, patch: str, *options: str) -> None:
 
 def fits(top: Path, commit: str, patch: str, names: Sequence[str]) -> bool:
     """Whether the patch applies to a commit."""
-    return _check(top, commit, patch, names, ())
-
-
-def contained(top: Path, commit: str, patch: str, names: Sequence[str]) -> bool:
-    """Whether a commit has the patch's change. All but the nearest lines around it may differ."""
-    return _check(top, commit, patch, names, ("-R",)) or (
-        _check(top, commit, patch, names, ("-R", "-C1")) and not fits(top, commit, patch, names)
-    )
-
-
-def _check(top: Path, commit: str, patch: str, names: Sequence[str], options: Sequence[str]) -> bool:
-    if (listed := git.ask(top, "ls-tree", "-r", "-z", commit, "--", *names)) is None:
+    listed = git.ask(top, "ls-tree", "-r", "-z", commit, "--", *names)
+    if listed is None:
         return False
     # Git only warns when a file's mode is not the one that a patch expects.
-    expected = Counter(re.findall(rf"(?m)^{'new' if '-R' in options else 'old'} mode (\d+)$", patch))
+    expected = Counter(re.findall(r"(?m)^old mode (\d+)$", patch))
     if not expected <= Counter(row[:6] for row in listed.split("\0")):
         return False
     with _index() as env:
         git.run(top, "update-index", "-z", "--index-info", stdin=listed, env=env)
-        return git.ask(top, *_APPLY, "--check", "--cached", *options, stdin=patch, env=env) is not None
+        return git.ask(top, *_APPLY, "--check", "--cached", stdin=patch, env=env) is not None
 
 
 def as_stored(top: Path, name: str, text: str) -> str:

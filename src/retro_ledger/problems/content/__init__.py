@@ -1,0 +1,1 @@
+"""Whether a commit's files still hold a fix."""

@@ -1,0 +1,168 @@
+"""A patch as the things that are true of a commit which holds it."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from retro_ledger.problems.content import lines
+from retro_ledger.problems.content.lines import Presence
+from retro_ledger.system import files
+from retro_ledger.system.commits import Blob, Files
+from retro_ledger.system.hunks import Edit, FilePatch
+
+#: How many lines of each file, and how many files, speak for a large patch.
+_MAX_LINES = 40
+_MAX_FILES = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Added:
+    """A line that its file did not have before the fix. `replaced` is the line that it is an edit of."""
+
+    path: str
+    text: str
+    replaced: str | None
+
+
+class Change:
+    """Most of a fix is `added` lines, which can be followed as they are edited and moved.
+
+    The rest are checks: of a deletion, a mode, a binary file, or a line that the file already had
+    elsewhere. `before` is a commit without the patch, and `landing` the one that brought it in.
+    """
+
+    def __init__(self, store: Files, patches: Sequence[FilePatch], before: str, landing: str = "") -> None:
+        self.store = store
+        self._before = before
+        self._landing = landing
+        self._lines: dict[tuple[str, Blob | None], list[str]] = {}
+        self._ratings: dict[object, list[Presence]] = {}
+        self._held: dict[object, bool] = {}
+        patches = patches[:_MAX_FILES]
+        self.paths = [patch.path for patch in patches]
+        # Indentation counts only where it is all that the fix changed, as with a Makefile's tabs.
+        self._spaced = {patch.path for patch in patches if _only_spacing(patch)}
+        self.added: list[Added] = []
+        self._checks: list[Callable[[str], Presence]] = []
+        for patch in patches:
+            self._describe(patch)
+
+    def holds(self, commit: str) -> bool:
+        """Whether a commit has all of the fix, word for word."""
+        version = self.version(commit)
+        if version not in self._held:
+            there = (line.text in self.lines(commit, line.path) for line in self.added)
+            checked = all(rating == "present" for rating in self.checked(commit))
+            self._held[version] = bool(self.added or self._checks) and all(there) and checked
+        return self._held[version]
+
+    def checked(self, commit: str) -> list[Presence]:
+        version = self.version(commit)
+        if version not in self._ratings:
+            self._ratings[version] = [check(commit) for check in self._checks]
+        return self._ratings[version]
+
+    def version(self, commit: str) -> tuple[Blob | None, ...]:
+        """Equal for two commits in which the fix's files are the same."""
+        return tuple(self.store.find(commit, path) for path in self.paths)
+
+    def lines(self, commit: str, path: str) -> list[str]:
+        """A file's lines that are not blank, and have not been put in a block comment since the landing."""
+        blob = self.store.find(commit, path)
+        if (path, blob) not in self._lines:
+            text = self.store.text(blob)
+            found = self._tidy(path, text.split("\n"))
+            if (
+                self._landing
+                and blob != self.store.find(self._landing, path)
+                and re.search(r"<!--|/\*", text)
+            ):
+                landed = self.lines(self._landing, path)
+                spared = {landed[index] for index in lines.in_block_comments(landed)}
+                hidden = lines.in_block_comments(found)
+                found = [line for index, line in enumerate(found) if index not in hidden or line in spared]
+            self._lines[path, blob] = found
+        return self._lines[path, blob]
+
+    def arrivals(self, older: str, newer: str, path: str) -> list[str]:
+        """The lines that a file has in one commit, and had not in an older one."""
+        known = set(self.lines(older, path))
+        return [line for line in self.lines(newer, path) if line not in known]
+
+    def _tidy(self, path: str, raw: Iterable[str]) -> list[str]:
+        ends = "\r" if path in self._spaced else None
+        tidied = (line.removeprefix(files.BOM).strip(ends) for line in raw)
+        return [line for line in tidied if line.strip()]
+
+    def _describe(self, patch: FilePatch) -> None:
+        path = patch.path
+        known = set() if patch.created else set(self.lines(self._before, path))
+        edits = [
+            Edit(*(tuple(self._tidy(path, part)) for part in (it.above, it.removed, it.added, it.below)))
+            for it in patch.edits
+        ]
+        every_added = {line for edit in edits for line in edit.added}
+        telling = _telling(every_added - known) if _has_code(every_added - known) else _telling(every_added)
+        added: list[Added] = []
+        checks: list[Callable[[str], Presence]] = []
+        for edit in () if patch.deleted else edits[:_MAX_LINES]:
+            new = [line for line in edit.added if line in telling and line not in known][:_MAX_LINES]
+            gone = [line for line in edit.removed if line not in every_added][:_MAX_LINES]
+            if new:
+                added += [Added(path, line, lines.successor(line, gone, gone)) for line in new]
+            elif telling & set(edit.added):
+                checks.append(partial(self._stands_in_place, path, edit))
+            elif gone:
+                checks.append(partial(self._is_removed, path, gone))
+        if patch.mode:
+            checks.append(partial(self._has_mode, path, patch.mode))
+        if patch.ids and not (added or checks):
+            checks.append(partial(self._has_id, path, *patch.ids))
+        self.added += added[:_MAX_LINES]
+        self._checks += checks
+
+    def _stands_in_place(self, path: str, edit: Edit, commit: str) -> Presence:
+        """Lines that the file has elsewhere too are known by their neighbours."""
+        now, before = self.lines(commit, path), self.lines(self._before, path)
+        above, below = edit.above[-1:], edit.below[:1]
+        for run in ((*above, *edit.added, *below), (*above, *edit.added), (*edit.added, *below)):
+            if len(run) > len(edit.added) and _occurrences(run, now) > _occurrences(run, before):
+                return "present"
+        return "changed" if _occurrences(edit.added, now) > _occurrences(edit.added, before) else "absent"
+
+    def _is_removed(self, path: str, removed: Sequence[str], commit: str) -> Presence:
+        now, before = self.lines(commit, path), self.lines(self._before, path)
+        back = {now.count(line) >= max(1, before.count(line)) for line in _telling(set(removed))}
+        return lines.overall(["absent" if it else "present" for it in back])
+
+    def _has_mode(self, path: str, mode: str, commit: str) -> Presence:
+        blob = self.store.find(commit, path)
+        if blob is None:
+            return "changed"
+        return "present" if blob.mode == mode else "absent"
+
+    def _has_id(self, path: str, old: str, new: str, commit: str) -> Presence:
+        """A patch gives a file that does not exist an id of zeros."""
+        blob = self.store.find(commit, path)
+        found = blob.id if blob else "0" * 64
+        if found.startswith(new):
+            return "present"
+        return "absent" if found.startswith(old) else "changed"
+
+
+def _telling(found: set[str]) -> set[str]:
+    """Comments, headings and lone brackets count only when there is nothing else."""
+    return {line for line in found if _has_code([line])} or found
+
+
+def _has_code(found: Iterable[str]) -> bool:
+    return any(re.search(r"\w", line) and not lines.comment_mark(line) for line in found)
+
+
+def _only_spacing(patch: FilePatch) -> bool:
+    return all(" ".join(it.removed).split() == " ".join(it.added).split() for it in patch.edits)
+
+
+def _occurrences(run: Sequence[str], found: Sequence[str]) -> int:
+    return "".join(f"\n{line}\n" for line in found).count("".join(f"\n{line}\n" for line in run))

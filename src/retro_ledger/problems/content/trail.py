@@ -1,0 +1,140 @@
+"""Follow a fix from its landing through the commits that edit, move or delete its lines."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from retro_ledger.problems.content import lines
+from retro_ledger.problems.content.change import Added, Change
+from retro_ledger.problems.content.lines import Presence
+from retro_ledger.store.layout import HARNESS
+from retro_ledger.system import git
+from retro_ledger.system.commits import Graph
+
+#: How many of a commit's new lines, and how many other files, are looked at for a line that left.
+_MAX_ARRIVALS = 2000
+_MAX_HOMES = 20
+
+
+@dataclass(frozen=True, slots=True)
+class _Place:
+    """Where an added line is by now, and how it reads."""
+
+    path: str
+    text: str
+    presence: Presence = "present"
+
+
+class Trail:
+    """Only the commit in which a line left can replace it, so a look-alike from another time never does.
+
+    A `rough` change is a whole commit's diff, of which the fix is an unknown part. It is present
+    until all of it is gone.
+    """
+
+    def __init__(self, change: Change, graph: Graph, landing: str, *, rough: bool) -> None:
+        self.change = change
+        self._graph = graph
+        self._landing = landing
+        self._rough = rough
+        self._whole = tuple(_Place(line.path, line.text) for line in change.added)
+        self._places = {landing: self._whole}
+
+    def at(self, commit: str) -> Presence:
+        """What is left of the fix in a commit that descends from its landing."""
+        change = self.change
+        if change.holds(commit):
+            return "present"
+        undone = self._graph.reverted(self._landing, commit)
+        if self._rough and (undone or any(it.text in change.lines(commit, it.path) for it in change.added)):
+            return "absent" if undone else "present"
+        parts = [*(place.presence for place in self._follow(commit)), *change.checked(commit)]
+        presence = lines.overall(parts)
+        if presence != "changed":
+            return presence
+        if undone:
+            return "absent"
+        return "present" if self._rough else "changed"
+
+    def _follow(self, tip: str) -> Sequence[_Place]:
+        """Go back to where the fix was last whole or known, and from there forward."""
+        steps = []
+        commit = tip
+        while commit not in self._places:
+            if self.change.holds(commit):
+                self._places[commit] = self._whole
+                break
+            parents = self._graph.commits[commit].parents
+            parent = next(it for it in parents if self._graph.descends(it, self._landing))
+            steps.append((parent, commit))
+            commit = parent
+        for parent, commit in reversed(steps):
+            self._places[commit] = self._step(parent, commit)
+        return self._places[tip]
+
+    def _step(self, parent: str, commit: str) -> tuple[_Place, ...]:
+        change, places = self.change, self._places[parent]
+        paths = {*change.paths, *(place.path for place in places)}
+        if all(change.store.find(parent, path) == change.store.find(commit, path) for path in paths):
+            return places
+        left = [
+            it for it in places if it.presence != "absent" and it.text not in change.lines(commit, it.path)
+        ]
+        renamed = self._renamed(parent, commit, left)
+        edited = {it: self._edited(it, parent, commit, renamed.get(it.path, it.path)) for it in left}
+        homes = self._homes(commit, [place.text for place in left if edited[place] is None])
+        found = []
+        for line, place in zip(change.added, places, strict=True):
+            if line.text in change.lines(commit, line.path):
+                found.append(_Place(line.path, line.text))
+            elif place not in left:
+                found.append(place)
+            else:
+                path = renamed.get(place.path, place.path)
+                found.append(
+                    _rated(line, place, path, edited[place]) or self._moved(place, parent, commit, homes)
+                )
+        return tuple(found)
+
+    def _edited(self, place: _Place, parent: str, commit: str, path: str) -> str | None:
+        """The line that an edit has made of this one."""
+        before, after = self.change.lines(parent, place.path), self.change.lines(commit, path)
+        if place.text in after:
+            return place.text
+        known = set(before)
+        arrivals = [line for line in after if line not in known][:_MAX_ARRIVALS]
+        above = dict(zip(before, ["", *before], strict=False)).get(place.text)
+        in_its_place = [line for line, over in zip(after, ["", *after], strict=False) if over == above]
+        return lines.successor(place.text, arrivals, in_its_place)
+
+    def _moved(self, place: _Place, parent: str, commit: str, homes: Sequence[str]) -> _Place:
+        """A line that another file gained as it left has moved. An earlier copy may be a coincidence."""
+        for older, presence in ((parent, place.presence), (self._landing, "changed")):
+            for home in homes:
+                if place.text in self.change.arrivals(older, commit, home):
+                    return _Place(home, place.text, presence)
+        return _Place(place.path, place.text, "absent")
+
+    def _renamed(self, parent: str, commit: str, left: Sequence[_Place]) -> dict[str, str]:
+        store = self.change.store
+        if all(store.find(commit, place.path) for place in left):
+            return {}
+        options = ("-r", "-z", "--find-renames", "--diff-filter=R", "--name-status")
+        fields = git.run(store.top, "diff-tree", *options, parent, commit).split("\0")
+        return dict(zip(fields[1::3], fields[2::3], strict=False))
+
+    def _homes(self, commit: str, texts: Sequence[str]) -> list[str]:
+        """The files that have one of the lines. The ledger only quotes them."""
+        if not texts:
+            return []
+        options = ("--no-color", "-I", "-z", "--files-with-matches", "--fixed-strings", "-f", "-")
+        listed = git.ask(self.change.store.top, "grep", *options, commit, "--", stdin="\n".join(texts)) or ""
+        names = (row.removeprefix(f"{commit}:") for row in listed.split("\0") if row)
+        return [name for name in names if f"{HARNESS}/" not in name][:_MAX_HOMES]
+
+
+def _rated(line: Added, place: _Place, path: str, current: str | None) -> _Place | None:
+    if current is None:
+        return None
+    if current == place.text:
+        return _Place(path, current, place.presence)
+    return _Place(path, current, lines.rate(line.replaced, line.text, place.text, current))

@@ -1,0 +1,157 @@
+"""Whether an entry is surely the problem that a fix closed, and not only like it."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from math import sqrt
+from statistics import quantiles
+from typing import TypeVar
+
+from retro_ledger.failures.causes import Cause, cause_of
+from retro_ledger.grouping import lexicon, likeness
+from retro_ledger.grouping.grouping import Note
+from retro_ledger.grouping.terms import Vector, dot, fault_codes, summed, terms
+from retro_ledger.grouping.vectors import profile, vectors
+from retro_ledger.model import Entry, Failure
+from retro_ledger.problems.groups import Group, note
+
+T = TypeVar("T")
+
+#: Words are sure when they match a fix this many times as well as the ledger's notes match by chance.
+_MARGIN = 4 / 3
+#: The cosine of two texts that differ in a word or two.
+_NEAR_VERBATIM = 0.85
+#: With fewer problems than this, chance cannot be measured, and is taken to be that of a usual ledger.
+_FEWEST_PROBLEMS = 20
+_USUAL_CHANCE = 0.3
+#: Sample sizes: the notes that stand for the ledger, those of them whose best chance match is
+#: measured, and the notes that stand for one problem.
+_LEDGER_SAMPLE = 600
+_PROBES = 120
+_PROBLEM_SAMPLE = 40
+#: A term with less weight is a stock word, or tells of what was done afterwards.
+_TELLING = 1.0
+
+
+def cause(entry: Entry) -> Cause | None:
+    """Why the entry's call failed, or else the known message that its text is.
+
+    A red test or the model's own slip is none: unrelated failures of those kinds have the same words.
+    """
+    if entry.failure and entry.failure.error:
+        return _cause(entry.failure, ("standing", "unknown"))
+    return _cause(Failure("", entry.description), ("standing",))
+
+
+@lru_cache(maxsize=4096)
+def _cause(failure: Failure, natures: tuple[str, ...]) -> Cause | None:
+    found = cause_of(failure)
+    return found if found and found.nature in natures else None
+
+
+def tells_of(entry: Entry, known: Cause) -> bool:
+    """Whether an entry with no failure says in its own words what a known message means."""
+    if entry.failure or known.nature != "standing" or not known.title:
+        return False
+    covered = likeness.coverage(known.title, entry.description) == 1
+    return covered and likeness.similarity(known.title, entry.description) >= 0.5
+
+
+class Matcher:
+    def __init__(self, groups: Sequence[Group]) -> None:
+        self._groups = groups
+
+    def sure(self, later: Sequence[Entry], fixed: Sequence[Entry], earlier: Sequence[Entry]) -> list[Entry]:
+        """Those of a group's `later` entries that are the `fixed` problem again.
+
+        `earlier` are the group's entries from before the fix that it did not close.
+        """
+        keys = {entry.problem for entry in fixed if entry.problem}
+        causes = {found.key for found in map(cause, fixed) if found}
+        fixed = _sample(fixed, _PROBLEM_SAMPLE)
+        by_note: dict[Note, bool] = {}
+        found = []
+        for entry in later:
+            own, words = cause(entry), note(entry)
+            if entry.problem in keys or (own and own.key in causes):
+                found.append(entry)
+            elif not (own and causes and entry.failure):
+                if words not in by_note:
+                    by_note[words] = self._sure_by_words(entry, fixed, earlier)
+                if by_note[words]:
+                    found.append(entry)
+        return found
+
+    def _sure_by_words(self, entry: Entry, fixed: Sequence[Entry], earlier: Sequence[Entry]) -> bool:
+        text, texts = entry.description, [it.description for it in fixed]
+        if text in texts:
+            return True
+        if re.search(lexicon.SOLVED, text) or _names_another_fault(text, texts):
+            return False
+        if any(likeness.similarity(text, other) >= _NEAR_VERBATIM for other in texts):
+            return True
+        own = self._vector(entry)
+        known = [self._vectors[it] for it in dict.fromkeys(map(note, fixed))]
+        nearest = max(dot(own, other) for other in known)
+        # The nearest note alone is too easily a lucky one, and their sum alone blurs a varied problem.
+        score = (nearest + _likeness_to_sum(own, known)) / 2
+        if score < _MARGIN * self._chance:
+            return False
+        return all(dot(own, self._vector(other)) < score for other in _sample(earlier, _LEDGER_SAMPLE))
+
+    def _vector(self, entry: Entry) -> Vector:
+        return self._vectors[note(entry)]
+
+    @cached_property
+    def _ledger(self) -> Sequence[tuple[Note, Group]]:
+        members = [(entry, group) for group in self._groups for entry in group.members]
+        return [(note(entry), group) for entry, group in _sample(members, _LEDGER_SAMPLE)]
+
+    @cached_property
+    def _vectors(self) -> dict[Note, Vector]:
+        """Those of the ledger's sample, and of every entry of a problem that has a fix."""
+        fixed = (it for it in self._groups if any(entry.status == "encoded" for entry in it.members))
+        wanted = {note(entry) for group in fixed for entry in group.members} | {it for it, _ in self._ledger}
+        notes = sorted(wanted)
+        profiles = [
+            profile(terms(it.text) or {it.text: 1.0}, it.workaround, it.hint, it.error) for it in notes
+        ]
+        return dict(zip(notes, vectors(profiles), strict=True))
+
+    @cached_property
+    def _chance(self) -> float:
+        """How well a note matches the nearest note of another problem, in nine cases of ten at most."""
+        if len(self._groups) < _FEWEST_PROBLEMS:
+            return _USUAL_CHANCE
+        points = [(self._vectors[it], group) for it, group in self._ledger]
+        nearest = [
+            max((dot(probe, other) for other, group in points if group is not home), default=0.0)
+            for probe, home in _sample(points, _PROBES)
+        ]
+        return max(quantiles(nearest, n=10)[-1], _USUAL_CHANCE / _MARGIN)
+
+
+def _likeness_to_sum(own: Vector, known: Sequence[Vector]) -> float:
+    """A vector leaves out the terms that no other has, so each is taken to have length 1."""
+    total = summed(known)
+    overlap = dot(total, total) - sum(dot(it, it) for it in known)
+    return dot(own, total) / sqrt(len(known) + max(overlap, 0.0))
+
+
+def _names_another_fault(text: str, texts: Sequence[str]) -> bool:
+    """Whether it has another code than the texts, or is one of them with jq for ripgrep."""
+    codes, known_codes = set(fault_codes(text)), {code for it in texts for code in fault_codes(it)}
+    if codes and known_codes and not codes & known_codes:
+        return True
+    own, known = terms(text), [terms(it) for it in texts]
+    subjects = {term for term in known[0] if all(other.get(term, 0) >= _TELLING for other in known)}
+    new = {term for term, weight in own.items() if weight >= _TELLING and all(term not in it for it in known)}
+    swaps = (own.keys() ^ other.keys() for other in known)
+    return any(len(swap) == 2 and swap & subjects and swap & new for swap in swaps)
+
+
+def _sample(things: Sequence[T], size: int) -> Sequence[T]:
+    """At most so many, evenly spread."""
+    if len(things) <= size:
+        return things
+    return [things[index * len(things) // size] for index in range(size)]

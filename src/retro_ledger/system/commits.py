@@ -1,0 +1,141 @@
+"""Commits and their files, read with a few git processes however many questions there are."""
+
+import os
+import re
+import subprocess
+import weakref
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+from retro_ledger.system import git
+
+_TREE = "40000"
+_SUBMODULE = "160000"
+
+
+@dataclass(frozen=True, slots=True)
+class Commit:
+    id: str
+    parents: tuple[str, ...]
+    time: datetime
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Blob:
+    """A file as one commit has it."""
+
+    mode: str
+    id: str
+
+
+def log(top: Path, *args: str, stdin: str = "") -> list[Commit]:
+    """Commits, each after its parents."""
+    options = ("--no-follow", "--topo-order", "--reverse", "-z", "--format=%ct %H %P%n%B")
+    commits = []
+    for row in filter(None, git.run(top, "log", *git.PLAIN_LOG, *options, *args, stdin=stdin).split("\0")):
+        header, _, message = row.partition("\n")
+        seconds, commit, *parents = header.split()
+        commits.append(Commit(commit, tuple(parents), datetime.fromtimestamp(int(seconds), UTC), message))
+    return commits
+
+
+class Graph:
+    """The history that leads from some commits, the `roots`, up to `tips`."""
+
+    def __init__(self, top: Path, roots: Collection[str], tips: Collection[str]) -> None:
+        shared = git.ask(top, "merge-base", "--octopus", *roots)
+        revisions = [*roots, *tips, *([f"^{shared}^@"] if shared else [])]
+        self.commits = {it.id: it for it in log(top, "--stdin", stdin="\n".join([*revisions, ""]))}
+        # A bit for each root, so that one pass finds which roots every commit descends from.
+        self._bits = {root: 1 << index for index, root in enumerate(roots)}
+        self._inherited: dict[str, int] = {}
+        self._reverts: dict[str, list[str]] = {}
+        for commit in self.commits.values():
+            for reverted in re.findall(r"This reverts commit ([0-9a-f]{7})", commit.message):
+                self._reverts.setdefault(reverted, []).append(commit.id)
+                self._bits.setdefault(commit.id, 1 << len(self._bits))
+            bits = self._bits.get(commit.id, 0)
+            for parent in commit.parents:
+                bits |= self._inherited.get(parent, 0)
+            self._inherited[commit.id] = bits
+
+    def descends(self, commit: str, root: str) -> bool:
+        """A commit counts as descending from itself."""
+        return bool(self._inherited.get(commit, 0) & self._bits[root])
+
+    def reverted(self, root: str, tip: str) -> bool:
+        """Whether `git revert` has undone the root behind `tip`, and was not itself undone."""
+        reverts = (it for it in self._reverts.get(root[:7], ()) if it != root and self.descends(tip, it))
+        return any(not self.reverted(revert, tip) for revert in reverts)
+
+
+class Files:
+    """The files of any commit. One git process serves every read, until this object is dropped."""
+
+    def __init__(self, top: Path) -> None:
+        self.top = top
+        self._trees: dict[str, tuple[str, bytes]] = {}
+        self._rows: dict[tuple[str, str], Blob | None] = {}
+
+    @cached_property
+    def _git(self) -> subprocess.Popen[bytes]:
+        child = git.start(self.top, "cat-file", "--batch")
+        weakref.finalize(self, _stop, child)
+        return child
+
+    def find(self, commit: str, path: str) -> Blob | None:
+        """None if there is no such file, or no such commit."""
+        found: Blob | None = Blob(_TREE, f"{commit}^{{tree}}")
+        for name in path.split("/"):
+            found = self._row(found.id, name) if found and found.mode == _TREE else None
+        return found if found and found.mode != _TREE else None
+
+    def text(self, blob: Blob | None) -> str:
+        """The text that a diff would show."""
+        if blob is None:
+            return ""
+        if blob.mode == _SUBMODULE:
+            return f"Subproject commit {blob.id}\n"
+        return self._read(blob.id)[1].decode("utf-8", "surrogateescape")
+
+    def _row(self, tree: str, name: str) -> Blob | None:
+        if tree not in self._trees:
+            self._trees[tree] = self._read(tree)
+        tree_id, rows = self._trees[tree]
+        if (tree_id, name) not in self._rows:
+            # A row is a mode, a space, a name, a NUL and the bytes of an id.
+            size = len(tree_id) // 2
+            pattern = rb"(?s)(?:[^\0]+\0.{%d})*?(\d+) %b\0(.{%d})" % (
+                size,
+                re.escape(os.fsencode(name)),
+                size,
+            )
+            row = re.match(pattern, rows)
+            self._rows[tree_id, name] = Blob(row[1].decode(), row[2].hex()) if row else None
+        return self._rows[tree_id, name]
+
+    def _read(self, name: str) -> tuple[str, bytes]:
+        """An object's id and content, both empty if there is none."""
+        question, answer = self._git.stdin, self._git.stdout
+        assert question
+        assert answer
+        with suppress(BrokenPipeError):
+            question.write(f"{name}\n".encode())
+            question.flush()
+        header = answer.readline().split()
+        if not header:
+            git.require_usable(self.top)
+            raise git.GitError(f"git could not read {name}; `git fsck` may say why")
+        if not header[-1].isdigit():
+            return "", b""
+        return header[0].decode(), answer.read(int(header[-1]) + 1)[:-1]
+
+
+def _stop(child: subprocess.Popen[bytes]) -> None:
+    with suppress(BrokenPipeError), child:
+        child.kill()
