@@ -33,6 +33,38 @@ def rough_session(folder, name="s1"):
     return write_lines(folder / f"{name}.jsonl", session.records)
 
 
+def known_problem(project):
+    """A saved retro that says what to do when `python` is missing."""
+    from retro_ledger import Observation
+
+    failure = {"command": "python seed.py", "error": MISSING, "workaround": "Use python3"}
+    project.ledger.observe(Observation(description="Only python3 exists", **failure), agent="teammate")
+    project.ledger.drain("teammate")
+
+
+def failed_call(agent, command="python seed.py", output=MISSING, code=127):
+    """What each agent, or our plugin in it, sends after a shell call."""
+    call = {"session_id": "s1", "tool_input": {"command": command}}
+    exit_line = f"\nExit Code: {code}" if code else ""
+    framed = f"<untrusted_context>\nOutput: {output}{exit_line}\nProcess Group PGID: 7\n</untrusted_context>"
+    return {
+        "claude-code": {**call, "error": f"Exit code {code}\n{output}"},
+        "codex": {**call, "tool_response": f"{output}\n", "tool_use_id": "call_1"},
+        "cursor": {**call, "cursor_version": "2.4", "error_message": output, "failure_type": "error"},
+        "gemini-cli": {**call, "tool_response": {"llmContent": framed, "returnDisplay": output}},
+        "github-copilot": {
+            "sessionId": "s1",
+            "toolArgs": json.dumps({"command": command}),
+            "toolResult": {
+                "resultType": "success",
+                "textResultForLlm": f"{output}\n<shellId: 3 completed with exit code {code}>",
+            },
+        },
+        "opencode": {**call, "tool_response": f"{output}\n", "exit_code": code},
+        "pi": {**call, "tool_response": f"{output}\n\nCommand exited with code {code}", "exit_code": code},
+    }[agent]
+
+
 def fire(project, moment, session="s1", agent="claude-code", env=None, **fields):
     stdin = json.dumps({"session_id": session, "cwd": str(project.root), **fields}, default=str)
     done = project.run("hook", moment, "--agent", agent, stdin=stdin, env={**UNHURRIED, **(env or {})})

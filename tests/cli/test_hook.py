@@ -1,9 +1,10 @@
+import json
 import os
 import subprocess
 
 import pytest
 
-from sessions import UNHURRIED, briefing, errors, fire, lesson, rough_session
+from sessions import UNHURRIED, briefing, errors, failed_call, fire, known_problem, lesson, rough_session
 from support import COMMAND
 
 
@@ -57,3 +58,24 @@ def test_the_payloads_folder_finds_the_ledger(project, tmp_path):
     other.ledger.init()
     lesson(other)
     assert "whole cents" in briefing(project, cwd=other.root)
+
+
+def test_a_session_in_a_scratch_folder_keeps_its_project(project, home):
+    project.ledger.init()
+    lesson(project)
+    assert "whole cents" in briefing(project, "started in the project", cwd=home)
+    elsewhere = type(project)(home)
+    assert "whole cents" in briefing(elsewhere, env={"CLAUDE_PROJECT_DIR": str(project.root)})
+
+
+def test_a_failure_hook_with_nothing_to_say_loads_nothing_heavy(project):
+    project.ledger.init()
+    known_problem(project)
+    briefing(project)
+    stdin = json.dumps(failed_call("claude-code", "pytest", "1 failed in 0.2s", 1))
+    args, env = ("hook", "failure", "--agent", "claude-code"), {**UNHURRIED, "PYTHONPROFILEIMPORTTIME": "1"}
+    project.run(*args, stdin=stdin, env=UNHURRIED)
+    done = project.run(*args, stdin=stdin, env=env)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert (done.stdout, "retro_ledger.hooks.failure" in loaded) == ("", True)
+    assert not loaded & {"typer", "msgspec", "subprocess", "dataclasses", "yaml", "retro_ledger.ledger"}

@@ -1,16 +1,17 @@
 import json
 import re
 import shlex
+from pathlib import Path
 
 import pytest
 
 from retro_ledger.agents.catalog import AGENTS
 from retro_ledger.agents.wiring import jsontext
 
-from sessions import rough_session, with_retro
+from sessions import lesson, rough_session, with_retro
 
 THEIRS = {"hooks": [{"type": "command", "command": "echo café"}]}
-SETTINGS = {"env": {"URL": "http://localhost"}, "hooks": {"SessionStart": [THEIRS], "Stop": [THEIRS]}}
+SETTINGS = {"env": {"URL": "http://localhost"}, "hooks": {"BeforeAgent": [THEIRS], "Stop": [THEIRS]}}
 CLAUDE, GEMINI = ".claude/settings.json", ".gemini/settings.json"
 SAVED = {
     "two spaces": json.dumps(SETTINGS, indent=2) + "\n",
@@ -41,18 +42,19 @@ def test_install_twice_then_remove_gives_back_every_byte(project, text):
     project.write(GEMINI, text)
     project.write("AGENTS.md", text[:30])
     before = tracked(project)
-    project.ledger.init("gemini")
-    assert project.ledger.init("gemini").changes == ()
+    project.ledger.init("gemini", mcp=True)
+    assert project.ledger.init("gemini", mcp=True).changes == ()
     hooks = jsontext.load(project.read(GEMINI), comments=True)["hooks"]
-    assert [json.dumps(hooks[it]).count("retro hook") for it in ("SessionStart", "SessionEnd")] == [1, 1]
-    assert (THEIRS in hooks["SessionStart"]) == ("echo" in text)
+    for event in ("BeforeAgent", "AfterTool", "SessionEnd"):
+        assert json.dumps(hooks[event]).count("retro hook") == 1
+    assert (THEIRS in hooks["BeforeAgent"]) == ("echo" in text)
     project.ledger.init("gemini", remove=True)
     assert tracked(project) == before
 
 
 def test_what_agents_share_stays_until_the_last_is_removed(project):
     before = sorted(project.root.iterdir())
-    project.ledger.init(*AGENTS)
+    project.ledger.init(*AGENTS, mcp=True)
     *others, last = sorted(AGENTS)
     project.ledger.init(*others, remove=True)
     assert "retro observe" in project.read("AGENTS.md")
@@ -110,7 +112,7 @@ def test_a_teams_own_skill_and_command_are_left_alone(project):
     project.write(CLAUDE, json.dumps({"hooks": {"SessionEnd": [own]}}))
     project.write(".claude/skills/retro/SKILL.md", "Our own retro.\n")
     before = tracked(project)
-    assert "not retro's own" in project.ledger.init("claude-code").notes[0]
+    assert any("not retro's own" in note for note in project.ledger.init("claude-code").notes)
     assert json.loads(project.read(CLAUDE))["hooks"]["SessionEnd"] == [own]
     project.ledger.init("claude-code", remove=True)
     assert tracked(project) == before
@@ -130,6 +132,65 @@ def test_an_unknown_agent_is_a_usage_error_that_lists_the_known(project):
     assert ", ".join(sorted(AGENTS)) in project.run("init", "--agent", "emacs", status=2).stderr
 
 
+@pytest.fixture
+def first_release(project):
+    """The project as release 0.1.0 left it, with its six agents wired in."""
+    written = json.loads(Path(__file__).with_name("installed-by-0.1.0.json").read_text(encoding="utf-8"))
+    for name, text in written.items():
+        project.write(name, text)
+    return written
+
+
+def test_init_alone_brings_a_first_release_install_up_to_date(project, first_release, tmp_path):
+    assert sum("run `retro init`" in line for line in project.ledger.check().advice) == 6
+    project.ledger.init()
+    fresh = type(project).create(tmp_path / "fresh")
+    fresh.ledger.init(*(name for name in AGENTS if name != "cursor"))
+
+    def meaning(files):
+        return {name: json.loads(data) if name.endswith(".json") else data for name, data in files.items()}
+
+    assert meaning(tracked(project)) == meaning(tracked(fresh))
+    assert not any("retro init" in line for line in project.ledger.check().advice)
+
+
+def test_an_upgrade_keeps_the_codex_hooks_that_a_person_has_trusted(project, first_release):
+    project.ledger.init()
+    old, new = first_release[".codex/hooks.json"], project.read(".codex/hooks.json")
+    assert json.loads(old)["hooks"].items() < json.loads(new)["hooks"].items()
+
+
+def test_a_first_release_install_can_be_removed_without_an_upgrade(project, first_release):
+    project.ledger.init(remove=True)
+    assert set(tracked(project)) == {"README.md", ".gitignore", "justfile", "docs/harness/agents/.gitkeep"}
+
+
+def test_a_first_release_hook_is_answered_for_its_own_event(project, first_release):
+    lesson(project)
+    stdin = json.dumps({"session_id": "s1", "hook_event_name": "SessionStart"})
+    said = project.run("hook", "start", "--agent", "gemini-cli", stdin=stdin, env=with_retro()).stdout
+    assert json.loads(said)["hookSpecificOutput"]["hookEventName"] == "SessionStart"
+
+
+def test_an_upgrade_neither_overwrites_an_edit_nor_brings_back_what_was_deleted(project, first_release):
+    skill = ".claude/skills/retro/SKILL.md"
+    project.write(skill, first_release[skill] + "\nAlso tell the release channel.\n")
+    (project.root / "AGENTS.md").unlink()
+    assert any(f"{skill} has been edited" in note for note in project.ledger.init().notes)
+    assert not (project.root / "AGENTS.md").exists()
+    project.ledger.init(remove=True)
+    assert project.read(skill).endswith("release channel.\n")
+
+
+def test_a_skill_that_only_a_formatter_has_touched_is_still_ours(project):
+    project.ledger.init("codex")
+    skill = ".agents/skills/retro/SKILL.md"
+    project.write(skill, project.read(skill).replace("\n\n", "\n\n\n").replace("\n", "\r\n"))
+    assert project.ledger.init("codex").changes == ()
+    project.ledger.init(remove=True)
+    assert skill not in project.files()
+
+
 def test_every_command_in_the_skill_runs(project, home):
     project.ledger.init("codex")
     project.write("Makefile", "")
@@ -142,7 +203,7 @@ def test_every_command_in_the_skill_runs(project, home):
             continue
         if args[0] == "drain":
             project.ledger.observe("Prices were floats", "The linter hangs", "Docs omit the port")
-        if args[0] == "show" or "lesson" in args:
+        if args[0] in ("show", "group") or "lesson" in args:
             ref = next(it for it in project.ledger.harvest().problems if it.state == "open").entries[0].ref
         if "--changed" in args:
             project.write("Makefile", "test:\n")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from retro_ledger.agents.wiring import parts, rules
 from retro_ledger.agents.wiring.parts import peek
-from retro_ledger.errors import RetroError
+from retro_ledger.errors import FormatError, RetroError
 from retro_ledger.hooks import hook_state
 from retro_ledger.text import counted, one_line
 from retro_ledger.workspace import Workspace
@@ -23,6 +23,7 @@ def advice(workspace: Workspace) -> list[str]:
         said.append("add a retro question to the pull request template")
     if not (parts.wired(root) or parts.wired(root, local=True)):
         said.append("no agent has an end hook; run `retro init --agent NAME`")
+    said += _outdated(root)
     if (root / parts.SHARED_RULES).is_file():
         said += rules.unread(root, parts.SHARED_RULES)
     with suppress(OSError, RetroError):
@@ -32,6 +33,17 @@ def advice(workspace: Workspace) -> list[str]:
                 f"The last: {one_line(errors[-1], 200)}"
             )
     return said
+
+
+def _outdated(root: Path) -> Iterator[str]:
+    for agent in parts.wired(root):
+        hooks = parts.hooks(agent)
+        text = peek(root / hooks.path)
+        try:
+            if hooks.added(text) != text:
+                yield f"the hooks of {agent.title} are not those of this release; run `retro init`"
+        except FormatError as error:
+            yield f"{hooks.path}:{error.line}: {error.reason}"
 
 
 def _templates(top: Path) -> Iterator[Path]:

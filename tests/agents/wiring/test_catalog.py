@@ -6,16 +6,19 @@ import subprocess
 
 import pytest
 
-from sessions import MISSING, errors, findings, lesson, saved, with_retro
+from sessions import MISSING, errors, failed_call, findings, known_problem, lesson, saved, with_retro
 from transcripts import Claude, write_lines
 
 pytestmark = pytest.mark.skipif(not shutil.which("sh"), reason="the commands need a POSIX shell")
 
 TIME = "2026-09-01T09:00:00Z"
-NESTED = {
-    "claude-code": (".claude/settings.json", {}),
-    "codex": (".codex/hooks.json", {"model": "gpt-5"}),
-    "gemini-cli": (".gemini/settings.json", {"timestamp": TIME}),
+MOMENTS = ("start", "failure", "end")
+EVENTS = {
+    "claude-code": (".claude/settings.json", "SessionStart", "PostToolUseFailure", "SessionEnd"),
+    "codex": (".codex/hooks.json", "SessionStart", "PostToolUse", "SessionEnd"),
+    "gemini-cli": (".gemini/settings.json", "BeforeAgent", "AfterTool", "SessionEnd"),
+    "github-copilot": (".github/hooks/retro.json", "sessionStart", "postToolUse", "sessionEnd"),
+    "cursor": (".cursor/hooks.json", "sessionStart", "postToolUseFailure", "sessionEnd"),
 }
 
 
@@ -75,27 +78,28 @@ def shell(project, command, env=None, **payload):
     return done.stdout
 
 
-def written(project, agent, event):
-    if agent == "github-copilot":
-        return json.loads(project.read(".github/hooks/retro.json"))["hooks"][f"session{event}"][0]["bash"]
-    return json.loads(project.read(NESTED[agent][0]))["hooks"][f"Session{event}"][0]["hooks"][0]["command"]
+def written(project, agent, moment):
+    """The command in the agent's settings, under the event that its vendor documents."""
+    path, *events = EVENTS[agent]
+    (entry,) = json.loads(project.read(path))["hooks"][events[MOMENTS.index(moment)]]
+    (handler,) = entry.get("hooks", [entry])
+    return handler.get("bash") or handler["command"]
 
 
-@pytest.mark.parametrize("agent", NESTED)
+@pytest.mark.parametrize("agent", TRANSCRIPTS)
 def test_a_host_is_briefed_and_its_session_recorded(project, home, agent):
     project.run("init", "--agent", agent)
     lesson(project)
     transcript = write_lines(home / "s1.jsonl", TRANSCRIPTS[agent]())
-    common = {"session_id": "s1", "transcript_path": str(transcript), **NESTED[agent][1]}
-    said = shell(
-        project, written(project, agent, "Start"), hook_event_name="SessionStart", source="startup", **common
-    )
+    common = {"session_id": "s1", "transcript_path": str(transcript)}
+    event = EVENTS[agent][1]
+    said = shell(project, written(project, agent, "start"), hook_event_name=event, source="startup", **common)
     answer = json.loads(said)["hookSpecificOutput"]
-    assert answer["hookEventName"] == "SessionStart"
+    assert answer["hookEventName"] == event
     assert "Money is in whole cents." in answer["additionalContext"]
 
     project.ledger.observe("The seed script is undocumented", agent=agent)
-    end = written(project, agent, "End")
+    end = written(project, agent, "end")
     assert shell(project, end, hook_event_name="SessionEnd", reason="other", **common) == ""
     assert saved(project) == ["The seed script is undocumented"]
     assert any(who == agent and "python" in text for who, text in findings(project))
@@ -113,7 +117,7 @@ def test_copilot_acts_once_though_it_also_fires_claude_codes_hooks(project, home
             "github-copilot": {"sessionId": id, "timestamp": 1788253200000},
             "claude-code": {"session_id": id, "timestamp": TIME, "hook_event_name": f"Session{event}"},
         }
-        return [shell(project, written(project, it, event), **payloads[it], **fields) for it in order]
+        return [shell(project, written(project, it, event.lower()), **payloads[it], **fields) for it in order]
 
     first, second = both("Start", "s1", source="new")
     assert "Money is in whole cents." in json.loads(first)["additionalContext"]
@@ -125,8 +129,40 @@ def test_copilot_acts_once_though_it_also_fires_claude_codes_hooks(project, home
     assert "1 finished session left 2 new entries." in both("Start", "s2", source="new")[0]
 
 
-@pytest.mark.parametrize("agent", [*NESTED, "github-copilot"])
+@pytest.mark.parametrize("agent", EVENTS)
+def test_a_known_failure_gets_its_hint_in_the_agents_own_form(project, agent):
+    project.ledger.init(agent)
+    known_problem(project)
+    answer = json.loads(shell(project, written(project, agent, "failure"), **failed_call(agent)))
+    if agent in TRANSCRIPTS:
+        answer = answer.pop("hookSpecificOutput") | answer
+        assert answer.pop("hookEventName") == EVENTS[agent][2]
+    assert "Use python3" in answer.pop("additional_context" if agent == "cursor" else "additionalContext")
+    assert (answer, errors(project)) == ({}, [])
+
+
+@pytest.mark.parametrize("order", [("cursor", "claude-code"), ("claude-code", "cursor")])
+def test_cursor_acts_once_though_it_also_fires_claude_codes_hooks(project, home, order):
+    project.ledger.init(*order)
+    lesson(project)
+    known_problem(project)
+    common = {"conversation_id": "s1", "cursor_version": "2.4", "workspace_roots": [str(project.root)]}
+
+    def both(moment, **fields):
+        return [shell(project, written(project, it, moment), **(common | fields)) for it in order]
+
+    first, second = both("start", cwd=None, transcript_path=None)
+    assert ("whole cents" in json.loads(first)["additional_context"], second) == (True, "")
+    first, second = both("failure", **failed_call("cursor"))
+    assert ("Use python3" in json.loads(first)["additional_context"], second) == (True, "")
+    project.ledger.observe("The seed script is undocumented", agent="cursor")
+    assert both("end", cwd=None) == ["", ""]
+    assert len(list(project.root.glob("docs/harness/agents/cursor/*/*.retro.md"))) == 1
+    assert not (project.root / "docs/harness/agents/claude-code").exists()
+
+
+@pytest.mark.parametrize("agent", EVENTS)
 def test_a_teammate_without_retro_notices_nothing(project, home, agent):
     project.ledger.init(agent)
-    for event in ("Start", "End"):
-        assert shell(project, written(project, agent, event), env={"PATH": str(home)}) == ""
+    for moment in MOMENTS:
+        assert shell(project, written(project, agent, moment), env={"PATH": str(home)}) == ""

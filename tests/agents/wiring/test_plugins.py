@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from sessions import MISSING, errors, findings, lesson, saved, with_retro
+from sessions import MISSING, errors, findings, known_problem, lesson, saved, with_retro
 from transcripts import write_lines
 
 pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="the plugins need Node")
@@ -50,10 +50,36 @@ await on.context({ sessionID: "s1", system });
 said.push(system.map((part) => part.type === "text" && part.text).join());
 await cleanup();
 """
+PI_CALLS = """
+const on = {};
+plugin({ on: (name, handler) => (on[name] = handler) });
+const context = { cwd, sessionManager: { getSessionId: () => "s1", getSessionFile: () => undefined } };
+for (const [toolName, command, text, exit_code] of given) {
+  const content = [{ type: "text", text }], structuredContent = { exit_code };
+  const event = { toolName, input: { command }, content, structuredContent, isError: exit_code > 0 };
+  const result = { ...event, ...(await on.tool_result(event, context)) };
+  said.push(result.content.map((block) => block.text).join("\\n\\n"));
+}
+"""
+OPENCODE_CALLS = """
+const hooks = await plugin.server({ client: {}, directory: cwd });
+for (const [tool, command, output, exit] of given) {
+  const result = { output, metadata: { exit } };
+  await hooks["tool.execute.after"]({ tool, sessionID: "s1", args: { command } }, result);
+  said.push(result.output);
+}
+"""
+OPENCODE_SHELL = """
+const hooks = await plugin.server({ client: {}, directory: cwd });
+const info = { id: "child", parentID: "s1" }, env = {};
+await hooks.event({ event: { type: "session.created", properties: { info } } });
+await hooks["shell.env"]({ sessionID: "child" }, { env });
+said.push(env.OPENCODE_SESSION_ID);
+"""
 
 
-def drive(project, home, agent, script, given=None, env=None):
-    """Whether each request carried the lesson."""
+def drive(project, home, agent, script, given=None, env=None, wanted="Money is in whole cents."):
+    """Whether each text that the model would get holds the wanted words."""
     project.ledger.init(agent)
     lesson(project)
     project.ledger.observe("The seed script is undocumented", agent=agent)
@@ -67,7 +93,7 @@ def drive(project, home, agent, script, given=None, env=None):
         [shutil.which("node"), home / "host.mjs"], capture_output=True, text=True, env=env or with_retro()
     )
     assert (done.returncode, done.stderr, errors(project)) == (0, "", [])
-    return ["Money is in whole cents." in text for text in json.loads(done.stdout)]
+    return [wanted in text for text in json.loads(done.stdout)]
 
 
 def test_pi_is_briefed_once_and_after_compaction_and_its_session_recorded(project, home):
@@ -100,3 +126,22 @@ def test_opencode_2_is_briefed_and_its_observations_saved(project, home):
 @pytest.mark.parametrize(("agent", "script"), [("pi", PI), ("opencode", OPENCODE_1)], ids=["pi", "opencode"])
 def test_a_teammate_without_retro_notices_nothing(project, home, agent, script):
     assert drive(project, home, agent, script, env={"PATH": str(home)}) == [False] * 3
+
+
+@pytest.mark.parametrize(
+    ("agent", "script"), [("pi", PI_CALLS), ("opencode", OPENCODE_CALLS)], ids=["pi", "opencode"]
+)
+def test_a_hint_follows_the_output_of_a_failed_shell_call_once(project, home, agent, script):
+    known_problem(project)
+    calls = [
+        ("read", "python seed.py", MISSING, 1),
+        ("bash", "cat old.log", MISSING, 0),
+        ("bash", "python seed.py", MISSING, 127),
+        ("bash", "python seed.py", MISSING, 127),
+    ]
+    hinted = drive(project, home, agent, script, calls, wanted=f"{MISSING}\n\n<retro-hint>")
+    assert hinted == [False, False, True, False]
+
+
+def test_the_notes_of_an_opencode_sub_agent_belong_to_the_session_that_will_end(project, home):
+    assert drive(project, home, "opencode", OPENCODE_SHELL, wanted="s1") == [True]

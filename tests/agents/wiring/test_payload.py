@@ -1,0 +1,66 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from retro_ledger.agents.catalog import AGENTS
+from retro_ledger.agents.wiring import payload
+
+from sessions import MISSING, failed_call
+from transcripts import write_lines
+
+
+def read(agent, fields):
+    return payload.read(AGENTS[agent], fields)
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_failed_call_reads_the_same_from_every_agent(agent):
+    told = read(agent, failed_call(agent))
+    assert (told.agent, told.session, told.command, told.output) == (agent, "s1", "python seed.py", MISSING)
+    assert told.may_hold_failure()
+
+
+@pytest.mark.parametrize("agent", ["gemini-cli", "github-copilot", "opencode", "pi"])
+@pytest.mark.parametrize(
+    ("command", "suspect"), [("cat old.log", False), ("python seed.py 2>&1 | tail", True)]
+)
+def test_a_call_that_passed_is_looked_at_only_if_it_chains_commands(agent, command, suspect):
+    told = read(agent, failed_call(agent, command, code=0))
+    assert (told.failed, told.may_hold_failure()) == (False, suspect)
+
+
+@pytest.mark.parametrize(("code", "failed"), [(0, False), (127, True)])
+def test_codex_sends_no_exit_code_so_its_transcript_is_asked(home, code, failed):
+    items = [
+        {"id": "call_1", "aggregated_output": '{"exit_code": 5}', "exit_code": code},
+        {"id": "call_12", "exit_code": 1 - bool(code)},
+    ]
+    path = write_lines(home / "rollout.jsonl", [{"payload": {"item": item}} for item in items])
+    assert read("codex", {**failed_call("codex"), "transcript_path": str(path)}).failed is failed
+    assert read("codex", {**failed_call("codex"), "transcript_path": str(home)}).failed is None
+
+
+@pytest.mark.parametrize("how", [{"is_interrupt": True}, {"failure_type": "permission_denied"}])
+def test_a_call_that_a_person_stopped_is_no_failure(how):
+    assert not read("cursor", failed_call("cursor") | how).may_hold_failure()
+
+
+def test_copilot_gets_no_hint_through_claude_codes_hook_because_it_would_not_pass_it_on():
+    told = read("claude-code", {**failed_call("claude-code"), "timestamp": "2026-09-01T09:00:00Z"})
+    assert (told.agent, told.may_hold_failure()) == ("github-copilot", False)
+
+
+KEYS = st.sampled_from(sorted({key for agent in AGENTS for key in failed_call(agent)} | {"source", "cwd"}))
+VALUES = st.recursive(
+    st.none() | st.integers() | st.text(max_size=5) | st.just("{"),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS | st.just("command"), inner, max_size=2),
+    max_leaves=4,
+)
+
+
+@given(st.sampled_from(list(AGENTS)), st.dictionaries(KEYS, VALUES))
+def test_fields_of_any_type_give_text_or_nothing(agent, fields):
+    told = read(agent, json.loads(json.dumps(fields)))
+    assert all(isinstance(text, str) for text in (told.command, told.output, told.session or ""))
