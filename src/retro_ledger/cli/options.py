@@ -1,13 +1,16 @@
 """What several commands share."""
 
+from datetime import date
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from retro_ledger.cli import console
+from retro_ledger.errors import ChoiceError
 from retro_ledger.ledger import Ledger
 from retro_ledger.store import layout
+from retro_ledger.times import parse_time
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Agree without being asked.")]
@@ -31,6 +34,13 @@ def ledger(context: typer.Context) -> Ledger:
     if not (found.root / layout.SENTINEL).exists():
         console.warn(settings.read(found.root).unknown_keys)
     return found
+
+
+def day(typed: str | None) -> date | None:
+    time = parse_time(typed) if typed else None
+    if typed and not time:
+        raise ChoiceError(f"{typed!r} is not a date that reads one way only; write it as 2026-05-18")
+    return time.date() if time else None
 
 
 def path(context: typer.Context, given: Path) -> Path:

@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
+from retro_ledger.agents import catalog
 from retro_ledger.cli import console, options
 from retro_ledger.text import counted
 
+_JUDGES = ", ".join(catalog.JUDGES)
 _PATHS = "Transcripts, run folders, exported run notes, or folders of them."
 
 
@@ -15,23 +17,31 @@ def scan(
     context: typer.Context,
     paths: Annotated[list[Path] | None, typer.Argument(help=_PATHS, show_default=False)] = None,
     last: Annotated[bool, typer.Option("--last", help="Scan this repository's newest transcript.")] = False,
+    history: Annotated[
+        bool, typer.Option("--history", help="Scan every past session of this repository. Needs no init.")
+    ] = False,
+    since: Annotated[
+        str | None, options.text("DATE", "Only sessions from this day on, as 2026-05-18.")
+    ] = None,
     focus: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Look only at this problem. Needs no transcript.")
     ] = None,
-    weak: Annotated[bool, typer.Option("--all", help="Show every finding, weak ones too.")] = False,
+    weak: Annotated[
+        bool, typer.Option("--all", help="Show every problem and every finding, weak ones too.")
+    ] = False,
     keep: Annotated[bool, typer.Option("--keep", help="Add new findings to the buffer.")] = False,
     packet: Annotated[bool, typer.Option("--packet", help="Print a document for a model to judge.")] = False,
     judge: Annotated[
-        str | None, typer.Option(metavar="NAME|CMD", help="Send the packet to claude, codex or a command.")
+        str | None, typer.Option(metavar="NAME|CMD", help=f"Send the packet to {_JUDGES} or a command.")
     ] = None,
     learn: Annotated[bool, typer.Option("--learn", help="Write a run folder's learnings.")] = False,
     json: options.Json = False,
 ) -> None:
-    """Find friction in agent transcripts and run logs."""
-    if not (paths or last or focus):
-        context.fail("Name a transcript or a folder, or give --last or --focus.")
-    if paths and last:
-        context.fail("Give paths or --last, not both.")
+    """Find the problems in agent transcripts, each with its remedy."""
+    if not (paths or last or history or focus):
+        context.fail("Name a transcript or a folder, or give --history, --last or --focus.")
+    if bool(paths) + last + history > 1:
+        context.fail("Give paths, --last or --history, not several of them.")
     if packet and (keep or learn or judge is not None):
         context.fail("--packet only prints, so it does not go with --keep, --learn or --judge.")
     ledger = options.ledger(context)
@@ -39,18 +49,30 @@ def scan(
     if packet:
         document = ledger.packet(named, last=last, focus=focus)
         if json:
-            console.out_json({"sessions": [], "cross_session": [], "packet": document})
+            console.out_json({"sessions": [], "cross_session": [], "problems": [], "packet": document})
         else:
             console.out(document)
         return
     from retro_ledger.views.scan import findings
 
-    result = ledger.scan(named, last=last, focus=focus, weak=weak, keep=keep, judge=judge, learn=learn)
+    with console.progress() as progress:
+        result = ledger.scan(
+            named,
+            last=last,
+            history=history,
+            since=options.day(since),
+            focus=focus,
+            weak=weak,
+            keep=keep,
+            judge=judge,
+            learn=learn,
+            progress=progress,
+        )
     console.warn(result.warnings)
     if json:
         console.out_json(findings.document(result))
     else:
-        console.out(findings.text(result, Path.cwd()))
+        console.out(findings.text(result, Path.cwd(), everything=weak))
     if result.kept is not None:
         step = " `retro drain --action all` saves them." if result.kept else ""
         console.note(f"Kept {counted(result.kept, 'new finding')}.{step}")

@@ -198,9 +198,17 @@ def _cause(message: Message, line: str, subject: str, commands: Sequence[Command
     ):
         # Asking whether something exists is no mistake.
         message = message._replace(nature="work")
+    elif message.key.startswith("bad-") and command and _is_under_development(command):
+        # A program's own usage errors are tried on purpose while it is being written.
+        message = message._replace(nature="work")
     fields = _fields(_last_parts(subject, 3), command)
     key, title, remedy = (text.format(**fields) for text in (message.key, message.title, message.remedy))
     return Cause(key, line, message.nature, title, remedy, command, message.local, message.misplaced)
+
+
+def _is_under_development(command: Command) -> bool:
+    is_run_by_path = bool(command.lead) and "/" in command.lead[-1] and "bin/" not in command.lead[-1]
+    return is_run_by_path or command.name.startswith(("go run", "cargo run", "dotnet run", "swift run"))
 
 
 def _missing_command(program: str, command: Command | None) -> Message:
@@ -213,7 +221,9 @@ def _missing_command(program: str, command: Command | None) -> Message:
 def _fields(subject: str, command: Command | None) -> dict[str, str]:
     program, name = (command.program, command.name) if command else ("the command", "the command")
     last = command.args[-1] if command and command.args else name
-    manager = next((word for word in command.lead if word in programs.NODE_MANAGERS), "npm") if command else "npm"
+    manager = (
+        next((word for word in command.lead if word in programs.NODE_MANAGERS), "npm") if command else "npm"
+    )
     return {
         "subject": subject,
         "program": program,

@@ -22,7 +22,8 @@ _CUES = (
     "fatal",
     "denied",
     "deprecat",
-    " is now ",
+    " instead",
+    "no longer",
     "unknown ",
     "diff in ",
 )

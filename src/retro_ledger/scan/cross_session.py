@@ -23,7 +23,11 @@ def across(workspace: Workspace, surveyed: Sequence[Surveyed], focus: str | None
     found = [(each.run, finding) for each in surveyed for finding in each.findings]
     traces = [trace for each in surveyed for trace in each.traces]
     rules = list(_rules(workspace.root, surveyed))[:_MOST_RULES] if surveyed else []
-    every = [*_came_back(workspace, found), *recurrence.broken_rules(rules, traces), *recurrence.repeated(found)]
+    every = [
+        *_came_back(workspace, found),
+        *recurrence.broken_rules(rules, traces),
+        *recurrence.repeated(found),
+    ]
     return findings.ranked(each for each in every if not focus or spotlight.bears_on(focus, each))
 
 

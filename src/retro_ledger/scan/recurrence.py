@@ -48,7 +48,9 @@ def repeated(found: Sequence[Found]) -> Iterator[Finding]:
         if projects < 2:
             yield _joined(group, "same-friction", f"In {sessions} sessions, for example")
             continue
-        finding = _joined(group, "cross-project", f"In {sessions} sessions of {projects} projects, for example")
+        finding = _joined(
+            group, "cross-project", f"In {sessions} sessions of {projects} projects, for example"
+        )
         yield replace(finding, destination=finding.destination.replace("project-rule", "skill-update"))
 
 

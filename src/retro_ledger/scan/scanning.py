@@ -86,7 +86,9 @@ def scan(
         problems=tuple(problems.ranked(each.problem for each in candidates if each.recurs)),
         focus=in_focus,
         related=tuple(related),
-        kept=_keep(workspace, keepable(workspace, surveyed, candidates, weak=weak), in_focus) if keep else None,
+        kept=_keep(workspace, keepable(workspace, surveyed, candidates, weak=weak), in_focus)
+        if keep
+        else None,
         learnings=tuple(_learn(workspace, surveyed, warnings) if learn else ()),
         warnings=tuple(warnings),
     )
@@ -107,7 +109,9 @@ def keepable(
     return keeping.keepable(sessions, candidates, workspace.now())
 
 
-def read_session(workspace: Workspace, transcript: Path, *, deadline: float | None) -> tuple["Keepable", bool]:
+def read_session(
+    workspace: Workspace, transcript: Path, *, deadline: float | None
+) -> tuple["Keepable", bool]:
     """What one session gives the ledger, and whether all of it was read. Nothing is written.
 
     Reading stops when `time.monotonic()` reaches `deadline`, and what was read by then is used.

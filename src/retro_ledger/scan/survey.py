@@ -51,7 +51,9 @@ class Surveyed:
     findings: list[Finding]
 
 
-def survey(workspace: Workspace, selection: Selection, extent: Extent = WHOLE) -> tuple[list[Surveyed], list[str]]:
+def survey(
+    workspace: Workspace, selection: Selection, extent: Extent = WHOLE
+) -> tuple[list[Surveyed], list[str]]:
     """The selected runs, and warnings."""
     workspace.require_enabled()
     runs, warnings = _runs(workspace, selection, extent)

@@ -60,6 +60,14 @@ MESSAGES = (
         "In a sandbox, request escalated permissions or network access for the command",
     ),
     Message(
+        "unreachable {subject}",
+        "The host {subject} does not answer where the agent runs",
+        ("connect to host",),
+        r"connect to host (\S+) port \d+: ",
+        "Use HTTPS instead of SSH where the network blocks it, or ask the person to check the connection",
+        local=True,
+    ),
+    Message(
         "certificate {program}",
         "`{program}` cannot verify a TLS certificate",
         ("certificate",),

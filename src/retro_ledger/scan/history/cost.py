@@ -38,7 +38,9 @@ def cost(found: Sequence[Occurrence]) -> Cost:
 def _tokens(trace: Trace, lost: Sequence[Act]) -> list[int]:
     """Those of the request that followed each lost call, which is the one that had to read its result."""
     requests = trace.run.requests
-    after = {bisect_right(requests, act.call.result_line or act.call.line, key=lambda it: it.line) for act in lost}
+    after = {
+        bisect_right(requests, act.call.result_line or act.call.line, key=lambda it: it.line) for act in lost
+    }
     single = [requests[index] for index in after if index < len(requests) and requests[index].count == 1]
     return [count for request in single for count in request.tokens if count is not None]
 

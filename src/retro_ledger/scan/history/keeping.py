@@ -1,11 +1,11 @@
 """What a scan hands to the ledger: each session's failures and findings, as they happened."""
 
 import shlex
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from bisect import bisect_right
-from pathlib import Path
 from datetime import UTC, datetime
+from pathlib import Path
 
 from retro_ledger.agents import names
 from retro_ledger.agents.run import Run, Step

@@ -39,7 +39,8 @@ class RecurringProblem:
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """A problem with the calls or prompts behind it. One that does not `recur` may yet, in a later session."""
+    """A problem with the calls or prompts behind it. One that does not `recur` may yet, in a later "
+    "session."""
 
     problem: RecurringProblem
     occurrences: Sequence[Occurrence]
@@ -53,7 +54,9 @@ def candidates(sessions: Sequence[Sequence[Trace]]) -> list[Candidate]:
     by_cause = grouped(occurrences(sessions), lambda each: each.cause.key).values()
     joined = grouped(by_cause, _cure).values()
     failures = [_candidate(sorted(causes, key=_spread, reverse=True), habits) for causes in joined]
-    return failures + [_of_correction(each) for each in corrections_across([traces[0] for traces in sessions])]
+    return failures + [
+        _of_correction(each) for each in corrections_across([traces[0] for traces in sessions])
+    ]
 
 
 def ranked(problems: Iterable[RecurringProblem]) -> list[RecurringProblem]:

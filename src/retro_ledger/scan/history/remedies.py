@@ -15,8 +15,10 @@ from retro_ledger.scan.signals.trace import Act, Trace
 _UNSAFE = re.compile(
     r"(?i)\b(?:sudo|doas|rm|rmdir|kill|pkill|killall|chown|777|stash|clean|reset|prune|purge|delete|drop"
     r"|uninstall|remove)\b|force|skip|bypass|unsafe|insecure|dangerous|ignore|disable|no[-_]?(?:verify"
-    r"|check|gpg|sign|sandbox|audit|lint|test)|nosum|sign=false|allow[-_]|husky|lefthook|hookspath|reject_unauth"
-    r"|--admin|--hard|--legacy-peer|--break-system|passwithno|--exclude|--deselect|(?<![\w-])-(?:[a-z]?f|k|n|D)\b"
+    r"|check|gpg|sign|sandbox|audit|lint|test)|nosum|sign=false|allow[-_]|husky|lefthook|hookspath"
+    r"|reject_unauth"
+    r"|--admin|--hard|--legacy-peer|--break-system|passwithno|--exclude|--deselect"
+    r"|(?<![\w-])-(?:[a-z]?f|k|n|D)\b"
 )
 #: What a program lacks when it is run outside the project's own environment.
 _ENVIRONMENT = ("missing-command", "missing-module", "toolchain-version")
@@ -137,11 +139,15 @@ def _right_folder(found: Sequence[Occurrence]) -> str:
     for each in found:
         for change in each.recovery.changes:
             project = each.trace.run.project
-            if change.kind == "folder" and (not change.text.startswith("/") or change.text.startswith(project)):
+            if change.kind == "folder" and (
+                not change.text.startswith("/") or change.text.startswith(project)
+            ):
                 places[change.text.removeprefix(project).strip("./")] += 1
     inner = [f"`cd {place}`" for place, _ in places.most_common(3) if place]
     also = f", then {' or '.join(inner)} where the command needs it" if inner else ""
-    return f"Start from the repository root, with `cd` and its absolute path{also}: the shell keeps its folder"
+    return (
+        f"Start from the repository root, with `cd` and its absolute path{also}: the shell keeps its folder"
+    )
 
 
 def _own_advice(found: Sequence[Occurrence]) -> str | None:

@@ -14,7 +14,6 @@ from retro_ledger.text import counted, one_line
 from retro_ledger.views.scan import problems
 from retro_ledger.views.scan.lines import short, wrapped
 
-
 #: With more sessions than this, each one's own findings are shown only on request.
 _FEW_SESSIONS = 3
 _ONE_SCREEN = 10
@@ -25,6 +24,9 @@ _REPEATS = ("same-friction", "cross-project")
 def document(scan: Scan) -> dict[str, object]:
     fields: dict[str, Any] = msgspec.to_builtins(replace(scan, sessions=()))
     fields["sessions"] = [_session_document(session) for session in scan.sessions]
+    of_sessions = [finding for session in fields["sessions"] for finding in session["findings"]]
+    for finding in filter(None, (*of_sessions, *fields["cross_session"], fields["focus"])):
+        del finding["anchor"]
     return fields
 
 
