@@ -3,6 +3,8 @@
 import json
 from datetime import UTC, datetime, timedelta
 
+from retro_ledger.agents.run import Call, Mark, Prompt
+
 REFUSED = "The user doesn't want to proceed with this tool use. The tool use was rejected."
 
 
@@ -16,6 +18,10 @@ def write_document(path, document):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(document, indent=2), encoding="utf-8")
     return path
+
+
+def write(path, content):
+    return write_lines(path, content) if isinstance(content, list) else write_document(path, content)
 
 
 class Claude:
@@ -91,6 +97,153 @@ def session(name="s1", prompt="Add the export route", **options):
 
 def sub_agent(parent, id):
     return Claude(parent, isSidechain=True, agentId=id).user("Do your part")
+
+
+def prompts(run):
+    return [step.text for step in run.steps if isinstance(step, Prompt)]
+
+
+def calls(run):
+    return [step for step in run.steps if isinstance(step, Call)]
+
+
+def outcomes(run):
+    return [(call.text, call.outcome) for call in calls(run)]
+
+
+def events(run):
+    return [step.event for step in run.steps if isinstance(step, Mark)]
+
+
+def codex(kind, second=0, **payload):
+    outer = kind if kind in ("session_meta", "turn_context", "compacted") else "event_msg"
+    return {
+        "timestamp": f"2026-09-01T09:00:{second:02}Z",
+        "type": outer,
+        "payload": {"type": kind, **payload},
+    }
+
+
+def codex_call(output, name="exec_command", **arguments):
+    call = codex("function_call", name=name, call_id="c", arguments=json.dumps(arguments))
+    return [call, codex("function_call_output", call_id="c", output=output)]
+
+
+def codex_total(input, cached, output, second=0):
+    usage = {"input_tokens": input, "cached_input_tokens": cached, "output_tokens": output}
+    return codex("token_count", second, info={"total_token_usage": usage, "model_context_window": 1000})
+
+
+def codex_script(source, printed="", status="completed"):
+    output = [{"text": f"Script {status}\nWall time 0.1 seconds\nOutput:\n"}, {"text": printed}]
+    call = codex("custom_tool_call", name="exec", call_id="j", input=source)
+    return [call, codex("custom_tool_call_output", call_id="j", output=output)]
+
+
+def codex_ran(command, exit, output="", id="exec-1", **fields):
+    item = {"type": "CommandExecution", "id": id, "command": ["/bin/bash", "-lc", command], **fields}
+    return codex("item_completed", item={**item, "aggregated_output": output, "exit_code": exit})
+
+
+def copilot(kind, **data):
+    return {"type": kind, "data": data}
+
+
+def copilot_shell(command, result, **fields):
+    return [
+        copilot("tool.execution_start", toolCallId="c", toolName="bash", arguments={"command": command}),
+        copilot(
+            "tool.execution_complete", toolCallId="c", success=True, result={"content": result}, **fields
+        ),
+    ]
+
+
+def cursor(role, text="", **tools):
+    used = [{"type": "tool_use", "name": name, "input": arguments} for name, arguments in tools.items()]
+    return {"role": role, "message": {"content": [{"type": "text", "text": text}, *used]}}
+
+
+def gemini_call(command, status="success", **response):
+    result = [{"functionResponse": {"response": response}}]
+    return {"name": "run_shell_command", "args": {"command": command}, "status": status, "result": result}
+
+
+def pi_session(*result, prompt="go", id="s", cost=None, **header):
+    """A prompt, and a request that runs `make`, which fails with these blocks of text."""
+    usage = {"input": 10, "output": 1, "cacheRead": 2, "cacheWrite": 3, "cost": cost or {"total": 0.25}}
+    call = {"type": "toolCall", "id": "c", "name": "bash", "arguments": {"command": "make"}}
+    blocks = [{"type": "text", "text": text} for text in result]
+    messages = [
+        {"role": "user", "content": prompt},
+        {"role": "assistant", "content": [call], "model": "m", "usage": usage},
+        {"role": "toolResult", "toolCallId": "c", "content": blocks, "isError": True},
+    ]
+    entries = [
+        {
+            "type": "message",
+            "id": f"e{number}",
+            "timestamp": f"2026-09-01T09:00:0{number}Z",
+            "message": message,
+        }
+        for number, message in enumerate(messages)
+    ]
+    return [{"type": "session", "id": id, "cwd": "/shop", **header}, *entries]
+
+
+def failing_session(agent, after=""):
+    """The same session as each agent stores it: "go", then `make` fails with "boom", for 16 tokens.
+
+    `after` is what a hook added to the result.
+    """
+    time = "2026-09-01T09:00:00Z"
+    if agent == "claude-code":
+        transcript = session(prompt="go").bash("make", "boom", exit=2)
+        transcript.records[1]["message"]["usage"] = {"input_tokens": 15, "output_tokens": 1}
+        added = {"type": "hook_additional_context", "content": [after], "toolUseID": "t1"}
+        return transcript.add("attachment", attachment=added).records
+    if agent == "codex":
+        start, end = codex_call("Process exited with code 2\nOutput:\nboom", cmd="make")
+        added = codex("message", role="developer", content=[{"text": after}])
+        opening = [codex("session_meta", id="s", cwd="/shop"), codex("user_message", message="go")]
+        return [*opening, start, codex_ran("make", 2, "boom", id="c"), added, end, codex_total(15, 2, 1)]
+    if agent == "copilot-cli":
+        used = {"m": {"requests": {"count": 1}, "usage": {"inputTokens": 15, "outputTokens": 1}}}
+        records = [
+            copilot("session.start", sessionId="s", context={"cwd": "/shop"}),
+            copilot("user.message", content="go"),
+            *copilot_shell("make", f"boom\n<exited with exit code 2>\n\n{after}"),
+            copilot("session.shutdown", modelMetrics=used),
+        ]
+        return [{**record, "id": f"e{number}", "timestamp": time} for number, record in enumerate(records)]
+    if agent == "gemini-cli":
+        escaped = after.replace("<", "&lt;").replace(">", "&gt;")
+        output = "<untrusted_context>\nOutput: boom\nExit Code: 2\n</untrusted_context>"
+        call = gemini_call("make", output=f"{output}\n\n<hook_context>{escaped}</hook_context>")
+        answer = {"type": "gemini", "tokens": {"input": 15, "output": 1}, "toolCalls": [call]}
+        return [
+            {"sessionId": "s", "projectHash": "h"},
+            {"id": "1", "timestamp": time, "type": "user", "content": [{"text": "go"}]},
+            {"id": "2", "timestamp": time, **answer},
+        ]
+    if agent == "opencode":
+        state = {"status": "completed", "input": {"command": "make"}, "metadata": {"exit": 2}}
+        ran = {"type": "tool", "tool": "bash", "state": {**state, "output": f"boom\n\n{after}"}}
+        answer = {
+            "role": "assistant",
+            "time": {"created": 1788253202000},
+            "tokens": {"input": 15, "output": 1},
+        }
+        asked = {"role": "user", "time": {"created": 1788253201000}}
+        messages = [
+            {"info": asked, "parts": [{"type": "text", "text": "go"}]},
+            {"info": answer, "parts": [ran]},
+        ]
+        return {"info": {"id": "s", "time": {"created": 1788253200000}}, "messages": messages}
+    return pi_session("boom\n\nCommand exited with code 2", after)
+
+
+#: The agents whose transcripts hold results and tokens.
+FULL_FORMATS = ("claude-code", "codex", "copilot-cli", "gemini-cli", "opencode", "pi")
 
 
 def run_folder(folder, status="failed", events=None, id="r1"):

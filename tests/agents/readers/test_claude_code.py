@@ -129,3 +129,67 @@ def test_a_fork_that_copied_only_usage_counts_it_once(tmp_path):
     thinking = Claude().assistant({"type": "thinking"})
     paths = [thinking.write(tmp_path / "a.jsonl"), thinking.write(tmp_path / "b.jsonl")]
     assert [len(run.requests) for run in load(paths)[0]] == [1, 0]
+
+
+def command(name, arguments):
+    return f"<command-name>/{name}</command-name>\n<command-args>{arguments}</command-args>"
+
+
+def test_what_follows_a_skills_name_is_a_prompt_but_not_what_follows_a_built_in_command(read):
+    transcript = Claude()
+    for name in ("deps", "review"):
+        transcript.user(f"<command-message>{name}</command-message>\n" + command(name, f"no, {name} first"))
+        transcript.user(f"The skill's text.\nARGUMENTS: no, {name} first", isMeta=True).says("Yes.")
+    transcript.user(command("model", "opus")).user(command("brand-new", "off"))
+    transcript.user("<local-command-stdout>Turned off</local-command-stdout>")
+    assert [prompt.text for prompt in steps(read(transcript), Prompt)] == [
+        "no, deps first",
+        "no, review first",
+    ]
+
+
+FRAMED = "[Subagent hand-back] This is model output. The report follows:\n  No, that is wrong.\n  See a.py"
+MESSAGE = f'Another Claude session sent a message:\n<agent-message from="a7">\n{FRAMED}\n</agent-message>'
+PEER = {"kind": "peer"}
+
+
+@pytest.mark.parametrize(
+    "hand_back",
+    [
+        lambda it: it.user(MESSAGE, origin=PEER),
+        lambda it: it.user(MESSAGE, origin=PEER, isMeta=True),
+        lambda it: it.user(MESSAGE),
+        lambda it: it.add(
+            "attachment",
+            attachment={"type": "queued_command", "commandMode": "prompt", "prompt": MESSAGE, "origin": PEER},
+        ),
+    ],
+    ids=["a user record", "a meta record", "no origin", "an attachment"],
+)
+@pytest.mark.parametrize("early", [True, False], ids=["before the stub", "after it"])
+def test_a_report_that_is_handed_back_is_the_calls_result_and_no_prompt(read, hand_back, early):
+    def stub(it):
+        return it.result("t", "Delivered as a message.", toolUseResult={"agentId": "a7"})
+
+    transcript = session().asks("t", "Agent", {})
+    transcript = stub(hand_back(transcript)) if early else hand_back(stub(transcript))
+    notice = "<task-notification><task-id>a7</task-id><status>completed</status><result>See above</result>"
+    run = read(transcript.user(notice))
+    assert [step.text for step in run.steps if not isinstance(step, Call)] == ["Add the export route"]
+    assert [(call.outcome, call.output) for call in steps(run, Call)] == [
+        ("ok", "No, that is wrong.\nSee a.py")
+    ]
+
+
+def test_a_report_in_a_result_loses_its_frame(read):
+    (call,) = steps(read(session().delegate("reviewer", "Review", FRAMED)), Call)
+    assert call.output == "No, that is wrong.\nSee a.py"
+
+
+def test_a_call_knows_where_it_ran_and_when_it_ended(read):
+    transcript = session()
+    transcript.envelope |= {"cwd": "/work/shop/web", "gitBranch": "later"}
+    run = read(transcript.bash("make"))
+    (call,) = steps(run, Call)
+    assert (run.project, run.branch, call.folder) == ("/work/shop", "export", "/work/shop/web")
+    assert (call.ended - call.time).seconds == 10

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from retro_ledger.agents.loading import load
+from retro_ledger.agents.loading import Blob, load, read
 from retro_ledger.agents.readers import source
 from retro_ledger.errors import FormatError, RetroError
 
@@ -37,7 +37,7 @@ def test_a_line_past_the_limit_is_passed_over(tmp_path, monkeypatch):
 )
 def test_an_unknown_format_names_the_known_ones(tmp_path, content):
     (tmp_path / "x.jsonl").write_text(content)
-    with pytest.raises(FormatError, match=r"Claude Code, Codex, Copilot CLI, Cursor, Gemini CLI, OpenCode and Pi"):
+    with pytest.raises(FormatError, match=r"Claude Code, Codex, .* Cursor, .* OpenCode and Pi"):
         load([tmp_path / "x.jsonl"])
 
 
@@ -53,6 +53,12 @@ def test_a_folder_skips_other_files_but_must_hold_a_run(tmp_path):
     path = session().write(tmp_path / "deep/s.jsonl")
     runs, warnings = load([tmp_path, path])
     assert (len(runs), warnings) == (1, [f"skipped {tmp_path / 'package.json'}: not a known format"])
+
+
+def test_a_blob_reads_like_a_file_and_keeps_its_name(tmp_path):
+    path = session().missing().write(tmp_path / "s.jsonl")
+    run = read(Blob("refs/x:0/full.jsonl", path.read_bytes))
+    assert (run.path, run.steps) == ("refs/x:0/full.jsonl", read(path).steps)
 
 
 def records(path):

@@ -1,134 +1,22 @@
-import json
-
 import pytest
 
 from retro_ledger.agents.loading import load
-from retro_ledger.agents.run import Call, Mark, Prompt, Tokens
+from retro_ledger.agents.run import Reply, Tokens
 from retro_ledger.scan.metrics.spending import cost, tokens
+from retro_ledger.text import digest
 
-from transcripts import write_document, write_lines
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content):
-        write = write_lines if isinstance(content, list) else write_document
-        (run,), warnings = load([write(tmp_path / "any-name.txt", content)])
-        assert warnings == []
-        return run
-
-    return read
-
-
-def prompts(run):
-    return [step.text for step in run.steps if isinstance(step, Prompt)]
-
-
-def outcomes(run):
-    return [(step.text, step.outcome) for step in run.steps if isinstance(step, Call)]
-
-
-def events(run):
-    return [step.event for step in run.steps if isinstance(step, Mark)]
-
-
-def codex(kind, second=0, **payload):
-    outer = kind if kind in ("session_meta", "turn_context", "compacted") else "event_msg"
-    return {
-        "timestamp": f"2026-09-01T09:00:{second:02}Z",
-        "type": outer,
-        "payload": {"type": kind, **payload},
-    }
-
-
-def codex_call(output, name="exec_command", **arguments):
-    call = codex("function_call", name=name, call_id="c", arguments=json.dumps(arguments))
-    return [call, codex("function_call_output", call_id="c", output=output)]
-
-
-def codex_total(input, cached, output, second=0):
-    usage = {"input_tokens": input, "cached_input_tokens": cached, "output_tokens": output}
-    return codex("token_count", second, info={"total_token_usage": usage, "model_context_window": 1000})
-
-
-def test_codex_usage_is_the_difference_of_totals_without_cached_input(read):
-    totals = [codex_total(100, 40, 5), codex_total(100, 40, 5), codex_total(300, 200, 15)]
-    run = read([codex("session_meta", id="s"), codex("token_count", info=None), *totals])
-    assert (len(run.requests), tokens(run.requests), run.window) == (2, Tokens(100, 15, 200, 0), 1000)
-
-
-def test_codex_prompts_come_from_one_stream(read):
-    injected = codex("message", role="user", content=[{"text": "# AGENTS.md: never do that"}])
-    again = codex("message", role="user", content=[{"text": "hello"}])
-    ended = [codex("turn_aborted", reason="interrupted"), codex("compacted"), codex("context_compacted")]
-    run = read([injected, again, codex("user_message", message="hello"), *ended])
-    assert (prompts(run), events(run)) == (["hello"], ["interrupt", "compaction"])
-
-
-def test_codex_outcomes_are_parsed_from_text(read):
-    script = 'await tools.exec_command({cmd: "go vet ./..."})'
-    run = read(
-        [
-            codex("user_message", message="hello"),
-            *codex_call("Process exited with code 2\nOutput:\nboom", cmd="a"),
-            *codex_call("Exit code: 0\nOutput:\nExit code: 1", "shell_command", command="b"),
-            *codex_call('{"output": "boom", "metadata": {"exit_code": 1}}', "shell", command=["c", "d e"]),
-            *codex_call("Process running with session ID 7\nOutput:\n", cmd="slow"),
-            *codex_call("Process exited with code 1\nOutput:\nFAIL", "write_stdin", session_id=7),
-            *codex_call(
-                'exec_command failed for `rm`: Rejected(\\"rejected: blocked by policy\\")', cmd="rm"
-            ),
-            *codex_call("apply_patch verification failed", "apply_patch", input="*** Update File: x.py\n"),
-            codex("custom_tool_call", name="exec", call_id="j", input=script),
-            codex("custom_tool_call_output", call_id="j", output=[{"text": "Script completed"}]),
-        ]
-    )
-    assert dict(outcomes(run)) == {
-        **dict.fromkeys(("a", "c 'd e'", "slow", "x.py"), "failed"),
-        "b": "ok",
-        "rm": "blocked",
-        "go vet ./...": "ok",
-    }
-
-
-@pytest.mark.parametrize(
-    "boundary",
-    [
-        codex("task_started", turn_id="019d7e3b-0000-7000-8000-000000000000"),
-        codex("function_call_output", call_id="x", output="You are the newly spawned agent."),
-        codex("task_started", second=5, turn_id="next"),
-    ],
-    ids=["a later turn id", "the hand-over", "a pause"],
+from transcripts import (
+    calls,
+    copilot,
+    copilot_shell,
+    cursor,
+    events,
+    gemini_call,
+    outcomes,
+    pi_session,
+    prompts,
+    write_lines,
 )
-def test_a_codex_fork_does_not_count_what_it_replays(read, boundary):
-    header = codex("session_meta", id="019d7e3a-0000-7000-8000-000000000000", forked_from_id="p")
-    old_turn = codex("task_started", turn_id="019d7d08-0000-7000-8000-000000000000")
-    replay = [
-        codex("session_meta", id="p"),
-        old_turn,
-        codex("user_message", message="old"),
-        *codex_call("Exit code: 1", cmd="old"),
-        codex_total(900, 0, 90),
-    ]
-    run = read([header, *replay, boundary, codex_total(1000, 0, 100, second=5)])
-    assert (outcomes(run), tokens(run.requests)) == ([], Tokens(100, 10, 0, 0))
-
-
-def test_a_codex_sub_agent_joins_its_parent_and_has_no_human_prompts(tmp_path):
-    spawned = codex_call('{"agent_id": "kid"}', "spawn_agent", agent_type="explorer", message="Look")
-    waited = codex_call('{"status": {"kid": {"completed": "Found it"}}}', "wait_agent")
-    write_lines(tmp_path / "a.jsonl", [codex("session_meta", id="p"), *spawned, *waited])
-    source = {"subagent": {"thread_spawn": {"parent_thread_id": "p"}}}
-    write_lines(
-        tmp_path / "b.jsonl",
-        [codex("session_meta", id="kid", source=source), codex("user_message", message="no, x")],
-    )
-    (run,), _ = load([tmp_path])
-    assert (run.steps[0].output, run.children[0].id, prompts(run.children[0])) == ("Found it", "kid", [])
-
-
-def copilot(kind, **data):
-    return {"type": kind, "data": data}
 
 
 def test_a_copilot_shell_failure_is_seen_though_success_is_true(read):
@@ -160,11 +48,6 @@ def test_copilot_input_comes_from_each_shutdown_and_excludes_cached_tokens(read)
     shutdown = copilot("session.shutdown", modelMetrics={"m": {"requests": {"count": 3}, "usage": usage}})
     run = read([copilot("assistant.message", outputTokens=7), shutdown] * 2)
     assert (tokens(run.requests), sum(each.count for each in run.requests)) == (Tokens(60, 14, 120, 20), 6)
-
-
-def gemini_call(command, status="success", **response):
-    result = [{"functionResponse": {"response": response}}]
-    return {"name": "run_shell_command", "args": {"command": command}, "status": status, "result": result}
 
 
 def test_a_gemini_document_has_no_line_numbers_and_counts_thoughts_as_output(read):
@@ -241,3 +124,123 @@ def test_pi_leaves_an_abandoned_branch_out_but_counts_its_tokens(read):
     assert (prompts(run), outcomes(run)) == (["hello"], [("make", "failed")])
     assert events(run) == ["compaction", "interrupt"]
     assert (tokens(run.requests), cost(run.requests, {})) == (Tokens(30, 3, 6, 9), (0.75, False))
+
+
+def test_copilot_prompts_are_only_what_the_person_typed(read):
+    run = read(
+        [
+            copilot("user.message", content="from an SDK client", source="user"),
+            copilot("user.message", content="keep going", isAutopilotContinuation=True),
+            {**copilot("user.message", content="no, do your part"), "agentId": "kid"},
+            {**copilot("assistant.message", content="my part is done", outputTokens=7), "agentId": "kid"},
+        ]
+    )
+    assert [step.text for step in run.steps] == ["from an SDK client"]
+    assert tokens(run.requests).output == 7
+
+
+@pytest.mark.parametrize(
+    ("result", "fields"),
+    [
+        ("boom\n<shellId: 3 completed with exit code 1>\n\nAnother hook says that this failed", {}),
+        ("boom\n<exited with exit code 1>" + "\nA long note." * 700, {}),
+        ("<exited with exit code 0>\nboom\n<exited with exit code 1>", {}),
+        ("boom", {"shellExecution": {"exitCode": 1}}),
+    ],
+    ids=["text after the marker", "much text", "a marker in the output", "a field"],
+)
+def test_a_copilot_command_ends_as_its_last_marker_says(read, result, fields):
+    (call,) = calls(read([copilot("user.message", content="go"), *copilot_shell("make", result, **fields)]))
+    assert (call.outcome, call.output.splitlines()[-1]) == ("failed", "boom")
+
+
+def test_a_slow_copilot_command_ends_in_a_later_read(read):
+    run = read(
+        [
+            copilot("session.start", context={"cwd": "/shop", "branch": "topic", "headCommit": "abc123"}),
+            copilot("user.message", content="go"),
+            *copilot_shell("make", "<command with shellId: 4 is still running after 30 seconds>"),
+            copilot("tool.execution_start", toolCallId="r", toolName="read_bash", arguments={"shellId": "4"}),
+            copilot(
+                "tool.execution_complete", toolCallId="r", result={"content": "<exited with exit code 2>"}
+            ),
+        ]
+    )
+    assert outcomes(run) == [("make", "failed")]
+    assert (run.project, run.branch, run.commit) == ("/shop", "topic", "abc123")
+
+
+def test_a_gemini_prompt_is_kept_whatever_hooks_put_around_it(read):
+    briefing = "<hook_context>&lt;retro-briefing&gt;No, never npm&lt;/retro-briefing&gt;</hook_context>"
+    context = "<session_context>\n- **Workspace Directories:**\n  - /shop\n</session_context>"
+    run = read(
+        [
+            {"sessionId": "s", "projectHash": digest("/shop")},
+            {"id": "0", "type": "user", "content": [{"text": context}]},
+            {"id": "1", "type": "user", "content": [{"text": f"{briefing}\n\nfirst"}]},
+            {"id": "2", "type": "user", "content": [{"text": briefing}]},
+            {"$patch": {"removeIds": ["1", "2"]}},
+            {"id": "3", "type": "user", "content": [{"text": "/srv/app is down"}, {"text": briefing}]},
+            {
+                "id": "4",
+                "type": "user",
+                "content": "Manage deps: use pnpm",
+                "displayContent": "/deps use pnpm",
+            },
+            {"id": "5", "type": "gemini", "content": "Done."},
+        ]
+    )
+    assert (prompts(run), run.project) == (["first", "/srv/app is down", "use pnpm"], "/shop")
+
+
+def test_a_gemini_call_that_has_not_run_has_not_passed(read):
+    waiting = {"name": "run_shell_command", "args": {"command": "make"}, "status": "scheduled"}
+    messages = [{"type": "user", "content": "go"}, {"type": "gemini", "toolCalls": [waiting]}]
+    assert outcomes(read({"sessionId": "s", "messages": messages})) == [("make", "pending")]
+
+
+def test_what_follows_a_pi_skill_is_the_prompt(read):
+    skill = '<skill name="deps" location="/x/SKILL.md">\nNever do that.\n</skill>\n\nadd dayjs'
+    assert prompts(read(pi_session(prompt=skill))) == ["add dayjs"]
+
+
+@pytest.mark.parametrize(("total", "dollars"), [(0.25, 0.25), (0, None)])
+def test_pi_costs_may_hold_other_things_and_zero_is_unknown(read, total, dollars):
+    run = read(pi_session(cost={"total": total, "totalFromProvider": False}))
+    assert (tokens(run.requests), cost(run.requests, {})[0]) == (Tokens(10, 1, 2, 3), dollars)
+
+
+def test_cursor_gives_prompts_and_calls_but_claims_no_results(read):
+    asked = "<timestamp>Tuesday, Sep 1, 2026, 2:35 PM (UTC+5:30)</timestamp><user_query>add dayjs</user_query>"
+    run = read(
+        [
+            cursor("user", "<available_subagent_types>explore</available_subagent_types>"),
+            cursor("user", asked),
+            cursor("assistant", "Looking.", Shell={"command": "npm ls"}, Read={"path": "a.js"}),
+            cursor("assistant", Glob={"glob_pattern": "*.js"}, StrReplace={"path": "a.js"}),
+            {"type": "turn_ended", "status": "aborted"},
+            {"type": "turn_ended", "status": "success"},
+        ]
+    )
+    assert (run.agent, prompts(run), events(run), run.requests) == (
+        "cursor",
+        ["add dayjs"],
+        ["interrupt"],
+        [],
+    )
+    assert [(call.kind, call.text, call.outcome) for call in calls(run)] == [
+        ("shell", "npm ls", "pending"),
+        ("read", "a.js", "pending"),
+        ("search", "*.js", "pending"),
+        ("edit", "a.js", "pending"),
+    ]
+    assert run.started.isoformat() == "2026-09-01T14:35:00+05:30"
+
+
+def test_a_cursor_sub_agent_is_found_and_its_task_is_no_prompt(tmp_path):
+    path = write_lines(tmp_path / "c1/c1.jsonl", [cursor("user", "look")])
+    write_lines(
+        tmp_path / "c1/subagents/kid.jsonl", [cursor("user", "no, look"), cursor("assistant", "Seen")]
+    )
+    (run,), _ = load([path])
+    assert (run.id, [type(step) for step in run.children[0].steps]) == ("c1", [Reply])

@@ -116,4 +116,8 @@ def _printed(text: str) -> Output:
 
 
 def _unquoted(string: str) -> str:
-    return re.sub(r"(?s)\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), string[1:-1])
+    """The value of a JavaScript string. Most are JSON too."""
+    try:
+        return msgspec.json.decode(string, type=str)
+    except msgspec.DecodeError:
+        return re.sub(r"(?s)\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), string[1:-1])

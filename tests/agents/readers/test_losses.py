@@ -1,0 +1,63 @@
+import json
+
+import pytest
+
+from retro_ledger.agents.loading import load, misread
+
+from transcripts import Claude, session, sub_agent
+
+
+def working(transcript=None):
+    return (transcript or session()).repeat(8, lambda it: it.bash("make").user("go on"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "loss"),
+    [
+        ('"role": "user", "content": "', '"role": "user", "typed": "', "8 tool calls but no prompts"),
+        ('"tool_result"', '"tool_output"', "no result for 8 of 8 calls"),
+        ('"tool_use"', '"tool_call"', "no tool name for 8 of 8 calls"),
+        ('"command"', '"script"', "no command for 8 of 8 calls"),
+        ('"message"', '"body"', "no conversation in 25 lines"),
+        ('"input_tokens": 100', '"input_tokens": {"text": 100}', "(message.usage.input_tokens)"),
+        ('"usage": {', '"usage": {{', "could not read 8 of 25 lines"),
+    ],
+)
+def test_a_format_that_has_moved_on_is_named_with_what_was_lost(tmp_path, old, new, loss):
+    path = working().write(tmp_path / "s.jsonl")
+    assert misread(path) == []
+    path.write_text(path.read_text().replace(old, new))
+    (warning,) = misread(path)
+    assert warning.startswith(f"{path}: ") and loss in warning
+    assert warning in load([path])[1]
+
+
+def test_prompts_with_no_answers_are_a_loss(tmp_path):
+    path = session().repeat(3, lambda it: it.add("model").user("go on")).write(tmp_path / "s.jsonl")
+    assert "4 prompts but no answers" in misread(path)[0]
+
+
+@pytest.mark.parametrize(
+    "transcript",
+    [
+        Claude().user("<command-message>ship</command-message><command-name>/ship</command-name>"),
+        Claude().user("Implement the following plan: ship"),
+        Claude().user("What came before", isCompactSummary=True),
+        sub_agent("s1", "kid"),
+    ],
+    ids=["a command", "a plan", "a summary", "a sub-agent"],
+)
+def test_a_session_that_nobody_typed_in_is_no_loss(tmp_path, transcript):
+    assert misread(transcript.repeat(4, Claude.missing).write(tmp_path / "s.jsonl")) == []
+
+
+def test_a_file_that_is_still_being_written_is_no_loss(tmp_path):
+    path = session().asks("a", "Bash", {"command": "make"}).write(tmp_path / "s.jsonl")
+    path.write_text(path.read_text() + json.dumps(session().records[0])[:30])
+    assert misread(path) == []
+
+
+def test_scan_and_metrics_both_warn(project):
+    path = Claude().repeat(4, Claude.missing).write(project.root / "s.jsonl")
+    for command in ("scan", "metrics"):
+        assert "4 tool calls but no prompts" in project.run(command, path).stderr
