@@ -95,7 +95,9 @@ def saying(found, text):
         return replace(it, **dict.fromkeys(names, text))
 
     def problem(it):
-        texts = {"title": text, "suggested_encoding": text, "agents": (text,), "repos": (text,)}
+        texts = {"title": text, "suggested_encoding": f"Mount cache {text}", "agents": (text,), "repos": (text,)}
+        texts |= {"remedy": text, "reason": text, "key": text}
+        texts["failed_fix"] = it.failed_fix and replace(it.failed_fix, id=text, title=text, entries=(text,))
         return replace(it, **texts, entries=tuple(map(entry, it.entries)))
 
     harvest = found.harvest
@@ -107,6 +109,8 @@ def saying(found, text):
         ),
         problems=tuple(map(problem, harvest.problems)),
         wins=tuple(map(problem, harvest.wins)),
+        filters={"search": text},
+        ledgers={text: 4, text + "2": 0},
         harness=replace(harvest.harness, maturity=text, last_validation=text),
     )
     fixes = tuple(replace(it, title=text, repo=text, entries=(text,)) for it in found.fixes)

@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from retro_ledger.problems.harvest import Harvest
     from retro_ledger.problems.mark import Marked
     from retro_ledger.problems.problems import Problem
-    from retro_ledger.problems.prune import Pruned
     from retro_ledger.problems.show import StoredEntry
+    from retro_ledger.problems.triage.prune import Pruned
     from retro_ledger.recall.looking_up import Hint
     from retro_ledger.scan.metrics.report import Metrics
     from retro_ledger.scan.scanning import Scan
@@ -114,6 +114,8 @@ class Ledger:
         agent: str | None = None,
         since: date | None = None,
         kind: str | None = None,
+        search: str | None = None,
+        min_count: int | None = None,
         top: int | None = 10,
         strict: bool = False,
         repos: Sequence[Path | str] = (),
@@ -121,13 +123,14 @@ class Ledger:
     ) -> Harvest:
         """Rank the problems of this ledger, or of `repos` together. `top=None` gives every one.
 
+        `search` keeps the problems that have all of its words, and `min_count` those with so many entries.
         `progress` is called with a stage's name, how much of it is done and how much there is.
         """
         from retro_ledger.problems.harvest import Filters, harvest
         from retro_ledger.problems.reading import read_repos
 
         reading = read_repos(self._workspace, self._paths(repos), strict=strict, progress=progress)
-        return harvest(reading, Filters(plan, agent, since, kind), top, progress)
+        return harvest(reading, Filters(plan, agent, since, kind, search, min_count), top, progress)
 
     def value(
         self,
@@ -136,6 +139,8 @@ class Ledger:
         agent: str | None = None,
         since: date | None = None,
         kind: str | None = None,
+        search: str | None = None,
+        min_count: int | None = None,
         top: int | None = 10,
         strict: bool = False,
         repos: Sequence[Path | str] = (),
@@ -147,7 +152,7 @@ class Ledger:
         from retro_ledger.problems.reading import read_repos
 
         reading = read_repos(self._workspace, self._paths(repos), strict=strict, progress=progress)
-        return value(reading, Filters(plan, agent, since, kind), top, progress)
+        return value(reading, Filters(plan, agent, since, kind, search, min_count), top, progress)
 
     def prune(
         self,
@@ -160,7 +165,7 @@ class Ledger:
     ) -> Pruned:
         """List old retros or, with `apply`, delete them. `force` includes uncommitted ones."""
         from retro_ledger.problems.harvest import Filters
-        from retro_ledger.problems.prune import prune
+        from retro_ledger.problems.triage.prune import prune
 
         return prune(self._workspace, older_than, Filters(plan, agent), apply=apply, force=force)
 
@@ -170,11 +175,33 @@ class Ledger:
 
         return show(self._workspace, ref)
 
-    def mark(self, status: str, *refs: str, resolved_by: str | None = None) -> Marked:
+    def mark(
+        self, status: str, *refs: str, resolved_by: str | None = None, reason: str | None = None
+    ) -> Marked:
         """Set the status of entries. A problem stands for its unresolved ones."""
         from retro_ledger.problems.mark import mark
 
-        return mark(self._workspace, status, refs, resolved_by)
+        return mark(self._workspace, status, refs, resolved_by, reason)
+
+    def mark_matching(
+        self,
+        status: str,
+        *,
+        search: str | None = None,
+        max_count: int | None = None,
+        older_than: timedelta | None = None,
+        unnamed: bool = False,
+        reason: str | None = None,
+        dry_run: bool = False,
+    ) -> Marked:
+        """Set the status of each open, undecided problem that passes every filter given.
+
+        `older_than` is how long it has not been seen. An `unnamed` one was never given a key by hand.
+        """
+        from retro_ledger.problems.triage.bulk import Criteria, mark_matching
+
+        criteria = Criteria(search, max_count, older_than, unnamed)
+        return mark_matching(self._workspace, status, criteria, reason, dry_run=dry_run)
 
     def mark_landed(self) -> Marked:
         """Mark as encoded the entries of each staged fix that HEAD has, with the commit that landed it."""
@@ -182,11 +209,20 @@ class Ledger:
 
         return mark_landed(self._workspace)
 
-    def group(self, key: str, *refs: str) -> Marked:
-        """Store a problem key on entries. The same key always joins, and different keys never do."""
-        from retro_ledger.problems.mark import group
+    def group(self, key: str, *refs: str, title: str | None = None, remedy: str | None = None) -> Marked:
+        """Store a problem key on entries. The same key always joins, and different keys never do.
 
-        return group(self._workspace, key, refs)
+        `title` and `remedy` are remembered for the key, and an empty one withdraws what was there.
+        """
+        from retro_ledger.problems.triage.naming import group
+
+        return group(self._workspace, key, refs, title, remedy)
+
+    def split(self, *refs: str, title: str | None = None, remedy: str | None = None) -> Marked:
+        """Take just these entries out of their problem, as a problem of their own."""
+        from retro_ledger.problems.triage.naming import split
+
+        return split(self._workspace, refs, title, remedy)
 
     def follow_up(self, action: str, *refs: str) -> tuple[str, ...]:
         """For each ref, the `task` or `plan` command that hands it to the team's planning tool."""

@@ -101,6 +101,7 @@ class Entry:
     from, which outlive a squash. `fix` names a record in `docs/harness/fixes`. `repo` is set only in a
     harvest of several repositories. `finding` is the fingerprint of an entry that a scan wrote,
     `session` is the agent's id of the session, and `reason` says why a person set the status.
+    `alone` means that it was closed while the rest of its problem was left open.
     """
 
     ref: str
@@ -128,6 +129,7 @@ class Entry:
     finding: str | None = None
     session: str | None = None
     reason: str | None = None
+    alone: bool = False
 
     @property
     def unresolved(self) -> bool:

@@ -82,9 +82,40 @@ def test_an_interrupted_prompt_changes_nothing(project, key):
 )
 def test_each_key_of_the_harvest_acts_on_a_whole_problem(project, turns, status, says):
     put(project, *({"description": text, "workaround": "Call python3"} for text in PYTHON[:3]), PORT)
-    code, heard = talk(project.spawn("harvest"), *turns)
+    leaving = [(HARVEST, "q")] if turns[0][1] else []
+    code, heard = talk(project.spawn("harvest"), *turns, *leaving)
     assert (code, says in heard) == (0, True)
     assert [entry.status for entry in project.ledger.harvest().retros[0].entries] == [status] * 3 + ["open"]
+
+
+def test_the_menu_stays_open_and_rows_keep_their_numbers(project):
+    put(project, *PYTHON[:3], PORT, "The changelog format is documented nowhere.")
+    turns = [(HARVEST, answer) for answer in ("w 1", "w 1", "x", "d 3", "l", "")]
+    code, heard = talk(project.spawn("harvest"), *turns)
+    assert (code, "1 is already closed" in heard, "type a key" in heard) == (0, True, True)
+    statuses = [entry.status for entry in project.ledger.harvest().retros[0].entries]
+    assert statuses == ["wontfix"] * 3 + ["open", "dismissed"]
+
+
+def test_one_sitting_merges_names_and_decides_the_rest(project):
+    unrelated = "The changelog format is documented nowhere.", "Locale files load lazily and flash English."
+    put(
+        project,
+        *PYTHON[:2],
+        PORT,
+        "Some other program listens on the port that Storybook wants.",
+        *unrelated,
+    )
+    code, heard = talk(
+        project.spawn("harvest"),
+        *[(HARVEST, "g"), (HARVEST, "w"), ("Why?", "Fixed in the new image"), (HARVEST, "m 3")],
+        *[(HARVEST, "n"), ("Title", "Ports stay busy"), ("Remedy", "Run `just free-ports`")],
+        *[(HARVEST, "d rest"), ("2 problems. Go on?", "y"), ("Why?", ""), (HARVEST, "q")],
+    )
+    assert (code, "Perhaps the same (m 3 merges)" in heard) == (0, True)
+    (problem,) = project.ledger.harvest().problems
+    assert (problem.title, problem.remedy, problem.count) == ("Ports stay busy", "Run `just free-ports`", 2)
+    assert project.ledger.show("DL-001").entry.reason == "Fixed in the new image"
 
 
 def test_an_ambiguous_skill_is_a_question(project):

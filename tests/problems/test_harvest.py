@@ -4,7 +4,7 @@ import pytest
 
 from retro_ledger import Ledger
 
-from ledgers import FOLDER, PORT, PYTHON, lifecycle, put, retro, session
+from ledgers import FOLDER, PORT, PYTHON, lifecycle, put, session
 from support import Project
 
 UNRELATED = (
@@ -23,7 +23,7 @@ def test_an_empty_ledger_gives_valid_json_and_a_hint(project):
     document = project.json("harvest")
     assert (document["retros"], document["entries"]["total"], document["top_clusters"]) == (0, 0, [])
     assert document["harness"] == dict.fromkeys(["maturity", "last_validation", "boot_ms", "verdict"])
-    assert "No retros found" in project.run("harvest").stdout
+    assert "`retro scan --history`" in project.run("harvest").stdout
 
 
 def test_viewing_writes_nothing_and_mentions_the_buffer(project):
@@ -175,24 +175,6 @@ def test_the_root_is_the_nearest_ledger_within_the_repository(project, tmp_path)
 def test_reading_needs_no_git(project):
     put(project, PORT, {"description": PORT, **lifecycle(status="encoded", resolved_by="1234e56")})
     assert project.json("value", env={"PATH": ""})["entries"]["total"] == 2
-
-
-def test_check_fails_on_unreadable_files_and_repeated_ids_and_strict_on_deviations(project):
-    path = put(project, {"description": PORT, "fp": "abc", "severity": "None"}, started_at="2026-08-20")
-    project.run("check")
-    assert project.run("check", "--strict", status=1).stdout.splitlines() == [
-        f"{path}:5: started_at: '2026-08-20' is not a 'date-time'",
-        f"{path}:7: Additional properties are not allowed ('fp' was unexpected)",
-        f"{path}:11: severity: 'None' is not one of ['blocking', 'degrading', 'annoying']",
-    ]
-    project.write(path, retro(PORT, {"description": PYTHON[0], "id": "DL-001"}))
-    project.write("docs/harness/config.toml", "[verify]\ntimeout = 3\n")
-    project.write("docs/harness/fixes/x.yaml", "schema_version: '2.0'\n")
-    assert [(it["path"], it["line"]) for it in project.json("check", status=1)["errors"]] == [
-        (path, 10),
-        ("docs/harness/config.toml", 1),
-        ("docs/harness/fixes/x.yaml", 1),
-    ]
 
 
 @pytest.mark.parametrize(

@@ -50,15 +50,15 @@ def test_regressions_come_first_and_ranks_run_on(found):
     shown = tables(markdown.render(found))
     regression, docker, _ = (problem.id for problem in found.harvest.problems)
     assert list(shown) == ["Regressions", "Problems", "Fixes", "What works"]
-    assert shown["Regressions"][0][:2] == [
-        "1",
-        f"{FIXED['regressed']} regressed A written rule did not stop it. Add a mechanical check."
-        f" Next: retro encode {regression} --to harness-artefact",
-    ]
+    rank, told = shown["Regressions"][0][:2]
+    assert (rank, told.partition(" Failed fix: ")[0]) == ("1", f"{FIXED['regressed']} regressed")
+    assert f"({found.fixes[0].commit[:8]}), landed " in told
+    assert told.endswith(f"Add a mechanical check. Next: retro encode {regression} --to harness-artefact")
     assert shown["Problems"][0] == [
         "2",
-        f"Docker builds download every layer again Try: Mount a build cache. Next: retro encode {docker}",
-        *("3", "3", "▁▁▁▁▁▁▁█", "blocking"),
+        "Docker builds download every layer again Remedy: Pulled the base beforehand."
+        f" Try: Mount a build cache. Next: retro encode {docker}",
+        *("3", "3", "", "blocking"),
     ]
     assert shown["What works"] == [["The smoke recipe caught a broken login early", "1"]]
 
@@ -74,9 +74,8 @@ def test_each_fix_shows_its_state_and_evidence(found):
 
 
 def test_an_empty_ledger_says_how_to_start(project):
-    assert project.run("harvest", "--format", "markdown").stdout == (
-        "## Retro harvest\n\nNo retros found. Note friction with `retro observe`, then run `retro drain`.\n"
-    )
+    report = project.run("harvest", "--format", "markdown").stdout
+    assert report.startswith("## Retro harvest\n\nNo retros found. `retro scan --history`")
 
 
 def test_the_report_says_what_it_does_not_show(project):

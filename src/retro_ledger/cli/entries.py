@@ -12,6 +12,8 @@ from retro_ledger.text import counted, one_line
 if TYPE_CHECKING:
     from retro_ledger.problems.mark import Marked
 
+_LISTED = 5
+
 
 def show(
     context: typer.Context,
@@ -38,33 +40,72 @@ def mark(
     resolved_by: Annotated[
         str | None, options.text("TEXT", "The commit or pull request that fixed it.")
     ] = None,
+    reason: Annotated[str | None, options.text("TEXT", "Why. It is shown if the problem comes back.")] = None,
+    search: Annotated[str | None, options.text("TEXT", "Filter: problems that have these words.")] = None,
+    max_count: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Filter: problems with at most N entries.")
+    ] = None,
+    older_than: Annotated[str | None, options.text("90d", "Filter: problems not seen for so long.")] = None,
+    unnamed: Annotated[bool, options.flag("--unnamed", "Filter: problems that `group` never named.")] = False,
+    dry_run: Annotated[
+        bool, options.flag("--dry-run", "With filters: list them, and write nothing.")
+    ] = False,
     landed: Annotated[
         bool, options.flag("--landed", "Find where staged fixes landed, and mark them encoded.")
     ] = False,
 ) -> None:
-    """Change the status of entries, in place."""
-    if landed == bool(status) or (status and not refs) or (landed and resolved_by):
-        context.fail("give a status and at least one REF, or --landed alone")
+    """Change the status of entries, in place.
+
+    In place of REFs, filters choose whole open problems.
+    """
+    filtered = bool(search is not None or max_count or older_than or unnamed)
+    if landed == bool(status) or [bool(refs), filtered, landed].count(True) != 1:
+        context.fail("give a status and at least one REF, a status and filters, or --landed alone")
+    if (resolved_by and not refs) or (reason and landed) or (dry_run and not filtered):
+        context.fail("--resolved-by goes with REFs, --reason with a status, and --dry-run with filters")
     ledger = options.ledger(context)
-    if status:
-        report(ledger.mark(status, *refs or (), resolved_by=resolved_by), status.lower())
-    elif (marked := ledger.mark_landed()).changed:
-        report(marked, "encoded")
+    if not status:
+        _report_landed(ledger.mark_landed())
+    elif refs:
+        report(ledger.mark(status, *refs, resolved_by=resolved_by, reason=reason), status.lower())
     else:
-        console.warn(marked.warnings)
-        console.note("No staged fix has landed on this branch.")
+        from retro_ledger.problems.triage.prune import parse_age
+
+        marked = ledger.mark_matching(
+            status,
+            search=search,
+            max_count=max_count,
+            older_than=parse_age(older_than) if older_than else None,
+            unnamed=unnamed,
+            reason=reason,
+            dry_run=dry_run,
+        )
+        _report_matching(marked, status.lower(), dry_run=dry_run)
 
 
 def group(
     context: typer.Context,
     key: Annotated[str, typer.Argument(metavar="KEY", help="A name for the problem, such as no-python.")],
-    refs: Annotated[list[str], typer.Argument(metavar="REF", help="Entries or problems.")],
+    refs: Annotated[list[str] | None, typer.Argument(metavar="REF", help="Entries or problems.")] = None,
+    title: Annotated[str | None, options.text("TEXT", "What is wrong, in a line.")] = None,
+    remedy: Annotated[
+        str | None, options.text("TEXT", "What to do instead. Agents get it as a hint.")
+    ] = None,
+    split: Annotated[
+        bool, options.flag("--split", "Take just these entries out of their problem. Give no KEY.")
+    ] = False,
 ) -> None:
-    """Overrule the grouping: one key is one problem.
+    """Merge, name or split problems: one key is one problem.
 
-    A key attracts the entries that match it, so to split a problem, give each part a key.
+    A key attracts the entries that match it. For a key that is in use, the REFs may be left out.
     """
-    report(options.ledger(context).group(key, *refs), f"as {key}")
+    if not (refs or split or title is not None or remedy is not None):
+        context.fail("give at least one REF, or --title or --remedy for a key that is in use")
+    ledger = options.ledger(context)
+    if split:
+        report_grouped(ledger.split(key, *refs or (), title=title, remedy=remedy))
+    else:
+        report_grouped(ledger.group(key, *refs or (), title=title, remedy=remedy))
 
 
 def report(marked: "Marked", outcome: str) -> None:
@@ -74,23 +115,37 @@ def report(marked: "Marked", outcome: str) -> None:
     console.out(f"Marked {entries} {outcome} in {files}.{already}")
 
 
-def check(
-    context: typer.Context,
-    strict: Annotated[bool, options.flag("--strict", "Also fail on each departure from schema 1.0.")] = False,
-    as_json: Json = False,
-) -> None:
-    """Fail on unreadable files and duplicate ids."""
-    from retro_ledger.views import documents
-
-    checked = options.ledger(context).check(strict=strict)
-    if as_json:
-        console.out_json({"ok": not checked.errors, **documents.plain(checked)})
+def report_grouped(marked: "Marked") -> None:
+    keys = ", ".join(one_line(problem.key or "") for problem in marked.problems)
+    if marked.changed or not marked.files:
+        report(marked, f"as {keys}")
     else:
-        for error in checked.errors:
-            console.out(one_line(str(error)))
-        console.warn(checked.warnings)
-        for advice in checked.advice:
-            console.note(f"advice: {advice}")
-        console.note(f"Read {counted(checked.retros, 'retro')}: {counted(len(checked.errors), 'error')}.")
-    if checked.errors:
-        raise typer.Exit(1)
+        console.out(f"Saved in {', '.join(marked.files)}.")
+    for problem in marked.problems:
+        drawn = sum(not entry.problem for entry in problem.entries)
+        joined = f" ({drawn:,} joined by likeness; `retro group --split` takes entries out)" if drawn else ""
+        console.note(
+            f"{problem.id} has {counted(problem.count, 'entry')}{joined}: {one_line(problem.title, 100)}"
+        )
+
+
+def _report_landed(marked: "Marked") -> None:
+    if marked.changed:
+        report(marked, "encoded")
+    else:
+        console.warn(marked.warnings)
+        console.note("No staged fix has landed on this branch.")
+
+
+def _report_matching(marked: "Marked", status: str, *, dry_run: bool) -> None:
+    from retro_ledger.views import harvest as view
+
+    if not marked.problems:
+        console.note("No open problem matches these filters.")
+        return
+    console.show(view.brief(marked.problems, None if dry_run else _LISTED))
+    problems = counted(len(marked.problems), "problem")
+    if dry_run:
+        console.note(f"This would mark {counted(len(marked.changed), 'entry')} of {problems} {status}.")
+    else:
+        report(marked, f"of {problems} {status}")

@@ -1,4 +1,4 @@
-"""`harvest`: the view, its menu, and pruning."""
+"""`harvest`: the view, its reports, and pruning."""
 
 import sys
 from datetime import date
@@ -7,29 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from retro_ledger.cli import console, entries, fixes, menu, options
+from retro_ledger.cli import console, options
 from retro_ledger.cli.options import Json, Yes
-from retro_ledger.errors import ChoiceError
+from retro_ledger.errors import ChoiceError, RetroError
 from retro_ledger.ledger import Ledger
 from retro_ledger.model import choice
-from retro_ledger.text import counted
+from retro_ledger.text import counted, one_line
 from retro_ledger.times import parse_time
 
 if TYPE_CHECKING:
+    from retro_ledger.fixes.value import Value
     from retro_ledger.problems.harvest import Harvest
-
-_KEYS = {
-    "t": "task",
-    "p": "plan",
-    "e": "encode",
-    "d": "dismiss",
-    "r": "resolved",
-    "w": "wontfix",
-    "s": "stale",
-}
-_MENU = """
-[t]ask  [p]lan  [e]ncode  [d]ismiss  [r]esolved  [w]ontfix  [s]tale
-A key and numbers, as in e 1. Enter leaves."""
 
 
 def harvest(
@@ -38,6 +26,10 @@ def harvest(
     agent: Annotated[str | None, options.text("A", "Only retros of this agent.")] = None,
     since: Annotated[str | None, options.text("DATE", "Only retros from this day on, as 2026-05-18.")] = None,
     kind: Annotated[str | None, options.text("K", "Only entries of this kind.")] = None,
+    search: Annotated[str | None, options.text("TEXT", "Only problems that have these words.")] = None,
+    min_count: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Only problems with at least N entries.")
+    ] = None,
     top: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="How many problems. Default: 10.")
     ] = None,
@@ -52,6 +44,9 @@ def harvest(
     as_json: Json = False,
     form: Annotated[
         str | None, typer.Option("--format", metavar="markdown|html|jsonl", help="Print a report.")
+    ] = None,
+    fail_on: Annotated[
+        str | None, options.text("regressed", "Exit 1 if a fixed problem has come back.")
     ] = None,
     prune: Annotated[bool, options.flag("--prune", "List old retros to delete.")] = False,
     older_than: Annotated[str | None, options.text("90d", "With --prune: how old, in days or weeks.")] = None,
@@ -68,8 +63,8 @@ def harvest(
         (prune != bool(older_than), "--prune and --older-than go together"),
         ((apply or force) and not prune, "--apply and --force are for --prune"),
         (
-            prune and (since or kind or repo or as_json or form),
-            "--prune does not go with --since, --kind, --repo, --json or --format",
+            prune and (since or kind or search or min_count or repo or as_json or form or fail_on),
+            "of the filters and formats, --prune goes only with --plan and --agent",
         ),
     ):
         if wrong:
@@ -79,36 +74,51 @@ def harvest(
         _prune(ledger, older_than, {"plan": plan, "agent": agent, "force": force}, apply=apply, yes=yes)
         return
     by_target = choice("grouping", group_by, ("problem", "target")) == "target"
-    form = "json" if as_json else form and choice("format", form, ("markdown", "html", "jsonl"))
+    form = form and choice("format", form, ("markdown", "html", "jsonl"))
+    gate = fail_on is not None and choice("condition", fail_on, ("regressed",))
     whole = every or form == "jsonl" or (form == "html" and not top)
-    asked: dict[str, Any] = {
-        "plan": plan,
-        "agent": agent,
-        "since": _day(since),
-        "kind": kind,
-        "strict": strict,
-    }
-    asked |= {"repos": repo or (), "top": None if whole else top or 10}
+    top = None if whole else top or 10
+    filters: dict[str, Any] = {"plan": plan, "agent": agent, "since": _day(since), "kind": kind}
+    filters |= {"search": search, "min_count": min_count, "strict": strict, "repos": repo or ()}
     with console.progress() as progress:
-        value = ledger.value(**asked, progress=progress) if form in ("markdown", "html") else None
-        found = value.harvest if value else ledger.harvest(**asked, progress=progress)
+        with_fixes = gate or form in ("markdown", "html")
+        value = ledger.value(**filters, top=top, progress=progress) if with_fixes else None
+        found = value.harvest if value else ledger.harvest(**filters, top=top, progress=progress)
+    _warn(found, value)
+    if as_json or form:
+        _print_report(found, value, form)
+    else:
+        from retro_ledger.views import harvest as view
+
+        console.show(view.render(found, top, by_target=by_target))
+        acting = console.interactive() and sys.stdout.isatty() and not (repo or gate)
+        if acting and (found.clusters if by_target else found.problems):
+            from retro_ledger.cli.triage import Sitting
+
+            Sitting(ledger, lambda top: ledger.harvest(**filters, top=top), top, by_target=by_target).run(
+                found
+            )
+    if gate and value:
+        _fail_on_regression(value)
+
+
+def _warn(found: "Harvest", value: "Value | None") -> None:
     console.warn(f"skipped {notice}" for notice in found.skipped)
     console.warn([*found.warnings, *(value.warnings if value else ())])
     if found.buffered:
-        console.note(
-            f"The buffer has {counted(found.buffered, 'undrained entry')}; `retro drain` brings that in."
-        )
-    if value:
-        from retro_ledger.views import markdown
-        from retro_ledger.views.page import html
+        waiting = counted(found.buffered, "undrained entry")
+        console.note(f"The buffer has {waiting}; `retro drain` brings that in.")
 
-        sys.stdout.write((html if form == "html" else markdown).render(value))
-    elif form:
-        _print_data(found, lines=form == "jsonl")
-    elif not found.retros and (plan or agent or since or kind):
-        console.out("No retro matches these filters.")
-    else:
-        _view(ledger, found, asked["top"], by_target=by_target, acting=not repo)
+
+def _fail_on_regression(value: "Value") -> None:
+    from retro_ledger.problems.mark import SHALLOW
+
+    regressed = [it for it in value.harvest.problems if it.state == "regressed" and not it.decision]
+    if regressed:
+        lines = (f"  {problem.id}  {one_line(problem.title, 100)}" for problem in regressed)
+        raise RetroError("\n".join(["a fixed problem has come back:", *lines]))
+    if SHALLOW in value.warnings:
+        raise RetroError("--fail-on cannot rule out a regression without the whole history")
 
 
 def _day(typed: str | None) -> date | None:
@@ -118,49 +128,27 @@ def _day(typed: str | None) -> date | None:
     return time.date() if time else None
 
 
-def _print_data(found: "Harvest", *, lines: bool) -> None:
+def _print_report(found: "Harvest", value: "Value | None", form: str | None) -> None:
+    """With no `form`, the JSON document."""
     from retro_ledger.views import documents
 
-    if not lines:
+    if value and form == "html":
+        from retro_ledger.views.page import html
+
+        sys.stdout.write(html.render(value))
+    elif value and form == "markdown":
+        from retro_ledger.views import markdown
+
+        sys.stdout.write(markdown.render(value))
+    elif form:
+        for row in documents.rows(found):
+            console.out_json(row, compact=True)
+    else:
         console.out_json(documents.harvest(found))
-        return
-    for row in documents.rows(found):
-        console.out_json(row, compact=True)
-
-
-def _view(ledger: Ledger, found: "Harvest", top: int | None, *, by_target: bool, acting: bool) -> None:
-    from retro_ledger.views import harvest as view
-
-    console.show(view.render(found, top, by_target=by_target))
-    rows = found.clusters[:top] if by_target else found.problems
-    if not (rows and acting and console.interactive() and sys.stdout.isatty()):
-        return
-    console.note(_MENU)
-    action, chosen = menu.choose(
-        _KEYS, len(rows), which=dict.fromkeys(_KEYS.values(), "Which ones? [1,2,3]: ")
-    )
-    # Under a filter a row is only part of a problem, and only what was shown may be marked.
-    picked = [[f"{entry.retro_id}:{entry.id}" for entry in rows[number - 1].entries] for number in chosen]
-    if action in ("task", "plan"):
-        console.out("\n".join(ledger.follow_up(action, *(refs[0] for refs in picked))))
-    elif action == "encode":
-        for number, refs in zip(chosen, picked, strict=True):
-            fixes.report(
-                ledger, fixes.asking(ledger, refs[0] if by_target else found.problems[number - 1].id)
-            )
-    elif action:
-        status = {"dismiss": "dismissed", "resolved": "encoded"}.get(action, action)
-        resolved_by = (
-            console.ask("resolved_by (a commit or pull request): ") if action == "resolved" else None
-        )
-        marked = ledger.mark(
-            status, *(ref for refs in picked for ref in refs), resolved_by=resolved_by or None
-        )
-        entries.report(marked, status)
 
 
 def _prune(ledger: Ledger, typed: str, asked: dict[str, Any], *, apply: bool, yes: bool) -> None:
-    from retro_ledger.problems.prune import parse_age
+    from retro_ledger.problems.triage.prune import parse_age
 
     planned = ledger.prune(parse_age(typed), **asked)
     for path in planned.retros:

@@ -36,9 +36,9 @@ def choose(
                 raise ChoiceError(
                     f"type one of {', '.join(actions)}, perhaps with numbers: {next(iter(actions))} 1,3"
                 )
-            return action, list(range(1, last + 1)) if typed in ("a", "all") else numbers(
-                typed, last
-            ) if typed else []
+            if typed in ("a", "all"):
+                return action, list(range(1, last + 1))
+            return action, numbers(typed, last) if typed else []
         except ChoiceError as error:
             console.note(str(error))
     return None, []

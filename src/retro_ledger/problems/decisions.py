@@ -9,15 +9,23 @@ DECISIONS = ("wontfix", "dismissed")
 
 
 def deciding_entry(members: Sequence[Entry]) -> Entry | None:
-    """The newest entry that was closed by a decision on the whole problem, if that decision stands.
+    """An entry that has the status and reason of the decision on the whole problem, if one stands.
 
-    It stands if it closed most of what had been reported by then, and nobody has taken up a fix since.
+    It stands if it closed most of what was open by then, and nobody has taken up a fix since.
     """
-    decided = [entry for entry in members if entry.status in DECISIONS]
+    decided = [entry for entry in members if entry.status in DECISIONS and not entry.alone]
     if not decided:
         return None
     newest = max(decided, key=age)
-    if any(it.status in ("suggested", "encoded") and age(it) > age(newest) for it in members):
+    if any(_fixed_since(entry, newest) for entry in members):
         return None
-    left_open = sum(entry.unresolved and age(entry) < age(newest) for entry in members)
-    return newest if len(decided) > left_open else None
+    if sum(entry.unresolved and age(entry) < age(newest) for entry in members) >= len(decided):
+        return None
+    explained = [entry for entry in decided if entry.reason and entry.status == newest.status]
+    return max(explained, key=age, default=newest)
+
+
+def _fixed_since(entry: Entry, decided: Entry) -> bool:
+    if entry.status not in ("suggested", "encoded"):
+        return False
+    return age(entry) > age(decided) or (entry.encoded_at or entry.first_seen_at) > decided.first_seen_at

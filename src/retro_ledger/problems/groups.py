@@ -11,10 +11,10 @@ from retro_ledger.grouping.grouping import Note
 from retro_ledger.grouping.titles import whole_title
 from retro_ledger.iterables import grouped
 from retro_ledger.model import GOOD_NEWS, Entry
-from retro_ledger.problems import advice
+from retro_ledger.problems import advice, splits
 from retro_ledger.problems.decisions import deciding_entry
 from retro_ledger.problems.ranking import age
-from retro_ledger.store.namings import Naming
+from retro_ledger.store.namings import Naming, final_keys
 from retro_ledger.text import digest, one_line
 
 _cause_of = lru_cache(maxsize=4096)(cause_of)
@@ -32,6 +32,11 @@ class Group:
     @property
     def good_news(self) -> bool:
         return self.members[0].kind in GOOD_NEWS
+
+    @property
+    def named(self) -> bool:
+        """Whether someone chose its key or its words. A scan's own key does not count."""
+        return bool(self.naming) or any(entry.problem and not entry.finding for entry in self.members)
 
     @property
     def title(self) -> str:
@@ -56,16 +61,19 @@ class Group:
     def decided_by(self) -> Entry | None:
         """The entry whose status and reason are a person's decision not to fix the problem."""
         # Once a problem is named, a closed stray that it attracts later does not speak for it.
-        named = self.naming and any(entry.unresolved and entry.problem for entry in self.members)
-        return deciding_entry([it for it in self.members if it.problem] if named else self.members)
+        keyed = self.naming and any(entry.unresolved and entry.problem for entry in self.members)
+        return deciding_entry([it for it in self.members if it.problem] if keyed else self.members)
 
 
-def note(entry: Entry) -> Note:
-    written = entry.description, entry.workaround or "", entry.suggested_encoding or "", entry.problem or ""
+def note(entry: Entry, key: str = "") -> Note:
+    texts = entry.description, entry.workaround or "", entry.suggested_encoding or ""
+    written = *texts, key or entry.problem or ""
     cause = _cause_of(entry.failure) if entry.failure else None
     if not cause:
         return Note(*written)
-    return Note(*written, cause.key, cause.line, cause.nature == "standing")
+    # Red tests and slips share their keys too easily, so only the very same call and output joins them.
+    identity = repr(entry.failure) if cause.nature in ("work", "slip") else cause.key
+    return Note(*written, identity, cause.line, cause.nature == "standing")
 
 
 def anchor(entry: Entry) -> str:
@@ -89,36 +97,46 @@ def groups(
     namings: Mapping[str, Naming] | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> list[Group]:
-    """Friction and good news are grouped apart, unless a key joins them. A split key attracts nothing."""
+    """Friction and good news are grouped apart, unless a key joins them."""
     namings = namings or {}
-    split_keys = {key for key, naming in namings.items() if naming.split}
-    friction_keys = {entry.problem for entry in entries if entry.problem and entry.kind not in GOOD_NEWS}
+    merged = final_keys(namings)
+
+    def key_of(entry: Entry) -> str:
+        return merged.get(entry.problem or "") or entry.problem or ""
+
+    split_at = {key: it.split_at for key, it in namings.items() if it.split and it.split_at}
+    friction_keys = {key_of(entry) for entry in entries if entry.problem and entry.kind not in GOOD_NEWS}
     friction, good_news, split = [], [], []
     for entry in sorted(entries, key=age):
-        if entry.problem in split_keys:
+        if entry.problem and key_of(entry) in split_at:
             split.append(entry)
-        elif entry.kind in GOOD_NEWS and entry.problem not in friction_keys:
+        elif entry.kind in GOOD_NEWS and key_of(entry) not in friction_keys:
             good_news.append(entry)
         else:
             friction.append(entry)
-    found = [*_by_likeness(friction, progress), *_by_likeness(good_news), *_by_likeness(split)]
+    found, taken_out = _by_likeness(friction, key_of, progress), _by_likeness(split, key_of)
+    for members in taken_out:
+        if members[0].kind not in GOOD_NEWS:
+            splits.take_later_entries(members, split_at[key_of(members[0])], found)
+    found = [*filter(None, found), *_by_likeness(good_news, key_of), *taken_out]
     anchors = [anchor(min(members, key=age)) for members in found]
     shared = Counter(long[:8] for long in anchors)
     described = []
     for long, members in zip(anchors, found, strict=True):
-        key = next((entry.problem for entry in members if entry.problem), None)
+        key = next((key_of(entry) for entry in members if entry.problem), None)
         short = long[: 8 if shared[long[:8]] == 1 else 14]
         described.append(Group(short, tuple(members), key, namings.get(key or "")))
     return described
 
 
 def _by_likeness(
-    entries: list[Entry], progress: Callable[[int, int], None] | None = None
+    entries: list[Entry], key_of: Callable[[Entry], str], progress: Callable[[int, int], None] | None = None
 ) -> list[list[Entry]]:
     copies = grouped(entries, lambda it: (it.description, it.first_seen_at, it.problem, it.failure))
     observations = list(copies.values())
+    notes = [note(same[0], key_of(same[0])) for same in observations]
     found = []
-    for indexes in grouping.group([note(same[0]) for same in observations], progress):
+    for indexes in grouping.group(notes, progress):
         members = (entry for index in indexes for entry in observations[index])
         found.append(sorted(members, key=lambda entry: entry.kind in GOOD_NEWS))
     return found

@@ -1,17 +1,20 @@
 """The view of the whole ledger. It writes nothing."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date, datetime, timedelta
 
 from retro_ledger.agents import names
 from retro_ledger.errors import InputError
 from retro_ledger.model import KINDS, STATUSES, Entry, Notice, Retro, choice
 from retro_ledger.problems import ranking
+from retro_ledger.problems.groups import Group, distinct
 from retro_ledger.problems.problems import Problem, Problems
 from retro_ledger.problems.ranking import Cluster
 from retro_ledger.problems.reading import Progress, Reading
+from retro_ledger.problems.trends import Timeline
 from retro_ledger.store import buffers, claims, lessons, maturity
 from retro_ledger.store.maturity import Maturity
 
@@ -21,8 +24,10 @@ class Harvest:
     """`retros` and everything drawn from them are as filtered.
 
     `counts` has `total` and each status, and `other` when some status is unknown. `problems`, `wins`
-    and `clusters` are ranked and cut to `top`; `problem_count` is from before the cut. `buffered`
-    counts undrained entries, and `landed` staged fixes that `mark --landed` would record.
+    and `clusters` are ranked and cut to `top`. `problem_count` is from before the cut, and takes in the
+    `decided` ones, which rank last. `blocking` has the undecided blocking problems that the cut left out.
+    `buffered` counts undrained entries, and `landed` staged fixes that `mark --landed` would record.
+    `filters` are those in force, and `ledgers` has each repository's retros before any filter.
     """
 
     generated_at: datetime
@@ -40,31 +45,64 @@ class Harvest:
     proposed_lessons: tuple[str, ...]
     skipped: tuple[Notice, ...]
     warnings: tuple[Notice, ...]
+    blocking: tuple[Problem, ...] = ()
+    decided: int = 0
+    filters: Mapping[str, str] = field(default_factory=dict)
+    ledgers: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
 class Filters:
+    """The first three choose retros, `kind` chooses entries, and the last two choose whole problems."""
+
     plan: str | None = None
     agent: str | None = None
     since: date | None = None
     kind: str | None = None
+    search: str | None = None
+    min_count: int | None = None
 
-    def apply(self, retros: Sequence[Retro]) -> tuple[Retro, ...]:
-        kept = [
+    def retros(self, retros: Sequence[Retro]) -> tuple[Retro, ...]:
+        return tuple(
             retro
             for retro in retros
             if (self.plan is None or retro.plan_id == self.plan)
             and (self.agent is None or names.canonical(retro.agent) == names.canonical(self.agent))
             and (self.since is None or retro.day >= self.since)
-        ]
-        if self.kind is None:
-            return tuple(kept)
-        in_use = {entry.kind for retro in retros for entry in retro.entries}
-        kind = choice("kind", self.kind, [*KINDS, *sorted({"win", *in_use} - KINDS.keys())])
-        narrowed = (
-            replace(it, entries=tuple(entry for entry in it.entries if entry.kind == kind)) for it in kept
         )
-        return tuple(retro for retro in narrowed if retro.entries)
+
+    def narrowed(self, retros: tuple[Retro, ...], problems: Problems) -> tuple[Retro, ...]:
+        """The retros with only the entries that `kind` and `search` let through, less those left empty."""
+        if self.kind is None and not self.search:
+            return retros
+        entries: Sequence[Entry] = problems.entries
+        if self.search:
+            entries = [it for group in problems.groups if matches(group, self.search) for it in group.members]
+        if self.kind is not None:
+            in_use = {entry.kind for entry in problems.entries}
+            kind = choice("kind", self.kind, [*KINDS, *sorted({"win", *in_use} - KINDS.keys())])
+            entries = [entry for entry in entries if entry.kind == kind]
+        wanted = set(map(id, entries))
+        kept = (replace(it, entries=tuple(e for e in it.entries if id(e) in wanted)) for it in retros)
+        return tuple(retro for retro in kept if retro.entries)
+
+
+def matches(group: Group, search: str) -> bool:
+    """Whether each word is in the problem's id, key, title or remedy, or in one and the same entry."""
+    given = (group.naming.title, group.naming.remedy) if group.naming else ()
+    own = _folded(" ".join(filter(None, (group.id, group.key, *given))))
+    words = [word for word in _folded(search).split() if word not in own]
+    return any(all(word in text for word in words) for text in map(_searchable, group.members))
+
+
+def _searchable(entry: Entry) -> str:
+    failure = (entry.failure.command, entry.failure.error) if entry.failure else ()
+    said = entry.description, entry.workaround, entry.suggested_encoding, entry.reason
+    return _folded("\n".join(filter(None, (entry.ref, *said, *failure))))
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def harvest(read: Reading, filters: Filters, top: int | None, progress: Progress | None) -> Harvest:
@@ -72,30 +110,38 @@ def harvest(read: Reading, filters: Filters, top: int | None, progress: Progress
 
 
 def summarise(read: Reading, problems: Problems, filters: Filters, top: int | None) -> Harvest:
-    if top is not None and top < 1:
-        raise InputError("top must be 1 or more")
+    for name, number in (("top", top), ("min_count", filters.min_count)):
+        if number is not None and number < 1:
+            raise InputError(f"{name} must be 1 or more")
     workspace = next(iter(read.workspaces.values()))
     # What waits to be done in one checkout has no place in a view of several.
     own = None in read.workspaces
     now = workspace.now()
-    retros = filters.apply(read.retros)
+    in_scope = filters.retros(read.retros)
+    retros = filters.narrowed(in_scope, problems)
     entries = [entry for retro in retros for entry in retro.entries]
-    # Problems are found in the whole ledger and filtered afterwards, so their ids are the same in every view.
-    included = set(map(id, entries))
-    friction, wins = (
-        problems.ranked(lambda it: id(it) in included, good_news=good) for good in (False, True)
-    )
+    timeline = Timeline(in_scope) if in_scope else None
+    friction, wins = _ranked(problems, entries, filters.min_count or 1)
+    undecided = [found for found in friction if not found[0].decided_by]
+    left_out = undecided[top:] if top else []
+    blocking = [found for found in left_out if ranking.worst_severity(found[1]) == "blocking"]
+    clusters = [it for it in ranking.clusters(entries) if it.count >= (filters.min_count or 1)]
+    staged_at = {fix.id: fix.staged_at for it in problems.histories.values() for fix in it.records.values()}
+    stale = (entry for entry in entries if ranking.is_stale(entry, now, staged_at.get(entry.fix or "")))
     warnings = [*read.warnings, *problems.history.skipped]
     written = lessons.read_all(workspace.root, None, []) if own else []
+    held = Counter(retro.repo for retro in read.retros)
     return Harvest(
         generated_at=now,
         retros=retros,
         counts=count(entries),
-        problems=tuple(problems.describe(*found) for found in friction[:top]),
+        problems=tuple(problems.describe(*found, timeline) for found in friction[:top]),
         problem_count=len(friction),
-        wins=tuple(problems.describe(*found) for found in wins[:top]),
-        clusters=tuple(ranking.clusters(entries)[: top and max(top, 10)]),
-        stale=tuple(sorted((entry for entry in entries if ranking.is_stale(entry, now)), key=ranking.age)),
+        blocking=tuple(problems.describe(*found, timeline) for found in blocking),
+        decided=len(friction) - len(undecided),
+        wins=tuple(problems.describe(*found, timeline) for found in wins[:top]),
+        clusters=tuple(clusters[: top and max(top, 10)]),
+        stale=tuple(sorted(stale, key=ranking.age)),
         recently_encoded=tuple(it for it in entries if _encoded_since(it, now - timedelta(days=7))),
         harness=maturity.read(workspace.root, warnings) if own else Maturity(),
         buffered=claims.count(buffers.find(workspace.root, workspace.top, names.calling())) if own else 0,
@@ -103,7 +149,20 @@ def summarise(read: Reading, problems: Problems, filters: Filters, top: int | No
         proposed_lessons=tuple(it.path for it in written if it.status == "proposed"),
         skipped=read.skipped,
         warnings=tuple(warnings),
+        filters={name: str(value) for name, value in asdict(filters).items() if value},
+        ledgers={repo or it.root.name: held[repo] for repo, it in read.workspaces.items()},
     )
+
+
+def _ranked(
+    problems: Problems, entries: Sequence[Entry], min_count: int
+) -> list[list[tuple[Group, list[Entry]]]]:
+    """Friction, then wins. Both are found in the whole ledger, so their ids are the same in every view."""
+    included = set(map(id, entries))
+    lists = [problems.ranked(lambda it: id(it) in included, good_news=good) for good in (False, True)]
+    if min_count == 1:
+        return lists
+    return [[found for found in ranked if len(distinct(found[1])) >= min_count] for ranked in lists]
 
 
 def count(entries: Sequence[Entry]) -> dict[str, int]:

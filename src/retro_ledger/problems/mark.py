@@ -1,11 +1,15 @@
-"""Change the status or the problem key of entries, in place."""
+"""Change the status of entries, in place."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 
 from retro_ledger.errors import InputError
-from retro_ledger.model import STATUSES, Entry, choice, problem_key, word
+from retro_ledger.iterables import grouped
+from retro_ledger.model import STATUSES, Entry, choice, word
+from retro_ledger.problems.decisions import DECISIONS
+from retro_ledger.problems.problems import Problem, Problems
 from retro_ledger.problems.refs import Refs
 from retro_ledger.redact import redact
 from retro_ledger.store import writing
@@ -19,27 +23,75 @@ SHALLOW = (
     "this clone is shallow, so it cannot know where older fixes landed or which checkouts had them; "
     "run `git fetch --unshallow`"
 )
+MAX_REASON = 1000
 
 
 @dataclass(frozen=True, slots=True)
 class Marked:
-    """The refs of the entries changed, of those that needed no change, and the files written."""
+    """The refs of the entries changed, of those that needed no change, and the files written.
+
+    `problems` are those that filters chose, or that a grouping made.
+    """
 
     changed: tuple[str, ...]
     unchanged: tuple[str, ...]
     files: tuple[str, ...]
     warnings: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
 
 
-def mark(workspace: Workspace, status: str, refs: Sequence[str], resolved_by: str | None) -> Marked:
-    status = "encoded" if word(status) == "resolved" else choice("status", status, STATUSES)
+@dataclass(frozen=True, slots=True)
+class _Transition:
+    """`at` is when an encoded entry was resolved."""
+
+    status: str
+    at: datetime
+    resolved_by: str | None = None
+    fix: str | None = None
+    reason: str | None = None
+
+
+def status_of(typed: str) -> str:
+    return "encoded" if word(typed) == "resolved" else choice("status", typed, STATUSES)
+
+
+def typed_text(field: str, text: str, limit: int) -> str:
+    """A person's words as they are stored."""
+    if len(text) > limit:
+        raise InputError(f"the {field} has {len(text):,} characters, and the limit is {limit:,}")
+    return redact(printable(text.strip()))
+
+
+def mark(
+    workspace: Workspace, status: str, refs: Sequence[str], resolved_by: str | None, reason: str | None = None
+) -> Marked:
+    status = status_of(status)
     if resolved_by and status == "open":
         raise InputError("an open entry is resolved by nothing; leave out --resolved-by")
-    entries = Refs(workspace).entries(refs)
+    found = Refs(workspace)
+    entries = found.entries(refs)
+    if status == "open":
+        # Reopening a problem that was reported again withdraws the decision on it.
+        decided = [entry for entry in found.entries(refs, whole=True) if entry.status in DECISIONS]
+        entries = list(dict.fromkeys([*entries, *decided]))
     # HEAD moves on, so it is stored as the commit that it is now.
     if resolved_by and re.fullmatch(r"HEAD[~^\d]*", resolved_by):
         resolved_by = git.run(workspace.root, "rev-parse", "--verify", resolved_by).strip()
-    return set_status(workspace, entries, status, resolved_by and redact(printable(resolved_by)))
+    alone = _closed_alone(found.problems, entries, status) if status in DECISIONS else set()
+    resolved_by = resolved_by and redact(printable(resolved_by))
+    return set_status(workspace, entries, status, resolved_by, reason=reason, alone=alone)
+
+
+def _closed_alone(problems: Problems, entries: Sequence[Entry], status: str) -> set[Entry]:
+    """The entries whose closing would pass for a decision on a problem that is in fact left open."""
+    closing = set(entries)
+    alone: set[Entry] = set()
+    for group, closed in grouped(entries, problems.group_of).items():
+        after = tuple(replace(it, status=status) if it in closing else it for it in group.members)
+        left_open = any(entry.unresolved for entry in after)
+        if left_open and not group.decided_by and replace(group, members=after).decided_by:
+            alone.update(closed)
+    return alone
 
 
 def set_status(
@@ -48,51 +100,62 @@ def set_status(
     status: str,
     resolved_by: str | None = None,
     fix: str | None = None,
+    *,
+    reason: str | None = None,
+    alone: Collection[Entry] = (),
 ) -> Marked:
-    return _apply(
-        workspace, {entry: _change(workspace, entry, status, resolved_by, fix) for entry in entries}
-    )
-
-
-def _change(
-    workspace: Workspace, entry: Entry, status: str, resolved_by: str | None, fix: str | None
-) -> Change:
-    if entry.status == status and resolved_by in (None, entry.resolved_by):
-        return {}
-    compound: dict[str, str | None] = {"status": status}
-    if resolved_by:
-        compound["resolved_by"] = resolved_by
-    if status == "encoded":
-        compound["last_harvested_at"] = stamp(workspace.now(), "milliseconds")
-    if status == "open":
-        # Its old fix no longer speaks for a reopened entry.
-        return {"compound": compound | {"resolved_by": None}, "retro": {"fix": None}}
-    return {"compound": compound, "retro": {"fix": fix} if fix else {}}
+    at = _commit_time(workspace, resolved_by) if status == "encoded" else None
+    reason = reason and typed_text("reason", reason, MAX_REASON)
+    transition = _Transition(status, at or workspace.now(), resolved_by, fix, reason)
+    return apply(workspace, {entry: _change(entry, transition, entry in alone) for entry in entries})
 
 
 def mark_landed(workspace: Workspace) -> Marked:
-    refs = Refs(workspace)
-    landings = refs.problems.history.unrecorded()
-    changes = {it: _change(workspace, it, "encoded", commit, fix) for it, (fix, commit) in landings.items()}
-    warnings = [
-        *map(str, refs.problems.history.skipped),
-        *([SHALLOW] if git.is_shallow(workspace.root) else []),
-    ]
-    return _apply(workspace, changes, tuple(warnings))
+    history = Refs(workspace).problems.history
+    landings = history.unrecorded()
+    transitions = {
+        (fix, commit): _Transition("encoded", _commit_time(workspace, commit) or workspace.now(), commit, fix)
+        for fix, commit in set(landings.values())
+    }
+    changes = {entry: _change(entry, transitions[landing]) for entry, landing in landings.items()}
+    warnings = [*map(str, history.skipped), *([SHALLOW] if git.is_shallow(workspace.root) else [])]
+    return replace(apply(workspace, changes), warnings=tuple(warnings))
 
 
-def group(workspace: Workspace, key: str, refs: Sequence[str]) -> Marked:
-    key = redact(problem_key(key))
-    if re.fullmatch(r"P-[0-9a-f]{6,}|[0-9a-f]{8}:[A-Z]+-\d+", key):
-        raise InputError(
-            f"{key} is a ref; give a name first, as in `retro group no-python {key} {' '.join(refs)}`"
-        )
-    entries = Refs(workspace).entries(refs, whole=True)
-    return _apply(workspace, {it: {} if it.problem == key else {"retro": {"problem": key}} for it in entries})
+def _commit_time(workspace: Workspace, name: str | None) -> datetime | None:
+    """A commit's own time is the same on every branch, so two that record one landing merge cleanly."""
+    if not (workspace.top and name and re.fullmatch(r"[0-9a-f]{7,64}", name)):
+        return None
+    seconds = git.ask(workspace.top, "show", *git.PLAIN_LOG, "-s", "--format=%ct", f"{name}^{{commit}}")
+    return datetime.fromtimestamp(int(seconds), UTC) if seconds else None
 
 
-def _apply(workspace: Workspace, changes: Mapping[Entry, Change], warnings: tuple[str, ...] = ()) -> Marked:
+def _change(entry: Entry, to: _Transition, alone: bool = False) -> Change:
+    compound: dict[str, str | None] = {}
+    own: dict[str, str | None] = {}
+    if entry.status != to.status or to.resolved_by not in (None, entry.resolved_by):
+        compound["status"] = to.status
+        if to.resolved_by:
+            compound["resolved_by"] = to.resolved_by
+        if to.status == "encoded":
+            compound["last_harvested_at"] = stamp(to.at, "milliseconds")
+        if to.fix:
+            own["fix"] = to.fix
+        if to.status == "open":
+            # Its old fix no longer speaks for a reopened entry.
+            compound["resolved_by"] = own["fix"] = None
+    # A reason explains one status, and goes with it.
+    reason = entry.reason if to.reason is None and entry.status == to.status else to.reason or None
+    if reason != entry.reason:
+        own["reason"] = reason
+    if alone != entry.alone:
+        own["scope"] = "entry" if alone else None
+    return {namespace: fields for namespace, fields in (("compound", compound), ("retro", own)) if fields}
+
+
+def apply(workspace: Workspace, changes: Mapping[Entry, Change]) -> Marked:
+    """Write the changes that are not empty."""
     needed = {entry: change for entry, change in changes.items() if change}
     written = writing.change_entries(workspace.root, needed, workspace.require_enabled) if needed else []
     unchanged = tuple(entry.ref for entry in changes if entry not in needed)
-    return Marked(tuple(entry.ref for entry in needed), unchanged, tuple(written), warnings)
+    return Marked(tuple(entry.ref for entry in needed), unchanged, tuple(written))

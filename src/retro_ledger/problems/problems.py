@@ -28,7 +28,7 @@ class Problem:
     the ledger's time. `history` has the share of retros in such steps, resolved entries included, and
     `direction` is rising, steady or falling, or None when too few show it. `needs_check` means that it
     came back after a fix that was only prose. `decision` is wontfix or dismissed when a person closed it
-    so, for `reason`. `key` is the name that `group` or `observe` gave it.
+    so, for `reason`. `key` is what its entries are joined by; it is `named` unless a scan chose that.
     """
 
     id: str
@@ -49,6 +49,7 @@ class Problem:
     suggested_encoding: str | None
     entries: tuple[Entry, ...]
     key: str | None = None
+    named: bool = False
     remedy: str | None = None
     decision: str | None = None
     reason: str | None = None
@@ -150,6 +151,7 @@ class Problems:
             suggested_encoding=advice.best_encoding(entries),
             entries=tuple(entries),
             key=group.key,
+            named=group.named,
             remedy=group.remedy,
             decision=decided_by.status if decided_by else None,
             reason=decided_by.reason if decided_by else None,

@@ -16,7 +16,6 @@ _PROOF_WORDS = re.compile(
     r"|schema validation|data check|(?:missing|no|without) (?:\w+ )?evidence)"
 )
 _BY_EYE = re.compile(r"\b(?:manual review|read (?:the )?code manually|inferred|eyeballed)")
-_STALE_AFTER = {"open": timedelta(weeks=4), "suggested": timedelta(weeks=2)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,8 +68,9 @@ def clusters(entries: Iterable[Entry]) -> list[Cluster]:
     ]
 
 
-def is_stale(entry: Entry, now: datetime) -> bool:
+def is_stale(entry: Entry, now: datetime, staged_at: datetime | None) -> bool:
     """Open for four weeks, or suggested for two with nothing to show but a staged diff."""
-    if entry.status == "suggested" and not (entry.resolved_by or "scratch/").startswith("scratch/"):
-        return False
-    return entry.unresolved and now - entry.first_seen_at > _STALE_AFTER[entry.status]
+    if entry.status == "open":
+        return now - entry.first_seen_at > timedelta(weeks=4)
+    only_staged = entry.status == "suggested" and (entry.resolved_by or "scratch/").startswith("scratch/")
+    return only_staged and now - (staged_at or entry.first_seen_at) > timedelta(weeks=2)

@@ -51,8 +51,9 @@ class Refs:
         return found[0]
 
     def _groups(self, ref: str) -> list[Group]:
-        if keyed := next((entry for entry in self.reading.entries if entry.problem == ref), None):
-            return [self.problems.group_of(keyed)]
+        for entry in self.reading.entries:
+            if entry.problem == ref:
+                return [self.problems.group_of(entry)]
         if not re.fullmatch(r"(?i)P-[0-9a-f]{6,}", ref):
             return []
         wanted = "P" + ref[1:].lower()

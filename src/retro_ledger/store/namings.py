@@ -4,10 +4,11 @@ Each `retro group` writes a new small file and never edits one, so branches alwa
 the newest file that has a field wins.
 """
 
-import os
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from retro_ledger.errors import FormatError
 from retro_ledger.model import Notice
@@ -17,7 +18,9 @@ from retro_ledger.text import digest, slug
 from retro_ledger.times import parse_time, stamp
 
 FOLDER = f"{layout.HARNESS}/problems"
-_TEXTS = ("key", "title", "remedy")
+_TEXTS = ("key", "title", "remedy", "merged_into")
+#: What a record may set for its key.
+_SETTINGS = ("title", "remedy", "merged_into", "split")
 _KEYS = frozenset((*_TEXTS, "schema_version", "named_at", "split"))
 _DIALECT = yamlio.Dialect(_KEYS, frozenset(_TEXTS))
 
@@ -26,19 +29,42 @@ _DIALECT = yamlio.Dialect(_KEYS, frozenset(_TEXTS))
 class Naming:
     """A field that is None is left as it was, and an empty one is withdrawn.
 
-    The entries of a `split` key were taken out of another problem, and must not draw its rest after them.
+    A key that is `merged_into` another stands for that one. The entries of a `split` key were taken out
+    of another problem, at `split_at`.
     """
 
     key: str
     named_at: datetime
     title: str | None = None
     remedy: str | None = None
-    split: bool = False
+    merged_into: str | None = None
+    split: bool | None = None
+    split_at: datetime | None = None
+
+
+def changes_anything(record: Naming, standing: Naming | None) -> bool:
+    return any((value or None) != (getattr(standing, name, None) or None) for name, value in _set(record))
+
+
+def _set(record: Naming) -> list[tuple[str, Any]]:
+    return [(name, getattr(record, name)) for name in _SETTINGS if getattr(record, name) is not None]
+
+
+def final_keys(namings: Mapping[str, Naming]) -> dict[str, str]:
+    """For each key that was merged into another, the one that it has ended up in."""
+    final: dict[str, str] = {}
+    for record in sorted(namings.values(), key=lambda naming: naming.named_at):
+        # Two branches may each merge the other's key into their own. The later one then adds nothing.
+        if record.merged_into and final.get(record.merged_into, record.merged_into) != record.key:
+            home = final.get(record.merged_into, record.merged_into)
+            final = {old: home if new == record.key else new for old, new in final.items()}
+            final[record.key] = home
+    return final
 
 
 def paths(root: Path) -> list[str]:
     folder = root / FOLDER
-    names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208 - a glob hides an unreadable folder
+    names = [path.name for path in folder.iterdir()] if folder.is_dir() else []
     return [f"{FOLDER}/{name}" for name in sorted(names) if name.endswith((".yaml", ".yml"))]
 
 
@@ -53,12 +79,8 @@ def read_all(root: Path, skipped: list[Notice]) -> dict[str, Naming]:
     standing: dict[str, Naming] = {}
     for newer in sorted(found, key=lambda naming: naming.named_at):
         older = standing.get(newer.key, newer)
-        standing[newer.key] = replace(
-            newer,
-            title=older.title if newer.title is None else newer.title,
-            remedy=older.remedy if newer.remedy is None else newer.remedy,
-            split=older.split or newer.split,
-        )
+        split_at = newer.named_at if newer.split else older.split_at
+        standing[newer.key] = replace(older, **dict(_set(newer)), named_at=newer.named_at, split_at=split_at)
     return standing
 
 
@@ -75,22 +97,15 @@ def _read(path: Path) -> Naming:
     named_at = parse_time(str(fields["named_at"]))
     if not named_at:
         raise FormatError(retros.bad_time("named_at", fields["named_at"]))
-    title, remedy = (fields.get(name) and fields[name].strip() for name in ("title", "remedy"))
-    split = str(fields.get("split")).lower() in ("true", "yes")
-    return Naming(fields["key"].strip(), named_at, title, remedy, split)
+    texts = {name: fields[name].strip() for name in _TEXTS if fields.get(name) is not None}
+    split = str(fields["split"]).lower() in ("true", "yes") if fields.get("split") else None
+    return Naming(named_at=named_at, split=split, **texts)
 
 
 def write(root: Path, naming: Naming) -> str:
     """Add a record, and give its path."""
-    fields = {
-        "schema_version": "1.0",
-        "key": naming.key,
-        "named_at": stamp(naming.named_at, "milliseconds"),
-        "title": naming.title,
-        "remedy": naming.remedy,
-        "split": naming.split or None,
-    }
-    text = yamlio.dump({name: value for name, value in fields.items() if value is not None})
+    header = {"schema_version": "1.0", "key": naming.key, "named_at": stamp(naming.named_at, "milliseconds")}
+    text = yamlio.dump(header | dict(_set(naming)))
     path = f"{FOLDER}/{slug(naming.key, 48) or 'problem'}-{digest(text)[:8]}.yaml"
     files.write(layout.writable(root, path), text)
     return path

@@ -197,6 +197,7 @@ def _entry(
         finding=text_of(own, "finding"),
         session=text_of(own, "session"),
         reason=text_of(own, "reason"),
+        alone=text_of(own, "scope") == "entry",
     )
 
 

@@ -43,6 +43,7 @@ def harvest(found: "Harvest") -> Document:
         "harness": plain(found.harness),
         "problem_count": found.problem_count,
         "problems": [problem(it) for it in found.problems],
+        "blocking": [problem(it) for it in found.blocking],
         "wins": [problem(it) for it in found.wins],
         "stale": [entry.ref for entry in found.stale],
         "recently_encoded": [entry.ref for entry in found.recently_encoded],
@@ -91,7 +92,13 @@ def _pointer(entry: Entry) -> Document:
 def _row(entry: Entry) -> Document:
     names = ("repo", "path", "agent", "kind", "status", "target", "severity", "description", "workaround")
     fields = {name: getattr(entry, name) for name in (*names, "suggested_encoding", "resolved_by", "commit")}
-    return _pointer(entry) | fields | {"first_seen_at": stamp(entry.first_seen_at)}
+    failure = {name: getattr(entry.failure, name, None) for name in ("command", "error")}
+    extra = {
+        "first_seen_at": stamp(entry.first_seen_at),
+        "reason": entry.reason,
+        "evidence": list(entry.evidence),
+    }
+    return _pointer(entry) | fields | failure | extra
 
 
 def rows(found: "Harvest") -> Iterator[Document]:
@@ -100,7 +107,10 @@ def rows(found: "Harvest") -> Iterator[Document]:
     for retro in found.retros:
         for entry in retro.entries:
             home = problems.get(id(entry))
-            named = {f"problem_{name}": getattr(home, name, None) for name in ("id", "title", "state")}
+            if not home and "min_count" in found.filters:
+                continue
+            names = ("id", "title", "state", "remedy", "decision")
+            named = {f"problem_{name}": getattr(home, name, None) for name in names}
             yield _row(entry) | {"plan_id": retro.plan_id} | named
 
 

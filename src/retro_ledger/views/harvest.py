@@ -1,6 +1,6 @@
 """The harvest at a terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from rich.console import Group, RenderableType
 from rich.text import Text
@@ -14,48 +14,100 @@ from retro_ledger.views import parts
 from retro_ledger.views.parts import clipped, columns, heading
 
 _LISTED = 3
+#: Past this rank, a problem that was seen once gets one line.
+_IN_FULL = 10
+_BLOCKING_LISTED = 20
+_TITLE_WIDTH = 150
 
 
 def render(found: Harvest, top: int | None, *, by_target: bool) -> RenderableType:
     if not found.retros:
-        return Text(parts.NO_RETROS)
+        return Text(parts.no_retros(found))
+    filtered = f"Filtered by {parts.filters(found)}" if found.filters else ""
+    scope = filter(None, (parts.period(found), filtered, parts.repositories(found)))
     view: list[RenderableType] = [
         Text(parts.totals(found), style="bold"),
-        Text(parts.period(found), style="dim"),
+        Text("\n".join(scope), style="dim"),
     ]
     if by_target:
-        view += [
-            heading("Open entries by kind and target"),
-            _ranked(list(map(_cluster, found.clusters[:top]))),
-        ]
-    elif found.problems:
-        cut = f"top {len(found.problems)} of " if len(found.problems) < found.problem_count else ""
-        view += [
-            heading(f"Problems ({cut}{found.problem_count:,})"),
-            _ranked(list(map(_problem, found.problems))),
-        ]
+        clusters = list(map(_cluster, found.clusters[:top]))
+        view += [heading("Open entries by kind and target"), _ranked(clusters)]
     else:
-        view.append(heading("No open problems"))
-    most = _LISTED if top else None
+        view += [*_problems(found), *_blocking(found), *_decided(found)]
+    return Group(*view, *_other_lists(found, _LISTED if top else None), *_closing(found))
+
+
+def card(number: int, problem: Problem, merges: Mapping[int, Problem]) -> RenderableType:
+    """One problem to decide on: a few of its entries, and the problems most like it by their numbers."""
+    view: list[RenderableType] = [Text(), _ranked([_problem(problem)], number)]
+    typical = list(dict.fromkeys(entry.description for entry in problem.entries))[:_LISTED]
+    view.append(columns([("    -", Text(one_line(text, 300), style="dim")) for text in typical]))
+    if merges:
+        rows = [(f"{at:>4}.", f"{it.count:>3}×", clipped(it.title)) for at, it in merges.items()]
+        view += [heading(f"Perhaps the same (m {next(iter(merges))} merges)"), columns(rows)]
+    return Group(*view)
+
+
+def brief(problems: Sequence[Problem], most: int | None = None) -> RenderableType:
+    """A line for each problem, or for the first few."""
+    view: list[RenderableType] = [
+        columns([(f"  {it.id}", f"{it.count:>3}×", clipped(it.title)) for it in problems[:most]])
+    ]
+    if most and problems[most:]:
+        view.append(Text(f"  and {len(problems) - most:,} more", style="dim"))
+    return Group(*view)
+
+
+def _problems(found: Harvest) -> Iterator[RenderableType]:
+    shown = [problem for problem in found.problems if not problem.decision]
+    if not shown:
+        yield heading("No open problems")
+        return
+    total = found.problem_count - found.decided
+    cut = f"top {len(shown)} of " if len(shown) < total else ""
+    yield heading(f"Problems ({cut}{total:,})")
+    if any(problem.direction for problem in shown):
+        yield Text(f"Bars are the share of retros, from {shown[0].history[0].start} on.", style="dim")
+    yield _ranked([_row(rank, problem) for rank, problem in enumerate(shown, 1)])
+
+
+def _blocking(found: Harvest) -> Iterator[RenderableType]:
+    if found.blocking:
+        yield Text(f"\nAlso blocking: {counted(len(found.blocking), 'problem')}", style="bold red")
+        yield brief(sorted(found.blocking, key=lambda it: it.last_seen, reverse=True), _BLOCKING_LISTED)
+
+
+def _decided(found: Harvest) -> Iterator[RenderableType]:
+    if not found.decided:
+        return
+    shown = [problem for problem in found.problems if problem.decision]
+    where = "" if len(shown) == found.decided else " (--all lists them)"
+    yield heading(f"Decided, and reported again: {counted(found.decided, 'problem')}{where}")
+    blocks = [
+        Group(clipped(f"{it.id} {it.count:>3}× {it.title}"), clipped(parts.decision(it), "dim"))
+        for it in shown
+    ]
+    yield _ranked(blocks, len(found.problems) - len(shown) + 1)
+
+
+def _other_lists(found: Harvest, most: int | None) -> Iterator[RenderableType]:
     if found.wins:
-        view += [
-            heading("What works"),
-            columns([(f"{it.count:>3}×", clipped(it.title)) for it in found.wins[:most]]),
-        ]
-    if found.stale:
-        title = f"Stale (open for 4 weeks, or suggested for 2): {counted(len(found.stale), 'entry')}"
-        view += [heading(title), _entries(found.stale[:most])]
-    if recent := found.recently_encoded:
-        view += [
-            heading(f"Recently encoded (last 7 days): {counted(len(recent), 'entry')}"),
-            _entries(recent[:most]),
-        ]
+        yield heading("What works")
+        yield columns([(f"{it.count:>3}×", clipped(it.title)) for it in found.wins[:most]])
+    unresolved = found.counts["open"] + found.counts["suggested"]
+    stale = f"Stale (open for 4 weeks, or suggested for 2): {counted(len(found.stale), 'entry')}"
+    # A list of most of the ledger would single nothing out.
+    if len(found.stale) > max(_LISTED, unresolved / 2):
+        yield heading(f"{stale} of {unresolved:,}")
+    elif found.stale:
+        yield heading(stale)
+        yield _entries(found.stale[:most])
+    if found.recently_encoded:
+        yield heading(f"Recently encoded (last 7 days): {counted(len(found.recently_encoded), 'entry')}")
+        yield _entries(found.recently_encoded[:most])
     if found.proposed_lessons:
-        view += [
-            heading("Lessons awaiting approval"),
-            *(Text(f"  {one_line(path)}") for path in found.proposed_lessons),
-        ]
-    return Group(*view, *_closing(found))
+        yield heading("Lessons awaiting approval")
+        yield from (Text(f"  {one_line(path)}") for path in found.proposed_lessons)
 
 
 def _closing(found: Harvest) -> Iterator[Text]:
@@ -68,8 +120,15 @@ def _closing(found: Harvest) -> Iterator[Text]:
         )
 
 
-def _ranked(blocks: Sequence[RenderableType]) -> RenderableType:
-    return columns([(f"{number:>2}.", block) for number, block in enumerate(blocks, 1)], first_right=True)
+def _ranked(blocks: Sequence[RenderableType], first: int = 1) -> RenderableType:
+    return columns([(f"{number:>2}.", it) for number, it in enumerate(blocks, first)], first_right=True)
+
+
+def _row(rank: int, problem: Problem) -> RenderableType:
+    plain = problem.state == "open" and problem.severity != "blocking" and not problem.possibly_regressed
+    if rank > _IN_FULL and problem.count == 1 and plain:
+        return clipped(f"{', '.join(problem.repos) or problem.id} {problem.title}")
+    return _problem(problem)
 
 
 def _problem(problem: Problem) -> RenderableType:
@@ -77,21 +136,27 @@ def _problem(problem: Problem) -> RenderableType:
     title = Text(style="bold")
     if problem.state != "open":
         title.append(f"[{labels.pop(0)}] ", style=parts.STATE_STYLES[problem.state])
-    title.append(one_line(problem.title))
-    facts = [
-        f"{counted(problem.count, 'entry')} in {counted(problem.retros, 'retro')}",
-        parts.agents(problem.agents),
-    ]
-    facts += filter(None, [problem.severity, *labels, one_line(", ".join(problem.repos))])
-    lines = [title, Text.assemble((parts.spark(problem.trend), "cyan"), "  ", " · ".join(facts))]
+    title.append(one_line(problem.title, _TITLE_WIDTH))
+    count = f"{counted(problem.count, 'entry')} in {counted(problem.retros, 'retro')}"
+    repos = one_line(", ".join(problem.repos))
+    facts = filter(
+        None, [problem.direction, count, parts.agents(problem.agents), problem.severity, *labels, repos]
+    )
+    bars = parts.spark(problem)
+    lines = [title, Text.assemble((bars and f"{bars} ", "cyan"), " · ".join(facts))]
+    if problem.failed_fix:
+        lines.append(Text(f"Failed fix: {one_line(parts.failed_fix(problem))}", style="red"))
+    suggested = parts.suggestion(problem.suggested_encoding)
+    if problem.remedy:
+        lines.append(Text(f"Remedy: {one_line(problem.remedy, _TITLE_WIDTH)}"))
     if problem.needs_check:
         lines.append(Text(parts.NEEDS_CHECK, style="red"))
-    elif problem.suggested_encoding:
-        lines.append(clipped(f"Try: {problem.suggested_encoding}", "dim"))
+    elif suggested and not problem.remedy:
+        lines.append(clipped(f"Try: {suggested}", "dim"))
     # In a view of several repositories, the commands of any one of them would not know this id.
-    return Group(
-        *lines, *([] if problem.repos else [Text(f"$ {parts.next_command(problem)}", style="green")])
-    )
+    if not problem.repos:
+        lines.append(Text(f"$ {parts.next_command(problem)}", style="green"))
+    return Group(*lines)
 
 
 def _cluster(cluster: Cluster) -> RenderableType:

@@ -5,13 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from retro_ledger.fixes.value import Fix, Value
+from retro_ledger.iterables import grouped
 from retro_ledger.problems.problems import Problem
 from retro_ledger.text import counted, markdown
 from retro_ledger.views import parts
 
 #: GitHub takes 65,536 characters in a comment. Bytes are never fewer, and the rest is room for a preface.
 _LIMIT = 64_000
-_PROBLEM_COLUMNS = "| Rank | Problem | Entries | Retros | Trend | Severity |\n|--:|---|--:|--:|---|---|"
+_PROBLEM_COLUMNS = (
+    "| Rank | Problem | Entries | Retros | Share of retros | Severity |\n|--:|---|--:|--:|---|---|"
+)
 _FIX_COLUMNS = "| State | Fix | Evidence | Proof |\n|---|---|---|---|"
 
 
@@ -46,10 +49,15 @@ def render(found: Value) -> str:
 def _opening(found: Value) -> Iterator[str]:
     harvest = found.harvest
     yield "## Retro harvest"
+    yield from (f"> {warning}" for warning in parts.warnings(found))
     if not harvest.retros:
-        yield parts.NO_RETROS
+        yield parts.no_retros(harvest, _span)
         return
     yield f"{parts.totals(harvest)}<br>{_span(parts.period(harvest))}"
+    if harvest.filters:
+        yield f"Filtered by {_span(parts.filters(harvest))}."
+    if len(harvest.ledgers) > 1:
+        yield parts.repositories(harvest, _span)
     if not harvest.problems:
         yield "No open problems."
     elif len(harvest.problems) < harvest.problem_count:
@@ -57,11 +65,18 @@ def _opening(found: Value) -> Iterator[str]:
 
 
 def _tables(found: Value) -> list[_Table]:
-    ranked = [(it.state == "regressed", _problem(n, it)) for n, it in enumerate(found.harvest.problems, 1)]
+    rows = grouped(enumerate(found.harvest.problems, 1), lambda ranked: parts.section(ranked[1]))
+
+    def problems(section: str) -> list[str]:
+        return [_problem(str(rank), problem) for rank, problem in rows.get(section, ())]
+
+    blocking = [_problem("", problem) for problem in found.harvest.blocking]
     wins = [_row(_span(it.title), f"{it.count:,}") for it in found.harvest.wins]
     return [
-        _Table("Regressions", "regression", _PROBLEM_COLUMNS, [row for back, row in ranked if back]),
-        _Table("Problems", "problem", _PROBLEM_COLUMNS, [row for back, row in ranked if not back]),
+        _Table("Regressions", "regression", _PROBLEM_COLUMNS, problems("regressions")),
+        _Table("Problems", "problem", _PROBLEM_COLUMNS, problems("problems")),
+        _Table("Also blocking", "blocking problem", _PROBLEM_COLUMNS, blocking),
+        _Table("Decided, and reported again", "decided problem", _PROBLEM_COLUMNS, problems("decided")),
         _Table("Fixes", "fix", _FIX_COLUMNS, [_fix(fix) for fix in found.fixes]),
         _Table("What works", "win", "| Win | Entries |\n|---|--:|", wins),
     ]
@@ -75,18 +90,24 @@ def _closing(found: Value) -> Iterator[str]:
         yield "\n".join(f"- {note}" for note in notes)
 
 
-def _problem(rank: int, problem: Problem) -> str:
+def _problem(rank: str, problem: Problem) -> str:
     lines = [" ".join([_span(problem.title), *(f"**{label}**" for label in parts.labels(problem))])]
+    details = {
+        "Reason": problem.reason,
+        "Failed fix": parts.failed_fix(problem),
+        "Remedy": problem.remedy,
+        "Try": None if problem.needs_check else parts.suggestion(problem.suggested_encoding),
+    }
+    lines += [f"{label}: {_span(text)}" for label, text in details.items() if text]
     if problem.needs_check:
         lines.append(parts.NEEDS_CHECK)
-    elif problem.suggested_encoding:
-        lines.append(f"Try: {_span(problem.suggested_encoding)}")
     if problem.repos:
         lines.append(f"In {_span(', '.join(problem.repos))}")
     else:
         lines.append(f"Next: {_span(parts.next_command(problem))}")
     counts = f"{problem.count:,}", f"{problem.retros:,}"
-    return _row(str(rank), "<br>".join(lines), *counts, parts.spark(problem.trend), problem.severity or "")
+    trend = f"{parts.spark(problem)} {problem.direction or ''}".strip()
+    return _row(rank, "<br>".join(lines), *counts, trend, problem.severity or "")
 
 
 def _fix(fix: Fix) -> str:

@@ -1,6 +1,8 @@
 """Phrases that several views share, and the pieces of a terminal view."""
 
-from collections.abc import Sequence
+import math
+import shlex
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
@@ -17,7 +19,10 @@ if TYPE_CHECKING:
 
 LANDED = "{} landed. Record that with `retro mark --landed`."
 NEEDS_CHECK = "A written rule did not stop it. Add a mechanical check."
-NO_RETROS = "No retros found. Note friction with `retro observe`, then run `retro drain`."
+NO_RETROS = (
+    "No retros found. `retro scan --history` finds the problems in your past sessions. "
+    "Or note friction with `retro observe`, then run `retro drain`."
+)
 STATE_STYLES = {
     "regressed": "bold red",
     "reverted": "red",
@@ -49,14 +54,67 @@ def agents(names: Sequence[str]) -> str:
     return ", ".join(names) if len(", ".join(names)) <= 24 else counted(len(names), "agent")
 
 
-def spark(trend: Sequence[int]) -> str:
-    return "".join("▁▂▃▄▅▆▇█"[-(-7 * count // max(trend))] for count in trend)
+def filters(found: "Harvest") -> str:
+    """The filters in force, as they were typed."""
+    typed = (f"--{name.replace('_', '-')} {shlex.quote(value)}" for name, value in found.filters.items())
+    return one_line(" ".join(typed))
+
+
+def no_retros(found: "Harvest", quoted: Callable[[str], str] = str) -> str:
+    """Why a harvest has no retros. `quoted` makes other people's text safe."""
+    held = sum(found.ledgers.values())
+    if not held:
+        return NO_RETROS
+    where = quoted(one_line(", ".join(found.ledgers)))
+    return f"No retro matches these filters: {quoted(filters(found))}. {where} has {counted(held, 'retro')}."
+
+
+def repositories(found: "Harvest", quoted: Callable[[str], str] = str) -> str:
+    """For several repositories, how many problems they share and which have no retros."""
+    if len(found.ledgers) < 2:
+        return ""
+    shared = counted(sum(len(problem.repos) > 1 for problem in found.problems), "problem")
+    among = " among those shown" if len(found.problems) < found.problem_count else ""
+    empty = ", ".join(name for name, retros in found.ledgers.items() if not retros)
+    unused = f" No retros in {quoted(one_line(empty))}." if empty else ""
+    return f"{len(found.ledgers)} repositories share {shared}{among}.{unused}"
+
+
+def spark(problem: "Problem") -> str:
+    """The share of retros that hit a problem, step by step. A dot is a step with no retros."""
+    shares = [period.hit / period.retros if period.retros else None for period in problem.history]
+    if len(shares) - shares.count(None) < 2:
+        return ""
+    highest = max(filter(None, shares), default=1)
+    return "".join("·" if it is None else "▁▂▃▄▅▆▇█"[math.ceil(7 * (it / highest))] for it in shares)
+
+
+def suggestion(text: str | None) -> str | None:
+    """A suggested encoding, if it is advice. The name of a destination, such as skill-update, is not."""
+    from retro_ledger.problems.advice import says_something
+
+    return text if says_something(text and text.strip()) else None
+
+
+def decision(problem: "Problem") -> str:
+    """A person's decision and their reason for it."""
+    return ": ".join(filter(None, (problem.decision, problem.reason)))
+
+
+def failed_fix(problem: "Problem") -> str:
+    """Which fix did not stop a problem, and what it had closed."""
+    fix = problem.failed_fix
+    if not fix:
+        return ""
+    name = " ".join(filter(None, (fix.id, fix.commit and f"({fix.commit[:8]})"))) or "marked by hand"
+    return f"{name}, landed {fix.landed_at.date()}, closed {counted(len(fix.entries), 'entry')}"
 
 
 def labels(problem: "Problem") -> list[str]:
     """What sets a problem apart from a plain open one, most urgent first."""
     flags = {
         problem.state: problem.state != "open",
+        problem.decision or "": bool(problem.decision),
         "possibly regressed": problem.possibly_regressed,
         f"shared by {len(problem.repos)} repositories": len(problem.repos) > 1,
         "proof gap": problem.proof_gap,
@@ -64,11 +122,21 @@ def labels(problem: "Problem") -> list[str]:
     return [label for label, applies in flags.items() if applies]
 
 
+def section(problem: "Problem") -> str:
+    """The list of a report that a problem belongs in."""
+    if problem.decision:
+        return "decided"
+    return "regressions" if problem.state == "regressed" else "problems"
+
+
 def next_command(problem: "Problem") -> str:
+    if problem.decision and problem.state != "closed":
+        return f"retro mark {problem.decision} {problem.id}"
     if problem.needs_check:
         return f"retro encode {problem.id} --to harness-artefact"
     if problem.state == "staged":
-        return f"retro {'verify' if any(entry.fix for entry in problem.entries) else 'show'} {problem.id}"
+        has_record = any(entry.fix for entry in problem.entries)
+        return f"retro {'verify' if has_record else 'show'} {problem.id}"
     return f"retro {'mark open' if problem.state == 'closed' else 'encode'} {problem.id}"
 
 
@@ -98,6 +166,11 @@ def maturity(found: "Harvest") -> str:
     return "Harness maturity: " + ", ".join(filter(None, facts))
 
 
+def warnings(found: "Value") -> list[str]:
+    """Why a report's verdicts may be wrong."""
+    return [f"Warning: {warning}." for warning in found.warnings]
+
+
 def reminders(found: "Value") -> list[str]:
     """What waits for a person, and what a report could not see. None of it is an entry's text."""
     harvest = found.harvest
@@ -107,8 +180,7 @@ def reminders(found: "Value") -> list[str]:
         (len(harvest.proposed_lessons), "lesson", "Awaiting approval: {}."),
         (len(harvest.skipped), "file", "Skipped, and so not counted: {}. `retro check --strict` says why."),
     )
-    warnings = [f"Warning: {warning}." for warning in found.warnings]
-    return warnings + [note.format(counted(count, noun)) for count, noun, note in notes if count]
+    return [note.format(counted(count, noun)) for count, noun, note in notes if count]
 
 
 def heading(text: str) -> Text:

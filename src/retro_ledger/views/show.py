@@ -1,5 +1,7 @@
 """An entry or a problem in full, at a terminal."""
 
+from collections.abc import Iterator
+
 from rich.console import Group, RenderableType
 from rich.text import Text
 
@@ -25,14 +27,19 @@ def _facts(facts: dict[str, str | None]) -> RenderableType:
 def _entry(entry: Entry) -> RenderableType:
     facts = {
         "status": entry.status,
+        "reason": entry.reason,
         "resolved by": entry.resolved_by,
         "kind": entry.kind,
         "target": entry.target,
         "severity": entry.severity,
+        "command": entry.failure.command if entry.failure else None,
+        "error": entry.failure.error if entry.failure else None,
+        "evidence": "\n".join(entry.evidence),
         "workaround": entry.workaround,
-        "encode as": entry.suggested_encoding,
+        "encode as": parts.suggestion(entry.suggested_encoding),
         "problem key": entry.problem,
         "seen": f"{stamp(entry.first_seen_at)} by {entry.agent}",
+        "session": entry.session,
         "commit": entry.commit,
         "file": entry.path,
     }
@@ -46,22 +53,45 @@ def _entry(entry: Entry) -> RenderableType:
 def _problem(problem: Problem) -> RenderableType:
     facts = {
         "state": ", ".join(parts.labels(problem)) or problem.state,
+        "reason": problem.reason,
+        "failed fix": parts.failed_fix(problem),
+        "remedy": problem.remedy,
         "count": f"{counted(problem.count, 'entry')} in {counted(problem.retros, 'retro')}",
         "agents": ", ".join(problem.agents),
         "severity": problem.severity,
-        "seen": f"{problem.first_seen.date()} to {problem.last_seen.date()}  {parts.spark(problem.trend)}",
-        "key": next((entry.problem for entry in problem.entries if entry.problem), None),
+        "seen": f"{problem.first_seen.date()} to {problem.last_seen.date()}",
+        "share of retros": _history(problem),
+        "key": problem.key,
         "shared terms": ", ".join(problem.terms),
-        "encode as": problem.suggested_encoding,
+        "encode as": parts.suggestion(problem.suggested_encoding),
         "next": parts.next_command(problem),
     }
     view = [Text(f"{problem.id}  {one_line(problem.title)}", style="bold"), _facts(facts)]
     for entry in problem.entries:
         about = f"  {entry.first_seen_at.date()} · {entry.agent} · {one_line(entry.status)}"
-        said = [Text(one_line(entry.description))]
-        said += [Text(f"Workaround: {one_line(entry.workaround)}", style="dim")] if entry.workaround else []
         view += [
             Text.assemble((f"\n{one_line(entry.ref)}", "bold"), (about, "dim")),
-            columns([(" ", Group(*said))]),
+            columns([(" ", Group(*_said(entry, problem)))]),
         ]
     return Group(*view)
+
+
+def _history(problem: Problem) -> str | None:
+    if not problem.direction:
+        return None
+    return f"{parts.spark(problem)} {problem.direction} since {problem.history[0].start}"
+
+
+def _said(entry: Entry, problem: Problem) -> Iterator[Text]:
+    """What an entry adds to its problem. A scan gives every entry the problem's own title and remedy."""
+    repeats = bool(entry.finding) and one_line(entry.description) == problem.title
+    if not repeats:
+        yield Text(one_line(entry.description))
+    if entry.failure and entry.failure.command:
+        yield Text(f"$ {one_line(entry.failure.command)}", style="cyan")
+    if entry.failure and entry.failure.error:
+        yield Text(printable(entry.failure.error).strip(), style="red")
+    if entry.workaround and not (repeats and entry.workaround == problem.remedy):
+        yield Text(f"Workaround: {one_line(entry.workaround)}", style="dim")
+    if entry.evidence:
+        yield Text(f"Evidence: {one_line(', '.join(entry.evidence))}", style="dim")

@@ -83,5 +83,5 @@ def test_the_command_shows_every_problem_unless_told_a_top(project):
 
 def test_an_empty_ledger_says_how_to_start_and_needs_no_script(project):
     page = project.run("harvest", "--format", "html").stdout
-    assert "No retros found. Note friction with <code>retro observe</code>" in page
+    assert "No retros found. <code>retro scan --history</code>" in page
     assert "<script" not in page

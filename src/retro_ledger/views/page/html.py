@@ -53,7 +53,7 @@ def render(found: Value) -> str:
         period=harvest.retros and one_line(parts.period(harvest)),
         maturity=harvest.harness.maturity and one_line(parts.maturity(harvest)),
         figures=_figures(found),
-        reminders=parts.reminders(found),
+        reminders=[*parts.warnings(found), *parts.reminders(found)],
         no_retros=parts.NO_RETROS,
         lists=lists,
         fields=fields,

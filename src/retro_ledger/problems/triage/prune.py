@@ -28,7 +28,8 @@ class Pruned:
 
 
 def parse_age(text: str) -> timedelta:
-    if not (found := re.fullmatch(r"(?i)\s*(\d{1,5}) ?(d|days?|w|weeks?)?\s*", text)):
+    found = re.fullmatch(r"(?i)\s*(\d{1,5}) ?(d|days?|w|weeks?)?\s*", text)
+    if not found:
         raise InputError(f"{text!r} is not an age; give days or weeks, such as 90d or 12w")
     return timedelta(days=int(found[1]) * (7 if (found[2] or "d")[0] in "wW" else 1))
 
@@ -43,7 +44,7 @@ def prune(
     runs = {
         run["retro_id"] for log in minih.paths(root) if log not in unread for run in minih.runs(root, log, [])
     }
-    old = [it for it in filters.apply(read.retros) if now - it.started_at > older_than and it.id not in runs]
+    old = [it for it in filters.retros(read.retros) if now - it.started_at > older_than and it.id not in runs]
     safe = _committed(workspace)
     going: list[Retro] = [retro for retro in old if force or retro.path in safe]
     if apply and going:

@@ -1,0 +1,100 @@
+"""Join entries under a key, take some out of their problem, and give a problem a title and a remedy."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from retro_ledger.errors import InputError
+from retro_ledger.iterables import grouped
+from retro_ledger.model import Entry, problem_key
+from retro_ledger.problems.groups import Group
+from retro_ledger.problems.mark import Marked, apply, typed_text
+from retro_ledger.problems.refs import Refs, current
+from retro_ledger.redact import redact
+from retro_ledger.store import namings
+from retro_ledger.store.namings import Naming
+from retro_ledger.text import digest, one_line
+from retro_ledger.workspace import Workspace
+
+MAX_TITLE = 200
+MAX_REMEDY = 1000
+
+
+def group(
+    workspace: Workspace, key: str, refs: Sequence[str], title: str | None, remedy: str | None
+) -> Marked:
+    key = redact(problem_key(key))
+    if re.fullmatch(r"(?i:P-[0-9a-f]{6,})|[0-9a-f]{8}:[A-Z]+-\d+", key):
+        example = " ".join(["retro group no-python", key, *refs])
+        raise InputError(f"{key} is a ref; give a name first, as in `{example}`")
+    found = Refs(workspace)
+    wanted = _naming(workspace, found, key, title, remedy)
+    if not refs and not any(entry.problem == key for entry in found.reading.entries):
+        raise InputError(f"no problem has the key {key!r} yet; name its entries or its id after the key")
+    entries = found.entries(refs, whole=True)
+    moving = set(entries)
+    touched = dict.fromkeys(map(found.problems.group_of, entries))
+    taken_whole = [it for it in touched if moving.issuperset(it.members)]
+    records = [_inheriting(wanted, found, taken_whole)]
+    # Scans and agents go on writing a key that was replaced, and their entries must follow the others.
+    records += [
+        Naming(it.key, wanted.named_at, merged_into=key) for it in taken_whole if it.key and it.key != key
+    ]
+    return _save(workspace, found, dict.fromkeys(entries, key), records)
+
+
+def split(workspace: Workspace, refs: Sequence[str], title: str | None, remedy: str | None) -> Marked:
+    found = Refs(workspace)
+    for ref in refs:
+        if isinstance(found.one(ref), Group):
+            raise InputError(f"{ref} is a whole problem; name the entries to take out (`retro show {ref}`)")
+    keys: dict[Entry, str] = {}
+    records = []
+    for home, entries in grouped(found.entries(refs), found.problems.group_of).items():
+        if len(entries) == len(home.members):
+            raise InputError(f"that is every entry of {home.id}, so there is nothing to split them from")
+        key = "split-" + digest(" ".join(sorted(entry.ref for entry in entries)))[:6]
+        keys |= dict.fromkeys(entries, key)
+        records.append(replace(_naming(workspace, found, key, title, remedy), split=True))
+    if len(records) > 1 and (title or remedy):
+        raise InputError("these entries are from different problems; to name them, split one at a time")
+    return _save(workspace, found, keys, records)
+
+
+def _naming(workspace: Workspace, found: Refs, key: str, title: str | None, remedy: str | None) -> Naming:
+    """A record that is newer than all others, even if a teammate's clock runs ahead."""
+    latest = (it.named_at + timedelta(milliseconds=1) for it in found.reading.namings.values())
+    earlier = found.reading.namings.get(key)
+    return Naming(
+        key,
+        max([workspace.now(), *latest]),
+        title=title and one_line(typed_text("title", title, MAX_TITLE)),
+        remedy=remedy and typed_text("remedy", remedy, MAX_REMEDY),
+        merged_into="" if earlier and earlier.merged_into else None,
+    )
+
+
+def _inheriting(wanted: Naming, found: Refs, taken_whole: Sequence[Group]) -> Naming:
+    """The record, with what the problems that it takes in were given and it lacks."""
+    own = found.reading.namings.get(wanted.key) or Naming(wanted.key, wanted.named_at)
+    theirs = [it.naming for it in taken_whole if it.naming]
+    if wanted.title is None and not own.title:
+        wanted = replace(wanted, title=next((it.title for it in theirs if it.title), None))
+    if wanted.remedy is None and not own.remedy:
+        wanted = replace(wanted, remedy=next((it.remedy for it in theirs if it.remedy), None))
+    in_use = any(entry.problem == wanted.key for entry in found.reading.entries)
+    if not all(it.naming and it.naming.split for it in taken_whole):
+        return replace(wanted, split=False if own.split else None)
+    return replace(wanted, split=True) if taken_whole and not in_use else wanted
+
+
+def _save(workspace: Workspace, found: Refs, keys: dict[Entry, str], records: Sequence[Naming]) -> Marked:
+    changes = {it: {} if it.problem == key else {"retro": {"problem": key}} for it, key in keys.items()}
+    marked = apply(workspace, changes)
+    news = [it for it in records if namings.changes_anything(it, found.reading.namings.get(it.key))]
+    written = [namings.write(workspace.root, record) for record in news]
+    problems = Refs(workspace).problems
+    named = {record.key for record in records}
+    made = [problems.describe(it, current(it.members)) for it in problems.groups if it.key in named]
+    return replace(marked, files=(*marked.files, *written), problems=tuple(made))
