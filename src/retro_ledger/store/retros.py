@@ -36,17 +36,24 @@ class _Flaw(Exception):
 
 
 def paths(root: Path) -> Iterator[str]:
-    """Every retro file, relative to the root, in the order that decides between duplicates."""
+    """Every retro file, relative to the root, in the order that decides between duplicates.
+
+    A folder that cannot be listed stands in for its files, with a final slash, and `read` refuses it.
+    """
     for folder, ending in layout.RETRO_FOLDERS.items():
         found = []
-        for parent, _, listed in os.walk(root / folder):
+        failures: list[OSError] = []
+        for parent, _, listed in os.walk(root / folder, onerror=failures.append):
             prefix = Path(parent).relative_to(root).as_posix()
             found += [
                 f"{prefix}/{name}"
                 for name in listed
                 if name.lower().endswith(ending) and name[0] != "." and name.lower() != "readme.md"
             ]
-        yield from sorted(found)
+        refused = (
+            Path(it.filename) for it in failures if not isinstance(it, FileNotFoundError | NotADirectoryError)
+        )
+        yield from sorted(found + [f"{it.relative_to(root).as_posix()}/" for it in refused])
 
 
 def short_hash(retro_id: str) -> str:
@@ -61,6 +68,8 @@ def header_text(root: Path, path: str) -> str:
 
 def read(root: Path, path: str, warnings: list[Notice]) -> Retro:
     """One retro, or a FormatError. What is doubtful but readable is added to `warnings`."""
+    if path.endswith("/"):
+        raise FormatError("this folder cannot be read; check its permissions")
     text = header_text(root, path)
     doubts: list[_Flaw] = []
     try:
