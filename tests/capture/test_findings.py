@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from retro_ledger import Observation
-from retro_ledger.capture.findings import NewFinding, keep_findings, remember_failures
+from retro_ledger.capture.findings import NewFinding, keep_findings, keep_session
 from retro_ledger.store import remembered, unreviewed
 
 from ledgers import PORT, front
@@ -32,7 +32,7 @@ def keep(project, *findings):
 
 def remember(project, session, **fields):
     failure = finding(session, "`cargo test --lib` fails", **(NO_LIBRARY | fields))
-    return remember_failures(project.ledger._workspace, session, [failure])
+    return keep_session(project.ledger._workspace, session, [], [failure])
 
 
 def hints(project):

@@ -13,6 +13,7 @@ from retro_ledger.system import files
 from retro_ledger.workspace import Workspace
 
 from sessions import briefing, errors, findings, fire, rough_session, saved, with_retro
+from transcripts import Claude, write_lines
 
 OBSERVED = "The seed script is undocumented"
 #: Runs the hook, and dies just before its Nth change to a file.
@@ -63,6 +64,31 @@ def test_two_sessions_of_one_agent_keep_their_entries_apart(project, monkeypatch
     assert ending("two") == [first, [("two", "two  ")]]
     project.clock.time += timedelta(days=1)
     assert ending("next") == [[("gone", "gone ")], first, [("two", "two  ")]]
+
+
+def test_a_failure_that_was_weak_alone_is_a_finding_when_a_second_session_has_it(project, home):
+    def stumble(name):
+        session = Claude(name).user("Seed the database")
+        session.bash("./seed --all", "seed: the fixture catalog has no tenant named demo", exit=1)
+        session.bash("./seed --all --tenant local", "ok")
+        end(project, write_lines(home / f"{name}.jsonl", session.records), session=name)
+
+    stumble("first")
+    assert findings(project) == []
+    stumble("second")
+    retros = project.ledger.drain(action="all").retros
+    assert [(entry.session, entry.failure.command) for retro in retros for entry in retro.entries] == [
+        ("first", "./seed --all"),
+        ("second", "./seed --all"),
+    ]
+    assert errors(project) == []
+
+
+def test_a_finding_is_not_kept_when_the_agent_has_noted_it(project, home):
+    project.ledger.observe("There is no python on the PATH, only python3", agent="claude-code")
+    end(project, rough_session(home))
+    assert (len(saved(project)), findings(project)) == (2, [])
+    assert project.ledger.scan([rough_session(home)], keep=True).kept == 0
 
 
 def test_a_setting_saves_findings_too(project, home):

@@ -13,9 +13,10 @@ from retro_ledger.capture.observe import as_fields
 from retro_ledger.failures.causes import cause_of
 from retro_ledger.failures.keeping import homeless
 from retro_ledger.iterables import grouped
-from retro_ledger.model import Failure, Observation
+from retro_ledger.model import Observation
 from retro_ledger.store import buffers, layout, remembered
 from retro_ledger.store.remembered import Unsaved
+from retro_ledger.store.retros import failure_of, table, text_of
 from retro_ledger.system import files
 from retro_ledger.workspace import Workspace
 
@@ -45,28 +46,38 @@ def keep_findings(workspace: Workspace, findings: Sequence[NewFinding], *, lock_
     return _keep(workspace, [_unsaved(workspace, finding) for finding in findings], lock_timeout)
 
 
-def remember_failures(
-    workspace: Workspace, session: str, failures: Sequence[NewFinding], *, lock_timeout: float = 30
+def keep_session(
+    workspace: Workspace,
+    session: str,
+    findings: Sequence[NewFinding],
+    failures: Sequence[NewFinding],
+    *,
+    lock_timeout: float = 30,
 ) -> int:
-    """Remember a session's failures, and keep as findings those that another session had too.
+    """Keep a session's `findings` and remember its `failures`. Says how many findings were new.
 
-    Both sessions get the finding. Says how many were new.
+    A failure that another remembered session had too becomes a finding of both.
     """
     workspace.require_enabled()
-    causes = {}
-    for finding in failures:
-        unsaved = _unsaved(workspace, finding)
-        own = unsaved.fields["system"]["retro"]
-        cause = cause_of(Failure(own.get("command", ""), own.get("error", "")))
-        if key := own["problem"] or (cause and cause.key):
-            causes[key] = unsaved
-    if not causes:
-        return 0
-    others = remembered.exchange(workspace.root, workspace.top, session, causes)
-    again = [
-        unsaved for other in others for key in causes if key in other for unsaved in (other[key], causes[key])
-    ]
-    return _keep(workspace, again, lock_timeout)
+    causes: dict[str, Unsaved] = {}
+    for failure in failures[: remembered.MOST_FAILURES]:
+        unsaved = _unsaved(workspace, failure)
+        key = _identity(unsaved)
+        if key:
+            causes.setdefault(key, unsaved)
+    others = remembered.exchange(workspace.root, workspace.top, session, causes) if causes else []
+    kept = [_unsaved(workspace, finding) for finding in findings]
+    for other in reversed(others):
+        for key in sorted(other.keys() & causes.keys()):
+            kept += [other[key], causes[key]]
+    return _keep(workspace, kept, lock_timeout)
+
+
+def _identity(unsaved: Unsaved) -> str | None:
+    own = table(unsaved.fields["system"], "retro")
+    failure = failure_of(own)
+    cause = failure and cause_of(failure)
+    return text_of(own, "problem") or (cause.key if cause else None)
 
 
 def _keep(workspace: Workspace, findings: list[Unsaved], lock_timeout: float) -> int:

@@ -1,7 +1,6 @@
 """Note something in an agent's buffer. This runs inside an agent's turn, so it imports little."""
 
 import json
-import os
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -44,7 +43,7 @@ def observe(workspace: Workspace, observations: Sequence[Observation], agent: st
     for entry in entries:
         entry["system"]["retro"] |= {
             key: value.encode(errors="replace").decode()
-            for key, value in (("commit", commit), ("branch", branch), ("session", _session(agent)))
+            for key, value in (("commit", commit), ("branch", branch), ("session", names.session(agent)))
             if value
         }
     workspace.require_enabled()
@@ -56,25 +55,6 @@ def _is_set_up(root: Path) -> bool:
     """Whether the folder has more of a ledger than the buffers that an earlier note made."""
     own = {path.name for path in (root / layout.HARNESS).glob("*")}
     return layout.holds_ledger(root) and own != {Path(layout.BUFFERS).name}
-
-
-def _session(agent: str) -> str | None:
-    """The id that the agent's host gives its commands, and later its end hook."""
-    record = names.known(agent) or names.running()
-    return os.environ.get(record.session_variable) if record and record.session_variable else None
-
-
-def keep_findings(
-    workspace: Workspace, agent: str, findings: Mapping[str, Observation], *, lock_timeout: float = 30
-) -> int:
-    """Buffer findings as of now."""
-    from retro_ledger.capture import findings as dated
-
-    new = [
-        dated.NewFinding(fingerprint=key, observation=it, agent=agent, time=workspace.now())
-        for key, it in findings.items()
-    ]
-    return dated.keep_findings(workspace, new, lock_timeout=lock_timeout)
 
 
 def from_json_lines(text: str, defaults: Mapping[str, str]) -> list[Observation]:

@@ -36,7 +36,10 @@ def observe(
     ] = None,
     jsonl: Annotated[bool, typer.Option("--jsonl", help="Read many entries, a JSON object a line.")] = False,
 ) -> None:
-    """Note friction in the agent's buffer. Silent on success."""
+    """Note friction in the agent's buffer.
+
+    Silent on success, unless the ledger knows the problem. Then it says what worked before.
+    """
     if text is None and (not jsonl or console.interactive()):
         context.fail("say what happened, or give - to read it from stdin")
     given = {name: value for name, value in context.params.items() if value and name not in ("text", "jsonl")}

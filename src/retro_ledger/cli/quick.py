@@ -1,6 +1,5 @@
-"""`observe` and `hook` without typer. Help, and anything unusual, is left to it."""
+"""`observe` without typer. Help, and anything unusual, is left to it."""
 
-from datetime import UTC, datetime
 from pathlib import Path
 
 from retro_ledger.cli import console
@@ -15,11 +14,6 @@ _VALUED = (
 
 def run(folder: str, args: list[str]) -> bool:
     """Whether the command was dealt with."""
-    if args[:1] == ["hook"] and "--help" not in args:
-        from retro_ledger.cli import hook
-
-        hook.run(folder, args[1:])
-        return True
     if args[:1] != ["observe"]:
         return False
     texts, options = [], {}
@@ -43,8 +37,9 @@ def observe(folder: str, text: str, options: dict[str, str], *, jsonl: bool) -> 
     from retro_ledger.agents import names
     from retro_ledger.capture import observe as capture
     from retro_ledger.model import Observation
+    from retro_ledger.recall.answering import answer
 
-    workspace = Workspace(Path(folder), lambda: datetime.now(UTC))
+    workspace = Workspace(Path(folder))
     agent = options.pop("agent", None)
     if console.interactive() and not names.calling(agent):
         options.setdefault("source", "user")
@@ -60,3 +55,6 @@ def observe(folder: str, text: str, options: dict[str, str], *, jsonl: bool) -> 
     else:
         observations = [Observation(description=text, evidence=(), **options)]
     console.warn(capture.observe(workspace, observations, agent))
+    said = "" if jsonl else answer(workspace, observations[0])
+    if said:
+        console.out(said)

@@ -1,10 +1,12 @@
-"""Record a finished session: keep its strongest findings, and save what the agent observed.
+"""Record a finished session: keep its strongest findings, remember its failures, and save its notes.
 
 The session is queued before any work, and each step can be repeated without effect. So a hook that
 is killed or runs out of time leaves the rest to the next one, and two hooks for one session act once.
 """
 
+import dataclasses
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -17,6 +19,9 @@ from retro_ledger.workspace import Workspace
 MOST_FINDINGS = 5
 #: A transcript is read from its start each time, so one that twice did not fit never will.
 MOST_TRIES = 2
+#: The shares of the time that is left which reading a transcript, and waiting for a lock, may take.
+_READING = 0.4
+_WAITING = 0.25
 
 
 def end(workspace: Workspace, payload: Payload, deadline: float) -> None:
@@ -27,6 +32,11 @@ def end(workspace: Workspace, payload: Payload, deadline: float) -> None:
     earlier = [it for it in state.queued() if it.session != ended.session]
     for each in (ended, *earlier):
         _record(workspace, state, each, deadline)
+    # `check` names a mistake in the settings.
+    with state.logging(workspace.now(), "preparing hints"), suppress(FormatError):
+        from retro_ledger.recall import upkeep
+
+        upkeep.refresh(workspace)
 
 
 def catch_up(workspace: Workspace, deadline: float) -> list[str]:
@@ -53,7 +63,9 @@ def _record(workspace: Workspace, state: HookState, ended: Ended, deadline: floa
 
         seen = pending(workspace, ended.agent, ending=ended.id)
         action = "all" if _saves_findings(workspace) else None
-        drained = drain(workspace, ended.agent, action=action, seen=seen, lock_timeout=_share(deadline, 0.25))
+        drained = drain(
+            workspace, ended.agent, action=action, seen=seen, lock_timeout=_share(deadline, _WAITING)
+        )
         if drained.retros:
             state.owe_nudge(ended.session, sum(not entry.finding for entry in seen.entries))
         if scanned:
@@ -65,25 +77,28 @@ def _record(workspace: Workspace, state: HookState, ended: Ended, deadline: floa
 def _scan(workspace: Workspace, state: HookState, ended: Ended, deadline: float) -> bool:
     """Whether nothing is left to read."""
     # A session in which nothing was said has no transcript.
-    if not (ended.transcript and (path := Path(ended.transcript)).is_file() and path.stat().st_size):
+    path = Path(ended.transcript or "")
+    if not (path.is_file() and path.stat().st_size):
         return True
-    from retro_ledger.scan.scanning import keep_session
+    from retro_ledger.capture.findings import keep_session
+    from retro_ledger.scan.scanning import read_session
 
     try:
-        # Reading may take only a part of the time: judging what was read and draining are still to come.
-        kept, complete = keep_session(
-            workspace,
-            path,
-            ended.agent,
-            deadline=time.monotonic() + _share(deadline, 0.4),
-            limit=MOST_FINDINGS,
-            lock_timeout=_share(deadline, 0.25),
+        found, complete = read_session(
+            workspace, path, deadline=time.monotonic() + _share(deadline, _READING)
         )
     except FormatError as error:
         if error.path != str(path):
             raise
         state.log(workspace.now(), f"{ended.agent}: scanning a session: {error}")
         return True
+    # The hook's names for the agent and the session are those that the agent's own notes have.
+    every = [
+        dataclasses.replace(finding, agent=ended.agent, session=ended.id or finding.session)
+        for finding in (*found.strong, *found.weak)
+    ]
+    strongest = every[: min(len(found.strong), MOST_FINDINGS)]
+    kept = keep_session(workspace, ended.session, strongest, every, lock_timeout=_share(deadline, _WAITING))
     state.owe_nudge(ended.session, kept)
     return complete
 

@@ -29,7 +29,7 @@ def exchange(
 ) -> list[dict[str, Unsaved]]:
     """Store a session's failures by their causes, and give those of each other session."""
     name = f"{digest(session)[:16]}.json"
-    content = json.dumps(dict(list(failures.items())[:MOST_FAILURES]))
+    content = json.dumps(failures)
     *preferred, last_resort = _folders(root, top)
     for folder in preferred:
         # A sandbox may forbid writing to git's folder.
