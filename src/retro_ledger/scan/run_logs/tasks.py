@@ -6,7 +6,7 @@ from retro_ledger.agents.run import Log, LogEvent, Run
 from retro_ledger.grouping import likeness
 from retro_ledger.iterables import grouped
 from retro_ledger.redact import quote
-from retro_ledger.scan.findings import MOST_EVIDENCE, Evidence, Finding, Sighting, key_of
+from retro_ledger.scan.findings import MOST_EVIDENCE, Evidence, Finding, key_of
 from retro_ledger.text import counted
 
 _SETBACKS = {"replan": "replan", "blocker": "blocker", "stuck": "stall"}
@@ -66,23 +66,19 @@ def report(log: Log) -> TaskReport:
     )
 
 
-def findings(run: Run, log: Log) -> list[Sighting]:
+def findings(run: Run, log: Log) -> list[Finding]:
     """One finding for each cause of failed checks, replans and blockers."""
     return [
-        Sighting(
-            Finding(
-                signal="run-failure",
-                description=f"{_tally(group)}: {quote(group[0].reason, 200)}",
-                destination="harness-artefact" if group[0].tier == "mech" else "lesson",
-                key=key_of(group[0].reason),
-                count=len(group),
-                cost=5 * len(group),
-                evidence=tuple(
-                    Evidence(each.path, each.line, quote(each.reason)) for each in group[:MOST_EVIDENCE]
-                ),
+        Finding(
+            signal="run-failure",
+            description=f"{_tally(group)}: {quote(group[0].reason, 200)}",
+            destination="harness-artefact" if group[0].tier == "mech" else "lesson",
+            key=key_of(group[0].reason),
+            count=len(group),
+            cost=5 * len(group),
+            evidence=tuple(
+                Evidence(each.path, each.line, quote(each.reason)) for each in group[:MOST_EVIDENCE]
             ),
-            run,
-            group[0].reason,
         )
         for group in _causes(log)
     ]
