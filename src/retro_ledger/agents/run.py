@@ -75,7 +75,6 @@ class Handoff:
     seat: str
     model: str = ""
     child: str = ""
-    ended: datetime | None = None
 
 
 @dataclass(slots=True)

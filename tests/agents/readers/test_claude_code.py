@@ -193,3 +193,18 @@ def test_a_call_knows_where_it_ran_and_when_it_ended(read):
     (call,) = steps(run, Call)
     assert (run.project, run.branch, call.folder) == ("/work/shop", "export", "/work/shop/web")
     assert (call.ended - call.time).seconds == 10
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "result"),
+    [
+        ("TaskOutput", {"task_id": "b1"}, "<status>failed</status><output>\nboom\n</output>"),
+        ("BashOutput", {"bash_id": "b1"}, "<status>completed</status><exit_code>2</exit_code><stderr>boom"),
+    ],
+)
+def test_a_command_in_the_background_ends_when_it_is_asked_after(read, tool, arguments, result):
+    transcript = session().bash("make", "Command running in background with ID: b1. Output is in /tmp/b1")
+    assert steps(read(transcript), Call)[0].outcome == "pending"
+    notice = "<task-notification><task-id>b1</task-id><status>failed</status></task-notification>"
+    call = steps(read(transcript.tool(tool, arguments, result).user(notice)), Call)[0]
+    assert (call.outcome, call.output, call.result_line) == ("failed", "boom", 5)

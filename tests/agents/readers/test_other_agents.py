@@ -211,7 +211,7 @@ def test_pi_costs_may_hold_other_things_and_zero_is_unknown(read, total, dollars
 
 
 def test_cursor_gives_prompts_and_calls_but_claims_no_results(read):
-    asked = "<timestamp>Tuesday, Sep 1, 2026, 2:35 PM (UTC+5:30)</timestamp><user_query>add dayjs</user_query>"
+    asked = "<timestamp>Tuesday, Sep 1, 2026, 2:35 PM (UTC+5:30)</timestamp><user_query>add it</user_query>"
     run = read(
         [
             cursor("user", "<available_subagent_types>explore</available_subagent_types>"),
@@ -224,7 +224,7 @@ def test_cursor_gives_prompts_and_calls_but_claims_no_results(read):
     )
     assert (run.agent, prompts(run), events(run), run.requests) == (
         "cursor",
-        ["add dayjs"],
+        ["add it"],
         ["interrupt"],
         [],
     )

@@ -116,8 +116,6 @@ class Builder:
         if self._sender == "unanswered":
             self._sender = None
         call.outcome, call.result_line, call.ended = outcome, self.line, self.time
-        if call.handoff:
-            call.handoff.ended = self.time
         if call.kind == "shell":
             text = self.take_hint(text, call)
         call.size += len(text)

@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 
 from retro_ledger.agents.readers.builder import Builder
-from retro_ledger.agents.readers.content import text_of
+from retro_ledger.agents.readers.claude_tasks import Tasks, unframed
+from retro_ledger.agents.readers.content import between, text_of
 from retro_ledger.agents.readers.source import Extent, Source
 from retro_ledger.agents.run import Call, Ending, Prompt, Request, Run
 from retro_ledger.errors import FormatError
@@ -140,9 +141,9 @@ class _Reader(Builder):
     def __init__(self, source: Source) -> None:
         super().__init__(source, "claude-code")
         self._shell_calls: dict[str, Call] = {}
-        #: Calls to sub-agents, by their own id and by the sub-agent's, and what each sub-agent handed back.
-        self._handoffs: dict[str, Call] = {}
-        self._reports: dict[str, str] = {}
+        self._tasks = Tasks(self)
+        #: The task that each call asks after.
+        self._polls: dict[str, str] = {}
         #: What was typed after the latest slash command.
         self._arguments: Prompt | None = None
 
@@ -168,7 +169,7 @@ class _Reader(Builder):
             if attached.command_mode in (None, "prompt") and _is_persons(attached.origin):
                 self._typed(text)
             else:
-                self._notified(text)
+                self._tasks.notified(text)
         elif attached.type == "skill_listing" and isinstance(attached.names, list):
             self.run.skills.update(map(str, attached.names))
         elif attached.type == "hook_additional_context":
@@ -194,6 +195,8 @@ class _Reader(Builder):
                 call = self.call(block.id, block.name, block.input, message.id)
                 if call.kind == "shell":
                     self._shell_calls[block.id] = call
+                elif block.name in ("TaskOutput", "BashOutput") and isinstance(block.input, dict):
+                    self._polls[block.id] = str(block.input.get("task_id") or block.input.get("bash_id"))
 
     def _spent(self, message: _Message, usage: _Usage, cost: float | None) -> None:
         id, model = message.id or "", message.model or ""
@@ -225,7 +228,7 @@ class _Reader(Builder):
         if record.is_compact_summary or record.plan_content:
             self.instructed = True
         elif not _is_persons(record.origin) or text.startswith(_FROM_AN_AGENT):
-            self._notified(text)
+            self._tasks.notified(text)
         elif record.is_meta:
             # What a slash command or skill expands to.
             if text and not text.startswith(("<", *_NOT_TYPED)):
@@ -236,7 +239,7 @@ class _Reader(Builder):
     def _typed(self, text: str) -> None:
         text = re.sub(_INJECTED_BLOCK, "", text).strip()
         if text.startswith(_FROM_AN_AGENT):
-            self._notified(text)
+            self._tasks.notified(text)
         elif text.startswith("[Request interrupted"):
             self.mark("interrupt")
         elif text.startswith("<local-command-std"):
@@ -258,7 +261,7 @@ class _Reader(Builder):
             return
         # A skill's record opens with its message, and a skill may have the name of a built-in command.
         if text.startswith("<command-message>") or name[1] not in SLASH_COMMANDS:
-            self._arguments = self.prompt(_between(text, "<command-args>", "</command-args>"))
+            self._arguments = self.prompt(between(text, "<command-args>", "</command-args>"))
         self.mark("command", name[1])
 
     def _result(self, record: _Record, block: _Block) -> None:
@@ -272,7 +275,7 @@ class _Reader(Builder):
         if outcome == "refused":
             text = text.partition("the user said:")[2].partition("\n\nNote:")[0].strip()
             text = "" if text.startswith("The user wants to clarify") else text
-        call = self.result(block.tool_use_id, _unframed(text), outcome)
+        call = self.result(block.tool_use_id, unframed(text), outcome)
         if text.startswith("<persisted"):
             size = re.search(r"\((\d{1,9}(?:\.\d+)?) ?([KM])B\)", text[:200])
             call.overflowed = True
@@ -280,37 +283,12 @@ class _Reader(Builder):
         details = record.tool_use_result
         if call.handoff and isinstance(details, _Details):
             call.handoff.child = child = str(details.agent_id or "")
-            self._handoffs[child or block.tool_use_id] = self._handoffs[block.tool_use_id] = call
-            if child in self._reports and outcome == "ok":
-                self.settle(call, self._reports[child], "ok")
-            elif details.status == "async_launched":
-                call.outcome, call.ended, call.output = "pending", None, ""
-
-    def _notified(self, text: str) -> None:
-        """A sub-agent hands its report back as a message, before or after the notice that it has ended."""
-        sender = re.search(r'<agent-message from="([^"]{1,200})"[^>]{0,500}>', text)
-        tags = dict(re.findall(r"<(task-id|tool-use-id|status)>([^<]*)<", text[:2000]))
-        child = sender[1] if sender else tags.get("task-id", "")
-        call = self._handoffs.get(child) or self._handoffs.get(tags.get("tool-use-id", ""))
-        self.instructed |= bool(sender or tags)
-        if sender:
-            self._reports[child] = _unframed(_between(text, sender[0], "</agent-message>").strip())
-        if call:
-            said = self._reports.get(child) or _unframed(_between(text, "<result>", "</result>"))
-            self.settle(call, said, "ok" if sender or tags.get("status") == "completed" else "failed")
+            self._tasks.delegated(block.tool_use_id, call, child, running=details.status == "async_launched")
+        elif call.kind == "shell":
+            self._tasks.ran(block.tool_use_id, call, text)
+        elif block.tool_use_id in self._polls:
+            self._tasks.polled(self._polls.pop(block.tool_use_id), text)
 
 
 def _is_persons(origin: _Details | str | None) -> bool:
     return (origin.kind if isinstance(origin, _Details) else origin) in (None, "human")
-
-
-def _between(text: str, opening: str, closing: str) -> str:
-    return text.partition(opening)[2].partition(closing)[0]
-
-
-def _unframed(text: str) -> str:
-    """A sub-agent's report, without the line of notice that Claude Code puts above it."""
-    if not text.startswith("[Subagent hand-back]"):
-        return text
-    notice, _, report = text.partition("\n")
-    return report.replace("\n  ", "\n") or notice.removeprefix("[Subagent hand-back]")

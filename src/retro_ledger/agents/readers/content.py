@@ -8,3 +8,8 @@ def text_of(content: object) -> str:
     if isinstance(content, dict):
         content = content.get("text")
     return content if isinstance(content, str) else ""
+
+
+def between(text: str, opening: str, closing: str) -> str:
+    """What follows the first `opening`, up to `closing` or the end. Empty if there is no opening."""
+    return text.partition(opening)[2].partition(closing)[0]

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from retro_ledger.agents.readers.builder import Builder
+from retro_ledger.agents.readers.content import between
 from retro_ledger.agents.readers.source import Source
 from retro_ledger.agents.run import Run
 
@@ -60,10 +61,9 @@ def _message(builder: Builder, role: str, content: str | list[_Block]) -> None:
     text = "\n".join(block.text for block in blocks if block.text)
     if role == "user":
         builder.at(builder.line, _time(text))
-        _, tag, query = text.partition("<user_query>")
-        # Whatever else opens with a tag is context that Cursor added.
-        if tag or not text.lstrip().startswith("<"):
-            builder.prompt(query.partition("</user_query>")[0] if tag else text)
+        # What opens with a tag is context that Cursor added, but for the query in it.
+        tagged = text.lstrip().startswith("<") or "<user_query>" in text
+        builder.prompt(between(text, "<user_query>", "</user_query>") if tagged else text)
     elif role == "assistant":
         builder.reply(text)
         for block in blocks:
