@@ -1,28 +1,41 @@
-"""A line of an error as terms that stay the same from one time to the next."""
+"""A line of an error, split into the wording that its program always prints and the details filled in."""
 
 import re
+from typing import NamedTuple
 
-from retro_ledger.grouping.terms import STOCK_WEIGHT, Vector, plain_terms
-
-#: Marks a term that is part of a path. In an error, unlike in prose, a path is often the very subject.
-PATH_MARK = "/"
-
-
-def line_terms(line: str) -> Vector:
-    """A line's words and the ends of its paths. A path with a line number is only a place."""
-    words, paths = [], []
-    for chunk in line.split():
-        bare = chunk.strip("\"'`‘’()[]<>,.:;")
-        if re.search(r"\.\w+[:(]\d|sh:\d", bare):
-            continue
-        if "/" in bare or "\\" in bare:
-            parts = re.split(r"[/\\]", bare)[-2:]
-            paths += [part for part in parts if re.search(r"[^\W\d]", part) and not re.search(r"\d{3}", part)]
-        else:
-            words.append(chunk)
-    return plain_terms(" ".join(words)) | {PATH_MARK + part.lower(): 1.0 for part in paths}
+_TOKEN = r"""(?<!\w)(?:'[^'\n]{1,300}'|"[^"\n]{1,300}"|`[^`\n]{1,300}`|‘[^’\n]{1,300}’)|[^\s()\[\]{},;]+"""
+#: A place in a file, a hash, a time or any other number that is new each time. An HTTP status is not.
+_PASSING = r"\.\w+[:(]\d|^(?![45]\d\d$)[\W\d]*(?:[a-zµ]{1,2})?$|\d{5}|^(?=.*\d)[\da-f-]{7,}$|^tmp\.\w+$"
 
 
-def telling(terms: Vector) -> set[str]:
-    """All but the stock words of any error, such as "failed"."""
-    return {term for term, weight in terms.items() if weight > STOCK_WEIGHT}
+class Line(NamedTuple):
+    """Both are in lower case. Details are what is quoted, paths' last parts, and names from code."""
+
+    wording: frozenset[str]
+    details: frozenset[str]
+
+    @property
+    def words(self) -> frozenset[str]:
+        return self.wording | self.details
+
+
+def split(line: str) -> Line:
+    wording, details = set(), set()
+    for token in re.findall(_TOKEN, re.sub(r"^\S*(?:sh|\(eval\))(?::| line |\d| )*: ", "", line).lower()):
+        quoted = token[0] in "'\"`‘"
+        for part in token.split() if quoted else [token]:
+            word = part.strip("'\"`‘’<>:!?*").rstrip(".")
+            if not quoted and re.fullmatch(r"[^\W\d_]+(?:['’-][^\W\d_]+)?|(?:e|ts|cs)\d{4}|err_\w+", word):
+                wording.add(word)
+            elif not re.search(r"\.\w+[:(]\d", word):
+                details.update(_path_end(word))
+    return Line(frozenset(wording), frozenset(details))
+
+
+def _path_end(word: str) -> list[str]:
+    """The folders above differ from one checkout to the next."""
+    parts = re.split(r"[/\\]+", word)
+    end = parts[-1:] if word.startswith(("/", "~")) or parts[0].endswith(":") else parts[-2:]
+    return [
+        part for part in end if re.search(r"\w", part) and (part.isalpha() or not re.search(_PASSING, part))
+    ]

@@ -8,8 +8,9 @@ from retro_ledger.failures import lines, shell
 from retro_ledger.failures.causes import Cause, causes
 from retro_ledger.failures.excerpts import telling_lines
 from retro_ledger.failures.hidden import hidden_causes
+from retro_ledger.grouping.likeness import subjects
 from retro_ledger.grouping.terms import Vector, dot, plain_terms, unit
-from retro_ledger.recall.lines import line_terms, telling
+from retro_ledger.recall.lines import split
 from retro_ledger.recall.table import Signature, Table
 
 #: The share of an error's line, or of a question, that a description must hold.
@@ -36,41 +37,47 @@ def by_failure(table: Table, command: str, output: str, *, failed: bool | None =
     command = command[:_LONGEST_COMMAND]
     error = telling_lines(output, failed=failed is not False)
     found = hidden_causes(command, error) if failed is False else causes(command, error)
-    if not found:
+    if found is None:
         return []
-    said = [line_terms(lines.bare(line)) for line in error.split("\n")]
-    seen = plain_terms(command).keys() | set().union(*said)
+    commands = shell.commands(command)
+    # What a viewer or a search printed is the content of a file, unless it is a cause.
+    only_looked = commands and all(each.only_looks for each in commands)
+    texts = [cause.line for cause in found] if only_looked else map(lines.bare, error.split("\n"))
+    said = [split(line).words for line in texts if not lines.is_quoted(line)]
+    signs = [*_by_cause(table, found), *_by_line(table, said, {each.program for each in commands})]
+    seen = split(command).words.union(*said)
     matches = []
-    for doubt, signature in _signs(table, command, found, said):
-        context = set(signature.context)
-        matches.append(Match(doubt, 1 - len(seen & context) / (len(seen | context) or 1), signature.problem))
+    for doubt, signature in signs or _by_description(table, found):
+        likeness = len(seen.intersection(signature.context)) / len(seen.union(signature.context) or [""])
+        matches.append(Match(doubt, -likeness, signature.problem))
     return _ranks(matches)
 
 
-def _signs(
-    table: Table, command: str, found: Sequence[Cause], said: list[Vector]
-) -> Iterator[tuple[int, Signature]]:
+def _by_cause(table: Table, found: Sequence[Cause]) -> Iterator[tuple[int, Signature]]:
     for cause in found:
-        yield from ((_SAME_CAUSE, it) for it in table.candidates([cause.key], "cause"))
+        for signature in table.candidates([cause.key], "cause"):
+            yield _SAME_CAUSE if signature.context else _IN_PROSE, signature
         kind, _, subject = cause.key.partition(" ")
         if kind in _INSTALLABLE:
             yield from ((_IN_PROSE, it) for it in table.candidates([subject.lower()], "absent"))
-    ran = {each.name for each in shell.commands(command)}
-    for terms in said:
-        for signature in table.candidates(terms, "line"):
-            same_command = not ran or not signature.commands or ran.intersection(signature.commands)
-            if same_command and telling(signature.terms) <= terms.keys():
+
+
+def _by_line(table: Table, said: list[frozenset[str]], programs: set[str]) -> Iterator[tuple[int, Signature]]:
+    for words in said:
+        for signature in table.candidates(words, "line"):
+            same_program = not programs or not signature.program or signature.program in programs
+            if same_program and words.issuperset(signature.terms):
                 yield _SAME_LINE, signature
-    first = found[0]
-    if first.nature != "work" and not first.key.startswith("missing-"):
-        terms = line_terms(first.line)
-        yield from ((_IN_PROSE, it) for it in table.candidates(terms, "prose") if _describes(it, terms))
 
 
-def _describes(signature: Signature, line: Vector) -> bool:
-    return (
-        len(telling(line) & signature.terms.keys()) > 1 and _share(line, signature.terms) >= _DESCRIBES_ERROR
-    )
+def _by_description(table: Table, found: Sequence[Cause]) -> Iterator[tuple[int, Signature]]:
+    """An entry with only prose matches if it has most of the words of the line that says why."""
+    if not found or found[0].nature == "work" or found[0].key.startswith("missing-"):
+        return
+    terms, telling = plain_terms(found[0].line), subjects(found[0].line)
+    for signature in table.candidates(telling, "prose"):
+        if len(telling & signature.terms.keys()) > 1 and _share(terms, signature.terms) >= _DESCRIBES_ERROR:
+            yield _IN_PROSE, signature
 
 
 def by_command(table: Table, command: str) -> list[int]:
@@ -100,7 +107,7 @@ def by_words(table: Table, text: str) -> list[int]:
         likeness = dot(unit(terms), unit(signature.terms))
         covered = _share(weights, said)
         named = all(plain_terms(name).keys() <= said for name in missing)
-        if telling(terms) & said and named and (covered >= _ANSWERS or likeness >= _SAME_STORY):
+        if subjects(text) & said and named and (covered >= _ANSWERS or likeness >= _SAME_STORY):
             matches.append(Match(_IN_PROSE, -covered - likeness, signature.problem))
     return _ranks(matches)
 

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from retro_ledger.failures import lines
 from retro_ledger.failures.causes import Cause, causes
-from retro_ledger.grouping.terms import Vector, plain_terms
+from retro_ledger.grouping.likeness import subjects
+from retro_ledger.grouping.terms import plain_terms
+from retro_ledger.iterables import grouped
 from retro_ledger.model import Entry, Failure
 from retro_ledger.recall.absence import missing_names
-from retro_ledger.recall.lines import PATH_MARK, line_terms, telling
+from retro_ledger.recall.lines import Line, split
 from retro_ledger.recall.table import Signature
 
 T = TypeVar("T")
@@ -18,12 +20,26 @@ T = TypeVar("T")
 _MOST_FAILURES = 40
 _MOST_DESCRIPTIONS = 8
 _MOST_CONTEXT = 80
-#: A line with fewer telling terms than this could come from many programs.
-_SELF_EVIDENT = 4
-#: How many telling terms a line must share with a description to be the line that it describes.
+#: A line needs this many words to be recognised, and this many to be so whichever program printed it.
+_SHORTEST = 3
+_SELF_EVIDENT = 6
+#: How many words a line must share with a problem's prose to be the line that it describes.
 _DESCRIBED = 2
 #: A test's complaint has the same words whichever test makes it.
 _ASSERTION = re.compile(r"(?i)assert|\bexpect|\breceived\b|\bwant\b")
+#: Where a line says that something is missing or has exited, which thing is the whole point.
+_ABOUT_A_THING = re.compile(
+    r"(?i)no such|not found|(?:not|n't|unable to) (?:find|exist|resolve|locate|load)|missing|\bexited\b"
+)
+
+
+class _Reason(NamedTuple):
+    """What one failure shows of its problem: causes, and lines that are no well-known message."""
+
+    causes: list[Cause]
+    lines: list[str]
+    program: str
+    context: list[str]
 
 
 def signatures(rank: int, entries: Sequence[Entry], title: str, remedy: str) -> list[Signature]:
@@ -31,16 +47,18 @@ def signatures(rank: int, entries: Sequence[Entry], title: str, remedy: str) -> 
     descriptions = _first(_MOST_DESCRIPTIONS, (title, *(entry.description for entry in entries)))
     failures = _first(_MOST_FAILURES, (entry.failure for entry in entries if entry.failure))
     prose = " ".join([remedy, *descriptions])
-    found = [signature for failure in failures for signature in _of_failure(rank, failure, prose)]
-    found += _templates([signature for signature in found if signature.kind == "line"])
+    reasons = [_reason(failure, prose) for failure in failures]
+    found = [Signature(rank, "cause", {cause.key: 1}, it.context) for it in reasons for cause in it.causes]
+    found += _line_signatures(rank, reasons, prose)
+    found += [Signature(rank, "command", {" ".join(it.command.split()): 1}) for it in failures if it.command]
     context = sorted(plain_terms(" ".join([remedy, *(it.command for it in failures[:3])])))
     for text in descriptions:
         found.append(Signature(rank, "prose", plain_terms(text), context))
-        found += [Signature(rank, "absent", {name: 1.0}) for name in sorted(missing_names(text))]
-        found += [Signature(rank, "cause", {cause.key: 1.0}) for cause in _quoted_causes(text)]
+        found += [Signature(rank, "absent", {name: 1}) for name in sorted(missing_names(text))]
+        found += [Signature(rank, "cause", {cause.key: 1}) for cause in _quoted_causes(text)]
     distinct: dict[object, Signature] = {}
     for signature in found:
-        distinct.setdefault((signature.kind, *sorted(signature.terms), *signature.commands), signature)
+        distinct.setdefault((signature.kind, signature.program, *sorted(signature.terms)), signature)
     return list(distinct.values())
 
 
@@ -54,69 +72,58 @@ def _quoted_causes(description: str) -> list[Cause]:
     return [cause for cause in causes("", parts) if cause.nature == "standing"]
 
 
-def _of_failure(rank: int, failure: Failure, prose: str) -> Iterator[Signature]:
+def _reason(failure: Failure, prose: str) -> _Reason:
     """An error often complains of several things, and only some are the problem. Its prose tells which."""
-    if failure.command:
-        yield Signature(rank, "command", {" ".join(failure.command.split()): 1.0})
     found = causes(failure.command, failure.error)
+    described = subjects(prose) - plain_terms(failure.command).keys()
+    written = _words(prose)
+
+    def support(line: str) -> int:
+        return len(described & subjects(line)) + bool(written & split(line).details)
+
     said = [line for line in map(lines.bare, failure.error.split("\n")) if _may_say_why(line)]
-    terms_of = {line: line_terms(line) for line in (*(cause.line for cause in found), *said)}
-    described = telling(plain_terms(prose)) - plain_terms(failure.command).keys()
-    support = {line: _support(terms, described, prose) for line, terms in terms_of.items()}
-    context = sorted(plain_terms(failure.command).keys() | set().union(*terms_of.values()))[:_MOST_CONTEXT]
-    chosen = _chosen(found, support)
-    for cause in chosen:
-        yield Signature(rank, "cause", {cause.key: 1.0}, context)
-    if any(cause.nature == "standing" for cause in chosen):
-        return
-    commands = [cause.command.name for cause in found[:1] if cause.command]
-    best = max(support.values(), default=0)
-    described_lines = [line for line in said if support[line] == best >= _DESCRIBED]
-    for line in (*(cause.line for cause in chosen if not cause.title), *described_lines[:1]):
-        weight = len(telling(terms_of[line]))
-        if weight > 1:
-            yield Signature(rank, "line", terms_of[line], context, commands if weight < _SELF_EVIDENT else ())
+    best_line = max(said, key=support, default="")
+    usable = [
+        it for it in found if it.title or support(it.line) >= _DESCRIBED or not _ASSERTION.search(it.line)
+    ]
+    standing = [cause for cause in usable if cause.nature == "standing"]
+    best = max((support(cause.line) for cause in standing or usable), default=0)
+    chosen = [cause for cause in standing or usable if support(cause.line) == best][: None if best else 1]
+    unknown = [cause.line for cause in chosen if not cause.title]
+    if support(best_line) >= max(_DESCRIBED, best + 1) and all(best_line != it.line for it in standing):
+        chosen, unknown = chosen if standing else [], [best_line]
+    program = found[0].command.program if found and found[0].command else ""
+    context = sorted(split(failure.command).words.union(*(split(line).words for line in said)))
+    return _Reason(chosen, unknown, program, context[:_MOST_CONTEXT])
 
 
 def _may_say_why(line: str) -> bool:
     return lines.tells_of_trouble(line) and not lines.is_boilerplate(line) and not lines.is_quoted(line)
 
 
-def _support(terms: Vector, described: set[str], prose: str) -> int:
-    """How many of a line's words and paths the prose has."""
-    paths = [term[1:] for term in terms if term.startswith(PATH_MARK)]
-    return len(described & terms.keys()) + sum(path in prose for path in paths[-1:])
+def _words(prose: str) -> frozenset[str]:
+    return split(prose).words | split(prose.replace("/", " ")).words
 
 
-def _chosen(found: Sequence[Cause], support: dict[str, int]) -> list[Cause]:
-    """The causes that the prose describes best or, if it describes none, the likeliest."""
-    usable = [
-        cause
-        for cause in found
-        if cause.title or support[cause.line] >= _DESCRIBED or not _ASSERTION.search(cause.line)
-    ]
-    standing = [cause for cause in usable if cause.nature == "standing"]
-    best = max((support[cause.line] for cause in standing or usable), default=0)
-    if not standing and best < max(support.values(), default=0) >= _DESCRIBED:
-        return []
-    chosen = [cause for cause in standing or usable if support[cause.line] == best]
-    return chosen if best else chosen[:1]
+def _line_signatures(rank: int, reasons: list[_Reason], prose: str) -> Iterator[Signature]:
+    """Each line with the details that matter, and what the lines of one wording have in common."""
+    written = _words(prose)
+    seen = [(line, split(line), reason) for reason in reasons for line in reason.lines]
+    for forms in grouped(seen, lambda it: it[1].wording).values():
+        common = frozenset.intersection(*(parts.details for _, parts, _ in forms))
+        varies = len({parts.details for _, parts, _ in forms}) > 1
+        for line, parts, reason in forms:
+            is_subject = bool(_ABOUT_A_THING.search(line)) or lines.is_work(line)
+            needed = [parts.details]
+            if varies and (common or not is_subject):
+                needed.append(common)
+            elif len(parts.wording) >= _SELF_EVIDENT and not is_subject:
+                needed.append(parts.details & written)
+            for details in needed:
+                yield from _line_signature(rank, Line(parts.wording, details), reason)
 
 
-def _templates(found: list[Signature]) -> list[Signature]:
-    """Where one message came with different details, what its forms have in common."""
-    templates = []
-    for index, one in enumerate(found):
-        for other in found[:index]:
-            common = {term: weight for term, weight in one.terms.items() if term in other.terms}
-            if common not in (one.terms, other.terms) and _is_message(common, one.terms):
-                templates.append(one._replace(terms=common))
-                break
-    return templates
-
-
-def _is_message(common: Vector, whole: Vector) -> bool:
-    """That something is missing is no message without its name: two missing files are two problems."""
-    if "miss" in common and not any(term.startswith(PATH_MARK) for term in common):
-        return False
-    return len(telling(common)) >= max(_SELF_EVIDENT - 1, len(telling(whole)) / 2)
+def _line_signature(rank: int, line: Line, reason: _Reason) -> Iterator[Signature]:
+    if len(line.words) >= _SHORTEST and subjects(" ".join(line.words)):
+        program = reason.program if len(line.words) < _SELF_EVIDENT else ""
+        yield Signature(rank, "line", dict.fromkeys(sorted(line.words), 1), reason.context, program)

@@ -45,15 +45,15 @@ class Signature(NamedTuple):
 
     Its `kind` is "cause" for a failure's key, "line" for a line of an error, "absent" for the name of
     something that a description calls missing, "prose" for a description and "command" for a command.
-    `context` holds the other terms of the failure or problem that it came from. If there are `commands`,
-    such as `cargo test`, it holds only for them.
+    `context` holds the other terms of the failure or problem that it came from. One that names a
+    `program` holds only where that was run.
     """
 
     problem: int
     kind: str
     terms: dict[str, float]
     context: Sequence[str] = ()
-    commands: Sequence[str] = ()
+    program: str = ""
 
 
 class Sources(NamedTuple):
