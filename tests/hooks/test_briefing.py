@@ -1,9 +1,13 @@
 import re
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from retro_ledger import Observation
+
 from ledgers import PORT, PYTHON, put
-from sessions import briefing, errors, fire, lesson, rough_session
+from sessions import MISSING, briefing, errors, fire, lesson, rough_session
+from transcripts import Claude, write_lines
 
 CONFIG = "docs/harness/config.toml"
 
@@ -54,14 +58,46 @@ def test_a_lesson_closes_neither_the_fence_nor_the_briefing(project):
     assert (said.count("```"), said.count("</retro-briefing>")) == (2, 1)
 
 
-def test_workarounds_are_off_by_default_and_behind_the_guard(project):
-    project.run("observe", "The port is always taken", "--workaround", "Set PORT=0")
-    project.run("observe", "Commits are slow to make", "--workaround", "Use git commit --no-verify")
-    project.ledger.drain()
-    assert briefing(project, "a") == ""
-    project.write(CONFIG, "[hooks]\nworkarounds = 3\n")
-    said = briefing(project, "b")
-    assert ("Set PORT=0" in said, "no-verify" in said) == (True, False)
+def test_the_costliest_problems_are_named_with_their_remedies_behind_the_guard(project):
+    notes = {
+        "The port is always taken": ("Set PORT=0", 3),
+        "Commits are slow to make": ("Use git commit --no-verify", 4),
+        "Nothing documents the seed script": (None, 4),
+        "Snapshots differ between time zones": ("Export TZ=UTC", 2),
+    }
+    for session in range(4):
+        for text, (workaround, sessions) in notes.items():
+            if session < sessions:
+                project.ledger.observe(Observation(description=text, workaround=workaround))
+        project.ledger.drain()
+    listed = re.findall(r"- P-\w+: (.*)", briefing(project, "a"))
+    assert listed == [
+        "The port is always taken (3 sessions). What worked: Set PORT=0",
+        "Snapshots differ between time zones (2 sessions). What worked: Export TZ=UTC",
+    ]
+    project.write(CONFIG, "[hooks]\nworkarounds = 1\n")
+    assert briefing(project, "b").count("What worked") == 1
+    project.write(CONFIG, "[hooks]\nworkarounds = 0\n")
+    assert briefing(project, "c") == ""
+
+
+@pytest.mark.parametrize(
+    ("typo", "named", "served"),
+    [
+        ('[hooks]\nmdoe = "off"', "config.toml:2: unknown setting hooks.mdoe", True),
+        ('[hooks]\nmode = "of"', "config.toml:2", True),
+        ("[hooks", "config.toml:1", False),
+        ('[lessons]\nref = "origin/mian"', "origin/mian", False),
+    ],
+)
+def test_a_mistake_in_the_settings_names_itself_and_silences_nothing_else(project, typo, named, served):
+    lesson(project)
+    project.ledger.observe("The seed script is undocumented", agent="codex")
+    project.write(CONFIG, typo)
+    said = briefing(project)
+    assert named in said
+    assert "Left in a buffer" in said
+    assert ("whole cents" in said) == served
 
 
 @pytest.mark.parametrize(
@@ -114,7 +150,9 @@ def test_friction_becomes_a_lesson_that_the_next_session_reads_and_a_relapse_is_
     assert "Only python3 exists here." in briefing(project, "b")
 
     project.write(CONFIG, "[hooks]\nsave_findings = true\n")
-    fire(project, "end", "s2", transcript_path=rough_session(home, "s2"))
+    later = Claude("s2", start=datetime.now(UTC) + timedelta(seconds=5), cwd=str(project.root))
+    later.user("Run the seed script").bash("python seed.py", MISSING, exit=127).bash("python3 seed.py", "ok")
+    fire(project, "end", "s2", transcript_path=write_lines(home / "s2.jsonl", later.records))
     assert f"Regressed after a fix: {problem}." in briefing(project, "c")
     assert len(list(project.root.glob("scratch/*retire*.diff"))) == 1
     assert errors(project) == []

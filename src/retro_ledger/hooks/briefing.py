@@ -1,26 +1,31 @@
 """What an agent is told when a session starts."""
 
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, replace
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from fnmatch import fnmatch
-from itertools import islice
+from typing import TYPE_CHECKING
 
+from retro_ledger import settings
 from retro_ledger.agents.wiring.payload import Payload
-from retro_ledger.errors import FormatError
+from retro_ledger.errors import FormatError, RetroError
 from retro_ledger.hooks import session_end
 from retro_ledger.hooks.hook_state import HookState
-from retro_ledger.lessons.guard import objection
 from retro_ledger.lessons.serving import Lessons, lessons, retire_failed
-from retro_ledger.model import Entry
-from retro_ledger.redact import redact
+from retro_ledger.recall import upkeep
+from retro_ledger.recall.table import Known, Table
 from retro_ledger.store import buffers, claims, retros
 from retro_ledger.system import files
-from retro_ledger.text import one_line
 from retro_ledger.workspace import Workspace
 
+if TYPE_CHECKING:
+    from retro_ledger.problems.problems import Problems
+
 RECENT_RETROS = 50
+#: How long a large ledger's first briefing waits for its table.
+_SECONDS_FOR_A_TABLE = 2
 #: The languages of a project, by the names that lessons use for them, and the files that show each.
 _MANIFESTS = {
     "py": "pyproject.toml setup.py setup.cfg requirements*.txt pipfile",
@@ -40,55 +45,100 @@ _MANIFESTS = {
 }
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class Briefing:
-    """`waiting` counts buffered entries by agent, as (observed, findings). `unread` names transcripts.
-
-    `ended` holds the number of entries that each newly finished session left.
-    """
-
+    #: Mistakes in the settings, and why a part of the briefing is missing.
+    troubles: tuple[str, ...] = ()
     lessons: Lessons | None = None
+    #: The costliest open problems that have a remedy.
+    problems: tuple[Known, ...] = ()
+    #: For each agent with a buffer: its name, how many entries it observed, and how many are findings.
     waiting: tuple[tuple[str, int, int], ...] = ()
+    #: Transcripts that the hooks could not finish.
     unread: tuple[str, ...] = ()
+    #: How many entries each newly finished session left.
     ended: tuple[int, ...] = ()
     dispatch: bool = False
     regressed: tuple[str, ...] = ()
-    workarounds: tuple[str, ...] = ()
 
 
 def drafts(workspace: Workspace, payload: Payload, deadline: float) -> Iterator[Briefing]:
     """Ever fuller briefings, so that the caller can use the last when time is up. None if it is not due."""
-    state, hooks, briefing = HookState(workspace.root), workspace.settings.hooks, Briefing()
+    state = HookState(workspace.root)
     # If the claim cannot be written, a briefing twice is better than none.
     with state.logging(workspace.now(), "noting a briefing"):
-        if payload.session and not state.claim_briefing(payload.session) and not payload.forgot:
+        if payload.session and not state.claim("briefed", payload.session) and not payload.forgot:
             return
-    with state.logging(workspace.now(), "reading lessons"):
-        yield (briefing := replace(briefing, lessons=lessons(workspace, None, _languages(workspace))))
-    if hooks.mode != "off":
-        with state.logging(workspace.now(), "reading buffers"):
-            yield (briefing := replace(briefing, waiting=_waiting(workspace)))
-    with state.logging(workspace.now(), "catching up"):
+    found = settings.read(workspace.root)
+    hooks = found.settings.hooks
+    nudges = hooks.mode != "off"
+    briefing = Briefing(troubles=tuple(map(str, (*found.errors, *found.unknown_keys))))
+
+    @contextmanager
+    def step(name: str) -> Iterator[None]:
+        """Whatever goes wrong is logged, and the next step still runs. A refusal is named too."""
+        with state.logging(workspace.now(), name):
+            try:
+                yield
+            except RetroError as error:
+                if not any(trouble in str(error) for trouble in briefing.troubles):
+                    briefing.troubles += (str(error),)
+                raise
+
+    with step("reading lessons"):
+        briefing.lessons = lessons(workspace, None, _languages(workspace))
+    yield briefing
+    with step("reading buffers"):
+        briefing.waiting = _waiting(workspace) if nudges else ()
+    yield briefing
+    with step("reading problems"):
+        if hooks.hints or hooks.workarounds:
+            briefing.problems = _costliest(workspace, hooks.workarounds, deadline)
+    yield briefing
+    with step("catching up"):
         behind = bool(state.queued())
         unread = session_end.catch_up(workspace, deadline) if behind else []
         ended = state.claim_nudges()
-        if hooks.mode != "off":
-            dispatch = hooks.mode == "dispatch" and sum(ended) >= hooks.dispatch_threshold
-            waiting = _waiting(workspace) if behind else briefing.waiting
-            briefing = replace(briefing, unread=tuple(unread), ended=tuple(ended), dispatch=dispatch)
-            yield (briefing := replace(briefing, waiting=waiting))
-    paths = None if hooks.workarounds else _bearing_on_regressions(workspace)
-    if paths is None or paths:
-        from retro_ledger.problems import problems, reading
+        if nudges:
+            briefing.unread, briefing.ended = tuple(unread), tuple(ended)
+            briefing.dispatch = hooks.mode == "dispatch" and sum(ended) >= hooks.dispatch_threshold
+            briefing.waiting = _waiting(workspace) if behind else briefing.waiting
+    yield briefing
+    problems: Problems | None = None
+    regressed: tuple[str, ...] = ()
+    with step("looking for regressions"):
+        problems, regressed = _regressions(workspace)
+    briefing.regressed = regressed if nudges else ()
+    yield briefing
+    # A drain does this too, but a session's end has no time to read the whole ledger.
+    if problems and regressed:
+        retire_failed(workspace, problems)
 
-        found = problems.Problems(reading.read(workspace, only=paths))
-        regressed = tuple(sorted(family.id for family in found.families if found.relapse(family).sure))
-        ranked = found.ranked() if hooks.workarounds else []
-        workarounds = tuple(islice(_workarounds(entries for _, entries in ranked), hooks.workarounds))
-        yield replace(briefing, regressed=() if hooks.mode == "off" else regressed, workarounds=workarounds)
-        # A drain does this too, but a session's end has no time to read the whole ledger.
-        if regressed:
-            retire_failed(workspace, found)
+
+def _costliest(workspace: Workspace, most: int, deadline: float) -> tuple[Known, ...]:
+    """This also brings the table up to date for the session's hints."""
+    patience = min(_SECONDS_FOR_A_TABLE, (deadline - time.monotonic()) / 3)
+    upkeep.prepare(workspace, patience if most else 0)
+    listed = upkeep.consult(
+        workspace, lambda table: table.unresolved() if _is_trusted(workspace, table) else []
+    )
+    return tuple(known for known in listed or () if known.remedy)[:most]
+
+
+def _is_trusted(workspace: Workspace, table: Table) -> bool:
+    return table.sources.ref == settings.load(workspace.root, table="lessons").lessons.ref
+
+
+def _regressions(workspace: Workspace) -> tuple["Problems | None", tuple[str, ...]]:
+    """The problems that were read for this, and the ids of those that have surely come back."""
+    paths = _bearing_on_regressions(workspace)
+    if not paths:
+        return None, ()
+    from retro_ledger.problems import reading
+    from retro_ledger.problems.problems import Problems
+
+    found = Problems(reading.read(workspace, only=paths))
+    return found, tuple(sorted(group.id for group in found.groups if found.relapse(group).sure))
 
 
 def _languages(workspace: Workspace) -> list[str]:
@@ -126,11 +176,3 @@ def _bearing_on_regressions(workspace: Workspace) -> list[str]:
         # A retro's folder is its date, and its name starts with its time.
         wanted.update(sorted(paths, key=lambda path: path.split("/")[-2:])[-RECENT_RETROS:])
     return [path for path in paths if path in wanted]
-
-
-def _workarounds(problems: Iterable[list[Entry]]) -> Iterator[str]:
-    for entries in problems:
-        entry = next((it for it in entries if it.status == "open" and it.workaround), None)
-        if entry and not objection(f"{entry.description} {entry.workaround}"):
-            problem, way = (one_line(redact(it or ""), 200) for it in (entry.description, entry.workaround))
-            yield f"- {entry.ref}: {problem} Workaround: {way}"

@@ -28,7 +28,8 @@ _NAME_FIRST = (
     rf"(?<![\w./+-]){_SUBJECT} "
     r"(?:(?:(?:is|are|was|were)(?: also| still)? )?(?:missing(?! (?:an?|the|its) )|unavailable|absent)"
     r"|(?:(?:is|are|was|were|does|do|did|could|can) ?)?(?:not|n't)(?: be)? "
-    r"(?:installed|available|found|present|exist|an? (?:\w+ )?dependency|(?:on|in) (?:[\w']+ ){0,3}\$?path))\b"
+    r"(?:installed|available|found|present|exist|an? (?:\w+ )?dependency"
+    r"|(?:on|in) (?:[\w']+ ){0,3}\$?path))\b"
 )
 _NAME_LAST = (
     r"\b(?:no|lacks?|lacked|missing|unavailable|(?:not|n't|cannot) (?:have|provide|include|ship|import)) "

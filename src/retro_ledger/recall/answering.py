@@ -15,12 +15,17 @@ def answer(workspace: Workspace, observation: Observation) -> str:
     """One line, or nothing. The entry is safe by now, so no trouble with the table is an error."""
     if word(observation.kind) in GOOD_NEWS or not _has_saved_files(workspace):
         return ""
-    from retro_ledger.recall import matching, upkeep
+    from retro_ledger.recall import prose, upkeep
     from retro_ledger.recall.table import Known, Table
 
     def saved_problem(table: Table) -> Known | None:
-        ranks = matching.by_failure(table, observation.command or "", observation.error or "")
-        ranks += matching.by_words(table, observation.description)
+        if observation.error:
+            from retro_ledger.recall import matching
+
+            ranks = matching.by_failure(table, observation.command or "", observation.error)
+        else:
+            ranks = []
+        ranks = ranks or prose.about(table, observation.description)
         return next((known for known in map(table.problem, ranks) if known.retros), None)
 
     known = None

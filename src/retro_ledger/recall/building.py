@@ -69,7 +69,7 @@ def _without_echoes(marks: list[Signature], problems: list[Known]) -> list[Signa
     answered: set[str] = set()
     kept = []
     for mark in marks:
-        if mark.kind == "absent":
+        if mark.kind in ("absent", "quoted"):
             if answered.issuperset(mark.terms):
                 continue
             answered.update(mark.terms if problems[mark.problem].remedy else ())

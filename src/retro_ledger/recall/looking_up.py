@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from retro_ledger.recall import building, matching, table
+from retro_ledger.recall import building, matching, prose, table
 from retro_ledger.recall.table import Known, Table
 from retro_ledger.workspace import Workspace
 
@@ -47,6 +47,6 @@ def _look_up(known: Table, text: str, command: str) -> list[Known]:
         ranks = matching.by_command(known, command)
     else:
         ranks = matching.by_failure(known, command, text)
-        if not ranks and not command and matching.reads_as_words(text):
-            ranks = matching.by_words(known, text)
+        if not ranks and not command and prose.is_question(text):
+            ranks = prose.about(known, text)
     return [known.problem(rank) for rank in ranks]

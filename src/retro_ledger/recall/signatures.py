@@ -12,14 +12,16 @@ from retro_ledger.grouping.terms import plain_terms
 from retro_ledger.iterables import grouped
 from retro_ledger.model import Entry, Failure
 from retro_ledger.recall.absence import missing_names
-from retro_ledger.recall.lines import Line, split
+from retro_ledger.recall.matching import family
 from retro_ledger.recall.table import Signature
+from retro_ledger.recall.wording import Line, split
 
 T = TypeVar("T")
 
 _MOST_FAILURES = 40
 _MOST_DESCRIPTIONS = 8
 _MOST_CONTEXT = 80
+_SEVERAL = 3
 #: A line needs this many words to be recognised, and this many to be so whichever program printed it.
 _SHORTEST = 3
 _SELF_EVIDENT = 6
@@ -50,12 +52,14 @@ def signatures(rank: int, entries: Sequence[Entry], title: str, remedy: str) -> 
     reasons = [_reason(failure, prose) for failure in failures]
     found = [Signature(rank, "cause", {cause.key: 1}, it.context) for it in reasons for cause in it.causes]
     found += _line_signatures(rank, reasons, prose)
+    if all(entry.problem for entry in entries if entry.failure):
+        found += _of_any_subject(rank, reasons)
     found += [Signature(rank, "command", {" ".join(it.command.split()): 1}) for it in failures if it.command]
     context = sorted(plain_terms(" ".join([remedy, *(it.command for it in failures[:3])])))
     for text in descriptions:
         found.append(Signature(rank, "prose", plain_terms(text), context))
         found += [Signature(rank, "absent", {name: 1}) for name in sorted(missing_names(text))]
-        found += [Signature(rank, "cause", {cause.key: 1}) for cause in _quoted_causes(text)]
+        found += [Signature(rank, "quoted", {cause.key: 1}) for cause in _quoted_causes(text)]
     distinct: dict[object, Signature] = {}
     for signature in found:
         distinct.setdefault((signature.kind, signature.program, *sorted(signature.terms)), signature)
@@ -103,6 +107,14 @@ def _may_say_why(line: str) -> bool:
 
 def _words(prose: str) -> frozenset[str]:
     return split(prose).words | split(prose.replace("/", " ")).words
+
+
+def _of_any_subject(rank: int, reasons: list[_Reason]) -> Iterator[Signature]:
+    """Several missing things that were put under one key are one wrong PATH or environment."""
+    missing = [cause for reason in reasons for cause in reason.causes if family(cause)]
+    for name, alike in grouped(missing, family).items():
+        if len({cause.key for cause in alike}) >= _SEVERAL:
+            yield Signature(rank, "family", {name: 1})
 
 
 def _line_signatures(rank: int, reasons: list[_Reason], prose: str) -> Iterator[Signature]:

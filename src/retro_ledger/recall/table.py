@@ -43,10 +43,10 @@ class Known(NamedTuple):
 class Signature(NamedTuple):
     """One way to recognise a problem, which is given by its rank.
 
-    Its `kind` is "cause" for a failure's key, "line" for a line of an error, "absent" for the name of
-    something that a description calls missing, "prose" for a description and "command" for a command.
-    `context` holds the other terms of the failure or problem that it came from. One that names a
-    `program` holds only where that was run.
+    Its `kind` is "cause" for a failure's key, "family" for a kind of key, "line" for the words of a line
+    of an error, and "command" for a command. From a description come "prose" for its terms, "quoted" for
+    the key of an error in it, and "absent" for a name that it calls missing. `context` holds the other
+    terms of the failure or the problem. A signature that names a `program` holds only where that was run.
     """
 
     problem: int
@@ -86,12 +86,17 @@ class Table:
 
     def candidates(self, terms: Iterable[str], kind: str) -> list[Signature]:
         """The signatures that share most with these terms, a rare term counting for more."""
-        votes: Counter[int] = Counter()
-        for term in terms:
+        votes: defaultdict[int, int] = defaultdict(int)
+        for term in sorted(terms):
             postings = self._value(f"{kind} {term}") or ()
             for number in postings:
                 votes[number] += _POSTINGS // len(postings)
-        return [Signature(*self._value(f"signature {it}")) for it, _ in votes.most_common(_CANDIDATES)]
+        return list(map(self._signature, sorted(votes, key=lambda number: -votes[number])[:_CANDIDATES]))
+
+    def contained_in(self, words: frozenset[str], kind: str) -> list[Signature]:
+        """The signatures that have no term but these."""
+        numbers = sorted({number for word in words for number in self._value(f"{kind} {word}") or ()})
+        return [it for it in map(self._signature, numbers) if words.issuperset(it.terms)]
 
     def problems_with(self, term: str) -> int:
         """How many problems are described with this term, as far as the index tells."""
@@ -99,6 +104,9 @@ class Table:
 
     def serialized(self) -> bytes:
         return self._database.serialize()
+
+    def _signature(self, number: int) -> Signature:
+        return Signature(*self._value(f"signature {number}"))
 
     def _value(self, name: str) -> Any:
         row = self._database.execute("SELECT value FROM rows WHERE name = ?", (json.dumps(name),)).fetchone()
@@ -108,6 +116,13 @@ class Table:
 def _origin(root: Path) -> list[object]:
     """A table that was copied or committed, or that another release made, is not to be believed."""
     return [str(root), root.stat().st_ino, stamp(__file__)]
+
+
+def _indexed_by(signature: Signature, uses: Counter[str]) -> Iterable[str]:
+    """A line must be there whole, so its rarest word is enough to find it."""
+    if signature.kind == "line":
+        return [min(signature.terms, key=lambda word: (uses[word], -len(word)))]
+    return signature.terms.keys() | (signature.context if signature.kind == "prose" else ())
 
 
 def load(root: Path) -> Table | None:
@@ -128,12 +143,12 @@ def create(root: Path, sources: Sources, problems: Sequence[Known], signatures: 
     listed = [rank for rank, it in enumerate(problems) if it.unresolved and it.recurs_or_saved]
     rows: dict[str, object] = {"origin": _origin(root), "sources": sources, "unresolved": listed[:_LISTED]}
     rows |= {f"problem {rank}": problem for rank, problem in enumerate(problems)}
+    uses = Counter(term for signature in signatures if signature.kind == "line" for term in signature.terms)
     postings: defaultdict[str, list[int]] = defaultdict(list)
     spread: defaultdict[str, set[int]] = defaultdict(set)
     for number, signature in enumerate(signatures):
         rows[f"signature {number}"] = signature
-        terms = signature.terms.keys() | (signature.context if signature.kind == "prose" else ())
-        for term in terms:
+        for term in _indexed_by(signature, uses):
             postings[f"{signature.kind} {term}"].append(number)
             if signature.kind == "prose":
                 spread[term].add(signature.problem)

@@ -3,9 +3,11 @@
 import re
 from typing import NamedTuple
 
-_TOKEN = r"""(?<!\w)(?:'[^'\n]{1,300}'|"[^"\n]{1,300}"|`[^`\n]{1,300}`|‘[^’\n]{1,300}’)|[^\s()\[\]{},;]+"""
+#: Which shell speaks, and from which line.
+_SHELL = r"^\S{0,40}(?:sh|\(eval\))(?::\d+|: \d+|: line \d+)?: "
+_TOKEN = r"""(?<!\w)(?:'[^'\n]{1,300}'|"[^"\n]{1,300}"|`[^`\n]{1,300}`)|[^\s()\[\]{},;]+"""
 #: A place in a file, a hash, a time or any other number that is new each time. An HTTP status is not.
-_PASSING = r"\.\w+[:(]\d|^(?![45]\d\d$)[\W\d]*(?:[a-zµ]{1,2})?$|\d{5}|^(?=.*\d)[\da-f-]{7,}$|^tmp\.\w+$"
+_PASSING = r"\.\w+[:(]\d|^(?![45]\d\d$)[\W\d]*[a-z]{0,2}$|\d{5}|^(?=.*\d)[\da-f-]{7,}$|^tmp\.\w+$"
 
 
 class Line(NamedTuple):
@@ -21,15 +23,22 @@ class Line(NamedTuple):
 
 def split(line: str) -> Line:
     wording, details = set(), set()
-    for token in re.findall(_TOKEN, re.sub(r"^\S*(?:sh|\(eval\))(?::| line |\d| )*: ", "", line).lower()):
-        quoted = token[0] in "'\"`‘"
+    plain = re.sub(_SHELL, "", line).lower().replace("‘", "'").replace("’", "'")
+    for token in re.findall(_TOKEN, plain):
+        quoted = token[0] in "'\"`"
         for part in token.split() if quoted else [token]:
-            word = part.strip("'\"`‘’<>:!?*").rstrip(".")
-            if not quoted and re.fullmatch(r"[^\W\d_]+(?:['’-][^\W\d_]+)?|(?:e|ts|cs)\d{4}|err_\w+", word):
+            word = part.strip("'\"`<>:!?*").rstrip(".")
+            if not quoted and _is_plain(word):
                 wording.add(word)
             elif not re.search(r"\.\w+[:(]\d", word):
                 details.update(_path_end(word))
     return Line(frozenset(wording), frozenset(details))
+
+
+def _is_plain(word: str) -> bool:
+    """A word of a sentence, or a code such as TS2307 that names the message."""
+    letters = word.replace("-", "", 1).replace("'", "")
+    return (letters.isalpha() and word[0] != "-") or bool(re.fullmatch(r"(?:e|ts|cs)\d{4}|err_\w+", word))
 
 
 def _path_end(word: str) -> list[str]:
