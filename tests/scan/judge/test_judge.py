@@ -128,13 +128,70 @@ def test_a_judges_own_hooks_do_not_start_another_judge(project, path, tmp_path, 
 
 @pytest.mark.skipif(os.name == "nt", reason="the stand-in is a shell script")
 @pytest.mark.parametrize(
-    ("name", "answer", "first"),
-    [("claude", {"structured_output": {"findings": [ITEM]}}, "-p"), ("codex", {"findings": [ITEM]}, "exec")],
+    ("name", "answer", "arguments"),
+    [
+        ("claude", {"structured_output": {"findings": [ITEM]}}, '-p *"required"* --strict-mcp-config *'),
+        ("codex", {"findings": [ITEM]}, "exec *read-only*"),
+    ],
 )
-def test_a_preset_runs_its_agent_headless(project, path, tmp_path, monkeypatch, name, answer, first):
+def test_a_preset_runs_its_agent_headless(project, path, tmp_path, monkeypatch, name, answer, arguments):
     program = tmp_path / "bin" / name
     program.parent.mkdir()
-    program.write_text(f'#!/bin/sh\n[ "$1" = {first} ] && {stand_in(tmp_path, answer)}\n')
+    pattern = "*".join(map(shlex.quote, arguments.split("*")))
+    program.write_text(f'#!/bin/sh\ncase "$*" in {pattern}) {stand_in(tmp_path, answer)};; esac\n')
     program.chmod(0o755)
     monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.environ['PATH']}")
     assert signals(project.ledger.scan([path], judge=name)) == ["tool-error", "hallucination"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "then", "reason"),
+    [
+        ({"is_error": True, "result": "Invalid API key"}, "sys.exit(1)", "exit code 1: Invalid API key"),
+        ({"is_error": True, "result": "Credit is too low"}, "", "JSON object: Credit is too low"),
+        ("", "sys.exit('echo of the packet\\n' * 500 + 'ERROR: 401')", "ERROR: 401; only"),
+        ("Please log in", "sys.exit(2)", "exit code 2: Please log in"),
+    ],
+)
+def test_a_judges_failure_shows_its_reason(project, path, tmp_path, answer, then, reason):
+    assert reason in project.ledger.scan([path], judge=stand_in(tmp_path, answer, then)).warnings[0]
+
+
+@pytest.fixture
+def history(tmp_path):
+    """Three problems, of four, three and two sessions."""
+    paths = []
+    for number in range(4):
+        transcript = session(f"s{number}").missing("python")
+        if number < 3:
+            transcript.bash("./seed", "Error: environment variable DB_URL is not set", exit=1)
+        if number < 2:
+            transcript.bash("git commit -m x", "Author identity unknown", exit=128)
+        paths.append(transcript.write(tmp_path / f"s{number}.jsonl"))
+    return paths
+
+
+def test_the_packet_of_several_sessions_lists_their_problems_and_no_excerpts(project, history):
+    packet = project.ledger.packet(history)
+    titles = [problem.title for problem in project.ledger.scan(history).problems]
+    assert len(titles) == 3
+    assert all(f"{number}. {title} (" in packet for number, title in enumerate(titles, 1))
+    assert "failed: python seed.py -> bash: python: command not found" in packet
+    assert ('"required":["problems"]' in packet, "Excerpts" in packet) == (True, False)
+
+
+def test_a_judge_names_merges_and_rejects_problems_and_keep_follows_it(project, history, tmp_path):
+    named = {"numbers": [1, 2, 99], "title": "The shell is not set up", "remedy": "Run `source env.sh`"}
+    judge = stand_in(tmp_path, {"problems": [named, {"numbers": [2], "title": "Again"}], "false_alarms": [3]})
+    (problem,) = project.ledger.scan(history, judge=judge, keep=True).problems
+    assert (problem.title, problem.remedy) == (named["title"], named["remedy"])
+    assert (problem.sessions, len(problem.evidence), problem.cost.calls) == (4, 7, 7)
+    project.ledger.drain(action="all")
+    assert [each.title for each in project.ledger.harvest().problems] == [named["title"]]
+
+
+def test_a_judges_remedy_that_gets_around_a_safeguard_is_left_out(project, history, tmp_path):
+    judge = stand_in(tmp_path, {"problems": [{"numbers": [1], "remedy": "Commit with `--no-verify`"}]})
+    scan = project.ledger.scan(history, judge=judge)
+    assert scan.problems[0].remedy == "Use `python3` instead of `python`"
+    assert scan.warnings[0].startswith("left out the judge's remedy")

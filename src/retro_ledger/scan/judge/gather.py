@@ -1,8 +1,7 @@
-"""Gather what a model needs to judge a run."""
+"""Gather what a model needs to judge a scan."""
 
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from retro_ledger import schema
 from retro_ledger.errors import FormatError
@@ -10,25 +9,28 @@ from retro_ledger.fixes.routing import skills
 from retro_ledger.grouping.likeness import coverage
 from retro_ledger.problems import problems, reading
 from retro_ledger.redact import quote
-from retro_ledger.scan.findings import MOST_FINDINGS, Sighting, ranked
-from retro_ledger.scan.judge.packet import Material, compose
+from retro_ledger.scan.findings import MOST_FINDINGS, Finding, ranked
+from retro_ledger.scan.history.problems import Candidate
+from retro_ledger.scan.history.problems import ranked as ranked_problems
+from retro_ledger.scan.judge.packet import Material, Packet, of_problems, of_sessions
 from retro_ledger.scan.spotlight import RELATED
-from retro_ledger.scan.survey import Surveyed, choose, survey
+from retro_ledger.scan.survey import Surveyed
 from retro_ledger.system import files
 from retro_ledger.workspace import Workspace
 
-
-def packet(
-    workspace: Workspace, paths: Sequence[Path] = (), *, last: bool = False, focus: str | None = None
-) -> str:
-    """One redacted document within `scan.packet_tokens`. Nothing is sent or written."""
-    workspace.require_enabled()
-    surveyed, _ = survey(workspace, choose(workspace, paths, last=last, focus=focus), focus=focus)
-    return build(workspace, surveyed, focus)
+#: About two screens of problems, which leaves a model some to merge and reject.
+_MOST_PROBLEMS = 25
 
 
-def build(workspace: Workspace, surveyed: Sequence[Surveyed], focus: str | None) -> str:
-    findings = [each.finding for each in listed(surveyed)]
+def build(
+    workspace: Workspace, surveyed: Sequence[Surveyed], candidates: Sequence[Candidate], focus: str | None
+) -> Packet:
+    """Where sessions share problems the packet is about those, and otherwise about the sessions."""
+    tokens = workspace.settings.scan.packet_tokens
+    recurring = listed_problems(candidates)
+    if recurring:
+        return of_problems(recurring, focus, _schema("problems"), tokens)
+    findings = listed_findings(surveyed)
     traces = [trace for each in surveyed for trace in each.traces]
     said = [focus or "", *(finding.description for finding in findings)]
     said += [prompt.text for trace in traces for prompt in trace.prompts[:20]]
@@ -45,19 +47,27 @@ def build(workspace: Workspace, surveyed: Sequence[Surveyed], focus: str | None)
         ],
         traces=traces,
     )
-    return compose(material, answer_schema(), workspace.settings.scan.packet_tokens)
+    return of_sessions(material, _schema("findings"), tokens)
 
 
-def listed(surveyed: Sequence[Surveyed]) -> list[Sighting]:
-    """The findings that a packet numbers, in its order."""
-    strong = (sighting for each in surveyed for sighting in each.sightings if not sighting.finding.weak)
+def listed_findings(surveyed: Sequence[Surveyed]) -> list[Finding]:
+    """The findings that a packet may number, in its order."""
+    strong = (finding for each in surveyed for finding in each.findings if not finding.weak)
     return ranked(strong)[: 2 * MOST_FINDINGS]
 
 
-def answer_schema() -> dict[str, object]:
-    return {
-        key: value for key, value in schema.load("judge").items() if key not in ("$schema", "$id", "title")
-    }
+def listed_problems(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """The problems that a packet may number, in its order."""
+    recurring = {id(each.problem): each for each in candidates if each.recurs}
+    in_order = ranked_problems(each.problem for each in recurring.values())
+    return [recurring[id(problem)] for problem in in_order[:_MOST_PROBLEMS]]
+
+
+def _schema(wanted: str) -> dict[str, object]:
+    """The part of the answer's schema that one kind of packet asks for."""
+    fields = schema.load("judge")["properties"]
+    asked = {name: fields[name] for name in (wanted, "false_alarms")}
+    return {"type": "object", "required": [wanted], "properties": asked}
 
 
 def related(workspace: Workspace, focus: str) -> list[str]:

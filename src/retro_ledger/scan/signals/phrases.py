@@ -126,8 +126,8 @@ _STILL_BROKEN = _any(
 )
 _CI = r"(?:\bci|pipeline|github actions?|(?:pr|ci) checks?)"
 _CI_IS_RED = _any(
-    rf"{_CI}(?: (?:job|run|build|check|test|step|workflow)s?)?(?: (?:is|are|has|have|was|still|just|now|keeps))*"
-    r" (?:fail(?:s|ed|ing)|red|broke|broken)\b",
+    rf"{_CI}(?: (?:job|run|build|check|test|step|workflow)s?)?"
+    r"(?: (?:is|are|has|have|was|still|just|now|keeps))* (?:fail(?:s|ed|ing)|red|broke|broken)\b",
     rf"fail(?:s|ed|ing) (?:in|on) (?:the )?{_CI}\b",
     rf"\bfix (?:the |these |those )?(?:(?:failing|failed|broken|red) {_CI}|{_CI} (?:failure|error)s?)\b",
 )
