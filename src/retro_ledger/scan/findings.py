@@ -1,9 +1,7 @@
 """What a scan saw in one session."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from importlib import import_module
-from typing import Any
+from dataclasses import dataclass, field
 
 from retro_ledger.agents.run import Call, Mark, Run, Step
 from retro_ledger.model import Failure
@@ -82,14 +80,9 @@ def evidence(run: Run, step: Step) -> Evidence:
     return Evidence(run.path, None, quote(text), line)
 
 
-def ranked(findings: Iterable[Any]) -> list[Any]:
+def ranked(findings: Iterable[Finding]) -> list[Finding]:
     """Strong before weak, then the costliest first."""
-
-    def rank(each: Any) -> tuple[bool, int]:
-        finding: Any = getattr(each, "finding", each)
-        return finding.weak, -finding.cost
-
-    return sorted(findings, key=rank)
+    return sorted(findings, key=lambda finding: (finding.weak, -finding.cost))
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,16 +92,3 @@ class Sighting:
     finding: Finding
     run: Run
     topic: str = ""
-
-    @property
-    def fingerprint(self) -> str:
-        return fingerprint(self.run, self.finding)
-
-
-def in_transcript(traces: list[Any], settings: Any) -> list[Sighting]:
-    found = import_module("retro_ledger.scan.signals.catalog").findings_in(traces, settings)
-    return [Sighting(finding, traces[0].run, finding.remedy or "") for finding in found]
-
-
-def revised(sighting: Sighting, *, weak: bool) -> Sighting:
-    return replace(sighting, finding=replace(sighting.finding, weak=weak))
