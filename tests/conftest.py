@@ -16,6 +16,7 @@ settings.load_profile("seeded")
 CORPUS = os.environ.get("RETRO_CORPUS")
 LEAKS = (
     "GIT_",
+    "CURSOR",
     "RETRO_",
     "CLAUDE",
     "CODEX",

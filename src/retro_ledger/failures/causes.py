@@ -110,7 +110,8 @@ def _of_shell(commands: Sequence[Command], said: list[str]) -> list[Cause]:
         return sorted(known, key=lambda cause: cause.nature != "standing")
     troubled = [line for line in said if lines.tells_of_trouble(line) and not lines.is_boilerplate(line)]
     tests = [_failed_test(line, blamed) for line in said if lines.failed_test(line)]
-    work = [line for line in said if lines.is_work(line)]
+    runs_code = not blamed or blamed.program not in programs.CLIENTS
+    work = [line for line in said if lines.is_work(line, runs_code=runs_code)]
     if blamed and blamed.name in programs.REPORTERS:
         work = said
     if work or tests:
@@ -141,11 +142,13 @@ def _speaker(line: str, commands: Sequence[Command]) -> Command | None:
 
 
 def _unknown(line: str, command: Command | None) -> Cause:
-    words = lines.signature(line)
-    alone = words.count(" ") + 1 >= _TELLS_ALONE or not command
-    return Cause(
-        words if alone or not command else f"{command.program} {words}", line, "unknown", command=command
-    )
+    key = lines.signature(line)
+    if command and command.name.startswith("gh api"):
+        # Its errors are all alike, and the end of the address tells what was asked.
+        key = f"gh api {re.sub(r'[?].*|[0-9]+', '', command.name).rstrip('/').rpartition('/')[2]} {key}"
+    elif command and len(key.split()) < _TELLS_ALONE:
+        key = f"{command.program} {key}"
+    return Cause(key, line, "unknown", command=command)
 
 
 def _failed_test(line: str, command: Command | None) -> Cause:
@@ -168,8 +171,8 @@ def _known(messages: Sequence[Message], said: Sequence[str], commands: Sequence[
     for message in messages:
         if not any(cue in whole for cue in message.cues):
             continue
-        suspects = [each for each in commands if each.name.startswith(message.command)]
-        if message.command and not suspects:
+        suspects = [each for each in commands if each.name.startswith(message.commands or "")]
+        if message.commands and not suspects:
             continue
         for line, lowered in list(left.items()):
             found = any(cue in lowered for cue in message.cues) and re.search(message.pattern, line)

@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
+from itertools import islice
 
 from retro_ledger.failures import lines
 from retro_ledger.redact import redact
@@ -14,23 +16,16 @@ _MOST_LINES = 24
 _LINE_WIDTH = 300
 #: Where output that ended with exit code 0 may tell of trouble all the same.
 _CUES = (
-    "not found",
-    "no such",
-    "no match",
-    "error",
-    "fail",
-    "fatal",
-    "denied",
-    "deprecat",
-    " instead",
-    "no longer",
-    "unknown ",
-    "diff in ",
+    *("not found", "no such", "no match", "error", "fail", "fatal", "denied", "unknown ", "diff in "),
+    *("deprecat", " instead", "no longer"),
 )
-#: Lines that say why, and yet have none of the usual words.
+#: These say why, or what to do, and yet have none of the usual words.
 _PLAIN_REASONS = (
-    r"^Diff in |(?i:would reformat|code style issues|still in progress|not trusted|are ignored by)"
+    *("diff in ", "would reformat", "code style issues", "formatter would", "still in progress"),
+    *("not trusted", "are ignored by", "please ", "did you mean", " instead"),
 )
+#: How many lines with one word are looked at, from each end of a failure's output.
+_MOST_MATCHES = 15
 
 
 def clip(text: str, most: int) -> str:
@@ -68,40 +63,57 @@ def _plain(text: str, window: int) -> str:
 
 def _reasons(text: str) -> list[str]:
     """Both ends, and between them a few lines of each kind, so that many loud ones hide no other."""
-    every = list(dict.fromkeys(filter(str.strip, (line.strip(" ") for line in re.split(r"[\r\n]+", text)))))
+    text = text.replace("\r", "\n")
+    every = list(dict.fromkeys(line.strip(" ") for line in text.split("\n") if line.strip()))
     if len(every) <= _MOST_LINES // 2:
         return every
+    text = "\n".join(every)
+    lowered = _lowered(text)
+    plain = _starts(lowered, _PLAIN_REASONS, 2)
+    places = {text.rfind("\n", 0, found.start()) + 1 for found in islice(re.finditer(lines.PLACE, text), 6)}
     kinds: Counter[str] = Counter()
     reasons: list[int] = []
     others: list[int] = []
-    for index, line in enumerate(every):
-        short = line[: 2 * _LINE_WIDTH]
-        if not (lines.tells_of_trouble(short) or re.search(_PLAIN_REASONS, short) or lines.has_place(short)):
-            continue
-        said = lines.bare(short)
-        kind = " ".join(lines.signature(said).split()[:2])
-        if lines.is_quoted(said) or kinds[kind] >= 2:
+    for start in sorted(_starts(lowered, lines.TROUBLE, _MOST_MATCHES) | plain | places):
+        said = lines.bare(_line_at(text, start))
+        kind = " ".join(re.findall(r"[A-Za-z]+", said[:80])[:2])
+        if kinds[kind] >= 2 or lines.is_quoted(said):
             continue
         kinds[kind] += 1
-        telling = lines.is_error(said) or lines.failed_test(said) or re.search(_PLAIN_REASONS, said)
-        (reasons if telling and not lines.is_boilerplate(said) else others).append(index)
-    ends = [0, 1, len(every) - 2, len(every) - 1]
+        telling = start in plain or lines.is_error(said) or lines.failed_test(said)
+        (reasons if telling and not lines.is_boilerplate(said) else others).append(start)
+    last = len(text) - len(every[-1])
+    ends = [0, len(every[0]) + 1, last - len(every[-2]) - 1, last]
     wanted = dict.fromkeys([*ends, *reasons[:8], *reasons[-4:], *others[:4], *others[-4:], *reasons, *others])
-    return [every[index] for index in sorted(list(wanted)[:_MOST_LINES])]
+    return [_line_at(text, start) for start in sorted(list(wanted)[:_MOST_LINES])]
 
 
 def _cued(text: str) -> list[str]:
-    """The first two lines and the last that hold each cue. Most calls pass, so this never splits the text."""
-    lowered = text.lower()
-    if len(lowered) != len(text):
-        lowered = text.replace("İ", "I").lower()  # The one letter that grows in lower case.
-    starts: set[int] = set()
-    for cue in _CUES:
-        first = lowered.find(cue)
-        if first >= 0:
-            second = lowered.find(cue, lowered.find("\n", first))
-            starts.update(
-                text.rfind("\n", 0, at) + 1 for at in (first, second, lowered.rfind(cue)) if at >= 0
-            )
-    found = (text[start : start + 2 * _LINE_WIDTH].partition("\n")[0].strip() for start in sorted(starts))
+    """Most calls pass, so this never splits the text."""
+    found = (_line_at(text, start).strip() for start in sorted(_starts(_lowered(text), _CUES, 2)))
     return list(dict.fromkeys(found))[:_MOST_LINES]
+
+
+def _starts(lowered: str, words: Iterable[str], most: int) -> set[int]:
+    """Where the first and the last `most` lines with each word start."""
+    starts = set()
+    for word in words:
+        head, tail = 0, len(lowered)
+        for _ in range(most):
+            first = lowered.find(word, head, tail)
+            if first < 0:
+                break
+            head = lowered.find("\n", first) + 1 or len(lowered)
+            tail = lowered.rfind("\n", 0, lowered.rfind(word, first, tail)) + 1
+            starts.add(lowered.rfind("\n", 0, first) + 1)
+            starts.add(tail)
+    return starts
+
+
+def _line_at(text: str, start: int) -> str:
+    return text[start : start + 2 * _LINE_WIDTH].partition("\n")[0]
+
+
+def _lowered(text: str) -> str:
+    """In lower case and of the same length: `İ` is the one letter that would grow."""
+    return text.replace("İ", "I").lower()

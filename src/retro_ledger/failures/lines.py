@@ -19,30 +19,41 @@ _BOILERPLATE = (
     r"|elifecycle|err_pnpm_recursive_run"
     r"|(?:error:? +)?(?:script|recipe|command|task|run|test|build)s? .{0,200}"
     r"(?:exited|failed|finished with)|error:? +(?:task|run|test|command|build) failed|make.{0,9}: \*\*\* \["
-    r"|some errors have|total output lines|script (?:error|failed)|traceback|warn|note\b|hint\b|help\b|usage\b|for more inf|failed:? +\S+#"
+    r"|some errors have|total output lines|script (?:error|failed)"
+    r"|traceback|warn|note\b|hint\b|help\b|usage\b|for more inf|failed:? +\S+#"
     r"|(?:tests?|test files|test suites|tasks|failures|errors?):? +\d"
     r"|\d+ (?:\w+ )?(?:fail|error|pass|problem)"
     r"|fail(?:ed|ures)?\W*$|fail\s+\S+\s+[\d\[]|husky - |unhandled error|error: failed to push|caused by:$)"
 )
-_TROUBLE = (
-    r"(?i)err(?:or|no)?\b|err_|fail|fatal|denied|can ?not|can't|could ?n[o']t|unable|not found|no such"
-    r"|unknown"
-    r"|invalid|refus|reject|exception|panic|missing|timed? ?out"
-    r"|not (?:permitted|allowed|supported|set|recognized)"
-    r"|must |requires?\b|exceed|blocked|illegal|unrecognized|unexpected|no (?:match|module|test|rule)|abort"
+#: In lower case. Plain words, because a whole log is searched for them.
+TROUBLE = (
+    *("error", "errno", "err!", "err_", "fail", "fatal", "denied", "cannot", "can not", "can't", "could not"),
+    *("couldn't", "unable", "not found", "no such", "unknown", "invalid", "refus", "reject", "exception"),
+    *("panic", "missing", "timed out", "timeout", "not permitted", "not allowed", "not supported", "not set"),
+    *("must ", "require", "exceed", "blocked", "illegal", "recognized", "unexpected", "abort", "not exist"),
+    *("no match", "no module", "no test", "no rule", "already"),
 )
 _ERROR_LINE = r"^\W{0,4}(?:(?:\w+ )?(?i:error|fatal|panic)\b|[\w.]*(?:Error|Exception)\b|ERR_|[\w.-]+: \S)"
-#: The code under way is wrong: a compiler's, a linter's or an assertion's complaint, or a conflict.
-_WORK = (
-    r"error(?:\[E\d+\]| TS\d| CS\d|: could not compile)|\.\w{1,6}(?::\d+(?::\d+)?|\(\d+,\d+\)):? "
-    r"|^\d+:\d+ +(?:error|warning)|(?i:assert|\bexpect(?:ed|\()|\breceived\b|\bwant\b)|^--> "
-    r"|\b(?:Type|Reference|Syntax|Name|Attribute|Key|Index|Value|Indentation|JSONDecode|Import|Range)Error\b"
-    r"|CONFLICT \(|merge failed|could not apply|conflict marker|unmerged|would be overwritten"
-    r"|unstaged changes|not mergeable"
-    r"|nothing to commit|no changes added|already exists|\[build failed\]|lint/\w+/|HTTP (?:404|422|5\d\d)"
-    r"|\t(?:fail|pending)\t|no (?:checks reported|pull requests found)|^jq: error|TestingLibrary"
-    r"|not fully merged"
+#: The code under way is wrong: a compiler's, a linter's or an assertion's complaint.
+_WRONG_CODE = (
+    r"error(?:\[E\d+\]| TS\d| CS\d|: could not compile)|\.\w{1,6}(?::\d+(?::\d+)?|\(\d+,\d+\)):? |^--> "
+    r"|^\d+:\d+ +(?:error|warning)|[Aa]ssert|\b[Ee]xpect(?:ed|\()|\b[Rr]eceived\b|\bwant\b|\[build failed\]"
+    r"|(?:Type|Reference|Syntax|Name|Attribute|Key|Index|Value|Indentation|JSONDecode|Import|Range)Error\b"
+    r"|lint/\w+/|TestingLibrary"
 )
+#: Where the work stands, and no more: a conflict, a ref that is not there yet, a server's bad moment.
+_STATE_OF_WORK = (
+    r"CONFLICT \(|merge failed|could not apply|conflict marker|unmerged|would be overwritten|unstaged changes"
+    r"|not mergeable|nothing to commit|no changes added|already exists|not fully merged|HTTP 5\d\d|^jq: error"
+    r"|no (?:checks reported|pull requests found)|bad (?:object|revision)|unknown revision|remote ref"
+    r"|single revision|release not found|but not in|does not exist in"
+)
+#: A tool's own advice.
+_ADVICE = (
+    r"(?:^|[.:!] )((?:Please |You (?:must|need to|should) |Did you mean|Try |Use |Run |Install |Set |Pass )"
+    r"(?!.{0,80}(?:help|more info|verbose|debug|--explain|BACKTRACE|for details|log)).{8,200})"
+)
+PLACE = r"\.\w{1,4}(?::\d+:|\(\d+,\d+\))"
 _FAILED_TEST = (
     r"^--- FAIL: (\w+)|^FAILED (\S+::[\w:]+)|^test (\S+) \.\.\. FAILED|^FAIL +(\S+\.\w+)"
     r"|^\(fail\) ([^\[]{5,100})"
@@ -67,7 +78,8 @@ def is_boilerplate(line: str) -> bool:
 
 
 def tells_of_trouble(line: str) -> bool:
-    return bool(re.search(_TROUBLE, line))
+    lowered = line.lower()
+    return any(word in lowered for word in TROUBLE)
 
 
 def is_error(line: str) -> bool:
@@ -77,11 +89,17 @@ def is_error(line: str) -> bool:
 
 def has_place(line: str) -> bool:
     """Whether it points into a file, as a compiler does."""
-    return bool(re.search(r"\.\w{1,4}(?::\d+:|\(\d+,\d+\))", line))
+    return bool(re.search(PLACE, line))
 
 
-def is_work(line: str) -> bool:
-    return bool(re.search(_WORK, line))
+def is_work(line: str, *, runs_code: bool = True) -> bool:
+    """What a client such as `gh` "expected" is about its arguments, not about the code."""
+    return bool(re.search(_STATE_OF_WORK, line) or (runs_code and re.search(_WRONG_CODE, line)))
+
+
+def advice(line: str) -> str:
+    found = re.search(_ADVICE, line)
+    return found[1] if found else ""
 
 
 def failed_test(line: str) -> str:

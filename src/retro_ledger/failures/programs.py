@@ -66,6 +66,8 @@ QUESTIONS = names("grep egrep rg ag diff cmp test [ [[ which type command pgrep 
     "git diff",
     "git grep",
 }
+#: These talk to a service, and run none of the project's code.
+CLIENTS = names("gh glab curl aws gcloud az kubectl psql sqlite3 mysql")
 #: These fail to say that something else did.
 REPORTERS = frozenset(("gh pr checks", "gh run watch"))
 FILTERS = names("grep rg head tail jq awk wc")

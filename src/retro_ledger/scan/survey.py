@@ -73,7 +73,7 @@ def survey(
 
 def _runs(workspace: Workspace, selection: Selection, extent: Extent) -> tuple[list[Run], list[str]]:
     top = workspace.top or workspace.root
-    since = selection.since and datetime.combine(selection.since, time.min, UTC)
+    since = datetime.combine(selection.since, time.min, UTC) if selection.since else None
     if selection.history:
         from retro_ledger.agents.history.sessions import past_sessions
 

@@ -51,7 +51,7 @@ MESSAGES = (
         r"^String: \t",
         "Copy the exact tabs from the file, or match one short line without its indentation",
         "unknown",
-        command="Edit",
+        commands=("Edit",),
     ),
     Message(
         "edit-mismatch",

@@ -199,6 +199,6 @@ MESSAGES = (
         ("accepts at most 1 arg",),
         r"accepts at most 1 arg\(s\)",
         "Run `gh pr diff` without a path, or use `git diff BASE -- PATH`",
-        command="gh pr diff",
+        commands=("gh pr diff",),
     ),
 )

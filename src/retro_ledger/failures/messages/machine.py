@@ -51,6 +51,16 @@ MESSAGES = (
         local=True,
     ),
     Message(
+        "guessed-schema",
+        "Queries name tables or columns that the database does not have",
+        ("does not exist", "no such", "unknown column"),
+        r"(?:column|relation) \S+ (?:of relation \S+ )?does not exist|no such (?:column|table)"
+        r"|Unknown column",
+        "Read the schema first, with `\\d TABLE`, `.schema` or `DESCRIBE`",
+        "unknown",
+        commands=("psql", "sqlite3", "mysql", "docker"),
+    ),
+    Message(
         "no-network",
         "`{name}` cannot reach the network where the agent runs",
         ("resol", "enotfound", "eai_again", "no such host", "unreachable", "error connecting"),

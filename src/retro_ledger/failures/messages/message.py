@@ -28,5 +28,5 @@ class Message(NamedTuple):
     local: bool = False
     #: It is also what a command says when run from the wrong folder.
     misplaced: bool = False
-    #: It means this only after a command whose name starts so.
-    command: str = ""
+    #: It means this only after a command whose name starts with one of these.
+    commands: tuple[str, ...] = ()

@@ -28,12 +28,14 @@ MISSING_COMMAND = Message(
     rf"|\"{NAME}\": executable file not found|spawn {NAME} ENOENT|Failed to spawn: `{NAME}`"
     r"|^env: ['‘]?([\w.-]+)['’]?: No such file",
     local=True,
+    misplaced=True,
 )
 MISSING_PATH = Message(
     "missing-path {subject}",
     "Agents keep looking for `{subject}`, which does not exist",
-    ("no such file", "did not match any file", "file or directory not found"),
+    ("no such file", "did not match any file", "directory not found"),
     rf"(?i:no such file or directory)(?::|, \w+) '?{NAME}|{NAME}['’]?: No such file or directory"
+    rf"|can't open file '{NAME}'|stat {NAME}: directory not found"
     rf"|(?:open|stat|chdir) {NAME}: no such file|pathspec '{NAME}' did not match any files"
     rf"|file or directory not found: {NAME}",
     "There is no `{subject}` {entry} here: leave it out, or search for the real path first",
@@ -138,6 +140,14 @@ MESSAGES = (
         ("permission denied",),
         rf":\d+: permission denied: {NAME}|sh: (?:line \d+: )?(\.{{0,2}}/[\w./-]+): Permission denied",
         "Run it through its interpreter, as in `bash {subject}`, or commit it with `chmod +x`",
+    ),
+    Message(
+        "killed-own-shell",
+        "`pkill -f` matches the agent's own shell, and kills it",
+        ("exit code 14",),
+        r"^Exit code 14[34]$",
+        "Stop the process by its id or its port, or write the pattern as `[n]ame`",
+        commands=("pkill",),
     ),
     Message(
         "shell-quoting",

@@ -160,7 +160,7 @@ _COMPILED = (
         ("unexpected argument",),
         r"error: unexpected argument '[^-]",
         "Pass one filter for each `cargo test`, or put several after `--`",
-        command="cargo test",
+        commands=("cargo test",),
     ),
     Message(
         "not-built {subject}",

@@ -10,6 +10,8 @@ from retro_ledger.failures.shell import Command
 
 Kind = Literal["prefix", "variable", "first", "program", "options", "instead", "folder", "again"]
 
+#: These cure more than one message, whereas two errors that went with `--all` have nothing in common.
+OF_ENVIRONMENT = ("prefix", "variable", "first", "program")
 #: Words of the commands that prepare a checkout or a shell for other commands.
 _PREPARES = re.compile(
     r"\b(?:install|i|ci|sync|build|compile|generate|gen|codegen|migrate|fmt|format|fix|up|start|tidy|download"

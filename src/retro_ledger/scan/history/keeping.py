@@ -35,7 +35,8 @@ def keepable(
 ) -> Keepable:
     """`sessions` come with their strong findings. One that is part of a problem is kept as that problem."""
     flagged = {place for _, findings in sessions for finding in findings for place in finding.evidence}
-    result, covered = Keepable([], []), set()
+    result = Keepable([], [])
+    covered: set[Evidence] = set()
     for candidate in candidates:
         covered.update(candidate.problem.evidence)
         for run, finding, stands in _findings_of(candidate):
@@ -93,8 +94,8 @@ def _new(run: Run, finding: Finding, undated: datetime) -> NewFinding:
         workaround=finding.remedy,
         problem=finding.key,
         evidence=tuple(dict.fromkeys(pointers)),
-        command=finding.failure and finding.failure.command,
-        error=finding.failure and finding.failure.error,
+        command=finding.failure.command if finding.failure else None,
+        error=finding.failure.error if finding.failure else None,
     )
     step = _step_at(run, finding.evidence[0]) if finding.evidence else None
     return NewFinding(

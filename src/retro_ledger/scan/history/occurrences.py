@@ -32,7 +32,7 @@ def occurrences(sessions: Sequence[Sequence[Trace]]) -> list[Occurrence]:
         for traces in sessions
         for trace in traces
         for act in trace.acts
-        if act.causes and (suspects := _suspects(act, noise))
+        if act.causes and (suspects := _not_work_after_all(trace, act) or _suspects(act, noise))
     ]
     spread = Counter(key for _, key in {(id(run), each.key) for run, _, _, some in failed for each in some})
     found = []
@@ -70,6 +70,14 @@ def _suspects(act: Act, noise: _Noise) -> list[Cause]:
         return [cause for cause in act.causes if cause.key.startswith(LEFT_BROKEN)]
     alike = [cause for cause in act.causes if cause.nature == nature != "slip"]
     return [cause for cause in alike if cause.title or not noise.holds(act, cause)]
+
+
+def _not_work_after_all(trace: Trace, act: Act) -> list[Cause]:
+    """A red check that passed with no edit, once it was run in another way."""
+    cause = act.causes[0]
+    if cause.nature == "work" and act.checks and recovery(trace, act, cause).needed_no_edit:
+        return [cause._replace(key=f"{cause.key} in {act.name}", nature="unknown", title="", remedy="")]
+    return []
 
 
 def _in_wrong_folder(trace: Trace, act: Act, cause: Cause, recovered: Recovery) -> bool:

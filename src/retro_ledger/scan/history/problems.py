@@ -12,13 +12,11 @@ from retro_ledger.iterables import grouped
 from retro_ledger.redact import quote
 from retro_ledger.scan.findings import Evidence, evidence, key_of
 from retro_ledger.scan.history import remedies
+from retro_ledger.scan.history.changes import OF_ENVIRONMENT
 from retro_ledger.scan.history.cost import Cost, cost
 from retro_ledger.scan.history.occurrences import WRONG_FOLDER, Occurrence, occurrences
 from retro_ledger.scan.signals.recurring import RecurringCorrection, corrections_across
 from retro_ledger.scan.signals.trace import STEPPING_IN, Trace
-
-#: The changes that cure more than one message. Two errors that went with `--all` have nothing in common.
-_JOINING = ("prefix", "variable", "first", "program")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -90,9 +88,12 @@ def _cure(found: Sequence[Occurrence]) -> object:
     cause = found[0].cause
     if cause.remedy and not cause.local:
         return cause.remedy if _recurs(found) else cause.key
+    if cause.key.startswith("same-error") and _recurs(found):
+        return cause.title
     change = remedies.best_change(found)
-    trusted = (cause.title and cause.nature != "work") or _cured_twice(found)
-    if change and trusted and change.kind in _JOINING and cause.key != WRONG_FOLDER:
+    is_plain = all(each.recovery.needed_no_edit for each in found)
+    trusted = (cause.title and cause.nature != "work") or is_plain or _cured_twice(found)
+    if change and trusted and change.kind in OF_ENVIRONMENT and cause.key != WRONG_FOLDER:
         return change[:2]
     return cause.key
 
@@ -146,7 +147,7 @@ def _title(cause: Cause, joined: Sequence[Cause]) -> str:
     if kind == "missing-command" and len(subjects) > 1:
         more = f"{len(subjects) - 3} more" if len(subjects) > 4 else subjects[-1]
         return f"{', '.join(subjects[:-1][:3])} and {more} are not on the agent's PATH"
-    return cause.title or f"`{_name(cause)}` keeps failing: {quote(cause.line, 120)}"
+    return cause.title or f"`{_name(cause)}` keeps failing: {quote(cause.line, 120)}".removesuffix(": ")
 
 
 def _example(occurrence: Occurrence) -> str:

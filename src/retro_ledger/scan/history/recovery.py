@@ -29,6 +29,12 @@ class Recovery:
     def direct(self) -> bool:
         return len(self.changes) == 1 and not self.edited
 
+    @property
+    def needed_no_edit(self) -> bool:
+        """Whether the same code passed once it was run in another way or place, so that it was not at "
+        "fault."""
+        return self.direct and self.changes[0].kind in (*changes.OF_ENVIRONMENT, "folder")
+
 
 def recovery(trace: Trace, failed: Act, cause: Cause) -> Recovery:
     later = [act for act in trace.acts_after(failed, _REACH) if act.turn == failed.turn]
@@ -39,7 +45,9 @@ def recovery(trace: Trace, failed: Act, cause: Cause) -> Recovery:
         retry = next((each for each in act.commands if changes.is_retry(cause.command, each)), None)
         if retry and _got_past(act, cause):
             found = tuple(dict.fromkeys(_changes(failed, cause.command, between, act, retry)))
-            edited = any(each.call.kind == "edit" for each in between)
+            edited = any(map(_may_have_edited, between)) or _rewrites(
+                act.commands[: act.commands.index(retry)]
+            )
             if not found and not edited and retry.args == cause.command.args:
                 found = (Change("again", "again"),)
             return Recovery([failed, *between], found, edited)
@@ -78,6 +86,15 @@ def _changes(failed: Act, command: Command, between: list[Act], act: Act, retry:
         yield Change("folder", "folder", moved_to)
     elif not moved_to and act.call.folder != failed.call.folder:
         yield Change("folder", "folder", act.call.folder)
+
+
+def _may_have_edited(act: Act) -> bool:
+    return _rewrites(act.commands) if act.commands else act.changes
+
+
+def _rewrites(commands: Sequence[Command]) -> bool:
+    doers = [each for each in commands if not each.only_looks and not each.checks]
+    return any(not list(changes.preparations([each])) for each in doers)
 
 
 def _is_cd(command: Command) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from retro_ledger.failures import programs
+from retro_ledger.failures import lines, programs
 from retro_ledger.failures.causes import Cause
 from retro_ledger.iterables import grouped
 from retro_ledger.scan.history.changes import Change
@@ -31,8 +31,6 @@ _SENTENCES = {
     "options": "{}",
     "again": "Run it again: it has passed with nothing changed, so it is flaky",
 }
-#: A tool's own advice, such as "Run `npm ci` to fix this".
-_ADVICE = r"(?i:\b(?:run|running|try|use|with):?) [`'\"]([a-z][\w.-]* [^`'\"\n]{2,60})[`'\"]"
 
 
 def best_change(found: Sequence[Occurrence]) -> Change | None:
@@ -151,11 +149,13 @@ def _right_folder(found: Sequence[Occurrence]) -> str:
 
 
 def _own_advice(found: Sequence[Occurrence]) -> str | None:
-    """The command that the error itself suggests, in every session."""
+    """What the error itself says to do, where most occurrences say the same."""
     if len(found) < 2 and found[0].cause.nature != "standing":
         return None
-    advised = [set(re.findall(_ADVICE, each.act.call.output)) for each in found]
-    for command in sorted(set.intersection(*advised)):
-        if not _UNSAFE.search(command) and "help" not in command:
-            return f"The error suggests `{command}`"
+    said = (set(map(lines.advice, map(lines.bare, each.act.call.output.split("\n")))) for each in found)
+    advised = Counter(advice for some in said for advice in sorted(some) if advice)
+    for advice, count in advised.most_common():
+        is_whole = not advice.endswith(":") and advice not in found[0].cause.line[:120]
+        if 2 * count > len(found) and (is_whole or found[0].cause.title) and not _UNSAFE.search(advice):
+            return f"As the error says: {advice}"
     return None

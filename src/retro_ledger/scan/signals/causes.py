@@ -1,7 +1,9 @@
 """Why a call in a transcript failed."""
 
+import re
+
 from retro_ledger.agents.run import Call
-from retro_ledger.failures import programs, shell
+from retro_ledger.failures import lines, programs, shell
 from retro_ledger.failures.causes import Cause, causes, main_command
 from retro_ledger.failures.hidden import hidden_causes
 
@@ -32,8 +34,14 @@ def causes_of(call: Call) -> tuple[Cause, ...]:
 def _blocked(call: Call) -> Cause:
     command = main_command(shell.commands(call.text)) if call.kind == "shell" else None
     name = command.name if command else call.tool
-    title = f"A permission rule or a hook blocks `{name}`"
-    return Cause(f"blocked {name}", call.output.partition("\n")[0], "standing", title, command=command)
+    line = lines.bare(call.output.partition("\n")[0])
+    if "hook" in line.lower():
+        # A hook gives its own reason, which is the same whatever the command.
+        reason = re.split(r"\]: |hook error: ", line)[-1]
+        title = f"A hook blocks `{name}`: {reason}"
+        return Cause(f"blocked {lines.signature(reason)}", line, "standing", title, command=command)
+    title = f"A permission rule blocks `{name}`"
+    return Cause(f"blocked {name}", line, "standing", title, command=command)
 
 
 def _unexplained(call: Call) -> tuple[Cause, ...]:
