@@ -149,6 +149,8 @@ class Item:
     id: str
     notes: dict[str, str]
     required: tuple[str, ...]
+    #: By key, the phase of the work in which a note was written, where the export says.
+    roles: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
