@@ -1,0 +1,1 @@
+"""Bring in the friction logs that other tools keep."""

@@ -1,0 +1,75 @@
+"""What earlier imports brought in, so that a note is known again after its log was edited."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from retro_ledger.errors import FormatError
+from retro_ledger.failures.keeping import homeless
+from retro_ledger.importing.note import Note
+from retro_ledger.iterables import grouped
+from retro_ledger.model import Entry
+from retro_ledger.redact import redact
+from retro_ledger.store import retros, unreviewed
+from retro_ledger.store.retros import DIALECT, table, text_of
+from retro_ledger.system import yamlio
+
+#: An edited note still has this share of its old words.
+SAME_WORDS = 0.85
+#: How many of a log's vanished notes a new one is compared with, which keeps an import linear.
+CANDIDATE_LIMIT = 200
+
+
+class Stored(NamedTuple):
+    entry: Entry
+    was_open: bool
+
+
+def words(text: str) -> list[str]:
+    """The same however the text is wrapped or punctuated."""
+    return re.findall(r"\w+", homeless(text).lower())
+
+
+class Earlier:
+    def __init__(self, root: Path) -> None:
+        self._by_id = dict(_stored(root))
+        self._by_log = grouped(self._by_id, lambda name: _log_of(self._by_id[name].entry))
+
+    def matched(self, log: str, notes: Sequence[Note]) -> Iterator[tuple[Note, Stored | None]]:
+        """Each note with its stored entry: that of its id, or one of its day whose text it has grown from."""
+        ids = {note.id for note in notes}
+        vanished = [self._by_id[name] for name in self._by_log.get(log, ()) if name not in ids]
+        candidates = [(it, set(words(it.entry.description))) for it in vanished[-CANDIDATE_LIMIT:]]
+        for note in notes:
+            found = self._by_id.get(note.id or "")
+            if not found and candidates:
+                now = set(words(redact(note.text)))
+                for index, (stored, then) in enumerate(candidates):
+                    if _same_day(note, stored.entry) and len(then & now) >= SAME_WORDS * len(then):
+                        found = candidates.pop(index)[0]
+                        break
+            yield note, found
+
+
+def _same_day(note: Note, entry: Entry) -> bool:
+    return note.undated or not note.time or note.time.date() == entry.first_seen_at.date()
+
+
+def _log_of(entry: Entry) -> str:
+    return entry.evidence[0].rpartition(":")[0] if entry.evidence else ""
+
+
+def _stored(root: Path) -> Iterator[tuple[str, Stored]]:
+    for path in retros.paths(root):
+        if b"imported:" not in unreviewed.content_of(root / path):
+            continue
+        with suppress(FormatError):
+            entries = retros.read(root, path, []).entries
+            listed = yamlio.load(retros.header_text(root, path), DIALECT).get("entries") or []
+            for entry, fields in zip(entries, listed, strict=True):
+                own = table(table(fields, "system"), "retro")
+                name = text_of(own, "imported")
+                if name:
+                    yield name, Stored(entry, text_of(own, "imported_as") == "open")

@@ -1,0 +1,232 @@
+"""Write the notes of other tools' logs as retros, one for each log and day, and each note once."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from retro_ledger.agents import names
+from retro_ledger.errors import FormatError, InputError
+from retro_ledger.failures.keeping import homeless, kept
+from retro_ledger.importing import earlier, sources
+from retro_ledger.importing.note import Log, Note
+from retro_ledger.iterables import grouped
+from retro_ledger.model import Entry, Notice, Retro
+from retro_ledger.redact import redact
+from retro_ledger.store import conform, layout, retros, writing
+from retro_ledger.store.retros import Fields
+from retro_ledger.system import files, git
+from retro_ledger.text import counted, digest, one_line
+from retro_ledger.times import stamp
+from retro_ledger.workspace import Workspace
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ImportedLog:
+    """One file. Of its `entries`, the `new` ones were added, and `resolved` are closed in the file.
+
+    `closed` counts those that were imported as open before, and have been resolved in the file since.
+    """
+
+    path: str
+    tool: str
+    entries: int
+    new: int
+    resolved: int
+    closed: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Imported:
+    """Nothing was taken from a file that is `refused`. `warnings` name what was left out of the others."""
+
+    logs: tuple[ImportedLog, ...]
+    retros: tuple[Retro, ...]
+    refused: tuple[Notice, ...]
+    warnings: tuple[Notice, ...]
+
+
+def import_logs(workspace: Workspace, paths: Sequence[Path], *, dry_run: bool) -> Imported:
+    workspace.require_enabled()
+    read, refused, warnings = {}, [], []
+    for path in _files(workspace, paths):
+        name = _shown(workspace, path)
+        try:
+            read[name] = sources.read(path)
+        except FormatError as error:
+            refused.append(Notice(name, error.line, error.reason))
+            continue
+        warnings += [Notice(name, line, reason) for line, reason in sorted(read[name].left_out)]
+        _name_and_date(read[name], path)
+    if dry_run or not any(log.notes for log in read.values()):
+        logs, documents, _ = _plan(workspace, read)
+    else:
+        with files.locked(layout.writable(workspace.root, f"{layout.BUFFERS}/import")):
+            logs, documents, closing = _plan(workspace, read)
+            _write(workspace, documents, closing)
+    new = (retros.decode(document, writing.path_for(document), []) for document in documents)
+    return Imported(logs=tuple(logs), retros=tuple(new), refused=tuple(refused), warnings=tuple(warnings))
+
+
+def _files(workspace: Workspace, paths: Sequence[Path]) -> list[Path]:
+    found: dict[Path, Path] = {}
+    for path in paths or [workspace.root]:
+        if not path.exists():
+            raise InputError(f"{path} does not exist")
+        logs = list(sources.find(path.resolve())) if path.is_dir() else [path.absolute()]
+        if paths and not logs:
+            raise InputError(f"found no log in {path}; name the file itself")
+        for log in logs:
+            found.setdefault(log.resolve(), log)
+    return list(found.values())
+
+
+def _shown(workspace: Workspace, path: Path) -> str:
+    path = path.parent.resolve() / path.name
+    if path.is_relative_to(workspace.root):
+        return path.relative_to(workspace.root).as_posix()
+    if path.is_relative_to(Path.home()):
+        return f"~/{path.relative_to(Path.home()).as_posix()}"
+    return homeless(path.as_posix())
+
+
+def _name_and_date(log: Log, path: Path) -> None:
+    """Give each note an id that lasts. One with no date gets that of its line's commit, or of the file."""
+    blamed = dict(_line_times(path)) if any(not note.time for note in log.notes) else {}
+    seen = Counter[str]()
+    for note in log.notes:
+        day = note.time.date() if note.time else ""
+        name = note.id or f"{day} {' '.join(earlier.words(redact(note.text)))}"
+        seen[name] += 1
+        note.id = digest(f"{name} {seen[name]}")[:16]
+        if not note.time:
+            note.undated = True
+            note.time = blamed.get(note.line) or datetime.fromtimestamp(int(path.stat().st_mtime), UTC)
+
+
+def _line_times(path: Path) -> Iterator[tuple[int, datetime]]:
+    with suppress(git.GitError):
+        blame = git.run(path.parent, "blame", "--line-porcelain", "--", path.name)
+        for commit, line, seconds in re.findall(
+            r"(?m)^(\w{40,}) \d+ (\d+).*\n.*\n.*\nauthor-time (\d+)", blame
+        ):
+            if commit.strip("0"):
+                yield int(line), datetime.fromtimestamp(int(seconds), UTC)
+
+
+def _plan(
+    workspace: Workspace, read: dict[str, Log]
+) -> tuple[list[ImportedLog], list[Fields], dict[Entry, Note]]:
+    """What each log gives, the new retros, and the stored entries that their log has closed since."""
+    stored = earlier.Earlier(workspace.root)
+    logs: list[ImportedLog] = []
+    closing: dict[Entry, Note] = {}
+    new: dict[str | None, tuple[str, str, Note]] = {}
+    for name, log in read.items():
+        added, closed = len(new), len(closing)
+        for note, before in stored.matched(name, log.notes):
+            if not before:
+                new.setdefault(note.id, (name, log.tool, note))
+            elif note.status != "open" and before.was_open and before.entry.unresolved:
+                closing[before.entry] = note
+        logs.append(
+            ImportedLog(
+                path=name,
+                tool=log.tool,
+                entries=len(log.notes),
+                new=len(new) - added,
+                resolved=sum(note.status != "open" for note in log.notes),
+                closed=len(closing) - closed,
+            )
+        )
+    days = grouped(new.values(), lambda it: (it[1], _agent(it[1], it[2]), _time(it[2]).date()))
+    documents = [
+        _retro(tool, agent, [(name, note) for name, _, note in notes])
+        for (tool, agent, _), notes in days.items()
+    ]
+    return logs, sorted(documents, key=lambda document: document["retro_id"]), closing
+
+
+def _write(workspace: Workspace, documents: list[Fields], closing: dict[Entry, Note]) -> None:
+    """Each retro is whole or absent, so an import that is killed is finished by running it again."""
+    texts = {layout.writable(workspace.root, writing.path_for(it)): writing.render(it) for it in documents}
+    workspace.require_enabled()
+    for path, text in texts.items():
+        if not path.exists():
+            files.write(path, text)
+    changes = {
+        entry: {"compound": _closure(note), "retro": {"imported_as": note.status}}
+        for entry, note in closing.items()
+    }
+    if changes:
+        writing.change_entries(workspace.root, changes, workspace.require_enabled)
+
+
+def _time(note: Note) -> datetime:
+    assert note.time
+    return note.time
+
+
+def _agent(tool: str, note: Note) -> str:
+    """Most logs do not say who wrote a note. The tool's name then stands in."""
+    return names.canonical(note.agent) if note.agent.lower() not in ("", names.UNKNOWN) else tool
+
+
+def _retro(tool: str, agent: str, notes: list[tuple[str, Note]]) -> Fields:
+    """Nothing in it depends on today, so two people who import one log write the same file."""
+    notes.sort(key=lambda pair: _time(pair[1]))
+    started_at, ended_at = _time(notes[0][1]), _time(notes[-1][1])
+    name = digest(" ".join(note.id or "" for _, note in notes))[:8]
+    return {
+        "schema_version": "1.0",
+        "retro_id": f"{stamp(started_at)}-{agent}-{name}",
+        "agent": agent,
+        "started_at": stamp(started_at),
+        "ended_at": stamp(ended_at),
+        "summary": f"retro import: {counted(len(notes), 'entry')} from {tool}",
+        "entries": conform.number([_entry(path, note) for path, note in notes]),
+    }
+
+
+def _entry(path: str, note: Note) -> Fields:
+    failure = kept(_plain(note.command), _plain(note.error)) if note.error else None
+    own = {
+        "imported": note.id,
+        "imported_as": note.status,
+        "evidence": [f"{_plain(path)}:{note.line}"],
+        "problem": one_line(note.problem, 100),
+        "command": failure and failure.command,
+        "error": failure and failure.error,
+        "original": {_plain(label): _plain(text) for label, text in note.extra.items()},
+    }
+    lifecycle = {"source": "user" if note.by_user else "agent-self", "first_seen_at": stamp(_time(note))}
+    fields = {
+        "kind": note.kind,
+        "description": _plain(note.text),
+        "target": _plain(note.target) or None,
+        "severity": note.severity,
+        "workaround": _plain(note.remedy) or None,
+        "system": {
+            "compound": lifecycle | _closure(note),
+            "retro": {key: value for key, value in own.items() if value},
+        },
+    }
+    return conform.entry(fields, _time(note), [])
+
+
+def _closure(note: Note) -> dict[str, str]:
+    if note.status == "open":
+        return {}
+    return {
+        "status": note.status,
+        "resolved_by": one_line(redact(_plain(note.resolution)), 300) or "marked as resolved in its log",
+        "last_harvested_at": stamp(max(note.resolved_at or _time(note), _time(note))),
+    }
+
+
+def _plain(text: str) -> str:
+    """With no home folder, and no half of a character that JSON let through."""
+    return homeless(text.encode(errors="replace").decode())

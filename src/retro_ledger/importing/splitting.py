@@ -1,0 +1,298 @@
+"""Where the entries of a Markdown log start and end, in any of the layouts that people use."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from retro_ledger.importing import dates, labels, markdown
+from retro_ledger.importing.markdown import Line, Section
+
+#: As in `[ERR-20260720-017]`.
+ID = re.compile(r"\[?\b([A-Z]{3,4})-(20\d\d)-?(\d\d)-?(\d\d)-[\w-]+\]?")
+CHECKBOX = re.compile(r"\[([ xX])\]\s")
+_PLACEHOLDER = re.compile(r"YYYY-?MM|ISO-8601 timestamp|<(?:date|timestamp|title)>|\[date\]", re.I)
+_INSTRUCTIONS = re.compile(
+    r"(?i)\W*(?:(?:curation|entry|log|status) )?(?:rules|format|template|usage|conventions?|guidelines|about"
+    r"|instructions|definitions|purpose|how to .*|when to .*|what (?:belongs|counts|to log).*|examples?)\W*"
+)
+_LIST_OF_ENTRIES = re.compile(r"(?i)\W*(?:open|active|entries|log|backlog|unresolved|papercuts)\b.{0,12}")
+_CLOSED = re.compile(r"(?i)\W*(?:resolved|closed|fixed|done|completed)\b.{0,12}")
+_MISTAKES = re.compile(r"(?i)mistake|correct|corre[cç]|gotcha|pitfall|n.t work|not work|fail|\berro|friction")
+_COLUMNS = ("date", "source", "what went wrong", "what to do instead")
+#: A heading of more words than this is a sentence about one thing, not the name of a group.
+_GROUP_WORDS = 3
+#: Paragraphs under a log's title that are taken to say what the file is for.
+_INTRODUCTION = 4
+_MOST_LABELS = 40
+
+
+@dataclass(slots=True)
+class Piece:
+    """The text of one entry. `date` is that of a heading above it, and `under` is that heading's title.
+
+    It is `sure` when a date, an id or labels show it to be an entry.
+    """
+
+    line: int
+    title: str = ""
+    lines: list[Line] = field(default_factory=list)
+    date: str = ""
+    under: str = ""
+    closed: bool = False
+    sure: bool = False
+    row: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class _Place:
+    title: str = ""
+    date: str = ""
+    closed: bool = False
+    level: int = 0
+
+
+def split(lines: Sequence[Line], *, napkin: bool, known: bool) -> tuple[list[Piece], list[Piece]]:
+    """The entries, and the text that is left out. Undated text can be an entry only in a `known` log."""
+    splitter = _Splitter()
+    splitter.walk(markdown.outline(list(_with_lost_headings(lines))), _Place())
+    pieces = [piece for piece in splitter.pieces if not _is_template(piece)]
+    wanted = _napkin_entries(pieces) if napkin else _log_entries(pieces, known=known)
+    taken = set(map(id, wanted))
+    return wanted, [*(piece for piece in pieces if id(piece) not in taken), *splitter.stray]
+
+
+def leading_date(text: str) -> re.Match[str] | None:
+    """A date that only marks stand before."""
+    found = dates.find(text[:80])
+    before = text[: found.start()] if found else ""
+    return found if re.fullmatch(r"(?:\[[xX]\]|\W|_|RESOLVED|FIXED)*", before) else None
+
+
+def trailing_date(text: str) -> re.Match[str] | None:
+    """A date in brackets, or after a dash, at the end."""
+    found = re.search(r"(?:[(\[]| [—–-] )([^()\[\]—–]{8,32}?)[\])*_. ]*$", text[-44:])
+    date = found and dates.find(found[1])
+    return date if found and date and date[0] == found[1] else None
+
+
+def _log_entries(pieces: list[Piece], *, known: bool) -> list[Piece]:
+    """Beside entries that are sure, only those that stand among them and have their form."""
+    forms = {(piece.under, bool(piece.title)) for piece in pieces if piece.sure}
+    if not forms:
+        return pieces if known else []
+    first = next(piece.line for piece in pieces if piece.sure)
+
+    def belongs(piece: Piece) -> bool:
+        if piece.title:
+            return (piece.under, True) in forms and len(piece.title.split()) > _GROUP_WORDS
+        listed = _LIST_OF_ENTRIES.fullmatch(piece.under) and piece.under.lower() != "papercuts"
+        return bool(listed or piece.closed) or ((piece.under, False) in forms and piece.line > first)
+
+    return [piece for piece in pieces if piece.sure or belongs(piece)]
+
+
+def _napkin_entries(pieces: list[Piece]) -> list[Piece]:
+    """A napkin also holds preferences and facts. Its table of corrections, if it has one, is the log."""
+    if not any(piece.row for piece in pieces):
+        return [piece for piece in pieces if piece.sure or _MISTAKES.search(piece.under)]
+    return [
+        piece
+        for piece in pieces
+        if piece.row or (piece.sure and (_MISTAKES.search(piece.under) or _has_labels(piece.lines[1:])))
+    ]
+
+
+def _is_template(piece: Piece) -> bool:
+    first = piece.title or piece.lines[0].text
+    if re.fullmatch(
+        r"(?i)[_*]*(?:\([^()]*\)|(?:none|nothing|no entries)(?: \w+){0,2}\.?|\.\.\.|…)[_*]*", first
+    ):
+        return True
+    return bool(_PLACEHOLDER.search(first[:40]) and not dates.find(first) and not ID.search(first))
+
+
+def _has_labels(lines: Sequence[Line]) -> bool:
+    return any(map(labels.labelled, lines))
+
+
+def _with_lost_headings(lines: Sequence[Line]) -> Iterator[Line]:
+    """Mend the headings of `.learnings`, where an entry has one id and one `Logged` line.
+
+    An edit may destroy an entry's heading, or give a part of it the entry's own level.
+    """
+    level, logged, inside = 2, True, False
+    for line in lines:
+        heading, found = line.heading, labels.labelled(line)
+        if heading and ID.search(heading[2]):
+            level, logged, inside = len(heading[1]), False, True
+        elif heading and inside and labels.label_of(heading[2]) in labels.ROLES:
+            yield Line(line.number, f"{'#' * min(level + 1, 6)} {heading[2]}")
+            continue
+        elif heading and len(heading[1]) <= level:
+            logged = inside = False
+        elif found and found[0] == "logged" and dates.find(found[1]):
+            if logged:
+                yield Line(line.number, f"{'#' * level} -")
+            logged = inside = True
+        yield line
+
+
+class _Splitter:
+    def __init__(self) -> None:
+        self.pieces: list[Piece] = []
+        #: Paragraphs and tables that belong to no entry.
+        self.stray: list[Piece] = []
+        self._columns: Sequence[str] = _COLUMNS
+
+    def walk(self, section: Section, place: _Place) -> None:
+        title = section.title
+        if _INSTRUCTIONS.fullmatch(title) and not any(map(_starts_dated, section.body)):
+            for child in section.children:
+                if dates.find(child.title) or ID.search(child.title):
+                    self.walk(child, place)
+        elif _is_entry(section):
+            self._entry(section, place)
+        else:
+            date = dates.find(title)
+            closed = place.closed or bool(_CLOSED.fullmatch(title))
+            inner = _Place(title, date[0] if date else place.date, closed, section.level)
+            self._list(section.body, inner)
+            for child in section.children:
+                self.walk(child, inner)
+
+    def _entry(self, section: Section, place: _Place) -> None:
+        others = [child for child in section.children if ID.match(child.title) or CHECKBOX.match(child.title)]
+        section.children = [child for child in section.children if all(child is not it for it in others)]
+        lines = list(section.lines())
+        marked = ID.search(section.title) or CHECKBOX.match(section.title) or dates.find(section.title)
+        piece = self._add(section.line, place, sure=bool(marked or _has_labels(lines) or _has_parts(section)))
+        piece.title, piece.lines = section.title or "-", lines
+        for child in others:
+            self.walk(child, place)
+
+    def _add(self, line: int, place: _Place, *, sure: bool) -> Piece:
+        sure = sure or bool(place.date)
+        self.pieces.append(Piece(line, date=place.date, under=place.title, closed=place.closed, sure=sure))
+        return self.pieces[-1]
+
+    def _list(self, body: list[Line], place: _Place) -> None:
+        """Entries that are list items, rows, or paragraphs under a bare line with their time."""
+        piece: Piece | None = None
+        start, margin, paragraphs, bare = len(self.pieces), 0, 0, False
+        for index, line in enumerate(body):
+            row = markdown.cells(line)
+            dated = _starts_dated(line)
+            after_gap = not index or not body[index - 1].text
+            if row is not None and (not piece or line.indent <= margin) and not bare:
+                self._row(line, row, body[index + 1 : index + 2], place)
+                piece = None
+            elif line.item and (not piece or line.indent <= margin + 1) and (dated or not bare):
+                if piece and not dated and _continues(piece, line):
+                    piece.lines.append(line)
+                    continue
+                piece, margin, bare = self._add(line.number, place, sure=dated), line.indent, False
+                piece.lines.append(Line(line.number, line.content))
+            elif dated and not line.item and line.indent <= margin and (after_gap or _has_clock(line)):
+                piece, bare = self._add(line.number, place, sure=True), True
+                alone = not any(following.text for following in body[index + 1 : index + 2])
+                if alone or (_has_clock(line) and len(line.text) < 70):
+                    piece.title = line.content
+                else:
+                    piece.lines.append(line)
+            elif piece:
+                piece.lines.append(line)
+                piece.sure = piece.sure or bool(labels.labelled(line))
+            elif line.text and after_gap and not line.code:
+                paragraphs += 1
+                if paragraphs > (_INTRODUCTION if place.level <= 1 else 1):
+                    self.stray.append(Piece(line.number, under=place.title))
+        for each in self.pieces[start:]:
+            each.sure = each.sure or bool(trailing_date(markdown.prose(each.lines)))
+
+    def _row(self, line: Line, row: list[str], following: list[Line], place: _Place) -> None:
+        """A row becomes labelled lines. A table may go on after a gap, or lack its header."""
+        dated = any(leading_date(cell) for cell in row[:2])
+        if not any(re.search(r"[^\W_]", cell) for cell in row):
+            return
+        underlined = any(re.fullmatch(r"[|:\s-]+", below.text) for below in following)
+        if not dated and (underlined or _is_header(row)):
+            self._columns = [labels.label_of(cell) for cell in row]
+            return
+        columns = list(self._columns)
+        if not any(labels.ROLES.get(column) == "text" for column in columns):
+            if not dated:
+                self.stray.append(Piece(line.number, under=place.title))
+                return
+            # In another language, the columns still have the usual order.
+            columns = list(_COLUMNS) if len(columns) == len(_COLUMNS) else []
+        if len(row) < len(columns) and "source" in columns and len(row) > 1 and len(row[1].split()) > 2:
+            columns.remove("source")
+        if not columns:
+            columns = ["date", "description"] if leading_date(row[0]) else ["number", "date", "description"]
+        row = [*row[: len(columns) - 1], " | ".join(row[len(columns) - 1 :])]
+        piece = self._add(line.number, place, sure=True)
+        piece.row = True
+        for column, cell in zip(columns, row, strict=False):
+            piece.lines += [Line(line.number, f"### {column or 'cell'}"), Line(line.number, cell, code=True)]
+
+
+def _has_clock(line: Line) -> bool:
+    found = leading_date(line.content)
+    return bool(found and found["clock"])
+
+
+def _is_header(row: list[str]) -> bool:
+    return all(labels.label_of(cell) in labels.ROLES for cell in row)
+
+
+def _starts_dated(line: Line) -> bool:
+    return not line.code and not line.text.lstrip().startswith(">") and bool(leading_date(line.content))
+
+
+def _label(line: Line) -> str | None:
+    found = labels.labelled(line)
+    return found[0] if found else None
+
+
+def _continues(piece: Piece, line: Line) -> bool:
+    """Whether an item such as `- Fix: …` is a part of the entry before it, which has each label once."""
+    return bool(_label(line)) and _label(line) not in map(_label, piece.lines[-_MOST_LABELS:])
+
+
+def _has_parts(section: Section) -> bool:
+    return any(labels.label_of(child.title) in labels.ROLES for child in section.children)
+
+
+def _is_entry(section: Section) -> bool:
+    """Whether a heading is that of one entry, and not of a group of them."""
+    title, date = section.title, dates.find(section.title)
+    if ID.search(title) or CHECKBOX.match(title):
+        return True
+    if (section.level <= 1 and not date) or _LIST_OF_ENTRIES.fullmatch(title) or _CLOSED.fullmatch(title):
+        return False
+    words = len(re.findall(r"\w[\w.'-]*", title.replace(date[0], "") if date else title))
+    top = [line for line in section.body if line.text and not line.code and line.indent < 2]
+    if top and _label(top[0]):
+        # A day's list may have many entries, each with the same labels.
+        repeated = top[0].item and _label(top[0]) in map(_label, top[1:])
+        return bool(date and words) or not repeated
+    if any(dates.find(child.title) or ID.search(child.title) for child in section.children):
+        return False
+    if _has_parts(section):
+        return True
+    if not top:
+        return not section.children and (words > _GROUP_WORDS or any(line.code for line in section.body))
+    return _is_one_text(top, dated=bool(date), words=words, has_children=bool(section.children))
+
+
+def _is_one_text(top: list[Line], *, dated: bool, words: int, has_children: bool) -> bool:
+    """Whether the lines under a heading of so many words tell of one thing."""
+    if _starts_dated(top[0]) or markdown.cells(top[0]) is not None:
+        return False
+    if dated:
+        return words > 0 or not top[0].item
+    if any(_starts_dated(line) or markdown.cells(line) for line in top):
+        return False
+    if words > _GROUP_WORDS:
+        return not top[0].item or _has_labels(top)
+    return not has_children and not any(line.item for line in top[:3])
