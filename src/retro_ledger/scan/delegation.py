@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from retro_ledger.agents.run import Call, Run
 from retro_ledger.iterables import grouped
 from retro_ledger.redact import quote, redact
-from retro_ledger.scan.findings import Evidence, Finding, Sighting, key_of
+from retro_ledger.scan.findings import Evidence, Finding, key_of
 from retro_ledger.settings import EXPECTED_MODELS
 
 #: Each role, the words that name it, and the seat that it is scored as.
@@ -97,7 +97,7 @@ def _usual_model(run: Run) -> str:
 
 def misaligned(
     run: Run, places: list[tuple[Delegation, Evidence]], settings: Mapping[str, str]
-) -> list[Sighting]:
+) -> list[Finding]:
     """A finding for each role that ran on another model than expected.
 
     In a transcript it is weak unless the team has said which models it expects.
@@ -106,18 +106,15 @@ def misaligned(
         (pair for pair in places if pair[0].aligned is False), lambda pair: (pair[0].role, pair[0].model)
     )
     return [
-        Sighting(
-            Finding(
-                signal="model-mismatch",
-                description=f"The {role} agent ran on {model}, where {pairs[0][0].expected} is expected",
-                destination="project-rule",
-                key=key_of(f"model-mismatch {role} {model}"),
-                count=len(pairs),
-                cost=2 * len(pairs),
-                weak=run.items is None and not settings,
-                evidence=tuple(place for _, place in pairs[:10]),
-            ),
-            run,
+        Finding(
+            signal="model-mismatch",
+            description=f"The {role} agent ran on {model}, where {pairs[0][0].expected} is expected",
+            destination="project-rule",
+            key=key_of(f"model-mismatch {role} {model}"),
+            count=len(pairs),
+            cost=2 * len(pairs),
+            weak=run.items is None and not settings,
+            evidence=tuple(place for _, place in pairs[:10]),
         )
         for (role, model), pairs in wrong.items()
     ]
