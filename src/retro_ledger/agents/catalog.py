@@ -199,7 +199,7 @@ _CURSOR = Agent(
     transcripts=Transcripts(
         reader="cursor",
         label="cursor",
-        pattern="projects/*/agent-transcripts/**/*.jsonl",
+        pattern="projects/{dashed}*/agent-transcripts/**/*.jsonl",
         recognises=lambda kind, record: not kind and "role" in record and "message" in record,
         has_results=False,
     ),

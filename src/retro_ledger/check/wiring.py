@@ -1,10 +1,13 @@
 """Advice on how a project is wired into the loop. None of it fails a check."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from retro_ledger.agents import loading
+from retro_ledger.agents.history import folders
+from retro_ledger.agents.record import Agent
 from retro_ledger.agents.wiring import parts, rules
 from retro_ledger.agents.wiring.parts import peek
 from retro_ledger.errors import FormatError, RetroError
@@ -21,9 +24,11 @@ def advice(workspace: Workspace) -> list[str]:
     root, said = workspace.root, []
     if not any(re.search(_QUESTION, peek(path)) for path in _templates(workspace.top or root)):
         said.append("add a retro question to the pull request template")
-    if not (parts.wired(root) or parts.wired(root, local=True)):
+    agents = parts.wired_anywhere(root)
+    if not agents:
         said.append("no agent has an end hook; run `retro init --agent NAME`")
     said += _outdated(root)
+    said += _misread(workspace.top or root, agents)
     if (root / parts.SHARED_RULES).is_file():
         said += rules.unread(root, parts.SHARED_RULES)
     with suppress(OSError, RetroError):
@@ -44,6 +49,14 @@ def _outdated(root: Path) -> Iterator[str]:
                 yield f"the hooks of {agent.title} are not those of this release; run `retro init`"
         except FormatError as error:
             yield f"{hooks.path}:{error.line}: {error.reason}"
+
+
+def _misread(top: Path, agents: Iterable[Agent]) -> Iterator[str]:
+    """What is lost of each agent's newest transcript here, which tells when its format has moved on."""
+    for agent in agents:
+        path = folders.newest(top, agent)
+        if path:
+            yield from loading.misread(path)
 
 
 def _templates(top: Path) -> Iterator[Path]:

@@ -99,6 +99,10 @@ def _failure(workspace: Workspace, told: Payload, deadline: float, say: Callable
     from retro_ledger.hooks.failure import hint
 
     say(hint(workspace, told))
+    if not names.required(told.agent).transcripts.has_results:
+        from retro_ledger.hooks import caught
+
+        caught.note(workspace.root, told)
 
 
 def _end(workspace: Workspace, told: Payload, deadline: float, say: Callable[[str], None]) -> None:

@@ -109,11 +109,7 @@ class _Setup:
 
     def take_out(self, agents: Sequence[Agent], *, only_server: bool) -> None:
         """What an agent that stays also uses, stays."""
-        staying = [
-            agent
-            for agent in parts.wired(self._root) + parts.wired(self._root, local=True)
-            if agent not in agents
-        ]
+        staying = [agent for agent in parts.wired_anywhere(self._root) if agent not in agents]
         shared = {(self._root / part.path).resolve() for agent in staying for part in _shared_parts(agent)}
         for agent in agents:
             for part in [parts.server(agent)] if only_server else _every_part(self._root, agent):

@@ -65,6 +65,12 @@ def wired(root: Path, *, local: bool = False) -> list[Agent]:
     return [agent for agent in catalog.AGENTS.values() if is_present(root, hooks(agent, local=local))]
 
 
+def wired_anywhere(root: Path) -> list[Agent]:
+    """Those that are wired in for the team, or only in this clone."""
+    shared = wired(root)
+    return shared + [agent for agent in wired(root, local=True) if agent not in shared]
+
+
 def is_present(root: Path, part: Part) -> bool:
     return part.is_in(peek(root / part.path))
 

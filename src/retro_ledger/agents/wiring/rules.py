@@ -51,7 +51,7 @@ def importer(root: Path, agent: Agent) -> str:
 
 def _in_use(root: Path) -> list[Agent]:
     """The agents that are wired in, and those that have a file of their own in which to import others."""
-    wired = parts.wired(root) + parts.wired(root, local=True)
+    wired = parts.wired_anywhere(root)
     return [
         agent
         for agent in catalog.AGENTS.values()
