@@ -304,12 +304,19 @@ class Ledger:
         return scan(self._workspace, selection, weak=weak, keep=keep, judge=judge, learn=learn)
 
     def packet(
-        self, paths: Sequence[Path | str] = (), *, last: bool = False, focus: str | None = None
+        self,
+        paths: Sequence[Path | str] = (),
+        *,
+        last: bool = False,
+        focus: str | None = None,
+        history: bool = False,
+        since: date | None = None,
     ) -> str:
-        """One redacted document from which a model can judge the sessions."""
-        from retro_ledger.scan.judge.gather import packet
+        """One redacted document from which a model can judge the sessions, or the problems they share."""
+        from retro_ledger.scan.scanning import packet
+        from retro_ledger.scan.survey import Selection
 
-        return packet(self._workspace, self._paths(paths), last=last, focus=focus)
+        return packet(self._workspace, Selection(self._paths(paths), last, history, since, focus))
 
     def metrics(self, paths: Sequence[Path | str]) -> Metrics:
         """What each run cost and how it went."""

@@ -77,7 +77,8 @@ def scan(
     if judge is not None:
         from retro_ledger.scan.judge.consult import consult
 
-        warnings += consult(workspace, surveyed, judge, focus)
+        candidates, remarks = consult(workspace, surveyed, candidates, judge, focus)
+        warnings += remarks
     in_focus, related = _spotlight(workspace, surveyed, focus) if focus else (None, [])
     recurring = [finding for finding in across(workspace, surveyed, focus) if weak or not finding.weak]
     return Scan(
@@ -92,6 +93,14 @@ def scan(
         learnings=tuple(_learn(workspace, surveyed, warnings) if learn else ()),
         warnings=tuple(warnings),
     )
+
+
+def packet(workspace: Workspace, selection: Selection) -> str:
+    """One redacted document within `scan.packet_tokens`. Nothing is sent or written."""
+    from retro_ledger.scan.judge.gather import build
+
+    surveyed, _ = survey(workspace, selection)
+    return build(workspace, surveyed, shared(surveyed, selection.focus), selection.focus).text
 
 
 def shared(surveyed: Sequence[Surveyed], focus: str | None = None) -> list[Candidate]:
