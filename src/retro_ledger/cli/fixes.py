@@ -8,7 +8,6 @@ import typer
 
 from retro_ledger.cli import console, options
 from retro_ledger.cli.options import Json, Yes
-from retro_ledger.errors import AmbiguousError
 from retro_ledger.ledger import Ledger
 from retro_ledger.model import DESTINATIONS
 from retro_ledger.system import files
@@ -40,11 +39,14 @@ def encode(
     file: Annotated[Path | None, options.text("PATH", "The file that --text is appended to.")] = None,
     changed: Annotated[list[Path] | None, options.text("PATH", "Take the edits already made here.")] = None,
     patch: Annotated[Path | None, options.text("FILE", "A patch, checked strictly; - for stdin.")] = None,
+    discard: Annotated[
+        bool, options.flag("--discard", "Drop the staged fix, and reopen its entries.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Stage a fix as a diff in scratch/. Applies nothing.
 
-    With no content it writes a rule or lesson from the entries' own hint or workaround, or else
+    With no content it writes a rule or lesson from the problem's remedy. When none is concrete, it
     prints a brief for an agent and leaves the entries open.
     """
     from retro_ledger.views import documents
@@ -54,7 +56,7 @@ def encode(
     ledger = options.ledger(context)
     paths = [*(changed or ()), *(more or ())]
     content: dict[str, Any] = {"text": console.read_stdin() if text == "-" else text, "file": file}
-    content |= {"changed": paths, "patch": patch}
+    content |= {"changed": paths, "patch": patch} | ({"discard": True} if discard else {})
     if patch == Path("-"):
         content["patch"] = Path(context.with_resource(tempfile.TemporaryDirectory()), "stdin.patch")
         files.write(content["patch"], console.read_stdin())
@@ -70,17 +72,20 @@ def encode(
 
 def asking(ledger: Ledger, ref: str, skill: str | None = None, **request: Any) -> "Encoded":
     """Encode, and let a person choose when several skills fit."""
+    from retro_ledger.fixes.drafting import SeveralSkillsError
+
     try:
         return ledger.encode(ref, skill=skill, **request)
-    except AmbiguousError as error:
-        if "--skill" not in error.message or not console.interactive():
+    except SeveralSkillsError as error:
+        if not console.interactive():
             raise
         names = {str(number): name for number, name in enumerate(error.candidates, 1)}
     console.note(
         "\n".join(["Several skills fit:", *(f"  {number}. {name}" for number, name in names.items())])
     )
-    while (answer := console.ask(f"Which skill? [1-{len(names)}]: ")) not in (*names, *names.values()):
-        pass
+    answer = None
+    while answer is None or answer not in (*names, *names.values()):
+        answer = console.ask(f"Which skill? [1-{len(names)}]: ")
     return ledger.encode(ref, skill=names.get(answer, answer), **request)
 
 
@@ -88,6 +93,9 @@ def report(ledger: Ledger, encoded: "Encoded", *, applied: bool = False, provabl
     from retro_ledger.views import fixes as view
 
     console.warn(encoded.warnings)
+    if encoded.discarded:
+        console.out(view.discarded(encoded))
+        return
     console.out(encoded.text or f"Staged {view.reachable(ledger.root / (encoded.diff or ''), Path.cwd())}")
     console.note(view.next_steps(encoded, ledger.root, Path.cwd(), applied=applied, provable=provable))
 
@@ -109,7 +117,8 @@ def verify(
 
     ledger = options.ledger(context)
     results = ledger.verify(*refs or (), landed=landed, dry_run=True)
-    if planned := [it for it in results if it.result == "planned"]:
+    planned = [it for it in results if it.result == "planned"]
+    if planned:
         console.note(view.commands(planned, landed=landed))
         console.require_consent("Run them?", yes=yes)
         results = (
@@ -136,15 +145,24 @@ def propose(context: typer.Context, ref: Ref, yes: Yes = False) -> None:
     console.note("Once it is merged and pulled, run `retro mark --landed`.")
 
 
-def value(context: typer.Context, as_json: Json = False) -> None:
+def value(
+    context: typer.Context,
+    everything: Annotated[bool, options.flag("--all", "List every fix.")] = False,
+    history: Annotated[
+        bool, options.flag("--history", "Also count past sessions that ran each fix's command.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
     """Show which fixes hold, and what still hurts."""
     from retro_ledger.views import documents
     from retro_ledger.views import value as view
 
     with console.progress() as progress:
-        found = options.ledger(context).value(top=3, progress=progress)
+        found = options.ledger(context).value(
+            top=3, progress=progress, **({"history": True} if history else {})
+        )
     console.warn([*found.harvest.skipped, *found.harvest.warnings, *found.warnings])
     if as_json:
         console.out_json(documents.value(found))
     else:
-        console.show(view.render(found))
+        console.show(view.render(found, everything=everything))

@@ -8,12 +8,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from retro_ledger.agents.catalog import CLAUDE_CODE
 from retro_ledger.errors import AmbiguousError, FormatError, InputError
 from retro_ledger.fixes.routing import destinations, places, rules, skills, suggest
 from retro_ledger.fixes.routing.destinations import Draft
 from retro_ledger.fixes.routing.places import Place
 from retro_ledger.fixes.routing.skills import Skill
-from retro_ledger.lessons.guard import objection
+from retro_ledger.lessons.serving import objection_to
 from retro_ledger.model import Entry
 from retro_ledger.problems import advice
 from retro_ledger.redact import redact
@@ -32,8 +33,12 @@ _PARSERS: dict[str, Callable[[str], object]] = {
 }
 
 
+class SeveralSkillsError(AmbiguousError):
+    """The candidates are skills, and any of them can be given as `skill`."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Request:
+class EncodeOptions:
     """The arguments of `Ledger.encode`, with absolute paths."""
 
     to: str | None = None
@@ -51,21 +56,22 @@ def project(workspace: Workspace) -> Place:
     return Place(workspace.top or workspace.root)
 
 
-def ready_patch(workspace: Workspace, request: Request, warnings: list[str]) -> str:
+def ready_patch(workspace: Workspace, options: EncodeOptions, warnings: list[str]) -> str:
     """The patch of `--changed` or `--patch`."""
     here = project(workspace)
-    if request.patch is not None:
-        patch = patches.from_text(here.folder, files.read_exact(request.patch).removeprefix(files.BOM))
+    nested = [here.name(path) for path in options.changed if _in_submodule(here, path)]
+    if options.patch is not None:
+        patch = patches.from_text(here.folder, files.read_exact(options.patch).removeprefix(files.BOM))
     elif not git.head(here.folder)[0]:
         raise InputError(
             "--changed compares with the last commit, and there is none here; use --text or --patch"
         )
-    elif nested := [here.name(path) for path in request.changed if _in_submodule(here, path)]:
+    elif nested:
         raise InputError(
             f"{nested[0]} belongs to a submodule; commit it there, then use `retro mark encoded`"
         )
     else:
-        patch = patches.from_work_tree(here.folder, [here.name(path) for path in request.changed])
+        patch = patches.from_work_tree(here.folder, [here.name(path) for path in options.changed])
     if not patch:
         raise InputError("there is no change to stage")
     try:
@@ -81,14 +87,16 @@ def ready_patch(workspace: Workspace, request: Request, warnings: list[str]) -> 
     return patch
 
 
-def own_words(entries: Sequence[Entry], destination: str) -> str:
-    """A rule or lesson from the entries' workaround and hint; empty when they say nothing usable."""
-    said = {"What worked": advice.best_remedy(entries), "Suggested": advice.best_encoding(entries)}
-    lines = [
-        f"{label}: {rules.inert(redact(it))}"
-        for label, it in said.items()
-        if it and advice.says_something(it)
-    ]
+def own_words(entries: Sequence[Entry], remedy: str | None, destination: str) -> str:
+    """A rule or lesson from a remedy and the entries' hint; empty when neither says what to do.
+
+    A hint to install a tool or add a formatter's hook is work for a person, and would be no rule.
+    """
+    hint = advice.best_encoding(entries)
+    if not advice.is_concrete(hint) or suggest.mechanical_cure(entries):
+        hint = None
+    said = {"What worked": remedy, "Suggested": hint}
+    lines = [f"{label}: {rules.inert(redact(it))}" for label, it in said.items() if it]
     if not lines:
         return ""
     symptom = rules.inert(one_line(redact(entries[0].description), 240))
@@ -100,7 +108,7 @@ def own_words(entries: Sequence[Entry], destination: str) -> str:
 
 def written_patch(
     workspace: Workspace,
-    request: Request,
+    options: EncodeOptions,
     destination: str,
     title: str,
     text: str,
@@ -108,30 +116,32 @@ def written_patch(
     warnings: list[str],
 ) -> tuple[Place, str]:
     """The patch that puts `text` at the destination."""
-    place, home, evals = _target(workspace, request, destination, entries, warnings)
+    place, home, evals = _target(workspace, options, destination, entries, warnings)
     draft = Draft(
         place=place,
         home=home,
-        file=request.file,
+        file=options.file,
         title=title,
         symptom=one_line(entries[0].description),
         text=text,
-        run=request.run,
-        scopes=tuple(map(lessons.scope, request.scopes)),
+        run=options.run,
+        scopes=tuple(map(lessons.scope, options.scopes)),
         refs=tuple(entry.ref for entry in entries),
-        skill=request.skill and Path(request.skill).name,
+        skill=options.skill and Path(options.skill).name,
         evals=evals,
         today=workspace.now().date(),
     )
     # A file with no destination named gets the text as it is.
     new = (
         destinations.append(draft)
-        if request.file and not request.to
+        if options.file and not options.to
         else destinations.EDITS[destination](draft)
     )
     old = {name: place.read(name) for name in new}
     for name in new:
-        _require_valid(name, old[name], new[name], destination)
+        _require_valid(name, old[name], new[name])
+        if destination == "lesson":
+            warnings += _lesson_warnings(name, new[name])
     old = {name: text and patches.as_stored(place.folder, name, text) for name, text in old.items()}
     new = {name: patches.as_stored(place.folder, name, text) for name, text in new.items()}
     patch = patches.from_contents(old, new, place.folder)
@@ -146,21 +156,25 @@ def written_patch(
 
 
 def _target(
-    workspace: Workspace, request: Request, destination: str, entries: Sequence[Entry], warnings: list[str]
+    workspace: Workspace,
+    options: EncodeOptions,
+    destination: str,
+    entries: Sequence[Entry],
+    warnings: list[str],
 ) -> tuple[Place, Path, tuple[str, ...]]:
     """The tree to patch, the destination's folder in it, and the names of a skill's evals."""
     here = project(workspace)
-    if request.file:
-        elsewhere = not Path(os.path.normpath(request.file)).is_relative_to(here.folder)
-        allowed = request.to in _MAY_BE_ELSEWHERE and git.top_level(request.file.resolve().parent)
-        if allowed if elsewhere else _in_submodule(here, request.file):
-            return places.around(request.file), request.file.parent, ()
+    if options.file:
+        elsewhere = not Path(os.path.normpath(options.file)).is_relative_to(here.folder)
+        allowed = options.to in _MAY_BE_ELSEWHERE and git.top_level(options.file.resolve().parent)
+        if allowed if elsewhere else _in_submodule(here, options.file):
+            return places.around(options.file), options.file.parent, ()
     elif destination == "personal-rule":
-        page = Path(os.path.realpath(skills.claude_home() / "CLAUDE.md"))
-        return places.around(page), skills.claude_home(), ()
+        return places.around(CLAUDE_CODE.home() / CLAUDE_CODE.personal_rules), CLAUDE_CODE.home(), ()
     elif destination in ("skill-update", "checkpoint"):
-        skill = _skill(workspace, request.skill, entries)
-        place, home = places.of_skill(skill, warnings)
+        skill = _skill(workspace, options.skill, entries)
+        sources = [workspace.root / Path(it).expanduser() for it in workspace.settings.skills.sources]
+        place, home = places.of_skill(skill, sources, warnings)
         return (
             place,
             home,
@@ -184,7 +198,7 @@ def _skill(workspace: Workspace, name: str | None, entries: Sequence[Entry]) -> 
         found = suggest.matching(entries, installed)
     if len(found) > 1:
         clash = len({skill.name for skill in found}) < len(found)
-        raise AmbiguousError(
+        raise SeveralSkillsError(
             "several skills fit; choose one with --skill:",
             [str(it.path) if clash else it.name for it in found],
         )
@@ -197,15 +211,20 @@ def _skill(workspace: Workspace, name: str | None, entries: Sequence[Entry]) -> 
     return found[0]
 
 
-def _require_valid(name: str, old: str | None, new: str, destination: str) -> None:
-    """Refuse to break a file that parsed before."""
+def _lesson_warnings(name: str, page: str) -> list[str]:
     try:
-        if destination == "lesson" and (why := objection(lessons.parse(files.plain(new), name).body)):
-            raise InputError(f"this lesson would never be served: it {why}")
+        why = objection_to(lessons.parse(files.plain(page), name))
     except FormatError as error:
         raise InputError(error.reason) from None
+    way_out = "a reviewer who disagrees can add `guard_overruled: REASON` to it"
+    return [f"this lesson will never be served, because it {why}; {way_out}"] if why else []
+
+
+def _require_valid(name: str, old: str | None, new: str) -> None:
+    """Refuse to break a file that parsed before."""
     recipes = [re.findall(r"(?m)^@?([\w-]++)[^\n:]*:(?!=)", text or "") for text in (old, new)]
-    if name.lower().endswith("justfile") and (twice := set(recipes[0]) & set(recipes[1][len(recipes[0]) :])):
+    twice = set(recipes[0]) & set(recipes[1][len(recipes[0]) :])
+    if name.lower().endswith("justfile") and twice:
         raise InputError(f"{name} has a recipe {min(twice)} already; edit it and use --changed")
     flaws = [_flaw(name, text) if text else None for text in (old, new)]
     if flaws[1] and not flaws[0]:

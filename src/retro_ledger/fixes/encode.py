@@ -1,18 +1,21 @@
 """Stage a fix as a diff, and record it. Nothing is applied."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from retro_ledger.agents.wiring.rules import unread
 from retro_ledger.errors import InputError, RetroError
 from retro_ledger.fixes import drafting
-from retro_ledger.fixes.drafting import Request as Request
+from retro_ledger.fixes.drafting import EncodeOptions as EncodeOptions
 from retro_ledger.fixes.routing import briefs, destinations, skills, suggest
 from retro_ledger.fixes.routing.places import Place
 from retro_ledger.grouping.titles import title as title_of
 from retro_ledger.lessons.serving import retire_failed
 from retro_ledger.model import DESTINATIONS, Entry, choice
 from retro_ledger.problems import advice, mark
+from retro_ledger.problems.groups import Group
 from retro_ledger.problems.refs import Refs
 from retro_ledger.redact import redact
 from retro_ledger.store import fixes, layout
@@ -21,6 +24,7 @@ from retro_ledger.system import files, git, patches
 from retro_ledger.text import one_line, slug
 from retro_ledger.workspace import Workspace
 
+_TITLE_LENGTH = 100
 _LIFECYCLE = "transitions system.compound.status: suggested → encoded when this diff lands."
 
 
@@ -29,7 +33,7 @@ class Encoded:
     """With no `diff`, `text` is a brief for an agent or the draft of an issue.
 
     `reason` says why a destination was suggested. The diff applies in `folder`, which is None when
-    the source is not on this machine.
+    the source is not on this machine. `discarded` names the fixes that a discard took back.
     """
 
     destination: str
@@ -40,11 +44,15 @@ class Encoded:
     folder: Path | None = None
     text: str | None = None
     warnings: tuple[str, ...] = ()
+    discarded: tuple[str, ...] = ()
 
 
-def encode(workspace: Workspace, refs: Sequence[str], request: Request) -> Encoded:
+Request = EncodeOptions
+
+
+def encode(workspace: Workspace, refs: Sequence[str], options: EncodeOptions) -> Encoded:
     warnings: list[str] = []
-    request = _checked(request, warnings)
+    options = _checked(options, warnings)
     git.require_usable(workspace.root)
     found = Refs(workspace)
     entries = found.entries(refs)
@@ -52,28 +60,41 @@ def encode(workspace: Workspace, refs: Sequence[str], request: Request) -> Encod
         raise InputError(
             f"{refs[0]} is {entries[0].status} already; reopen it with `retro mark open {refs[0]}`"
         )
-    title = one_line(redact(title_of([entry.description for entry in entries])))
-    settled = any(entry.status == "encoded" for entry in found.reading.entries)
-    needs_check = settled and found.problems.relapse(found.problems.family_of(entries[0])).prose
-    warnings += retire_failed(workspace, found.problems) if needs_check else []
-    patch = drafting.ready_patch(workspace, request, warnings) if request.changed or request.patch else None
-    destination, reason = _route(workspace, request, entries, patch, needs_check, warnings)
+    group = found.problems.group_of(entries[0])
+    title = one_line(redact(_title(group, entries)), _TITLE_LENGTH)
+    remedy = (group.naming and group.naming.remedy) or advice.best_remedy(entries)
+    needs_check = found.problems.relapse(group).prose
+    if needs_check:
+        warnings += retire_failed(workspace, found.problems)
+    patch = drafting.ready_patch(workspace, options, warnings) if options.changed or options.patch else None
+    has_words = bool(drafting.own_words(entries, remedy, "project-rule")) and not needs_check
+    destination, reason = _given(workspace, options, patch) or _suggested(
+        workspace, entries, warnings, prose=bool(options.text) or has_words, needs_check=needs_check
+    )
     result = Encoded(destination=destination, reason=reason, entries=tuple(entry.ref for entry in entries))
     place = drafting.project(workspace)
     if destination == "issue":
         mark.set_status(workspace, entries, "escalated")
-        draft = briefs.issue(title, entries, request.text or advice.best_encoding(entries))
+        hint = advice.best_encoding(entries)
+        proposal = options.text or (hint if advice.says_something(hint) else None)
+        draft = briefs.issue(title, entries, proposal, patch, options.run)
         return replace(result, text=redact(draft), warnings=tuple(warnings))
     if patch is None:
-        text = request.text or (
-            drafting.own_words(entries, destination) if destination in destinations.PROSE else ""
-        )
-        if not text and not (destination == "checkpoint" and request.run):
-            brief = briefs.brief(refs[0] if len(refs) == 1 else entries[0].ref, title, destination, entries)
+        text = options.text or ""
+        if not text and destination in destinations.PROSE:
+            text = drafting.own_words(entries, remedy, destination)
+        if not text and not (destination == "checkpoint" and options.run):
+            ref = refs[0] if len(refs) == 1 else entries[0].ref
+            brief = briefs.brief(ref, title, destination, entries, suggest.mechanical_cure(entries))
             return replace(result, text=redact(brief), warnings=tuple(warnings))
-        place, patch = drafting.written_patch(workspace, request, destination, title, text, entries, warnings)
-    record = _stage(workspace, entries, title, destination, request, place, patch)
-    warnings += _overlaps(found, entries, record.targets if place == drafting.project(workspace) else ())
+        place, patch = drafting.written_patch(workspace, options, destination, title, text, entries, warnings)
+    record = _stage(workspace, entries, title, destination, options, place, patch)
+    targets = () if record.outside else record.targets
+    warnings += _overlaps(found, entries, targets)
+    for name in targets:
+        warnings += unread(
+            workspace.root, Path(os.path.relpath(place.folder / name, workspace.root)).as_posix()
+        )
     folder = None if place.copy else place.folder
     return replace(
         result,
@@ -84,65 +105,78 @@ def encode(workspace: Workspace, refs: Sequence[str], request: Request) -> Encod
     )
 
 
+def _title(group: Group, entries: Sequence[Entry]) -> str:
+    """The problem's own title if a person or a scan gave it one, or else that of these entries."""
+    named = (group.naming and group.naming.title) or any(it.finding and it.problem for it in entries)
+    return group.title if named else title_of([entry.description for entry in entries])
+
+
 def _overlaps(found: Refs, entries: Sequence[Entry], targets: Sequence[str]) -> Iterator[str]:
     """What a person should know of the fixes that were staged before this one."""
     own = {entry.fix for entry in entries}
     waiting = {entry.fix for entry in found.reading.entries if entry.status == "suggested"}
     for record in found.problems.history.records.values():
         if record.id in waiting and record.id in own:
-            yield f"{record.id} was staged for these entries before; whichever fix lands will close them"
+            yield (
+                f"{record.id} was staged for these entries before; whichever fix lands will close them. "
+                f"To drop it, run `retro encode {record.id} --discard`"
+            )
         elif record.id in waiting and not record.outside and set(record.targets) & set(targets):
             yield f"{record.id} changes the same file; if it lands first, you may need to encode again"
 
 
-def _checked(request: Request, warnings: list[str]) -> Request:
-    if sum((request.text is not None, bool(request.changed), request.patch is not None)) > 1:
+def _checked(options: EncodeOptions, warnings: list[str]) -> EncodeOptions:
+    if sum((options.text is not None, bool(options.changed), options.patch is not None)) > 1:
         raise InputError("give the content one way only: --text, --changed or --patch")
-    if request.file and request.text is None:
+    if options.file and options.text is None:
         raise InputError("--file says where --text goes; for edits that you have made, use --changed")
-    if request.text is not None and not request.text.strip():
+    if options.text is not None and not options.text.strip():
         raise InputError("--text is empty")
-    if any(not command.strip() or not command.replace("\t", " ").isprintable() for command in request.run):
+    if any(not command.strip() or not command.replace("\t", " ").isprintable() for command in options.run):
         raise InputError("each --run is one line of shell; put a longer check in a script")
-    if any(redact(command) != command for command in request.run):
+    if any(redact(command) != command for command in options.run):
         raise InputError("a --run command holds a secret, and would be committed; read it from a variable")
-    to = request.to and choice("destination", request.to.replace("artifact", "artefact"), DESTINATIONS)
-    if request.scopes and to not in (None, "lesson"):
+    to = options.to and choice("destination", options.to.replace("artifact", "artefact"), DESTINATIONS)
+    if options.scopes and to not in (None, "lesson"):
         raise InputError("--scope is for --to lesson")
-    if request.file and to in ("lesson", "issue"):
+    if options.file and to in ("lesson", "issue"):
         raise InputError(f"--to {to} takes no --file")
-    typed = request.text and files.plain(request.text.encode(errors="replace").decode())
-    if (text := typed and redact(typed)) != typed:
+    typed = options.text and files.plain(options.text.encode(errors="replace").decode())
+    text = typed and redact(typed)
+    if text != typed:
         warnings.append("part of --text looks like a secret, and is redacted; if it is none, use --changed")
-    return replace(request, to=to, text=text, expect=tuple(one_line(redact(it)) for it in request.expect))
+    return replace(options, to=to, text=text, expect=tuple(one_line(redact(it)) for it in options.expect))
 
 
-def _route(
-    workspace: Workspace,
-    request: Request,
-    entries: Sequence[Entry],
-    patch: str | None,
-    needs_check: bool,
-    warnings: list[str],
-) -> tuple[str, str | None]:
-    if request.to:
-        return request.to, None
-    if patch or request.file:
-        here = drafting.project(workspace)
-        return suggest.for_paths([here.name(request.file)] if request.file else patches.paths(patch or ""))
-    if request.scopes or request.skill:
-        return ("lesson", "you gave a scope") if request.scopes else ("skill-update", "you named a skill")
-    if request.text and destinations.RECIPE.match(request.text):
+def _given(workspace: Workspace, options: EncodeOptions, patch: str | None) -> tuple[str, str | None] | None:
+    """The destination that the options name or imply, and why."""
+    if options.to:
+        return options.to, None
+    if options.file:
+        return suggest.for_paths([drafting.project(workspace).name(options.file)])
+    if patch:
+        return suggest.for_paths(patches.paths(patch))
+    if options.scopes:
+        return "lesson", "you gave a scope"
+    if options.skill:
+        return "skill-update", "you named a skill"
+    if options.text and destinations.RECIPE.match(options.text):
         return "harness-artefact", "the text is a recipe"
-    ranked = suggest.for_entries(
-        entries, workspace.root, skills.discover(workspace.root), needs_check=needs_check
-    )
-    # Writing a rule again will not help where one has just failed.
-    if not request.text and (needs_check or not drafting.own_words(entries, "project-rule")):
-        return ranked[0]
-    chosen = next(pair for pair in ranked if pair[0] in destinations.PROSE)
+    return None
+
+
+def _suggested(
+    workspace: Workspace, entries: Sequence[Entry], warnings: list[str], *, prose: bool, needs_check: bool
+) -> tuple[str, str]:
+    """The best destination or, when there is `prose` to stage, the best that takes it."""
+    installed = skills.discover(workspace.root)
+    ranked = suggest.for_entries(entries, workspace.root, installed, needs_check=needs_check)
+    chosen = next(pair for pair in ranked if not prose or pair[0] in destinations.PROSE)
     if chosen != ranked[0]:
-        warnings.append(f"--to {ranked[0][0]} would hold better than prose: {ranked[0][1]}")
+        better, why = ranked[0]
+        warnings.append(
+            f"{suggest.IN_WORDS[better]} (--to {better}) would hold better than a rule, since {why}"
+        )
     return chosen
 
 
@@ -151,15 +185,15 @@ def _stage(
     entries: Sequence[Entry],
     title: str,
     destination: str,
-    request: Request,
+    options: EncodeOptions,
     place: Place,
     patch: str,
 ) -> Record:
     root, first = workspace.root, entries[0]
     inside = place.folder == drafting.project(workspace).folder
     targets = tuple(patches.paths(patch))
-    expect = request.expect or (
-        ("each command exits 0",) if request.run else (f"{one_line(targets[0])} holds the change",)
+    expect = options.expect or (
+        ("each command exits 0",) if options.run else (f"{one_line(targets[0])} holds the change",)
     )
     names = (first.ref[:8], slug(first.id, 24).upper(), slug(first.target or "", 24) or destination)
     workspace.require_enabled()
@@ -173,7 +207,7 @@ def _stage(
             targets=targets,
             base=git.head(root)[0] if inside else None,
             outside=None if inside else _outside(place),
-            run=request.run,
+            run=options.run,
             expect=expect,
             patch=patch if inside else None,
         )

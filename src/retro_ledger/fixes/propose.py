@@ -17,6 +17,9 @@ from retro_ledger.system import git, patches, process
 from retro_ledger.text import markdown, one_line, slug
 from retro_ledger.workspace import Workspace
 
+#: The user's hooks inherit our environment, and may select files by pattern.
+_FOR_HOOKS = {"GIT_LITERAL_PATHSPECS": "0"}
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Proposal:
@@ -30,6 +33,7 @@ class Proposal:
 
 
 def propose(workspace: Workspace, ref: str, *, dry_run: bool) -> Proposal:
+    git.require_usable(workspace.root)
     record, *others = records_for(Refs(workspace), [ref])
     if others:
         raise AmbiguousError(
@@ -37,7 +41,8 @@ def propose(workspace: Workspace, ref: str, *, dry_run: bool) -> Proposal:
         )
     patch = fixes.patch_of(workspace.root, record)
     checkout, remote, url = _source(workspace, record)
-    program = forges.program(url)
+    forge = git.without_login(forges.address(url, checkout or workspace.root))
+    program = forges.program(forge)
     kind = "docs" if all(name.lower().endswith(".md") for name in record.targets) else "fix"
     # Backticks keep a mention or an issue number in an entry's words from reaching anyone.
     subject = re.sub(r"(?<![\w`])[@#][\w/-]+", r"`\g<0>`", one_line(record.title, 56).rstrip("."))
@@ -63,7 +68,7 @@ def propose(workspace: Workspace, ref: str, *, dry_run: bool) -> Proposal:
             )
         command = forges.command(
             program,
-            proposal.remote,
+            forge,
             branch=proposal.branch,
             base=base,
             title=proposal.title,
@@ -83,13 +88,9 @@ def propose(workspace: Workspace, ref: str, *, dry_run: bool) -> Proposal:
 def _source(workspace: Workspace, record: Record) -> tuple[Path | None, str, str]:
     """The local repository that owns the fix, if any, and its remote's name and address."""
     outside = record.outside
-    folder = (
-        Path(outside.folder).expanduser()
-        if outside and outside.folder
-        else None
-        if outside
-        else workspace.top
-    )
+    folder = workspace.top
+    if outside:
+        folder = Path(outside.folder).expanduser() if outside.folder else None
     remotes = (git.ask(folder, "remote") or "").split() if folder and (folder / ".git").exists() else []
     if folder and remotes:
         name = "origin" if "origin" in remotes else remotes[0]
@@ -139,8 +140,10 @@ def _push(top: Path, remote: str, record: Record, patch: str, proposal: Proposal
                 raise RetroError(
                     f"the patch does not fit {proposal.remote}; update and stage it again\n{error}"
                 ) from None
-            git.run(folder, *hooks, "commit", "--quiet", "--file=-", stdin=message)
-            git.run(folder, *hooks, "push", "--quiet", remote, f"refs/heads/{proposal.branch}")
+            git.run(folder, *hooks, "commit", "--quiet", "--file=-", stdin=message, env=_FOR_HOOKS)
+            git.run(
+                folder, *hooks, "push", "--quiet", remote, f"refs/heads/{proposal.branch}", env=_FOR_HOOKS
+            )
     finally:
         git.ask(top, "branch", "-D", proposal.branch)
 

@@ -2,7 +2,7 @@
 
 import shutil
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -22,7 +22,7 @@ _WORST_FIRST = ("regressed", "reverted", "staged", "landed", "holding")
 #: Had a fix done nothing, no hit where three were expected would happen one time in twenty.
 _TELLING_HITS = 3
 #: A rate measured on a few retros is often 100%, which would make three retros enough.
-_TELLING_RETROS = 5
+_TELLING_CHANCES = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +31,17 @@ class Tally:
 
     hit: int
     retros: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SessionTally:
+    """Of the past sessions that ran one of `commands`, how many hit the failure, before a fix and after."""
+
+    commands: tuple[str, ...]
+    ran_before: int
+    hit_before: int
+    ran_after: int
+    hit_after: int
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,7 +54,8 @@ class Fix:
 
     `expected` is how many of the retros after would be hit at the rate before, and `too_early` says
     that so few hits could be missing by chance. `edited` says that its lines have changed since it
-    landed, so that only `verify` can tell whether it works; it is then never called holding.
+    landed, so that only `verify` can tell whether it works; it is then never called holding. `sessions`
+    is set when past sessions were read, and the fix is for a failure that they could show.
     """
 
     id: str | None
@@ -59,13 +71,17 @@ class Fix:
     expected: float = 0.0
     too_early: bool = False
     edited: bool = False
+    sessions: SessionTally | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Value:
+    """`fix_count` is the number of fixes in the whole ledger, before any filter."""
+
     harvest: Harvest
     fixes: tuple[Fix, ...]
     warnings: tuple[str, ...]
+    fix_count: int = 0
 
 
 def value(read: Reading, filters: Filters, top: int | None, progress: Progress | None) -> Value:
@@ -73,12 +89,18 @@ def value(read: Reading, filters: Filters, top: int | None, progress: Progress |
     view = summarise(read, problems, filters, top)
     shown = {id(entry) for retro in view.retros for entry in retro.entries}
     fixes = []
-    for entries, groups in _fixes(problems):
+    every_fix = _fixes(problems)
+    for entries, groups in every_fix:
         if any(id(entry) in shown for entry in entries):
             retros = [retro for retro in read.retros if retro.repo == entries[0].repo]
             fixes.append(_judge(problems, retros, entries, groups))
     fixes.sort(key=lambda fix: (_WORST_FIRST.index(fix.state), -fix.before.hit, fix.title))
-    return Value(view, tuple(fixes), tuple(_warnings(read, problems)) if fixes else ())
+    return Value(view, tuple(fixes), tuple(_warnings(read, problems)) if fixes else (), len(every_fix))
+
+
+def too_early(expected: float, chances: int) -> bool:
+    """Whether luck alone could explain that none of so many retros or sessions was hit."""
+    return expected < _TELLING_HITS or chances < _TELLING_CHANCES
 
 
 def _warnings(read: Reading, problems: Problems) -> Iterator[str]:
@@ -92,7 +114,7 @@ def _warnings(read: Reading, problems: Problems) -> Iterator[str]:
         yield from history.stuck()
 
 
-def _fixes(problems: Problems) -> Iterable[tuple[list[Entry], list[Group]]]:
+def _fixes(problems: Problems) -> list[tuple[list[Entry], list[Group]]]:
     """Each fix's entries, and the groups that it bears on. One commit may fix several."""
     friction = [group for group in problems.groups if not group.good_news]
     names: dict[Entry, object] = {}
@@ -153,7 +175,7 @@ def _judge(problems: Problems, retros: Sequence[Retro], entries: list[Entry], gr
         before=Tally(len(hit & before), len(before)),
         after=Tally(len(sure | by_time), len(after)),
         expected=round(expected, 1),
-        too_early=undecided and (expected < _TELLING_HITS or len(after) < _TELLING_RETROS),
+        too_early=undecided and too_early(expected, len(after)),
         edited=fix.presence == "changed",
     )
 

@@ -42,16 +42,22 @@ class Verification:
     after: tuple[Outcome, ...] = ()
 
 
+def fix_id_in(name: str) -> str:
+    """A fix's id, from the id itself or from the path of its record or diff."""
+    return Path(name).name.removeprefix("encode-").removesuffix(".diff").removesuffix(".yaml")
+
+
 def records_for(refs: Refs, names: Sequence[str]) -> list[Record]:
     """The fixes meant by their ids, their files, or refs of their entries."""
     records = refs.problems.history.records
     found: dict[str, Record] = {}
     for name in names:
-        own = Path(name).name.removeprefix("encode-").removesuffix(".diff").removesuffix(".yaml")
+        own = fix_id_in(name)
         ids = {own} if own in records else {entry.fix for entry in refs.entries([name]) if entry.fix}
         if not ids:
             raise InputError(f"{name} has no staged fix; stage one with `retro encode {name}`")
-        if missing := sorted(ids - records.keys()):
+        missing = sorted(ids - records.keys())
+        if missing:
             raise RetroError(f"{fixes.record_path(missing[0])} is missing or unreadable; see `retro check`")
         found |= {fix_id: records[fix_id] for fix_id in sorted(ids)}
     return list(found.values())

@@ -2,13 +2,9 @@
 
 import os
 import re
-import subprocess
-import weakref
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
 from pathlib import Path
 
 from retro_ledger.system import git
@@ -75,18 +71,13 @@ class Graph:
 
 
 class Files:
-    """The files of any commit. One git process serves every read, until this object is dropped."""
+    """The files of any commit."""
 
     def __init__(self, top: Path) -> None:
         self.top = top
+        self._objects = git.ObjectReader(top)
         self._trees: dict[str, tuple[str, bytes]] = {}
         self._rows: dict[tuple[str, str], Blob | None] = {}
-
-    @cached_property
-    def _git(self) -> subprocess.Popen[bytes]:
-        child = git.start(self.top, "cat-file", "--batch")
-        weakref.finalize(self, _stop, child)
-        return child
 
     def find(self, commit: str, path: str) -> Blob | None:
         """None if there is no such file, or no such commit."""
@@ -101,11 +92,12 @@ class Files:
             return ""
         if blob.mode == _SUBMODULE:
             return f"Subproject commit {blob.id}\n"
-        return self._read(blob.id)[1].decode("utf-8", "surrogateescape")
+        _, content = self._objects.read(blob.id) or ("", b"")
+        return content.decode("utf-8", "surrogateescape")
 
     def _row(self, tree: str, name: str) -> Blob | None:
         if tree not in self._trees:
-            self._trees[tree] = self._read(tree)
+            self._trees[tree] = self._objects.read(tree) or ("", b"")
         tree_id, rows = self._trees[tree]
         if (tree_id, name) not in self._rows:
             # A row is a mode, a space, a name, a NUL and the bytes of an id.
@@ -118,24 +110,3 @@ class Files:
             row = re.match(pattern, rows)
             self._rows[tree_id, name] = Blob(row[1].decode(), row[2].hex()) if row else None
         return self._rows[tree_id, name]
-
-    def _read(self, name: str) -> tuple[str, bytes]:
-        """An object's id and content, both empty if there is none."""
-        question, answer = self._git.stdin, self._git.stdout
-        assert question
-        assert answer
-        with suppress(BrokenPipeError):
-            question.write(f"{name}\n".encode())
-            question.flush()
-        header = answer.readline().split()
-        if not header:
-            git.require_usable(self.top)
-            raise git.GitError(f"git could not read {name}; `git fsck` may say why")
-        if not header[-1].isdigit():
-            return "", b""
-        return header[0].decode(), answer.read(int(header[-1]) + 1)[:-1]
-
-
-def _stop(child: subprocess.Popen[bytes]) -> None:
-    with suppress(BrokenPipeError), child:
-        child.kill()

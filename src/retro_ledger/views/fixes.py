@@ -53,6 +53,11 @@ def next_steps(encoded: Encoded, root: Path, here: Path, *, applied: bool, prova
     return "\n".join(lines)
 
 
+def discarded(encoded: Encoded) -> str:
+    reopened = counted(len(encoded.entries), "entry")
+    return f"Discarded {printable(', '.join(encoded.discarded))}, and reopened {reopened}."
+
+
 def commands(planned: Sequence[Verification], *, landed: bool) -> str:
     """What is about to run, in full, and so that nothing in it can pass for another line."""
     where = "on this checkout" if landed else "in throwaway worktrees, without the patch and with it"

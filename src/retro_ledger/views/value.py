@@ -1,19 +1,21 @@
 """One screen: how mature the harness is, what still hurts, and which fixes hold."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from retro_ledger.fixes.value import Fix, Value
 from retro_ledger.text import counted, one_line
-from retro_ledger.views import parts
+from retro_ledger.views import parts, verdicts
 from retro_ledger.views.parts import clipped, columns, heading
 
 _LISTED = 8
+_ALARMS = ("regressed", "reverted")
 
 
-def render(found: Value) -> RenderableType:
+def render(found: Value, *, everything: bool = False) -> RenderableType:
     harvest = found.harvest
     view: list[RenderableType] = [Text(parts.totals(harvest), style="bold"), Text(parts.maturity(harvest))]
     if harvest.problems:
@@ -24,18 +26,42 @@ def render(found: Value) -> RenderableType:
     states = ", ".join(
         f"{count} {state}" for state, count in Counter(fix.state for fix in found.fixes).items()
     )
-    view += [heading(f"Fixes: {states}"), columns([_fix(fix) for fix in found.fixes[:_LISTED]])]
-    if rest := found.fixes[_LISTED:]:
-        view.append(Text(f"  and {len(rest)} more, in `retro value --json`", style="dim"))
-    if any(fix.state == "reverted" for fix in found.fixes):
-        view.append(Text("\nThe entries of a reverted fix stay closed until `retro mark open REF`."))
-    if harvest.landed:
-        view.append(Text("\n" + parts.LANDED.format(counted(harvest.landed, "staged fix"))))
-    return Group(*view)
+    alarms = [fix for fix in found.fixes if fix.state in _ALARMS]
+    others = sorted((fix for fix in found.fixes if fix.state not in _ALARMS), key=_want_of_evidence)
+    listed = [*alarms, *others] if everything else [*alarms[:_LISTED], *others[:_LISTED]]
+    view += [heading(f"Fixes: {states}"), columns([_fix(fix) for fix in listed])]
+    if len(listed) < len(found.fixes):
+        view.append(Text(f"  and {len(found.fixes) - len(listed)} more: `retro value --all`", style="dim"))
+    return Group(*view, *(Text(f"\n{step}") for step in _next_steps(found)))
+
+
+def _want_of_evidence(fix: Fix) -> tuple[bool, ...]:
+    return not fix.proved, not fix.commit, not fix.id
 
 
 def _fix(fix: Fix) -> tuple[RenderableType, RenderableType]:
-    facts = [parts.evidence(fix), parts.proof(fix) if fix.id else None, fix.commit and fix.commit[:8]]
-    facts.append(one_line(fix.entries[0]) if fix.state not in ("holding", "landed") else None)
+    facts = [
+        verdicts.before(fix) + ("" if fix.state == "staged" else " before"),
+        parts.proof(fix) if fix.id else None,
+        fix.commit and fix.commit[:8],
+        None if fix.state in ("holding", "landed") else one_line(fix.entries[0]),
+    ]
+    lines = [
+        " · ".join(filter(None, facts)),
+        None if fix.state == "staged" else verdicts.since(fix),
+        fix.sessions and verdicts.sessions(fix.sessions),
+        verdicts.EDITED if fix.edited else None,
+    ]
     state = Text(f"  {fix.state}", style=parts.STATE_STYLES[fix.state])
-    return state, Group(clipped(fix.title), Text(" · ".join(filter(None, facts)), style="dim"))
+    return state, Group(clipped(fix.title), *(Text(line, style="dim") for line in lines if line))
+
+
+def _next_steps(found: Value) -> Iterator[str]:
+    if any(fix.state == "reverted" for fix in found.fixes):
+        yield "The entries of a reverted fix stay closed until `retro mark open REF`."
+    if any(fix.edited for fix in found.fixes):
+        yield "To learn whether an edited fix still works, run `retro verify --landed`."
+    if any(fix.sessions and fix.sessions.hit_after and fix.state not in _ALARMS for fix in found.fixes):
+        yield "A session hit a fixed failure again. `retro scan --history --keep` records it."
+    if found.harvest.landed:
+        yield parts.LANDED.format(counted(found.harvest.landed, "staged fix"))

@@ -1,8 +1,10 @@
 """What is printed when there is no patch to stage: a brief for an agent, or a draft of an issue."""
 
+import re
 from collections.abc import Sequence
 
 from retro_ledger.model import Entry
+from retro_ledger.problems import advice
 from retro_ledger.text import counted, markdown, one_line
 
 _ASKS = {
@@ -22,7 +24,8 @@ _CONTENT = {
 }
 
 
-def brief(ref: str, title: str, destination: str, entries: Sequence[Entry]) -> str:
+def brief(ref: str, title: str, destination: str, entries: Sequence[Entry], cure: str | None) -> str:
+    """`cure` is what is known to end such a problem."""
     lines = [
         f"Problem: {one_line(title)}",
         "",
@@ -31,19 +34,36 @@ def brief(ref: str, title: str, destination: str, entries: Sequence[Entry]) -> s
     for entry in entries[:5]:
         lines.append(f"  - {entry.ref} {one_line(entry.description, 400)}")
         extras = {"workaround": entry.workaround, "hint": entry.suggested_encoding}
-        lines += [f"    {label}: {one_line(text, 200)}" for label, text in extras.items() if text]
+        lines += [
+            f"    {label}: {one_line(text, 200)}"
+            for label, text in extras.items()
+            if text and advice.says_something(text)
+        ]
     content = _CONTENT.get(destination, "--text TEXT")
-    lines += ["", _ASKS[destination], "Then stage it, with a command that fails before it and passes after:"]
+    ask = (
+        f"{cure[0].upper()}{cure[1:]}." if cure and destination == "harness-artefact" else _ASKS[destination]
+    )
+    lines += ["", ask, "Then stage it, with a command that fails before it and passes after:"]
     return "\n".join([*lines, f"  retro encode {ref} --to {destination} {content} --run CMD"])
 
 
-def issue(title: str, entries: Sequence[Entry], proposal: str | None) -> str:
+def issue(
+    title: str, entries: Sequence[Entry], proposal: str | None, patch: str | None, run: Sequence[str]
+) -> str:
     days = sorted(entry.first_seen_at.date() for entry in entries)
     retros = counted(len({entry.retro_id for entry in entries}), "retro")
     lines = [f"# {markdown(title)}", "", "## Observed friction", ""]
     lines += [f"{counted(len(entries), 'entry')} in {retros}, from {days[0]} to {days[-1]}.", ""]
     lines += [f"- {markdown(it.description, 400)} ({markdown(it.ref)}, {it.agent})" for it in entries[:10]]
     lines += [f"- and {len(entries) - 10} more"] if entries[10:] else []
-    if workarounds := list(dict.fromkeys(entry.workaround for entry in entries if entry.workaround))[:3]:
-        lines += ["", "## Workarounds", "", *(f"- {markdown(text, 400)}" for text in workarounds)]
-    return "\n".join([*lines, *(["", "## Proposed change", "", markdown(proposal)] if proposal else [])])
+    workarounds = dict.fromkeys(it.workaround or "" for it in entries if advice.is_concrete(it.workaround))
+    if workarounds:
+        lines += ["", "## Workarounds", "", *(f"- {markdown(text, 400)}" for text in list(workarounds)[:3])]
+    if patch:
+        fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", patch))])
+        lines += ["", "## Proposed change", "", f"{fence}diff", patch.rstrip("\n"), fence]
+    elif proposal:
+        lines += ["", "## Proposed change", "", markdown(proposal)]
+    if run:
+        lines += ["", "## Validation", "", *(f"- Run {markdown(command)}" for command in run)]
+    return "\n".join(lines)

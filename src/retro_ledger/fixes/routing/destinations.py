@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+from retro_ledger.agents.catalog import CLAUDE_CODE
 from retro_ledger.errors import InputError
 from retro_ledger.fixes.routing import checkpoints, rules
 from retro_ledger.fixes.routing.places import Place
@@ -116,7 +117,7 @@ def _new_skill(draft: Draft) -> dict[str, str]:
             raise InputError(f"the skill {name} exists; use --to skill-update, or another name with --skill")
         return files.appended("", page)
 
-    return draft.edit(f".claude/skills/{name}/SKILL.md", create)
+    return draft.edit(f"{CLAUDE_CODE.skills}/{name}/SKILL.md", create)
 
 
 def _checkpoint(draft: Draft) -> dict[str, str]:
@@ -149,7 +150,7 @@ EDITS: dict[str, Callable[[Draft], dict[str, str]]] = {
     "skill-update": _skill_update,
     "new-skill": _new_skill,
     "project-rule": _rule("AGENTS.md"),
-    "personal-rule": _rule("CLAUDE.md"),
+    "personal-rule": _rule(CLAUDE_CODE.personal_rules),
     "lesson": _lesson,
 }
 #: These can be written from an entry's own hint or workaround.

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -43,14 +44,18 @@ def around(path: Path) -> Place:
     return Place(git.top_level(folder) or folder)
 
 
-def of_skill(skill: Skill, warnings: list[str]) -> tuple[Place, Path]:
-    """Where a skill's source is, and the skill's folder there."""
+def of_skill(skill: Skill, sources: Sequence[Path], warnings: list[str]) -> tuple[Place, Path]:
+    """Where a skill's source is, and the skill's folder there.
+
+    `sources` are the folders that may hold a checkout of it, with `{name}` for its name.
+    """
     if not skill.plugin or not skills.in_plugin_cache(skill.path):
         return around(skill.path / "SKILL.md"), skill.path
     url = skills.repository(skill)
     inner = skill.path.relative_to(skill.plugin).as_posix()
-    for folder in _local_sources(skill, url):
-        if (prefix := prefix_of(folder, f"{inner}/SKILL.md")) is not None:
+    for folder in _local_sources(skill, url, sources):
+        prefix = prefix_of(folder, f"{inner}/SKILL.md")
+        if prefix is not None:
             place = Place(folder, url, copy=_is_bare(folder))
             source = place.read(f"{prefix}{inner}/SKILL.md") or ""
             if files.plain(source) != files.read_text(skill.path / "SKILL.md"):
@@ -77,9 +82,10 @@ def prefix_of(repository: Path, name: str) -> str | None:
     )
 
 
-def _local_sources(skill: Skill, url: str | None) -> list[Path]:
+def _local_sources(skill: Skill, url: str | None, sources: Sequence[Path]) -> list[Path]:
     names = [skill.name, *([PurePosixPath(url).name.removesuffix(".git")] if url else [])]
-    folders = [Path.home() / "p" / name / "main" for name in names if re.fullmatch(r"\w[\w.-]*", name)]
+    names = [name for name in names if re.fullmatch(r"\w[\w.-]*", name)]
+    folders = [Path(str(source).replace("{name}", name)) for source in sources for name in names]
     folders += [Path(url.removeprefix("file://"))] if url else []
     return [it.resolve() for it in folders if it.is_absolute() and ((it / ".git").exists() or _is_bare(it))]
 

@@ -22,7 +22,8 @@ def with_rule(page: str, title: str, body: str) -> str:
 
     Were rules added at the end, any two branches that each add one would conflict.
     """
-    if own := re.match(r"#+ +(.+)\n+(?=\S)", body):
+    own = re.match(r"#+ +(.+)\n+(?=\S)", body)
+    if own:
         title, body = own[1], body[own.end() :]
     rule = f"### {title}\n\n{body.strip()}\n"
     lines = re.findall(r"[^\n]*\n|[^\n]+", page)
@@ -43,7 +44,8 @@ def _headings(lines: list[str]) -> list[tuple[int, str]]:
     found, fence = [], ""
     for at, line in enumerate(lines):
         text = files.plain(line).rstrip()
-        if marker := re.match(r" {0,3}(`{3,}|~{3,})", text):
+        marker = re.match(r" {0,3}(`{3,}|~{3,})", text)
+        if marker:
             fence = "" if fence and marker[1].startswith(fence) else fence or marker[1]
         elif not fence and re.match(r"#{1,6} ", text):
             found.append((at, text))

@@ -9,10 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from retro_ledger.agents.catalog import AGENTS, CLAUDE_CODE
 from retro_ledger.errors import FormatError
 from retro_ledger.system import files, git, yamlio
 
-_OWN_FOLDERS = (".claude/skills", ".agents/skills")
+#: Where the agents look for skills, below a project or a home folder.
+_FOLDERS = tuple(dict.fromkeys(agent.skills for agent in AGENTS.values()))
 _MANIFESTS = (".claude-plugin/plugin.json", "plugin.json", "composer.json")
 _URL_KEYS = (
     ("metadata", "repository"),
@@ -34,25 +36,22 @@ class Skill:
     plugin: Path | None = None
 
 
-def claude_home() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+def _plugin_home() -> Path:
+    return CLAUDE_CODE.home() / "plugins"
 
 
 def in_plugin_cache(path: Path) -> bool:
     real = Path(os.path.realpath(path))
     return (
-        real.is_relative_to((claude_home() / "plugins").resolve())
-        or "/.claude/plugins/cache/" in real.as_posix()
+        real.is_relative_to(_plugin_home().resolve())
+        or f"/{CLAUDE_CODE.home_folder}/plugins/cache/" in real.as_posix()
     )
 
 
 def discover(root: Path) -> list[Skill]:
     """The project's skills, then the user's, then those of plugins."""
-    homes = [
-        *(root / name for name in _OWN_FOLDERS),
-        claude_home() / "skills",
-        Path.home() / ".agents/skills",
-    ]
+    homes = [root / name for name in _FOLDERS]
+    homes += [CLAUDE_CODE.home() / "skills", *(Path.home() / name for name in _FOLDERS)]
     places = [(page, False) for home in homes for page in sorted(home.glob("*/SKILL.md"))]
     places += [(page, True) for plugin in _plugins() for page in sorted(plugin.glob("skills/*/SKILL.md"))]
     found: dict[Path, Skill] = {}
@@ -83,7 +82,7 @@ def _header(page: Path) -> dict[str, Any]:
 
 def _plugins() -> Iterator[Path]:
     """Cached plugins lie at `NAME`, `MARKET/NAME` or `MARKET/NAME/VERSION`; the newest version counts."""
-    cache = claude_home() / "plugins" / "cache"
+    cache = _plugin_home() / "cache"
     for depth in ("*", "*/*"):
         yield from (path.parent for path in sorted(cache.glob(f"{depth}/skills")))
     versions = sorted(
@@ -91,14 +90,15 @@ def _plugins() -> Iterator[Path]:
     )
     yield from sorted({path.parents[1]: path.parent for path in versions}.values())
     for listed in _installed():
-        if isinstance(place := listed.get("installPath"), str) and not in_plugin_cache(Path(place)):
+        place = listed.get("installPath")
+        if isinstance(place, str) and not in_plugin_cache(Path(place)):
             yield Path(place)
 
 
 def _installed() -> Iterator[dict[str, Any]]:
     """Each plugin in the host's own lists, with its name."""
     for name in ("installed_plugins.json", "installed.json"):
-        document = _json(claude_home() / "plugins" / name)
+        document = _json(_plugin_home() / name)
         plugins = document.get("plugins", document) if isinstance(document, dict) else document
         for key, value in plugins.items() if isinstance(plugins, dict) else [("", plugins)]:
             for item in value if isinstance(value, list) else [value]:
@@ -108,19 +108,21 @@ def _installed() -> Iterator[dict[str, Any]]:
 
 def repository(skill: Skill) -> str | None:
     """The address of a cached skill's source: from its manifests, its git remote, or the host's lists."""
+    return next(filter(None, _addresses(skill)), None)
+
+
+def _addresses(skill: Skill) -> Iterator[str | None]:
     folders = [folder for folder in (skill.plugin, skill.path) if folder]
     for folder in folders:
-        if url := next(filter(None, (_url(_json(folder / name)) for name in _MANIFESTS)), None):
-            return url
-        if (folder / ".git").exists() and (url := git.ask(folder, "remote", "get-url", "origin")):
-            return url
+        yield from (_url(_json(folder / name)) for name in _MANIFESTS)
+        yield _origin(folder)
     names = {part for folder in folders for part in folder.parts[-4:]}
-    if url := next(filter(None, (_url(item) for item in _installed() if str(item["name"]) in names)), None):
-        return url
-    markets = (claude_home() / "plugins" / "marketplaces" / name for name in sorted(names))
-    return next(
-        (git.ask(it, "remote", "get-url", "origin") for it in markets if (it / ".git").exists()), None
-    )
+    yield from (_url(item) for item in _installed() if str(item["name"]) in names)
+    yield from (_origin(_plugin_home() / "marketplaces" / name) for name in sorted(names))
+
+
+def _origin(folder: Path) -> str | None:
+    return git.ask(folder, "remote", "get-url", "origin") if (folder / ".git").exists() else None
 
 
 def _url(manifest: Any) -> str | None:

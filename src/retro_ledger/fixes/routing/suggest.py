@@ -4,22 +4,53 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from retro_ledger.agents.catalog import RULE_FILES
 from retro_ledger.fixes.routing.skills import Skill
+from retro_ledger.grouping.likeness import subjects
 from retro_ledger.model import DESTINATIONS, Entry
+from retro_ledger.problems.matching import cause
 
+_RULE_FILE_NAMES = "|".join(re.escape(name.rpartition("/")[2].lower()) for name in RULE_FILES)
 _BY_PATH = {
     r"\.agents/lessons/": "lesson",
     r"(^|/)checkpoints\.ya?ml$": "checkpoint",
     r"(^|/)skills/[^/]+/": "skill-update",
-    r"(^|/)(agents|claude|gemini|copilot-instructions)\.md$": "project-rule",
+    rf"(^|/)({_RULE_FILE_NAMES})$": "project-rule",
     r"(^|/)(\.?justfile|makefile|\.pre-commit-config\.yaml|\.gitlab-ci\.yml)$"
     r"|(^|/)(\.github|\.gitlab|\.husky|\.?(git)?hooks|\.devcontainer|scripts)/": "harness-artefact",
+}
+#: The destinations that take more than prose, as a person would say them.
+IN_WORDS = {
+    "canonical-source": "a correction at the source",
+    "checkpoint": "a check in the skill",
+    "harness-artefact": "a mechanical fix",
+    "new-skill": "a skill of its own",
 }
 _MECHANICAL = re.compile(
     r"(?i)\b(recipe|justfile|hook|pre-?commit|pre-?flight|ci|lint\w*|check|script|smoke|test)s?\b"
 )
 _PERSONAL = re.compile(
     r"(?i)\b(i prefer|user prefers|personal preference|my preference|(all|every|across) projects?)\b"
+)
+#: Problems that no written rule cures: the start of their cause's key, how people tell of them, and the cure.
+_NEED_A_MACHINE = (
+    (
+        "missing-command",
+        re.compile(
+            r"(?i)command not found|not installed|\b(?:on|in|from) (?:the )?\$?(?-i:PATH)\b"
+            r"|\b(?:command|executable|binary|tool|cli|alias)\b[^.;]{0,40}\b(?:unavailable|missing|absent)\b"
+            r"|\b(?:unavailable|missing|absent|no|lacks?)\b[^.;]{0,25}\b(?:command|executable|binary|alias)\b"
+            r"|\b(?:rg|ripgrep|jq|yq|fd|gh|python3?|node|docker|make)`? (?:is |was )?(?:missing|unavailable)"
+        ),
+        "a tool is missing: install it, or link its name, in the set-up script or the container image",
+    ),
+    (
+        "unformatted",
+        re.compile(
+            r"(?i)\b(?:formatter|unformatted|prettier|gofmt|rustfmt|(?:fmt|format(?:ting)?)[ -]check)\b"
+        ),
+        "code reaches the check unformatted: run the formatter from a pre-commit hook or after each edit",
+    ),
 )
 
 
@@ -48,14 +79,20 @@ def for_entries(
         ):
             found.append(("canonical-source", f"the entries name {name}, which owns the fact"))
             break
-    if needs_check:
+    cure = mechanical_cure(entries)
+    check = _MECHANICAL.search(hints)
+    if cure:
+        # An entry about a missing tool names a file only in passing.
+        found.insert(0, ("harness-artefact", cure))
+    elif needs_check:
         found.append(
             ("harness-artefact", "it came back after a written rule, so it needs a mechanical check")
         )
-    elif check := _MECHANICAL.search(hints):
+    elif check:
         found.append(("harness-artefact", f"the entries ask for something a machine enforces ({check[0]})"))
-    if (named := typical[0].suggested_encoding) in DESTINATIONS and named != "issue":
-        found.append((str(named), "the entries suggest it"))
+    named = typical[0].suggested_encoding
+    if named and named in DESTINATIONS and named != "issue":
+        found.append((named, "the entries suggest it"))
     about_skill = (
         any((entry.target or "").lower() == "skill" for entry in typical) or "skill" in words.lower()
     )
@@ -71,19 +108,28 @@ def for_entries(
     ]
 
 
+def mechanical_cure(entries: Sequence[Entry]) -> str | None:
+    """What to do when most of the typical entries are about a missing tool, or about formatting."""
+    typical = entries[:9]
+    for key, told, cure in _NEED_A_MACHINE:
+        causes = zip(typical, map(cause, typical), strict=True)
+        hits = sum(
+            bool(found.key.startswith(key) if found else told.search(it.description)) for it, found in causes
+        )
+        if 2 * hits > len(typical):
+            return cure
+    return None
+
+
 def matching(entries: Sequence[Entry], skills: Sequence[Skill]) -> list[Skill]:
     """Skills that the entries name or, failing that, whose description shares most words with them."""
     text = " ".join(
         f"{it.description} {it.suggested_encoding or ''} {it.target or ''}" for it in entries[:5]
     ).lower()
     skills = [skill for skill in skills if skill.name != "retro"]
-    if named := [it for it in skills if re.search(rf"(?<![\w-]){re.escape(it.name.lower())}(?![\w-])", text)]:
+    named = [it for it in skills if re.search(rf"(?<![\w-]){re.escape(it.name.lower())}(?![\w-])", text)]
+    if named:
         return named
-    words = _words(text)
-    shared = [len(words & _words(f"{skill.name} {skill.description}")) for skill in skills]
+    about = subjects(text) - subjects("skill")
+    shared = [len(about & subjects(f"{skill.name} {skill.description}")) for skill in skills]
     return [skill for skill, count in zip(skills, shared, strict=True) if count >= max(2, max(shared) - 1)]
-
-
-def _words(text: str) -> set[str]:
-    common = {"skill", "when", "with", "that", "this", "from", "have", "should", "into", "their", "about"}
-    return {word[:6] for word in re.findall(r"\w{4,}", text.lower()) if word.removesuffix("s") not in common}
