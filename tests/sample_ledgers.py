@@ -95,7 +95,12 @@ def saying(found, text):
         return replace(it, **dict.fromkeys(names, text))
 
     def problem(it):
-        texts = {"title": text, "suggested_encoding": f"Mount cache {text}", "agents": (text,), "repos": (text,)}
+        texts = {
+            "title": text,
+            "suggested_encoding": f"Mount cache {text}",
+            "agents": (text,),
+            "repos": (text,),
+        }
         texts |= {"remedy": text, "reason": text, "key": text}
         texts["failed_fix"] = it.failed_fix and replace(it.failed_fix, id=text, title=text, entries=(text,))
         return replace(it, **texts, entries=tuple(map(entry, it.entries)))

@@ -2,8 +2,8 @@ import time
 from datetime import UTC, datetime
 
 import pytest
-
 from retro_ledger.agents.latest import dashed
+
 from retro_ledger.errors import InputError
 from retro_ledger.scan.scanning import keep_session
 from retro_ledger.workspace import Workspace

@@ -40,4 +40,5 @@ def sessions(tally: "SessionTally") -> str:
     names = ", ".join(f"`{one_line(name, 30)}`" for name in tally.commands[:_COMMANDS_NAMED])
     more = " and others" if tally.commands[_COMMANDS_NAMED:] else ""
     later = f"{tally.hit_after:,} of {tally.ran_after:,} since" if tally.ran_after else "none ran it since"
-    return f"{names}{more} failed so in {tally.hit_before:,} of {counted(tally.ran_before, 'session')} before; {later}"
+    earlier = f"{tally.hit_before:,} of {counted(tally.ran_before, 'session')}"
+    return f"running {names}{more}: hit {earlier} before; {later}"

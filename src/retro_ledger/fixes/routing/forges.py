@@ -68,6 +68,6 @@ def command(program: str, url: str, *, branch: str, base: str, title: str, body:
     owner_and_name = re.split(r"[/:]", url.rstrip("/").removesuffix(".git"))[-2:]
     name = host(url)
     repository = url if program == "glab" else "/".join([name or "", *owner_and_name])
-    # A name with no domain may be an alias that SSH did not explain. The program then reads the remotes itself.
+    # A name with no domain may be an alias that SSH did not explain. The program then reads the remotes.
     place = ["--repo", repository] if name and re.search(r"\.\w+$", name) else []
     return [shutil.which(program) or program, *arguments, "--title", title, *place]
