@@ -53,6 +53,7 @@ SIGNALS = (
     Signal(
         "work-on-main",
         delivery.work_on_main,
+        needs_results=True,
         independent=True,
         enabled=lambda settings: settings.flag_work_on_main,
     ),
@@ -64,7 +65,7 @@ SIGNALS = (
     ),
     Signal("verbose-output", waste.verbose_output, needs_results=True),
     Signal("wrong-tool", waste.wrong_tools, independent=True),
-    Signal("re-read", waste.re_reads),
+    Signal("re-read", waste.re_reads, needs_results=True),
     Signal("tool-sequence", waste.tool_sequences),
     Signal("serial-calls", waste.serial_calls),
     Signal("call-count", waste.call_counts, needs_person=True, independent=True),

@@ -57,6 +57,9 @@ def _finding(
         weak=weak,
         remedy=cause.remedy,
     )
+    # Nothing will ever be recalled for a red test or a slip, and most failures are those.
+    if weak and cause.nature != "unknown":
+        return finding
     return replace(finding, failure=kept(command_of(acts[0].call), acts[0].call.output))
 
 

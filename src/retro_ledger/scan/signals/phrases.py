@@ -5,6 +5,7 @@ words in a task ("make the job fail", "next time it runs") describe the product 
 """
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 #: `overrules` is a correction wherever it stands. `declines` opens with a no, which may only answer a
@@ -144,11 +145,13 @@ def typed(prompt: str) -> str:
     return untagged.replace("’", "'").strip()
 
 
+@lru_cache(maxsize=256)
 def _own_words(prompt: str) -> str:
     """The first paragraph. Quoted and pasted text is not the person's voice."""
     return re.sub(_QUOTED, "…", typed(prompt)[:600]).strip().partition("\n\n")[0][:300]
 
 
+@lru_cache(maxsize=256)
 def _stated(own_words: str) -> str:
     return re.sub(_SUPPOSED, "…", own_words.lower())
 

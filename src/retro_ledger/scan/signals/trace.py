@@ -104,7 +104,7 @@ class Trace:
             cost=cost,
             weak=weak,
             evidence=tuple(evidence(self.run, step) for step in steps[:MOST_EVIDENCE]),
-            remedy=quote(remedy, 320) or None,
+            remedy=quote(remedy, 320) if remedy else None,
             anchor=anchor and f"{self.run.id} {anchor}",
         )
 
@@ -131,7 +131,9 @@ class Trace:
 
 
 def _act(call: Call, number: int, turn: int) -> Act | None:
-    act = Act(call, number, turn, call.tool, changes=call.kind in ("edit", "agent") and call.outcome == "ok")
+    # In a transcript that records no results, every call stays pending.
+    changes = call.kind in ("edit", "agent") and call.outcome in ("ok", "pending")
+    act = Act(call, number, turn, call.tool, changes=changes)
     commands = shell.commands(call.text) if call.kind == "shell" else ()
     main = main_command(commands)
     if main:
@@ -148,12 +150,10 @@ def _act(call: Call, number: int, turn: int) -> Act | None:
 def _redacted_causes(call: Call) -> tuple[Cause, ...]:
     """A cause's key has lost the punctuation by which a secret is known, so redaction comes first."""
     found = causes_of(call)
-    if not found:
+    said = "\n".join(cause.line for cause in found)
+    if not said or redact(said) == said:
         return found
-    text, output = redact(call.text), redact(call.output)
-    if (text, output) == (call.text, call.output):
-        return found
-    return causes_of(replace(call, text=text, output=output))
+    return causes_of(replace(call, text=redact(call.text), output=redact(call.output)))
 
 
 def times(count: int) -> str:

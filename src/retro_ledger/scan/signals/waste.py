@@ -32,11 +32,12 @@ def verbose_output(trace: Trace) -> Iterator[Finding]:
         size = sum(act.call.size for act in acts)
         filled = any(act.number in squeezed for act in acts)
         acts.sort(key=lambda act: (act.number not in squeezed, -act.call.size))
-        largest = quote(acts[0].call.text.rpartition("/")[2] if name == "read" else acts[0].call.text, 60)
+        weak = not (filled or _floods(acts))
+        largest = acts[0].call.text.rpartition("/")[2] if name == "read" else acts[0].call.text
         description = "Reading large files" if name == "read" else f"`{name}`"
         description += f" gave {size // 1000:,} kB of output"
-        if largest not in (name, ""):
-            description += f", as in `{largest}`"
+        if largest not in (name, "") and not weak:
+            description += f", as in `{quote(largest, 60)}`"
         if filled:
             description += ", and the context had to be compacted"
         yield trace.finding(
@@ -45,7 +46,7 @@ def verbose_output(trace: Trace) -> Iterator[Finding]:
             steps=calls(acts),
             cost=size // _CHARACTERS_A_CALL + 5 * filled,
             destination="skill-update",
-            weak=not (filled or _floods(acts)),
+            weak=weak,
         )
 
 
