@@ -7,7 +7,7 @@ from retro_ledger.failures.causes import Cause, causes
 from retro_ledger.failures.excerpts import telling_lines
 from retro_ledger.failures.hidden import hidden_causes
 from retro_ledger.recall.table import Signature, Table
-from retro_ledger.recall.wording import split
+from retro_ledger.recall.wording import split, verdict
 
 #: Kinds of cause whose subject is a program or a library.
 _INSTALLABLE = ("missing-command", "missing-binary", "missing-module", "missing-package")
@@ -26,11 +26,11 @@ def by_failure(table: Table, command: str, output: str, *, failed: bool | None =
     commands = shell.commands(command)
     # What a viewer or a search printed is the content of a file, unless it is a cause.
     only_looked = commands and all(each.only_looks for each in commands)
-    texts = [cause.line for cause in found] if only_looked else map(lines.bare, error.split("\n"))
+    texts = [cause.line for cause in found] if only_looked else list(map(lines.bare, error.split("\n")))
     said = [split(line).words for line in texts if not lines.is_quoted(line)]
     matches = [*_by_cause(table, found), *_by_line(table, said, {each.program for each in commands})]
     if not matches:
-        return _by_description(table, found)
+        return _by_description(table, found[0]) if found else _by_verdict(table, verdict(texts))
     seen = split(command).words.union(*said)
 
     def merit(match: tuple[int, Signature]) -> tuple[int, float, int]:
@@ -69,14 +69,19 @@ def _by_line(table: Table, said: list[frozenset[str]], programs: set[str]) -> It
                 yield _SAME_LINE, signature
 
 
-def _by_description(table: Table, found: Sequence[Cause]) -> list[int]:
+def _by_description(table: Table, cause: Cause) -> list[int]:
     """Prose alone cannot tell one red test, or one missing thing, from another."""
-    if not found or found[0].nature == "work" or found[0].key.startswith("missing-"):
+    if cause.nature == "work" or cause.key.startswith("missing-"):
         return []
     # Imported late: the commonest failures end above, and the failure hook has no time to spare.
     from retro_ledger.recall import prose
 
-    return prose.describing(table, found[0].line)
+    return prose.describing(table, cause.line)
+
+
+def _by_verdict(table: Table, names: frozenset[str]) -> list[int]:
+    """Where the reason was cut out of a long output, all there is to go by is which part failed."""
+    return [it.problem for it in table.candidates(names, "verdict") if it.terms.keys() == names]
 
 
 def by_command(table: Table, command: str) -> list[int]:

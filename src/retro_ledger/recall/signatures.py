@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from retro_ledger.failures import lines
 from retro_ledger.failures.causes import Cause, causes
@@ -13,6 +13,7 @@ from retro_ledger.iterables import grouped
 from retro_ledger.model import Entry, Failure
 from retro_ledger.recall.absence import missing_names
 from retro_ledger.recall.matching import family
+from retro_ledger.recall.reasons import Prose, Reason, reasons
 from retro_ledger.recall.table import Signature
 from retro_ledger.recall.wording import Line, split
 
@@ -20,41 +21,25 @@ T = TypeVar("T")
 
 _MOST_FAILURES = 40
 _MOST_DESCRIPTIONS = 8
-_MOST_CONTEXT = 80
+#: This many missing things under one key stand for any other.
 _SEVERAL = 3
 #: A line needs this many words to be recognised, and this many to be so whichever program printed it.
 _SHORTEST = 3
 _SELF_EVIDENT = 6
-#: How many words a line must share with a problem's prose to be the line that it describes.
-_DESCRIBED = 2
-#: A test's complaint has the same words whichever test makes it.
-_ASSERTION = re.compile(r"(?i)assert|\bexpect|\breceived\b|\bwant\b")
 #: Where a line says that something is missing or has exited, which thing is the whole point.
 _ABOUT_A_THING = re.compile(
     r"(?i)no such|not found|(?:not|n't|unable to) (?:find|exist|resolve|locate|load)|missing|\bexited\b"
 )
 
 
-class _Reason(NamedTuple):
-    """What one failure shows of its problem: causes, and lines that are no well-known message."""
-
-    causes: list[Cause]
-    lines: list[str]
-    program: str
-    context: list[str]
-
-
 def signatures(rank: int, entries: Sequence[Entry], title: str, remedy: str) -> list[Signature]:
     """Give the most typical entries first."""
     descriptions = _first(_MOST_DESCRIPTIONS, (title, *(entry.description for entry in entries)))
     failures = _first(_MOST_FAILURES, (entry.failure for entry in entries if entry.failure))
-    prose = " ".join([remedy, *descriptions])
-    reasons = [_reason(failure, prose) for failure in failures]
-    found = [Signature(rank, "cause", {cause.key: 1}, it.context) for it in reasons for cause in it.causes]
-    found += _line_signatures(rank, reasons, prose)
-    if all(entry.problem for entry in entries if entry.failure):
-        found += _of_any_subject(rank, reasons)
-    found += [Signature(rank, "command", {" ".join(it.command.split()): 1}) for it in failures if it.command]
+    found = []
+    if failures:
+        has_key = all(entry.problem for entry in entries if entry.failure)
+        found += _of_failures(rank, failures, Prose(" ".join([remedy, *descriptions])), has_key=has_key)
     context = sorted(plain_terms(" ".join([remedy, *(it.command for it in failures[:3])])))
     for text in descriptions:
         found.append(Signature(rank, "prose", plain_terms(text), context))
@@ -76,51 +61,31 @@ def _quoted_causes(description: str) -> list[Cause]:
     return [cause for cause in causes("", parts) if cause.nature == "standing"]
 
 
-def _reason(failure: Failure, prose: str) -> _Reason:
-    """An error often complains of several things, and only some are the problem. Its prose tells which."""
-    found = causes(failure.command, failure.error)
-    described = subjects(prose) - plain_terms(failure.command).keys()
-    written = _words(prose)
-
-    def support(line: str) -> int:
-        return len(described & subjects(line)) + bool(written & split(line).details)
-
-    said = [line for line in map(lines.bare, failure.error.split("\n")) if _may_say_why(line)]
-    best_line = max(said, key=support, default="")
-    usable = [
-        it for it in found if it.title or support(it.line) >= _DESCRIBED or not _ASSERTION.search(it.line)
-    ]
-    standing = [cause for cause in usable if cause.nature == "standing"]
-    best = max((support(cause.line) for cause in standing or usable), default=0)
-    chosen = [cause for cause in standing or usable if support(cause.line) == best][: None if best else 1]
-    unknown = [cause.line for cause in chosen if not cause.title]
-    if support(best_line) >= max(_DESCRIBED, best + 1) and all(best_line != it.line for it in standing):
-        chosen, unknown = chosen if standing else [], [best_line]
-    program = found[0].command.program if found and found[0].command else ""
-    context = sorted(split(failure.command).words.union(*(split(line).words for line in said)))
-    return _Reason(chosen, unknown, program, context[:_MOST_CONTEXT])
+def _of_failures(rank: int, failures: list[Failure], prose: Prose, *, has_key: bool) -> Iterator[Signature]:
+    shown = reasons(failures, prose)
+    for reason in shown:
+        yield from (Signature(rank, "cause", {cause.key: 1}, reason.context) for cause in reason.causes)
+        if reason.verdict:
+            yield Signature(rank, "verdict", dict.fromkeys(sorted(reason.verdict), 1), reason.context)
+    yield from _line_signatures(rank, shown, prose)
+    if has_key:
+        yield from _of_any_subject(rank, shown)
+    for failure in failures:
+        if failure.command:
+            yield Signature(rank, "command", {" ".join(failure.command.split()): 1})
 
 
-def _may_say_why(line: str) -> bool:
-    return lines.tells_of_trouble(line) and not lines.is_boilerplate(line) and not lines.is_quoted(line)
-
-
-def _words(prose: str) -> frozenset[str]:
-    return split(prose).words | split(prose.replace("/", " ")).words
-
-
-def _of_any_subject(rank: int, reasons: list[_Reason]) -> Iterator[Signature]:
+def _of_any_subject(rank: int, shown: list[Reason]) -> Iterator[Signature]:
     """Several missing things that were put under one key are one wrong PATH or environment."""
-    missing = [cause for reason in reasons for cause in reason.causes if family(cause)]
+    missing = [cause for reason in shown for cause in reason.causes if family(cause)]
     for name, alike in grouped(missing, family).items():
         if len({cause.key for cause in alike}) >= _SEVERAL:
             yield Signature(rank, "family", {name: 1})
 
 
-def _line_signatures(rank: int, reasons: list[_Reason], prose: str) -> Iterator[Signature]:
+def _line_signatures(rank: int, shown: list[Reason], prose: Prose) -> Iterator[Signature]:
     """Each line with the details that matter, and what the lines of one wording have in common."""
-    written = _words(prose)
-    seen = [(line, split(line), reason) for reason in reasons for line in reason.lines]
+    seen = [(line, split(line), reason) for reason in shown for line in reason.lines]
     for forms in grouped(seen, lambda it: it[1].wording).values():
         common = frozenset.intersection(*(parts.details for _, parts, _ in forms))
         varies = len({parts.details for _, parts, _ in forms}) > 1
@@ -130,12 +95,12 @@ def _line_signatures(rank: int, reasons: list[_Reason], prose: str) -> Iterator[
             if varies and (common or not is_subject):
                 needed.append(common)
             elif len(parts.wording) >= _SELF_EVIDENT and not is_subject:
-                needed.append(parts.details & written)
+                needed.append(parts.details & prose.words)
             for details in needed:
                 yield from _line_signature(rank, Line(parts.wording, details), reason)
 
 
-def _line_signature(rank: int, line: Line, reason: _Reason) -> Iterator[Signature]:
+def _line_signature(rank: int, line: Line, reason: Reason) -> Iterator[Signature]:
     if len(line.words) >= _SHORTEST and subjects(" ".join(line.words)):
         program = reason.program if len(line.words) < _SELF_EVIDENT else ""
         yield Signature(rank, "line", dict.fromkeys(sorted(line.words), 1), reason.context, program)

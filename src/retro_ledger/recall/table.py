@@ -44,9 +44,10 @@ class Signature(NamedTuple):
     """One way to recognise a problem, which is given by its rank.
 
     Its `kind` is "cause" for a failure's key, "family" for a kind of key, "line" for the words of a line
-    of an error, and "command" for a command. From a description come "prose" for its terms, "quoted" for
-    the key of an error in it, and "absent" for a name that it calls missing. `context` holds the other
-    terms of the failure or the problem. A signature that names a `program` holds only where that was run.
+    of an error, "verdict" for the names in a task runner's last lines, and "command" for a command. From a
+    description come "prose" for its terms, "quoted" for the key of an error in it, and "absent" for a name
+    that it calls missing. `context` holds the other terms of the failure or the problem. A signature that
+    names a `program` holds only where that was run.
     """
 
     problem: int

@@ -1,7 +1,10 @@
 """A line of an error, split into the wording that its program always prints and the details filled in."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
+
+from retro_ledger.failures import lines
 
 #: Which shell speaks, and from which line.
 _SHELL = r"^\S{0,40}(?:sh|\(eval\))(?::\d+|: \d+|: line \d+)?: "
@@ -33,6 +36,12 @@ def split(line: str) -> Line:
             elif not re.search(r"\.\w+[:(]\d", word):
                 details.update(_path_end(word))
     return Line(frozenset(wording), frozenset(details))
+
+
+def verdict(said: Iterable[str]) -> frozenset[str]:
+    """The names of what failed, such as a package's test task, from a task runner's last lines."""
+    last_words = [line for line in said if lines.is_boilerplate(line) and lines.tells_of_trouble(line)]
+    return frozenset(name for line in last_words for name in split(line).details)
 
 
 def _is_plain(word: str) -> bool:
