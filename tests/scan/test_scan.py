@@ -2,10 +2,10 @@ import time
 from datetime import UTC, datetime
 
 import pytest
-from retro_ledger.agents.latest import dashed
 
+from retro_ledger.agents.history.folders import dashed
 from retro_ledger.errors import InputError
-from retro_ledger.scan.scanning import keep_session
+from retro_ledger.scan.scanning import read_session
 from retro_ledger.workspace import Workspace
 
 from transcripts import session, sub_agent
@@ -58,8 +58,9 @@ def test_keeping_three_times_and_again_after_growth_adds_only_what_is_new(projec
 
 
 def test_harvest_joins_a_cause_that_two_sessions_kept(project, tmp_path):
-    for name in "ab":
-        project.run("scan", session(name).missing().write(tmp_path / f"{name}.jsonl"), "--keep")
+    for day, name in enumerate("ab", 1):
+        transcript = session(name, start=datetime(2026, 8, day, tzinfo=UTC)).missing()
+        project.run("scan", transcript.write(tmp_path / f"{name}.jsonl"), "--keep")
         project.run("drain", "--action", "all")
     assert [problem["count"] for problem in project.json("harvest")["problems"]] == [2]
 
@@ -105,7 +106,7 @@ def test_a_focus_needs_no_transcript(project):
 def test_a_scan_needs_something_to_read(project):
     assert "--last" in project.run("scan", status=2).stderr
     assert "no such file" in project.run("scan", "absent.jsonl", status=1).stderr
-    with pytest.raises(InputError, match="not both"):
+    with pytest.raises(InputError, match="not several"):
         project.ledger.scan(["README.md"], last=True)
 
 
@@ -115,22 +116,17 @@ def test_a_disabled_ledger_is_not_scanned(project, tmp_path):
         project.run(command, session().write(tmp_path / "s1.jsonl"), "--json", status=3)
 
 
-def test_a_hook_keeps_a_few_findings_and_stops_reading_at_its_deadline(project, tmp_path):
-    path = session().missing().missing("rg").missing("jq").write(tmp_path / "s1.jsonl")
-    workspace, options = Workspace(project.root, project.clock), {"limit": 2, "lock_timeout": 1}
-    assert keep_session(workspace, path, "claude-code", deadline=time.monotonic(), **options) == (0, False)
-    assert keep_session(workspace, path, "claude-code", deadline=None, **options) == (2, True)
+def test_a_hook_stops_reading_at_its_deadline(project, tmp_path):
+    path = session().missing().missing("rg").write(tmp_path / "s1.jsonl")
+    workspace = Workspace(project.root, project.clock)
+    for deadline, expected in ((time.monotonic(), (0, False)), (None, (2, True))):
+        found, complete = read_session(workspace, path, deadline=deadline)
+        assert (len(found.strong), complete) == expected
 
 
 def across(project, tmp_path, *transcripts):
     paths = [each.write(tmp_path / f"{number}.jsonl") for number, each in enumerate(transcripts)]
     return [(finding.signal, finding.count) for finding in project.ledger.scan(paths).cross_session]
-
-
-def test_the_same_correction_in_other_words_is_the_same_friction(project, tmp_path):
-    said = ("no, use pnpm for installs", "No! Install with pnpm", "no, keep the old header")
-    sessions = [session(words).says("Done.").user(words) for words in said]
-    assert across(project, tmp_path, *sessions) == [("same-friction", 2)]
 
 
 def test_a_cause_in_two_projects_is_told_apart_from_one_in_two_worktrees(project, tmp_path):
@@ -144,7 +140,9 @@ def test_a_cause_in_two_projects_is_told_apart_from_one_in_two_worktrees(project
 @pytest.mark.parametrize(
     ("rule", "transcript", "broken"),
     [
-        ("Always use pnpm for installs.", session().says("Done.").user("no, use pnpm"), True),
+        ("Use `pnpm`, not `npm`.", session().bash("npm test"), True),
+        ("Never run `pytest` directly.", session().bash("uv run pytest"), False),
+        ("In CI, never run `npm install`.", session().bash("npm install"), False),
         ("Never run `npm install`.", session().bash("cd web && npm install left-pad"), True),
         ("Never run `npm install`.", session().bash("echo 'npm install'; npm test"), False),
         ("Never run `git push` without asking.", session().bash("git push"), False),
@@ -157,7 +155,7 @@ def test_a_written_rule_that_was_broken_anyway_is_found(project, tmp_path, rule,
 
 
 def test_one_call_breaks_a_rule_once_and_only_a_focus_on_it_shows_it(project, tmp_path):
-    project.write("AGENTS.md", "- Never use `python`; use `python3`.\n")
+    project.write("AGENTS.md", "- Never use `python`. Use `python3`.\n")
     assert across(project, tmp_path, session().missing()) == [("rule-broken", 1)]
     assert project.ledger.scan([tmp_path / "0.jsonl"], focus="slow deploys").cross_session == ()
 
@@ -172,12 +170,9 @@ def test_friction_after_a_fix_shows_that_it_did_not_help_and_friction_before_doe
     assert across(project, tmp_path, after) == [("fix-ineffective", 1)]
 
 
-def test_the_text_fits_80_columns(project):
-    session().missing().read("a").read("a").write(project.root / "s1.jsonl")
-    assert project.run("scan", "s1.jsonl").stdout.splitlines() == [
-        "s1.jsonl",
-        "claude-code: 1 finding",
-        " 1. `python` is not installed, or not on the agent's PATH",
-        "    tool-error → harness-artefact · line 3",
-        "    1 more with --all. Not measurable: permission-reapproval.",
-    ]
+def test_one_sessions_text_gives_the_remedy_and_the_line_within_80_columns(project):
+    session().missing().write(project.root / "s1.jsonl")
+    text = project.run("scan", "s1.jsonl").stdout
+    assert "→ Use `python3` instead of `python`" in text
+    assert "line 3" in text
+    assert max(map(len, text.splitlines())) <= 80

@@ -47,7 +47,7 @@ def scan(
     ledger = options.ledger(context)
     named = [options.path(context, path).absolute() for path in paths or ()]
     if packet:
-        document = ledger.packet(named, last=last, focus=focus)
+        document = ledger.packet(named, last=last, history=history, since=options.day(since), focus=focus)
         if json:
             console.out_json({"sessions": [], "cross_session": [], "problems": [], "packet": document})
         else:

@@ -51,7 +51,6 @@ UNMATCHED_GLOB = Message(
 )
 
 MESSAGES = (
-    MISSING_COMMAND,
     UNMATCHED_GLOB,
     Message(
         "zsh-read-only {subject}",
@@ -120,6 +119,7 @@ MESSAGES = (
         r"|findstr): command not found",
         "The shell is bash: use POSIX commands, or wrap the line in `powershell -Command '…'`",
     ),
+    MISSING_COMMAND,
     Message(
         "powershell-and",
         "Windows PowerShell has no `&&`",

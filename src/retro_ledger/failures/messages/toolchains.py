@@ -249,7 +249,7 @@ def _unformatted(cues: tuple[str, ...], pattern: str, formatter: str) -> Message
 
 _FORMATTERS = (
     _unformatted(("diff in ",), r"^Diff in \S+\.rs(?::\d+| at line \d+):", "cargo fmt --all"),
-    _unformatted(("prettier",), r"Code style issues found|  prettier/prettier$", "prettier --write"),
+    _unformatted(("prettier", "code style"), r"Code style issues found|  prettier/prettier$", "prettier --write"),
     _unformatted(("formatter would",), r"Formatter would have printed", "biome format --write"),
     _unformatted(("would reformat: ",), r"^Would reformat: ", "ruff format"),
     _unformatted(("would reformat ",), r"^would reformat ", "black ."),

@@ -1,0 +1,177 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from retro_ledger.agents.history.folders import dashed
+
+from transcripts import session
+
+SCHEMA = "error: the schema cache is out of date for this checkout"
+
+
+@pytest.fixture
+def history(project, tmp_path):
+    """Write a session for each function given, a day apart, and return their folder."""
+
+    def write(*sessions):
+        for day, steps in enumerate(sessions, 1):
+            transcript = session(f"s{day}", start=datetime(2026, 3, day, 9, tzinfo=UTC))
+            steps(transcript).write(tmp_path / "history" / f"{day:02}.jsonl")
+        return tmp_path / "history"
+
+    return write
+
+
+@pytest.fixture
+def problems(project, history):
+    return lambda *sessions: project.ledger.scan([history(*sessions)]).problems
+
+
+def cured(command, error, *then):
+    def steps(transcript):
+        transcript.bash(command, error, exit=1)
+        for each in then:
+            transcript.bash(each, "done")
+        return transcript
+
+    return steps
+
+
+def test_a_problem_has_its_sessions_measured_cost_and_every_occurrence(project, history):
+    def steps(transcript):
+        return transcript.missing().bash("which python3", "/usr/bin/python3").bash("python3 seed.py")
+
+    folder = history(steps, steps)
+    (problem,) = project.json("scan", folder)["problems"]
+    assert problem["remedy"] == "Use `python3` instead of `python`"
+    assert (problem["sessions"], problem["cost"]) == (2, {"calls": 4, "tokens": 4 * 1110, "seconds": 80})
+    assert [(place["path"], place["line"]) for place in problem["evidence"]] == [
+        (str(folder / "01.jsonl"), 3),
+        (str(folder / "02.jsonl"), 3),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("then", "remedy"),
+    [
+        (["make generate", "shop check"], "Run `make generate` first"),
+        (["uv run shop check"], "Run it through `uv run`"),
+        (["CACHE=/tmp/c shop check"], "Set `CACHE=/tmp/c` for it"),
+        ([".venv/bin/shop check"], "Use `.venv/bin/shop` instead of `shop`"),
+        (["shop check --refresh"], "Add `--refresh`"),
+        (["git status"], None),
+        (["sudo shop check"], None),
+        (["shop check --force"], None),
+        (["shop check --no-verify"], None),
+        (["SKIP=schema shop check"], None),
+        (["rm -rf .cache", "shop check"], None),
+    ],
+)
+def test_the_remedy_is_what_changed_unless_that_is_unsafe(problems, then, remedy):
+    (problem,) = problems(*[cured("shop check", SCHEMA, *then)] * 3)
+    assert problem.remedy == remedy
+
+
+def test_a_change_that_one_session_in_many_made_is_chance(problems):
+    (problem,) = problems(cured("shop check", SCHEMA, "shop check --all"), *[cured("shop check", SCHEMA)] * 4)
+    assert (problem.title, problem.remedy) == (f"`shop` keeps failing: {SCHEMA}", None)
+
+
+def test_messages_that_one_remedy_cures_are_one_problem(problems):
+    def missing(tool):
+        return cured(f"{tool} a", f"zsh:1: command not found: {tool}", f"mise exec -- {tool} a")
+
+    (problem,) = problems(missing("taplo"), missing("taplo"), missing("vale"))
+    assert problem.title == "`taplo` and `vale` are not on the agent's PATH"
+    assert (problem.remedy, problem.sessions) == ("Run it through `mise exec --`", 3)
+
+
+def test_the_wrong_folder_is_one_problem_whatever_it_made_fail(problems):
+    (problem,) = problems(
+        cured("npm run lint", 'npm error Missing script: "lint"', "cd web && npm run lint"),
+        cured("git add a.ts", "fatal: pathspec 'a.ts' did not match any files", "cd web && git add a.ts"),
+    )
+    assert problem.title == "Commands are run from the wrong folder"
+    assert "`cd web`" in problem.remedy
+
+
+def test_red_tests_and_slips_stay_out_however_often_they_recur(problems):
+    def steps(transcript):
+        name = f"test_{transcript.name}"
+        transcript.edit(error="File has not been read yet.").edit()
+        return (
+            transcript.bash("pytest", f"FAILED a.py::{name} - AssertionError", exit=1).edit().bash("pytest")
+        )
+
+    assert problems(*[steps] * 6) == ()
+
+
+def test_one_test_that_fails_in_three_sessions_is_a_problem(problems):
+    flaky = cured("pytest", "FAILED a.py::test_sync - AssertionError", "pytest")
+    assert problems(flaky, flaky) == ()
+    (problem,) = problems(flaky, flaky, flaky)
+    assert "a.py::test_sync" in problem.title
+    assert "flaky" in problem.remedy
+
+
+def test_a_compile_error_that_a_build_cures_with_no_edit_is_not_the_work(problems):
+    def stale(name):
+        return cured("tsc", f"{name}.ts(1,1): error TS2305: no member '{name}'", "npm run build", "tsc")
+
+    (problem,) = problems(stale("order"), stale("cart"))
+    assert problem.remedy == "Run `npm run build` first"
+
+
+def test_an_error_line_that_passing_runs_print_too_explains_nothing(problems):
+    noise = "ERROR: could not load the optional telemetry plugin"
+
+    def steps(transcript):
+        return transcript.bash("make test", noise).bash("make test", noise, exit=1)
+
+    assert problems(*[steps] * 4) == ()
+
+
+def test_many_sessions_outrank_one_long_struggle(problems):
+    def struggle(transcript):
+        return transcript.repeat(5, lambda it: it.missing("jq"))
+
+    found = problems(struggle, struggle, *[lambda it: it.missing("rg")] * 5)
+    assert [(problem.sessions, problem.cost.calls) for problem in found] == [(5, 5), (2, 10)]
+
+
+def test_a_correction_made_in_two_sessions_is_a_problem_and_one_made_once_is_not(problems):
+    said = ("no, use pnpm for installs", "No! Install with pnpm", "no, keep the old header")
+    (problem,) = problems(*(lambda it, words=words: it.says("Done.").user(words) for words in said))
+    assert ("pnpm" in problem.title, problem.sessions, problem.cost.calls) == (True, 2, None)
+
+
+def test_the_text_leads_with_the_problems_and_leaves_single_sessions_to_all(project, history):
+    folder = history(*[lambda it: it.missing()] * 3, lambda it: it.missing("psql"))
+    usual, every = (project.run("scan", folder, *flags).stdout for flags in ([], ["--all"]))
+    assert usual.startswith("4 sessions (claude-code), 2026-03-01 to 2026-03-04: 1 recurring problem")
+    assert "→ Use `python3` instead of `python`" in usual
+    assert ("psql" in usual, "psql" in every) == (False, True)
+
+
+def test_keeping_gives_a_retro_a_session_as_it_happened_and_harvest_the_same_problem(project, history):
+    folder = history(*[cured("shop check", SCHEMA, "make generate", "shop check")] * 3)
+    (scanned,) = project.ledger.scan([folder], keep=True).problems
+    retros = project.ledger.drain(action="all").retros
+    assert [(retro.day.isoformat(), retro.entries[0].commit) for retro in retros] == [
+        (f"2026-03-0{day}", None) for day in (1, 2, 3)
+    ]
+    (problem,) = project.ledger.harvest().problems
+    assert (problem.title, problem.remedy, problem.count) == (scanned.title, scanned.remedy, 3)
+    assert project.ledger.recall(SCHEMA, command="shop check")[0].remedy == "Run `make generate` first"
+    assert project.ledger.scan([folder], keep=True).kept == 0
+
+
+def test_history_needs_no_init_and_since_leaves_older_sessions_out(project, home):
+    for day in (1, 2, 3):
+        transcript = session(f"s{day}", cwd=str(project.root), start=datetime(2026, 3, day, tzinfo=UTC))
+        transcript.missing().write(home / ".claude/projects" / dashed(project.root) / f"s{day}.jsonl")
+    before = project.files()
+    assert project.json("scan", "--history")["problems"][0]["sessions"] == 3
+    assert project.json("scan", "--history", "--since", "2026-03-02")["problems"][0]["sessions"] == 2
+    assert "no session" in project.run("scan", "--history", "--since", "2027-01-01", status=1).stderr
+    assert project.files() == before
