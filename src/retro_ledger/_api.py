@@ -10,6 +10,7 @@ from retro_ledger.fixes.propose import Proposal
 from retro_ledger.fixes.value import Fix, Tally, Value
 from retro_ledger.fixes.verify import Outcome, Verification
 from retro_ledger.hooks.init import FileChange, Initialised
+from retro_ledger.importing.importer import Imported, ImportedLog
 from retro_ledger.ledger import Ledger
 from retro_ledger.lessons.serving import Lessons
 from retro_ledger.model import Entry, Failure, Notice, Observation, Retro
@@ -53,6 +54,8 @@ __all__ = [
     "FormatError",
     "Harvest",
     "Hint",
+    "Imported",
+    "ImportedLog",
     "Initialised",
     "InputError",
     "Ledger",

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from retro_ledger.fixes.value import Value
     from retro_ledger.fixes.verify import Verification
     from retro_ledger.hooks.init import Initialised
+    from retro_ledger.importing.importer import Imported
     from retro_ledger.lessons.serving import Lessons
     from retro_ledger.problems.harvest import Harvest
     from retro_ledger.problems.mark import Marked
@@ -106,6 +107,12 @@ class Ledger:
 
         drained = drain(self._workspace, agent, action=action, only=only, dry_run=dry_run, seen=seen)
         return drained if dry_run else retire_failed_lessons(self._workspace, drained)
+
+    def import_logs(self, paths: Sequence[Path | str] = (), *, dry_run: bool = False) -> Imported:
+        """Write other tools' friction logs as retros, each note once. With no `paths`, find the project's."""
+        from retro_ledger.importing.importer import import_logs
+
+        return import_logs(self._workspace, self._paths(paths), dry_run=dry_run)
 
     def harvest(
         self,

@@ -13,6 +13,7 @@ from retro_ledger.cli import (
     fixes,
     harvest,
     hook,
+    importing,
     init,
     lessons,
     mcp,
@@ -74,3 +75,4 @@ for command in (
     mcp.mcp,
 ):
     app.command()(command)
+app.command("import")(importing.import_logs)
