@@ -12,6 +12,11 @@ compound-value:
 test *args:
     {{ dev }} pytest -n auto {{ args }}
 
+# Run the tests in real Pi, Codex, Gemini CLI and OpenCode, at their pinned or latest versions
+hosts versions="pinned":
+    tests/hosts/install .venv-hosts {{ versions }}
+    RETRO_HOSTS=.venv-hosts {{ dev }} pytest tests/hosts
+
 # Check style, types and layers
 lint:
     {{ dev }} ruff check
