@@ -1,6 +1,6 @@
 """Find friction in transcripts and run logs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from retro_ledger.agents import names
 from retro_ledger.agents.readers.source import Extent
+from retro_ledger.agents.run import Run
 from retro_ledger.errors import InputError
 from retro_ledger.model import Observation
 from retro_ledger.scan import spotlight
@@ -119,13 +120,17 @@ def keepable(
 
 
 def read_session(
-    workspace: Workspace, transcript: Path, *, deadline: float | None
+    workspace: Workspace,
+    transcript: Path,
+    *,
+    deadline: float | None,
+    amend: Callable[[Run], None] | None = None,
 ) -> tuple["Keepable", bool]:
     """What one session gives the ledger, and whether all of it was read. Nothing is written.
 
     Reading stops when `time.monotonic()` reaches `deadline`, and what was read by then is used.
     """
-    surveyed, _ = survey(workspace, Selection([transcript]), Extent(deadline, usage=False))
+    surveyed, _ = survey(workspace, Selection([transcript], amend=amend), Extent(deadline, usage=False))
     complete = all(member.complete for each in surveyed for member in each.run.family())
     return keepable(workspace, surveyed, shared(surveyed)), complete
 

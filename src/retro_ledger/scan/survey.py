@@ -31,6 +31,8 @@ class Selection:
     since: date | None = None
     focus: str | None = None
     progress: Callable[[str, int, int], None] | None = None
+    #: Adds to each run what its transcript lacks.
+    amend: Callable[[Run], None] | None = None
 
     def __post_init__(self) -> None:
         sources = bool(self.paths) + self.last + self.history
@@ -59,6 +61,8 @@ def survey(
     runs, warnings = _runs(workspace, selection, extent)
     surveyed = []
     for run in runs:
+        if selection.amend:
+            selection.amend(run)
         traces = [Trace(member) for member in run.family()]
         found = findings.ranked(_findings(run, traces, workspace.settings))
         if selection.focus:
