@@ -11,7 +11,7 @@ from retro_ledger.store import fixes, layout
 from retro_ledger.workspace import Workspace
 
 
-def discard(workspace: Workspace, ref: str, options: EncodeOptions) -> Encoded:
+def discard_fix(workspace: Workspace, ref: str, options: EncodeOptions) -> Encoded:
     """Delete the records and diffs of a fix, or of an entry's or problem's fixes, and reopen their entries.
 
     An entry that another staged fix covers goes back to that one.

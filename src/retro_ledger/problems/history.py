@@ -135,12 +135,11 @@ class History:
         retros = {entry.retro_id for entry in fix.entries}
         sessions = {entry.session for entry in fix.entries if entry.session}
         copies = {(entry.description, entry.first_seen_at) for entry in fix.entries}
-        made = min([fix.at, *(entry.encoded_at for entry in fix.entries if fix.commit and entry.encoded_at)])
         return lambda entry: (
             entry.retro_id in retros
             or entry.session in sessions
             or (entry.description, entry.first_seen_at) in copies
-            or self._session_starts.get(entry.session, entry.first_seen_at) < made
+            or self._session_starts.get(entry.session, entry.first_seen_at) < fix.at
         )
 
     def had(self, fix: Landed, entry: Entry) -> bool | None:

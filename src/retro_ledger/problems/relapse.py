@@ -1,7 +1,7 @@
 """Whether a fixed problem has come back."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -52,17 +52,17 @@ class Recurrences:
 
 
 class Relapses:
-    """Judges the groups of one reading, each once. `grouped` gives them all, and is called late."""
+    """Judges the groups of one reading, each once."""
 
     def __init__(
         self,
         entries: Sequence[Entry],
         histories: Mapping[str | None, History],
-        grouped: Callable[[], Sequence[Group]] | None = None,
+        every_group: Sequence[Group] | None = None,
     ) -> None:
         self._entries = entries
         self._histories = histories
-        self._grouped = grouped or (lambda: groups(entries))
+        self._groups = every_group
         self._judged: dict[Group, Relapse] = {}
 
     def of(self, group: Group) -> Relapse:
@@ -105,7 +105,7 @@ class Relapses:
 
     @cached_property
     def _matcher(self) -> matching.Matcher:
-        return matching.Matcher(self._grouped())
+        return matching.Matcher(self._groups or groups(self._entries))
 
     @cached_property
     def _twins(self) -> dict[Entry, list[Entry]]:

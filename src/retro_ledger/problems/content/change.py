@@ -15,6 +15,9 @@ from retro_ledger.system.hunks import Edit, FilePatch
 _MAX_LINES = 40
 _MAX_FILES = 20
 
+#: Not a bound method, whose cycle would keep the git process alive until the next collection.
+_Check = Callable[["Change", str], Presence]
+
 
 @dataclass(frozen=True, slots=True)
 class Added:
@@ -44,7 +47,7 @@ class Change:
         # Indentation counts only where it is all that the fix changed, as with a Makefile's tabs.
         self._spaced = {patch.path for patch in patches if _only_spacing(patch)}
         self.added: list[Added] = []
-        self._checks: list[Callable[[str], Presence]] = []
+        self._checks: list[_Check] = []
         for patch in patches:
             self._describe(patch)
 
@@ -60,7 +63,7 @@ class Change:
     def checked(self, commit: str) -> list[Presence]:
         version = self.version(commit)
         if version not in self._ratings:
-            self._ratings[version] = [check(commit) for check in self._checks]
+            self._ratings[version] = [check(self, commit) for check in self._checks]
         return self._ratings[version]
 
     def version(self, commit: str) -> tuple[Blob | None, ...]:
@@ -105,24 +108,24 @@ class Change:
         every_added = {line for edit in edits for line in edit.added}
         telling = _telling(every_added - known) if _has_code(every_added - known) else _telling(every_added)
         added: list[Added] = []
-        checks: list[Callable[[str], Presence]] = []
+        checks: list[_Check] = []
         for edit in () if patch.deleted else edits[:_MAX_LINES]:
             new = [line for line in edit.added if line in telling and line not in known][:_MAX_LINES]
             gone = [line for line in edit.removed if line not in every_added][:_MAX_LINES]
             if new:
                 added += [Added(path, line, lines.successor(line, gone, gone)) for line in new]
             elif telling & set(edit.added):
-                checks.append(partial(self._stands_in_place, path, edit))
+                checks.append(partial(Change._stands_in_place, path=path, edit=edit))
             elif gone:
-                checks.append(partial(self._is_removed, path, gone))
+                checks.append(partial(Change._is_removed, path=path, removed=gone))
         if patch.mode:
-            checks.append(partial(self._has_mode, path, patch.mode))
+            checks.append(partial(Change._has_mode, path=path, mode=patch.mode))
         if patch.ids and not (added or checks):
-            checks.append(partial(self._has_id, path, *patch.ids))
+            checks.append(partial(Change._has_id, path=path, old=patch.ids[0], new=patch.ids[1]))
         self.added += added[:_MAX_LINES]
         self._checks += checks
 
-    def _stands_in_place(self, path: str, edit: Edit, commit: str) -> Presence:
+    def _stands_in_place(self, commit: str, path: str, edit: Edit) -> Presence:
         """Lines that the file has elsewhere too are known by their neighbours."""
         now, before = self.lines(commit, path), self.lines(self._before, path)
         above, below = edit.above[-1:], edit.below[:1]
@@ -131,18 +134,18 @@ class Change:
                 return "present"
         return "changed" if _occurrences(edit.added, now) > _occurrences(edit.added, before) else "absent"
 
-    def _is_removed(self, path: str, removed: Sequence[str], commit: str) -> Presence:
+    def _is_removed(self, commit: str, path: str, removed: Sequence[str]) -> Presence:
         now, before = self.lines(commit, path), self.lines(self._before, path)
         back = {now.count(line) >= max(1, before.count(line)) for line in _telling(set(removed))}
         return lines.overall(["absent" if it else "present" for it in back])
 
-    def _has_mode(self, path: str, mode: str, commit: str) -> Presence:
+    def _has_mode(self, commit: str, path: str, mode: str) -> Presence:
         blob = self.store.find(commit, path)
         if blob is None:
             return "changed"
         return "present" if blob.mode == mode else "absent"
 
-    def _has_id(self, path: str, old: str, new: str, commit: str) -> Presence:
+    def _has_id(self, commit: str, path: str, old: str, new: str) -> Presence:
         """A patch gives a file that does not exist an id of zeros."""
         blob = self.store.find(commit, path)
         found = blob.id if blob else "0" * 64
