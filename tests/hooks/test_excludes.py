@@ -46,10 +46,11 @@ def test_an_agent_whose_only_hooks_file_is_tracked_is_named(project):
 
 
 def test_a_plain_init_afterwards_makes_it_the_teams(project):
-    project.write(EXCLUDE, "# mine\r\n/AGENTS.md.bak\r\n")
+    theirs = b"# caf\xe9\r\n/AGENTS.md.bak\r\n"
+    exclude = project.write(EXCLUDE, theirs)
     project.ledger.init("codex", local=True)
     project.ledger.init()
-    assert project.read(EXCLUDE) == "# mine\r\n/AGENTS.md.bak\r\n"
+    assert exclude.read_bytes() == theirs
     project.commit()
     assert {".codex/hooks.json", "AGENTS.md", "docs/harness/agents/.gitkeep"} < {
         *project.git("ls-files").split()

@@ -55,12 +55,12 @@ CLAUDE_CODE = Agent(
     hooks=(
         Hook("start", "SessionStart", 5),
         Hook("failure", "PostToolUseFailure", 3, "Bash|PowerShell"),
-        Hook("end", "SessionEnd", 5),
+        Hook("end", "SessionEnd", 5, unset_seconds=1.5),
     ),
     wiring=HookFile(
         ".claude/settings.json",
         local_path=".claude/settings.local.json",
-        handler=lambda call, seconds: {"type": "command", "command": _if_installed(call), "timeout": seconds},
+        handler=lambda call: {"type": "command", "command": _if_installed(call)},
         answer=_nested_context,
     ),
     looks_upward=False,
@@ -101,19 +101,18 @@ _CODEX = Agent(
             "payload" in record and kind in ("session_meta", "turn_context", "response_item", "event_msg")
         ),
     ),
-    # It allows an end hook three seconds at most. A changed hook is off until a person trusts it again.
+    # Codex turns a changed hook off until a person trusts it again.
     hooks=(
         Hook("start", "SessionStart", 3),
         Hook("failure", "PostToolUse", 3, "Bash"),
-        Hook("end", "SessionEnd", 3),
+        Hook("end", "SessionEnd", 3, unset_seconds=1, most_seconds=3),
     ),
     wiring=HookFile(
         ".codex/hooks.json",
-        handler=lambda call, seconds: {
+        handler=lambda call: {
             "type": "command",
             "command": _if_installed(call),
             "commandWindows": f'cmd /c "{call} 2>nul || exit 0"',
-            "timeout": seconds,
         },
         answer=_nested_context,
     ),
@@ -165,12 +164,12 @@ _COPILOT = Agent(
     ),
     wiring=HookFile(
         ".github/hooks/retro.json",
-        handler=lambda call, seconds: {
+        handler=lambda call: {
             "type": "command",
             "bash": _if_installed(call),
             "powershell": f"if (Get-Command retro -ErrorAction Ignore) {{ {call} }}; exit 0",
-            "timeoutSec": seconds,
         },
+        timeout_key="timeoutSec",
         answer=lambda event, text: {"additionalContext": text},
         grouped=False,
         blank={"version": 1},
@@ -210,7 +209,7 @@ _CURSOR = Agent(
     ),
     wiring=HookFile(
         ".cursor/hooks.json",
-        handler=lambda call, seconds: {"command": _if_installed(call), "timeout": seconds},
+        handler=lambda call: {"command": _if_installed(call)},
         answer=lambda event, text: {"additional_context": text},
         grouped=False,
         blank={"version": 1},
@@ -255,12 +254,8 @@ _GEMINI = Agent(
     ),
     wiring=HookFile(
         ".gemini/settings.json",
-        handler=lambda call, seconds: {
-            "type": "command",
-            "name": "retro",
-            "command": _if_installed(call),
-            "timeout": seconds * 1000,
-        },
+        handler=lambda call: {"type": "command", "name": "retro", "command": _if_installed(call)},
+        timeout_units=1000,
         answer=_nested_context,
         comments=True,
     ),

@@ -36,22 +36,28 @@ class Transcripts(NamedTuple):
 
 
 class Hook(NamedTuple):
-    """One of the agent's events, the moment that it is to retro, and the seconds that it may take."""
+    """One of the agent's events, the moment that it is to retro, and the seconds that `init` asks for."""
 
     moment: Moment
     event: str
     seconds: int
     matcher: str = ""
+    #: What the agent allows a handler that sets no limit, if that is less, and the most that it ever allows.
+    unset_seconds: float | None = None
+    most_seconds: float = 60
 
 
 class HookFile(NamedTuple):
     """Hooks as commands in a JSON file."""
 
     path: str
-    #: The handler for a call of retro and a time limit in seconds.
-    handler: Callable[[str, int], dict[str, object]]
+    #: The handler for a call of retro, without its time limit.
+    handler: Callable[[str], dict[str, object]]
     #: What a hook prints so that the model reads a text, given the event and that text.
     answer: Callable[[str, str], object]
+    #: A handler's key for its time limit, and how many of that key's units make a second.
+    timeout_key: str = "timeout"
+    timeout_units: int = 1
     #: Whether an event lists groups of handlers, or the handlers themselves.
     grouped: bool = True
     comments: bool = False

@@ -59,17 +59,18 @@ def _run(folder: Path, args: list[str]) -> None:
         console.note(f"error: {error}")
         _log(_first_active([folder]), f"hook {' '.join(args)}: {error}")
         return
-    seconds = _seconds(agent, moment)
     # The CPU time used so far is the nearest measure of how long ago the process began.
-    deadline = time.monotonic() + seconds - time.process_time()
+    began = time.monotonic() - time.process_time()
     fields: dict[str, object] = {}
-    _within(seconds * _SHARE_FOR_STDIN, lambda: fields.update(_read_stdin()))
+    _within(_seconds(agent, moment) * _SHARE_FOR_STDIN, lambda: fields.update(_read_stdin()))
     told = payload.read(agent, fields)
     if moment == "failure" and not told.may_hold_failure():
         return
     workspace = _first_active(_folders(folder, agent, told))
     if workspace is None:
         return
+    seconds = _seconds(agent, moment, workspace)
+    deadline = began + seconds
     said, step = [""], f"hook {moment} --agent {agent.name}"
 
     def work() -> None:
@@ -121,12 +122,17 @@ def _parse(args: list[str]) -> tuple[str, Agent]:
     raise InputError(USAGE)
 
 
-def _seconds(agent: Agent, moment: str) -> float:
+def _seconds(agent: Agent, moment: str, workspace: Workspace | None = None) -> float:
     with suppress(KeyError, ValueError):
         seconds = float(os.environ["RETRO_HOOK_SECONDS"])
         if 0 < seconds <= 600:
             return seconds
-    return agent.hook(moment).seconds * _SHARE
+    # A failure hook is over long before any limit, and has no time to spare for looking its own up.
+    if workspace is None or moment == "failure":
+        return agent.hook(moment).seconds * _SHARE
+    from retro_ledger.agents.wiring.parts import allowed_seconds
+
+    return allowed_seconds(workspace.root, agent, moment) * _SHARE
 
 
 def _folders(given: Path, agent: Agent, told: Payload) -> list[Path]:

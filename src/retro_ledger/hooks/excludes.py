@@ -19,7 +19,10 @@ class Excludes:
         self._root = root
         self._prefix = "/" if top in (None, root) else f"/{root.relative_to(top or root).as_posix()}/"
         self._path = top and (git.common_folder(top) or git.own_folder(top)) / "info/exclude"
-        self._before = files.read_exact(self._path) if self._path and self._path.exists() else None
+        self._before = None
+        if self._path and self._path.exists():
+            # Its lines are file names, which are bytes to git.
+            self._before = os.fsdecode(files.read_bytes(self._path))
         self._text = self._before or ""
 
     def tracks(self, name: str) -> bool:
@@ -47,7 +50,7 @@ class Excludes:
 
     def apply(self) -> None:
         if self._path and self.changes():
-            files.write(self._path.resolve(), self._text)
+            files.write(self._path.resolve(), os.fsencode(self._text))
 
     def _lines(self, name: str) -> str:
         pattern = re.sub(r"[\\*?\[]", r"\\\g<0>", self._prefix + name)

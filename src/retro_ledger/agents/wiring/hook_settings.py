@@ -49,8 +49,19 @@ class HookSettings:
             return f"{self.path} runs retro in a command that someone edited, which was left as it is."
         return ""
 
+    def seconds(self, text: str, hook: Hook) -> float | None:
+        """The time that the agent allows this hook as the text sets it up. None if it is not there."""
+        for _, handler in self._handlers(self._load(text)):
+            if isinstance(handler, dict) and calls(str(_command(handler)), hook.moment):
+                limit = handler.get(self.file.timeout_key)
+                if isinstance(limit, int | float) and limit > 0:
+                    return min(limit, hook.most_seconds * self.file.timeout_units) / self.file.timeout_units
+                return hook.unset_seconds
+        return None
+
     def _handler(self, hook: Hook) -> dict[str, object]:
-        return self.file.handler(f"retro hook {hook.moment} --agent {self.agent.name}", hook.seconds)
+        handler = self.file.handler(f"retro hook {hook.moment} --agent {self.agent.name}")
+        return handler | {self.file.timeout_key: hook.seconds * self.file.timeout_units}
 
     def _with_hook(self, text: str, hook: Hook) -> str:
         entry: dict[str, object] = {"matcher": hook.matcher} if hook.matcher else {}

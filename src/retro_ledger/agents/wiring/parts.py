@@ -1,6 +1,7 @@
 """What wiring an agent in adds to the project's files."""
 
 import posixpath
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -69,6 +70,17 @@ def wired_anywhere(root: Path) -> list[Agent]:
     """Those that are wired in for the team, or only in this clone."""
     shared = wired(root)
     return shared + [agent for agent in wired(root, local=True) if agent not in shared]
+
+
+def allowed_seconds(root: Path, agent: Agent, moment: str) -> float:
+    """The agent's limit for a hook: what the project's settings give it, or else what `init` asks for."""
+    hook = agent.hook(moment)
+    limits = []
+    for part in (hooks(agent), hooks(agent, local=True)):
+        if isinstance(part, HookSettings):
+            with suppress(FormatError):
+                limits.append(part.seconds(peek(root / part.path), hook))
+    return min(filter(None, limits), default=hook.seconds)
 
 
 def is_present(root: Path, part: Part) -> bool:
