@@ -14,6 +14,7 @@ KNOWN = [
     ("rg foo", "/usr/bin/bash: line 1: rg: command not found", "missing-command rg"),
     ("rg foo", "sh: 1: rg: not found", "missing-command rg"),
     ("gh api a?b=1", "(eval):1: no matches found: a?b=1", "zsh-glob"),
+    ("rg a src; git tag -l v*", "zsh:1: no matches found: v*", "zsh-glob"),
     ("status=1", "zsh:1: read-only variable: status", "zsh-read-only status"),
     ("echo ===", "(eval):1: == not found", "zsh-equals"),
     ("jq '.a != 1'", "jq: error: syntax error at <top-level>: .a \\!= 1", "escaped-bang"),

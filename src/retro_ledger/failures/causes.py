@@ -27,6 +27,7 @@ _SHELL_MESSAGES = (
     *machine.MESSAGES,
     shells.MISSING_PATH,
 )
+_SEARCH_HIT = r"(?:\S+[:-])?\d+[:-]"
 _SHELL_SPEAKS = r"(?:\S*/)?(?:\(eval\)|zsh|bash|sh|fish|env)(?::\w+)?(?::\d+)?: "
 #: How the keys of a named test and of an error in a named file start. They are ordinary work, unless
 #: session after session meets the same one.
@@ -101,7 +102,7 @@ def _of_shell(commands: Sequence[Command], said: list[str]) -> list[Cause]:
         # The rest is the content of files.
         said = [line for line in said if speaks(line, commands) or line.startswith(("fatal: ", "Blocked"))]
     elif any(each.searches for each in commands):
-        said = [line for line in said if not re.match(r"(?:\S+[:-])?\d+[:-]", line)]
+        said = [line for line in said if speaks(line, commands) or not re.match(_SEARCH_HIT, line)]
     blamed = main_command(commands)
     # What a failing assertion quotes is the test's data, not the state of the machine.
     facts = [line for line in said if not re.search(r"(?i)assert|\bexpected\b|\bwant\b|\breceived:", line)]

@@ -9,8 +9,12 @@ _PREFIX = (
     r"|[@\w][\w/.-]{0,60}(?::[\w-]{1,20}){1,2}: (?<![\d]: )(?<!:cd: )|@[\w/.-]{1,60} [\w:-]{1,30}: "
     r"|[\w.-]{1,40}/[\w./-]{1,60} [a-z:-]{1,30}: )"
 )
-#: A passing test, a frame of a stack or a quoted line of source. Any word may stand in these.
-_QUOTED = r"(?:[✓✔√]|\(pass\)|ok\b|PASS|--- PASS|=== RUN|test \S+ \.\.\. ok|at \S|>? ?\d+ +[|│]|\d+:? +0x)"
+#: A passing test, a frame of a stack, a quoted line of source or an echoed command.
+#: Any word may stand in these.
+_QUOTED = (
+    r"(?:[✓✔√]|\(pass\)|ok\b|PASS|--- PASS|=== RUN|test \S+ \.\.\. ok|at \S|>? ?\d+ +[|│]|\d+:? +0x"
+    r"|\$ \S|> [a-z@])"
+)
 #: A runner's last word, which is the same whatever went wrong.
 _BOILERPLATE = (
     r"(?i)^\W*(?:(?:command |process )?(?:exit(?:ed)?|failed)(?: with)? (?:exit )?(?:code|status)\b"

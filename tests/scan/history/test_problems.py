@@ -72,6 +72,11 @@ def test_the_remedy_is_what_changed_unless_that_is_unsafe(problems, then, remedy
     assert problem.remedy == remedy
 
 
+def test_dropping_a_check_is_no_remedy(problems):
+    (problem,) = problems(*[cured("shop sync --frozen", SCHEMA, "shop sync")] * 3)
+    assert problem.remedy is None
+
+
 def test_a_change_that_one_session_in_many_made_is_chance(problems):
     (problem,) = problems(cured("shop check", SCHEMA, "shop check --all"), *[cured("shop check", SCHEMA)] * 4)
     assert (problem.title, problem.remedy) == (f"`shop` keeps failing: {SCHEMA}", None)

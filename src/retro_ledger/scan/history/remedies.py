@@ -20,6 +20,8 @@ _UNSAFE = re.compile(
     r"|--admin|--hard|--legacy-peer|--break-system|passwithno|--exclude|--deselect"
     r"|(?<![\w-])-(?:[a-z]?f|k|n|D)\b"
 )
+#: Options that make a command check more.
+_STRICT = re.compile(r"check|strict|frozen|locked|race|dry-run|verify|warn|werror|fail|cov|-D\b|--all|--ci")
 #: What a program lacks when it is run outside the project's own environment.
 _ENVIRONMENT = ("missing-command", "missing-module", "toolchain-version")
 _SENTENCES = {
@@ -113,14 +115,14 @@ def _usable(occurrence: Occurrence) -> Iterator[Change]:
         dodges = cause.nature == "work" and change.kind in ("options", "instead")
         formats = change.kind == "first" and re.search("fmt|format|prettier|fix", change.text)
         idle = formats and cause.title and not cause.key.startswith("unformatted")
-        unsafe = _UNSAFE.search(_new_part(change))
-        if change.kind != "folder" and not (dodges or idle or unsafe):
+        if change.kind != "folder" and not (dodges or idle) and _is_safe(change):
             yield change
 
 
-def _new_part(change: Change) -> str:
-    """Leaving `--force` out is safe."""
-    return "" if change.text.startswith("Leave out") else change.text.partition(" instead of ")[0]
+def _is_safe(change: Change) -> bool:
+    """Leaving `--force` out is safe, and leaving `--check` out is not."""
+    new, _, old = change.text.replace("Leave out", " instead of ").partition(" instead of ")
+    return not _UNSAFE.search(new) and not (change.kind == "options" and _STRICT.search(old))
 
 
 def _beyond_doubt(occurrence: Occurrence, change: Change) -> bool:
