@@ -7,7 +7,7 @@ from retro_ledger.check.lint import Checked
 from retro_ledger.errors import AmbiguousError, DisabledError, FormatError, InputError, RetroError
 from retro_ledger.fixes.encode import Encoded
 from retro_ledger.fixes.propose import Proposal
-from retro_ledger.fixes.value import Fix, Tally, Value
+from retro_ledger.fixes.value import Fix, SessionTally, Tally, Value
 from retro_ledger.fixes.verify import Outcome, Verification
 from retro_ledger.hooks.init import FileChange, Initialised
 from retro_ledger.importing.importer import Imported, ImportedLog
@@ -80,6 +80,7 @@ __all__ = [
     "RunMetrics",
     "Scan",
     "Session",
+    "SessionTally",
     "StoredEntry",
     "Tally",
     "TaskReport",

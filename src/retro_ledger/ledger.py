@@ -152,14 +152,20 @@ class Ledger:
         strict: bool = False,
         repos: Sequence[Path | str] = (),
         progress: Callable[[str, int, int], None] | None = None,
+        history: bool = False,
     ) -> Value:
-        """A harvest, and the state of each fix of its entries."""
+        """A harvest, and the state of each fix of its entries. `history` also counts past sessions."""
         from retro_ledger.fixes.value import value
         from retro_ledger.problems.harvest import Filters
         from retro_ledger.problems.reading import read_repos
 
         reading = read_repos(self._workspace, self._paths(repos), strict=strict, progress=progress)
-        return value(reading, Filters(plan, agent, since, kind, search, min_count), top, progress)
+        found = value(reading, Filters(plan, agent, since, kind, search, min_count), top, progress)
+        if not history:
+            return found
+        from retro_ledger.scan.history.verdicts import with_sessions
+
+        return with_sessions(reading, found, progress)
 
     def prune(
         self,
@@ -250,14 +256,17 @@ class Ledger:
         file: Path | str | None = None,
         changed: Sequence[Path | str] = (),
         patch: Path | str | None = None,
+        discard: bool = False,
     ) -> Encoded:
         """Stage a fix as a diff, and mark its entries suggested. Nothing is applied.
 
-        Its content is `text`, the edits made to `changed`, the file `patch`, or else the entries' own hint.
+        Its content is `text`, the edits made to `changed`, the file `patch`, or else the problem's remedy.
+        With `discard`, the staged fix is deleted instead, and its entries are reopened.
         """
-        from retro_ledger.fixes.encode import Request, encode
+        from retro_ledger.fixes.discard import discard_fix
+        from retro_ledger.fixes.encode import EncodeOptions, encode
 
-        request = Request(
+        options = EncodeOptions(
             to=to,
             skill=skill,
             scopes=_several(scopes),
@@ -268,7 +277,9 @@ class Ledger:
             changed=tuple(self._paths(changed)),
             patch=self._paths(patch)[0] if patch else None,
         )
-        return encode(self._workspace, [ref], request)
+        if discard:
+            return discard_fix(self._workspace, ref, options)
+        return encode(self._workspace, [ref], options)
 
     def verify(self, *refs: str, landed: bool = False, dry_run: bool = False) -> tuple[Verification, ...]:
         """Run the commands of staged fixes without and with their patches, and record the proof.
