@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from typing import TYPE_CHECKING
 
 from retro_ledger import settings
@@ -16,7 +15,7 @@ from retro_ledger.hooks.hook_state import HookState
 from retro_ledger.lessons.serving import Lessons, lessons, retire_failed
 from retro_ledger.recall import upkeep
 from retro_ledger.recall.table import Known, Table
-from retro_ledger.store import buffers, claims, retros
+from retro_ledger.store import buffers, claims, languages, retros
 from retro_ledger.system import files
 from retro_ledger.workspace import Workspace
 
@@ -26,23 +25,6 @@ if TYPE_CHECKING:
 RECENT_RETROS = 50
 #: How long a large ledger's first briefing waits for its table.
 _SECONDS_FOR_A_TABLE = 2
-#: The languages of a project, by the names that lessons use for them, and the files that show each.
-_MANIFESTS = {
-    "py": "pyproject.toml setup.py setup.cfg requirements*.txt pipfile",
-    "js": "package.json deno.json*",
-    "ts": "tsconfig*.json deno.json*",
-    "go": "go.mod go.work",
-    "rust,rs": "cargo.toml",
-    "java": "pom.xml build.gradle*",
-    "kotlin,kt": "*.gradle.kts",
-    "dotnet,csharp,cs": "*.sln *.slnx *.csproj",
-    "ruby,rb": "gemfile",
-    "php": "composer.json",
-    "swift": "package.swift",
-    "elixir,ex": "mix.exs",
-    "dart": "pubspec.yaml",
-    "c,cpp,c++": "cmakelists.txt meson.build",
-}
 
 
 @dataclass(slots=True, kw_only=True)
@@ -144,12 +126,7 @@ def _regressions(workspace: Workspace) -> tuple["Problems | None", tuple[str, ..
 def _languages(workspace: Workspace) -> list[str]:
     """From the manifests in the root, in the folder that the session is in, and in those between."""
     folders = [it for it in (workspace.start, *workspace.start.parents) if it.is_relative_to(workspace.root)]
-    names = [path.name.lower() for folder in folders for path in folder.iterdir()]
-    return [
-        language
-        for language, patterns in _MANIFESTS.items()
-        if any(fnmatch(name, pattern) for pattern in patterns.split() for name in names)
-    ]
+    return languages.shown_by(path.name for folder in folders for path in folder.iterdir())
 
 
 def _waiting(workspace: Workspace) -> tuple[tuple[str, int, int], ...]:
