@@ -207,3 +207,17 @@ def test_sessions_in_a_database_are_read_as_their_export(home, project):
         [],
         [f"could not read 1 transcript ({path}: file is not a database)"],
     )
+
+
+@pytest.mark.parametrize("damage", [None, b"not an object"])
+def test_a_lost_or_damaged_blob_costs_only_its_session(project, damage):
+    files = saved("aa/01/0/", "s1", 1, lines(work("s1"))) | saved("aa/02/0/", "s2", 2, lines(work("s2")))
+    store(project, f"refs/heads/{BRANCH}", files)
+    blob = project.git("rev-parse", f"{BRANCH}:aa/02/0/full.jsonl")
+    stored = project.root / ".git/objects" / blob[:2] / blob[2:]
+    stored.chmod(0o600)
+    stored.unlink()
+    if damage:
+        stored.write_bytes(damage)
+    runs, (warning,) = past_sessions(project.root)
+    assert (calls(runs), "aa/02/0/full.jsonl" in warning) == ({"s1": 1}, True)

@@ -155,6 +155,12 @@ def test_an_unknown_error_is_weak_when_the_next_try_works_and_strong_after_a_det
     assert descriptions(scan(detour)) == ["`render` fails: no backend"]
 
 
+def test_an_unknown_error_is_strong_when_the_agent_hands_it_to_the_person(scan):
+    transcript = session().bash("render chart", "no backend", exit=1).says("Which backend do you use?")
+    assert scan(transcript) == []
+    assert descriptions(scan(transcript.user("cairo"))) == ["`render` fails: no backend"]
+
+
 def test_one_error_met_by_several_commands_is_one_finding(scan):
     transcript = session()
     for task in ("build", "test", "publish"):

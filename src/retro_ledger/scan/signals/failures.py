@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import takewhile
 
 from retro_ledger.failures import lines, programs
 from retro_ledger.failures.causes import Cause, causes
@@ -39,7 +38,7 @@ def tool_errors(trace: Trace) -> Iterator[Finding]:
             yield _finding(trace, acts, cause, _title(acts[0], cause), cost=lost + _NEXT_SESSION)
             continue
         explained = _not_its_doing(trace, acts, cause) or _worked_around(trace, acts[0], cause)
-        lasting = bool(explained) or _was_costly(acts, cause, lost)
+        lasting = bool(explained) or _was_costly(trace, acts, cause, lost)
         yield _finding(trace, acts, cause, explained or _title(acts[0], cause), cost=lost, weak=not lasting)
     yield from _missing_tools(trace)
 
@@ -84,13 +83,23 @@ def _is_merge_conflict(act: Act) -> bool:
     return ran_git and bool(re.search(_MERGE_CONFLICT, act.call.output))
 
 
-def _was_costly(acts: list[Act], cause: Cause, lost: int) -> bool:
-    """Whether an error that nobody knows came again, or took a detour. Slips and red tests do both daily."""
-    if cause.nature != "unknown":
+def _was_costly(trace: Trace, acts: list[Act], cause: Cause, lost: int) -> bool:
+    """Whether an error that nobody knows came again, took a detour or stopped the work.
+
+    Slips and red tests do all that daily. A look for a file is followed by other looks, which are no detour.
+    """
+    if cause.nature != "unknown" or not _does_something(acts[0]):
         return False
     tries = len({act.call.batch for act in acts})
-    # A look at a file that is not there is followed by other looks, which are no detour.
-    return _does_something(acts[0]) and (tries >= 2 or lost >= _DETOUR)
+    return tries >= 2 or lost >= _DETOUR or _was_handed_back(trace, acts[-1])
+
+
+def _was_handed_back(trace: Trace, failed: Act) -> bool:
+    """Whether the agent soon ended its turn with this still failing, and the person had to answer."""
+    rest = [act for act in trace.acts_after(failed, _DETOUR) if act.turn == failed.turn]
+    went_on = len(rest) == _DETOUR or any(act.changes and not act.failure for act in rest)
+    worked = any(act.name == failed.name and not act.failure for act in rest)
+    return bool(failed.commands) and failed.turn < len(trace.prompts) and not went_on and not worked
 
 
 def _does_something(act: Act) -> bool:
@@ -113,8 +122,7 @@ def _not_its_doing(trace: Trace, acts: list[Act], cause: Cause) -> str:
             continue
         after = trace.acts_after(act, 8)
         before_next = _about(act, after)
-        unchanged = takewhile(lambda other: not other.changes, after)
-        if any(_passed_again(act, other) for other in unchanged):
+        if _is_flaky(act, after):
             return (
                 f"{_name(act, cause)} is flaky: it failed, then passed with nothing changed{_reason(cause)}"
             )
@@ -133,6 +141,16 @@ def _about(failed: Act, after: list[Act]) -> list[Act]:
         if act.call.kind == "edit" or (act.failure and act.name != failed.name):
             return after[:index]
     return after
+
+
+def _is_flaky(failed: Act, after: list[Act]) -> bool:
+    for act in after:
+        if not act.changes and _passed_again(failed, act):
+            return True
+        # A build makes files that a check may have lacked.
+        if act.changes or any("build" in command.name for command in act.commands):
+            break
+    return False
 
 
 def _passed_again(failed: Act, later: Act) -> bool:
