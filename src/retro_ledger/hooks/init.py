@@ -110,9 +110,11 @@ class _Setup:
     def take_out(self, agents: Sequence[Agent], *, only_server: bool) -> None:
         """What an agent that stays also uses, stays."""
         staying = [agent for agent in parts.wired_anywhere(self._root) if agent not in agents]
-        shared = {(self._root / part.path).resolve() for agent in staying for part in _shared_parts(agent)}
+        shared = {
+            (self._root / part.path).resolve() for agent in staying for part in self._shared_parts(agent)
+        }
         for agent in agents:
-            for part in [parts.server(agent)] if only_server else _every_part(self._root, agent):
+            for part in [parts.server(agent)] if only_server else self._every_part(agent):
                 path = self._root / part.path
                 may_go = "retro" in parts.peek(path) and path.resolve() not in shared
                 if may_go and not self._is_barred(part.path):
@@ -128,7 +130,8 @@ class _Setup:
             return
         name = self.edits.real_name(part.path)
         if not self._local:
-            self.excludes.show([] if _is_personal(name) else [name])
+            if not any(name == agent.rules.local for agent in catalog.AGENTS.values()):
+                self.excludes.show([name])
         elif not (self._root / name).exists():
             self.excludes.hide([name])
         self.edits.add(part)
@@ -150,7 +153,14 @@ class _Setup:
         line = parts.rules_import(own)
         # Our lines in a personal file would make the agent pass over AGENTS.md.
         hides_it = self._instructions(agent).path != SHARED_RULES
-        needed = hides_it or not rules.reads(self._root, agent, SHARED_RULES)
+        needed = hides_it or not rules.reads(
+            self._root, agent, SHARED_RULES, personal=own == agent.rules.local
+        )
+        if needed and not (self._root / own).resolve().is_relative_to(self._root):
+            self.notes.append(
+                f"{own} leads outside the project, so {agent.title} will not read {SHARED_RULES}."
+            )
+            return []
         return [line] if needed or parts.is_present(self._root, line) else []
 
     def _next_steps(self, agent: Agent) -> Iterator[str]:
@@ -167,25 +177,13 @@ class _Setup:
         if fallback.is_file() and not (self._root / SHARED_RULES).exists():
             yield f"{agent.title} will now read {SHARED_RULES} and no longer {fallback.name}; merge the two."
 
+    def _shared_parts(self, agent: Agent) -> list[Part]:
+        """Those that another agent may use too, if only through a link."""
+        own_files = {rules.importer(self._root, agent), *agent.rules.files} if agent.rules.imports else set()
+        return [*map(parts.rules_import, sorted(own_files)), parts.skill(agent), parts.instructions()]
 
-def _shared_parts(agent: Agent) -> list[Part]:
-    return [parts.skill(agent), parts.instructions()]
-
-
-def _every_part(root: Path, agent: Agent) -> list[Part]:
-    """Whatever `init` may have added for the agent, in the order in which to take it out."""
-    own_files = (
-        dict.fromkeys((rules.importer(root, agent), *agent.rules.files)) if agent.rules.imports else ()
-    )
-    return [
-        parts.server(agent),
-        *map(parts.rules_import, own_files),
-        *([parts.instructions(agent.rules.local)] if agent.rules.local else []),
-        *_shared_parts(agent),
-        parts.hooks(agent, local=True),
-        parts.hooks(agent),
-    ]
-
-
-def _is_personal(name: str) -> bool:
-    return any(name == agent.rules.local for agent in catalog.AGENTS.values())
+    def _every_part(self, agent: Agent) -> list[Part]:
+        """Whatever `init` may have added for the agent, in the order in which to take it out."""
+        personal = [parts.instructions(agent.rules.local)] if agent.rules.local else []
+        hooks = [parts.hooks(agent, local=True), parts.hooks(agent)]
+        return [parts.server(agent), *self._shared_parts(agent), *personal, *hooks]

@@ -65,3 +65,25 @@ def test_a_rule_in_one_agents_file_is_unread_by_the_others(project):
     assert any("Pi will now read AGENTS.md and no longer CLAUDE.md" in note for note in notes)
     assert who_misses(project, "CLAUDE.md") == ["Codex", "Pi"]
     assert who_misses(project, "docs/guide.md") == []
+
+
+def test_an_import_in_one_persons_file_does_not_serve_the_team(project):
+    project.write("CLAUDE.md", "# Ours\n")
+    project.write("CLAUDE.local.md", "@AGENTS.md\n")
+    project.ledger.init("claude-code")
+    assert "@AGENTS.md" in project.read("CLAUDE.md")
+
+
+def test_an_import_that_two_agents_share_through_a_link_stays_for_the_second(project):
+    project.write("CLAUDE.md", "# Ours\n")
+    (project.root / "GEMINI.md").symlink_to("CLAUDE.md")
+    project.ledger.init("claude-code", "gemini")
+    project.ledger.init("gemini", remove=True)
+    assert project.read("CLAUDE.md").count("@AGENTS.md") == 1
+
+
+def test_a_claude_md_that_leads_out_of_the_project_is_named_and_not_written(project, home):
+    (home / "CLAUDE.md").write_text("# Mine\n")
+    (project.root / "CLAUDE.md").symlink_to(home / "CLAUDE.md")
+    assert any("CLAUDE.md leads outside" in note for note in project.ledger.init("claude-code").notes)
+    assert project.read("CLAUDE.md") == "# Mine\n"

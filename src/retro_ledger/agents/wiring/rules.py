@@ -33,9 +33,12 @@ def unread(root: Path, name: str) -> list[str]:
     return said
 
 
-def reads(root: Path, agent: Agent, name: str) -> bool:
-    """Whether the agent reads that file, or would once it exists: by name, link or import."""
-    found = {_real(root / own) for own in _file_names(root, agent)}
+def reads(root: Path, agent: Agent, name: str, *, personal: bool = True) -> bool:
+    """Whether the agent reads that file, or would once it exists: by name, link or import.
+
+    Without `personal`, what comes in only through one person's own file does not count.
+    """
+    found = {_real(root / own) for own in _file_names(root, agent) if personal or own != agent.rules.local}
     if agent.rules.fallback and not _hiding(root, agent):
         found.add(_real(root / agent.rules.fallback))
     for _ in range(_IMPORT_DEPTH if agent.rules.imports else 0):
