@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
-from pathlib import Path
 
 from retro_ledger.agents import catalog, names
 from retro_ledger.agents.record import Agent
