@@ -82,6 +82,11 @@ class Skills(_Table, frozen=True):
     sources: tuple[str, ...] = ("~/p/{name}/main",)
 
 
+class Notes(_Table, frozen=True):
+    #: In exported run notes, the key of the note that holds a review's checklist.
+    checklist: str = "review-checklist"
+
+
 class Settings(_Table, frozen=True):
     commands: Commands = Commands()
     verify: Verify = Verify()
@@ -89,6 +94,7 @@ class Settings(_Table, frozen=True):
     lessons: Lessons = Lessons()
     hooks: Hooks = Hooks()
     skills: Skills = Skills()
+    notes: Notes = Notes()
     #: By model name.
     prices: dict[str, Price] = {}
     #: By the type of sub-agent. These add to `EXPECTED_MODELS` and overrule it.

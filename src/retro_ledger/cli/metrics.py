@@ -7,18 +7,22 @@ import typer
 
 from retro_ledger.cli import console, options
 
-_PATHS = "Transcripts, run folders, exported run notes, or folders of them."
+_PATHS = "Transcripts, run folders, exported run notes, folders of them, or a GitHub issue as '#42'."
 
 
 def metrics(
     context: typer.Context,
-    paths: Annotated[list[Path], typer.Argument(help=_PATHS, show_default=False)],
+    paths: Annotated[list[str], typer.Argument(help=_PATHS, show_default=False)],
     json: options.Json = False,
 ) -> None:
-    """Report what runs cost, and how their work flowed."""
+    """Report what runs cost, and how their work flowed.
+
+    For an issue, read its sub-issues and their pull requests through gh, and join the sessions that
+    worked on those branches. Quote the #, or the shell takes it for a comment.
+    """
     from retro_ledger.views.scan import metrics as view
 
-    result = options.ledger(context).metrics([options.path(context, path).absolute() for path in paths])
+    result = options.ledger(context).metrics(paths)
     console.warn(result.warnings)
     if json:
         console.out_json(view.document(result))

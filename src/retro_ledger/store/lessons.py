@@ -1,8 +1,9 @@
 """Lesson files: short, scoped statements that a person has approved, or has yet to."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 from retro_ledger.errors import FormatError, InputError, RetroError
@@ -161,6 +162,26 @@ def parse(text: str, path: str) -> Lesson:
 
 def _listed(fields: Fields, key: str) -> tuple[str, ...]:
     return (text,) if (text := text_of(fields, key)) else texts_of(fields, key)
+
+
+def proposed(
+    taken: Sequence[str], name: str, scopes: Sequence[str], evidence: Sequence[str], body: str, today: date
+) -> tuple[str, str]:
+    """The path and text of a new lesson, numbered after the file names that are `taken`."""
+    existing = [file.removesuffix(".md").partition("-") for file in taken]
+    numbers = [int(number) for number, _, _ in existing if re.fullmatch("[0-9]{1,9}", number)]
+    number = max(numbers, default=0) // 10 * 10 + 10
+    lesson_id = f"{name}-{number}" if any(other == name for _, _, other in existing) else name
+    header = {
+        "id": lesson_id,
+        "scope": scopes or ("repo",),
+        "evidence": evidence[:5],
+        "status": "proposed",
+        "version": 1,
+        "created": today.isoformat(),
+    }
+    text = f"---\n{yamlio.dump(header, bare=frozenset(('id', 'status')))}---\n\n{body.strip()}\n"
+    return f"{layout.LESSONS}/{number:03}-{lesson_id}.md", text
 
 
 def retired(text: str) -> str:

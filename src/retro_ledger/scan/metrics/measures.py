@@ -19,6 +19,24 @@ from retro_ledger.scan.signals.trace import Trace
 from retro_ledger.settings import Settings
 
 _ESCALATIONS = ("blocker", "stuck", "budget_stop", "run_abort")
+#: From this many rounds of fixes, a run deserves a look.
+MANY_FIX_ROUNDS = 3
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PullRequest:
+    """`label` is `#51`, with the repository before it if that is not the issue's.
+
+    `state` is open, merged or closed. `sessions` are the transcripts of the work on its branch.
+    """
+
+    number: int
+    label: str
+    title: str
+    state: str
+    branch: str
+    checks_pending: bool
+    sessions: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -48,6 +66,7 @@ class RunMetrics:
     escalations: tuple[str, ...] | None = None
     tasks: TaskReport | None = None
     notes: NoteReport | None = None
+    pull_request: PullRequest | None = None
 
     @property
     def alignment(self) -> tuple[int, int]:
@@ -57,7 +76,9 @@ class RunMetrics:
 
 
 def measure(run: Run, traces: Sequence[Trace], settings: Settings) -> RunMetrics:
-    known = RunMetrics(path=run.path, agent=run.agent, duration_seconds=_seconds(run.started, run.ended))
+    known = RunMetrics(
+        path=run.path, agent=run.agent, duration_seconds=seconds_between(run.started, run.ended)
+    )
     if run.log:
         return _of_log(known, run, run.log)
     if run.items is not None:
@@ -126,7 +147,7 @@ def _time_by_role(handoffs: list[tuple[Call, Run | None, Delegation]]) -> dict[s
     """Agents of one round run side by side, so a round takes as long as its slowest."""
     seconds: dict[str, float] = {}
     for (role, _), group in grouped(handoffs, lambda each: (each[2].role, each[2].round)).items():
-        if longest := max(_seconds(call.time, call.ended) or 0 for call, _, _ in group):
+        if longest := max(seconds_between(call.time, call.ended) or 0 for call, _, _ in group):
             seconds[role] = seconds.get(role, 0) + longest
     return seconds
 
@@ -134,7 +155,7 @@ def _time_by_role(handoffs: list[tuple[Call, Run | None, Delegation]]) -> dict[s
 def _longest_turn(run: Run) -> dict[str, float]:
     starts = [index for index, step in enumerate(run.steps) if isinstance(step, Prompt)]
     turns = {
-        f"turn {number}": _seconds(run.steps[start].time, run.steps[end - 1].time) or 0
+        f"turn {number}": seconds_between(run.steps[start].time, run.steps[end - 1].time) or 0
         for number, (start, end) in enumerate(pairwise([*starts, len(run.steps)]), 1)
     }
     return {
@@ -148,7 +169,7 @@ def _of_log(known: RunMetrics, run: Run, log: Log) -> RunMetrics:
     phases: dict[str, float] = {}
     edges = [event for event in log.events if event.kind in ("phase_enter", "phase_exit")]
     for edge, end in zip(edges, [*(edge.time for edge in edges[1:]), run.ended], strict=False):
-        if edge.kind == "phase_enter" and (seconds := _seconds(edge.time, end)):
+        if edge.kind == "phase_enter" and (seconds := seconds_between(edge.time, end)):
             phases[quote(edge.phase, 20)] = phases.get(quote(edge.phase, 20), 0) + seconds
     return replace(
         known,
@@ -176,9 +197,9 @@ def _of_notes(known: RunMetrics, items: Sequence[Item], settings: Settings) -> R
         delegations=tuple(
             each for item in items for each in notes.delegations(item, settings.expected_models)
         ),
-        notes=notes.report(items),
+        notes=notes.report(items, settings.notes.checklist),
     )
 
 
-def _seconds(start: datetime | None, end: datetime | None) -> float | None:
+def seconds_between(start: datetime | None, end: datetime | None) -> float | None:
     return max(0.0, (end - start).total_seconds()) if start and end else None

@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import mean
 
 from retro_ledger.agents.run import Item, Run
 from retro_ledger.grouping import likeness
 from retro_ledger.redact import quote, redact
 from retro_ledger.scan import delegation
 from retro_ledger.scan.delegation import Delegation
-from retro_ledger.scan.findings import MOST_EVIDENCE, Evidence, Finding, Sighting, key_of
+from retro_ledger.scan.findings import MOST_EVIDENCE, Evidence, Finding, key_of
 
 TRACKING = "session-tracking"
 _PROVENANCE = "delegation-metadata"
@@ -36,6 +37,8 @@ class NoteReport:
     `sizes` counts notes as sparse (under 50 tokens), appropriate or verbose (over 500). `coverage`
     is the share of required notes that exist, and `score` the share that are also of appropriate
     size. `extra_tokens` were spent by seats outside the run, and are no part of its total.
+    `review_share` is the review role's share of all the notes' bytes, and `checklist_bytes` is the
+    average size of a review checklist.
     """
 
     items: int
@@ -51,9 +54,14 @@ class NoteReport:
     provenance: tuple[str, ...]
     isolation: tuple[str, ...]
     extra_tokens: int | None
+    review_share: float | None = None
+    checklist_bytes: int | None = None
+    largest_note: str | None = None
+    largest_bytes: int | None = None
 
 
-def report(items: Sequence[Item]) -> NoteReport:
+def report(items: Sequence[Item], checklist: str) -> NoteReport:
+    """`checklist` is the key of the note that holds a review's checklist."""
     said = [_sections(item) for item in items if item.notes.get(TRACKING)]
     required = [(item, key) for item in items for key in item.required]
     sizes = [_size(key, item.notes[key]) for item, key in required if item.notes.get(key)]
@@ -66,6 +74,9 @@ def report(items: Sequence[Item]) -> NoteReport:
         r"\b(\d{1,9}) (pass|fail|skip)", " ".join(each["test"] for each in said).lower()
     ):
         tests[{"pass": "passed", "fail": "failed", "skip": "skipped"}[verdict]] += int(number)
+    volume = [(len(body.encode()), item, key) for item in items for key, body in item.notes.items() if body]
+    checklists = [size for size, _, key in volume if key == checklist]
+    largest = max(volume, key=lambda note: note[0], default=None)
     return NoteReport(
         items=len(items),
         outcomes=dict(Counter(_outcome(each["outcome"]) for each in said)),
@@ -80,7 +91,19 @@ def report(items: Sequence[Item]) -> NoteReport:
         provenance=_unique([line for text in provenance if _fields(text) for line in text.splitlines()[:2]]),
         isolation=_unique(re.findall(r"\b(inline|worktree)\b", " ".join(provenance).lower())),
         extra_tokens=sum(extra) if extra else None,
+        review_share=_review_share(volume),
+        checklist_bytes=round(mean(checklists)) if checklists else None,
+        largest_note=largest and quote(f"{largest[1].id}: {largest[2]}"),
+        largest_bytes=largest and largest[0],
     )
+
+
+def _review_share(volume: Sequence[tuple[int, Item, str]]) -> float | None:
+    """None for an export that gives no roles."""
+    if not any(key in item.roles for _, item, key in volume):
+        return None
+    reviews = sum(size for size, item, key in volume if item.roles.get(key, "").lower() == "review")
+    return reviews / sum(size for size, _, _ in volume)
 
 
 def total(items: Sequence[Item], field: str) -> int | None:
@@ -113,27 +136,23 @@ def delegations(item: Item, settings: Mapping[str, str]) -> Iterator[Delegation]
         )
 
 
-def findings(run: Run, items: Sequence[Item], settings: Mapping[str, str]) -> list[Sighting]:
+def findings(run: Run, items: Sequence[Item], settings: Mapping[str, str]) -> list[Finding]:
     """The friction that the notes name, and seats on the wrong model."""
     points = [(item, point) for item in items for point in _points(_sections(item)["friction"])]
     found = [
-        Sighting(
-            Finding(
-                signal="noted-friction",
-                description=f"The notes report friction: {quote(group[0][1], 250)}",
-                destination="lesson",
-                key=key_of(group[0][1]),
-                count=len(group),
-                cost=4 * len(group),
-                evidence=tuple(_place(run, item) for item, _ in group[:MOST_EVIDENCE]),
-            ),
-            run,
-            group[0][1],
+        Finding(
+            signal="noted-friction",
+            description=f"The notes report friction: {quote(group[0][1], 250)}",
+            destination="lesson",
+            key=key_of(group[0][1]),
+            count=len(group),
+            cost=4 * len(group),
+            evidence=tuple(_place(run, item) for item, _ in group[:MOST_EVIDENCE]),
         )
         for group in likeness.clustered(points, lambda pair: pair[1])
     ]
     places = [(each, _place(run, item)) for item in items for each in delegations(item, settings)]
-    return found + delegation.misaligned(run, places, settings)
+    return [*found, *delegation.misaligned(run, places, settings)]
 
 
 def _place(run: Run, item: Item) -> Evidence:
@@ -175,7 +194,9 @@ def _unique(texts: list[str]) -> tuple[str, ...]:
 
 def _size(key: str, body: str) -> str:
     tokens = len(body) / 4
-    return "sparse" if tokens < 50 else "verbose" if tokens > 500 and "spec" not in key else "appropriate"
+    if tokens < 50:
+        return "sparse"
+    return "verbose" if tokens > 500 and "spec" not in key else "appropriate"
 
 
 def _is_number(text: str) -> bool:

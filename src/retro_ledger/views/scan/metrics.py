@@ -1,10 +1,11 @@
 """The report of metrics, as text and as JSON. `n/a` was not measured, and `~` comes from prices."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from retro_ledger.scan.metrics.measures import RunMetrics
+from retro_ledger.scan.metrics.measures import MANY_FIX_ROUNDS, RunMetrics
 from retro_ledger.scan.metrics.report import Metrics
 from retro_ledger.scan.run_logs.notes import NoteReport
 from retro_ledger.scan.run_logs.tasks import TaskReport
@@ -18,7 +19,10 @@ _LINES = 40
 
 
 def document(metrics: Metrics) -> dict[str, object]:
-    return {**asdict(metrics), "runs": [run_document(run) for run in metrics.runs]}
+    fields = asdict(metrics)
+    for finding in fields["findings"]:
+        del finding["anchor"]
+    return {**fields, "runs": [run_document(run) for run in metrics.runs]}
 
 
 def run_document(run: RunMetrics) -> dict[str, object]:
@@ -28,17 +32,46 @@ def run_document(run: RunMetrics) -> dict[str, object]:
 
 
 def text(metrics: Metrics, start: Path) -> str:
-    """About 40 lines, and the diagrams. Runs are named by number, in the order given."""
-    runs = dict(enumerate(metrics.runs, 1))
+    """About 40 lines, and the diagrams and drafts. Runs are numbered in the order given."""
+    runs = {
+        run.pull_request.label if run.pull_request else f"#{number}": run
+        for number, run in enumerate(metrics.runs, 1)
+    }
+    lines = list(_heading(metrics))
+    if not runs:
+        return "\n".join(
+            [*lines, "A pull request counts when it is linked to an issue, or says that it closes it."]
+        )
     compact = len(runs) > _FULL_RUNS
     flags = _flags(runs) if compact else {}
-    lines = [f"Metrics ({counted(len(runs), 'run')})"]
     lines += _overview(runs, flags, start) if compact else _table(runs, start)
     lines += _longest_phase(runs)
     escalations = _escalations(runs)
-    flows = _flows({number: run for number, run in runs.items() if number in flags or not compact})
+    flows = _flows({label: run for label, run in runs.items() if label in flags or not compact})
     room = _LINES - len(lines) - len(escalations) - 5
-    return "\n".join([*lines, "", *flows, "", *_candidates(metrics, room), "", *escalations])
+    return "\n".join(
+        [*lines, "", *flows, "", *_candidates(metrics, room), "", *escalations, *_drafts(metrics)]
+    )
+
+
+def _heading(metrics: Metrics) -> Iterator[str]:
+    issue = metrics.issue
+    if not issue:
+        yield f"Metrics ({counted(len(metrics.runs), 'run')})"
+        return
+    counts = [counted(issue.sub_issues, "sub-issue")] if issue.sub_issues else []
+    counts.append(counted(len(metrics.runs), "pull request"))
+    yield from wrapped(f"Metrics of #{issue.number}, {one_line(issue.title, 80)} ({', '.join(counts)})")
+    if issue.without_pull_request and issue.sub_issues:
+        yield from wrapped("No pull request: " + ", ".join(f"#{it}" for it in issue.without_pull_request))
+
+
+def _drafts(metrics: Metrics) -> Iterator[str]:
+    if metrics.drafts:
+        yield "\nLesson drafts. Nothing was written: save those you want in a pull request."
+    for draft in metrics.drafts:
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", draft.text))])
+        yield f"\n{one_line(draft.path)}\n{fence}markdown\n{draft.text.rstrip()}\n{fence}"
 
 
 def details(run: RunMetrics) -> Iterator[str]:
@@ -62,13 +95,15 @@ def _cost(run: RunMetrics) -> str:
 def _time(seconds: float | None) -> str:
     if seconds is None:
         return "n/a"
-    return (
-        f"{seconds:.0f} s"
-        if seconds < 90
-        else f"{seconds / 60:.0f} min"
-        if seconds < 10_800
-        else f"{seconds / 3600:.1f} h"
-    )
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    if seconds < 3 * 3600:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h" if seconds < 72 * 3600 else f"{seconds / 86_400:.1f} d"
+
+
+def _checks(run: RunMetrics) -> str:
+    return run.checks or ("pending" if run.pull_request and run.pull_request.checks_pending else "n/a")
 
 
 def _peak(run: RunMetrics) -> str:
@@ -84,22 +119,31 @@ _COLUMNS: dict[str, Callable[[RunMetrics], str]] = {
     "Requests": lambda run: _amount(run.requests),
     "Reviews": lambda run: _amount(run.review_rounds),
     "Fixes": lambda run: _amount(run.fix_rounds),
-    "Checks": lambda run: run.checks or "n/a",
+    "Checks": _checks,
     "Duration": lambda run: _time(run.duration_seconds),
 }
 
 
-def _table(runs: Mapping[int, RunMetrics], start: Path) -> Iterator[str]:
+def _table(runs: Mapping[str, RunMetrics], start: Path) -> Iterator[str]:
     rows = [
-        ["Run", *_COLUMNS],
-        *([f"#{number}", *(cell(run) for cell in _COLUMNS.values())] for number, run in runs.items()),
+        ["PR" if any(run.pull_request for run in runs.values()) else "Run", *_COLUMNS],
+        *([label, *(cell(run) for cell in _COLUMNS.values())] for label, run in runs.items()),
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         yield "  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True))
     yield ""
-    for number, run in runs.items():
-        yield f"#{number} {_tail(short(run.path, start), 72 - len(run.agent))} ({run.agent})"
+    for label, run in runs.items():
+        pull = run.pull_request
+        if pull:
+            sessions = f"{counted(len(pull.sessions), 'session')}" if pull.sessions else "no session found"
+            yield from wrapped(
+                f"{label} {one_line(pull.title, 60)} ({pull.state}; {sessions} on {pull.branch})"
+            )
+            if not pull.sessions:
+                continue
+        else:
+            yield f"{label} {_tail(short(run.path, start), 72 - len(run.agent))} ({run.agent})"
         shares = ", ".join(
             f"{role} {'~' * run.cost_estimated}{share:.0%}" for role, share in [*run.roles.items()][:4]
         )
@@ -142,52 +186,70 @@ def _notes(notes: NoteReport) -> Iterator[str]:
     yield f"{counted(notes.items, 'item')}: {tally(notes.outcomes)}; {files}{tests}"
     if notes.coverage is not None:
         yield f"Required notes: {notes.coverage:.0%} present; sizes: {tally(notes.sizes)}"
+    if notes.largest_note:
+        share = "n/a" if notes.review_share is None else f"{notes.review_share:.0%}"
+        yield (
+            f"Note volume: review share {share}; average checklist {_size(notes.checklist_bytes)}; "
+            f"largest {_size(notes.largest_bytes)} ({notes.largest_note})"
+        )
     if notes.extra_tokens is not None:
-        yield f"Extra seats: {notes.extra_tokens:,} tokens, beside the run's own"
+        yield f"Extra agents: {notes.extra_tokens:,} tokens, beside the run's own"
 
 
-def _flags(runs: Mapping[int, RunMetrics]) -> dict[int, list[str]]:
+def _size(size: int | None) -> str:
+    if size is None:
+        return "n/a"
+    return f"{size / 1000:.1f} KB" if size >= 1000 else f"{size} bytes"
+
+
+def _flags(runs: Mapping[str, RunMetrics]) -> dict[str, list[str]]:
     """Why a run among many deserves a look."""
     dearest = max(runs.values(), key=lambda run: run.cost_usd or 0)
     found = {}
-    for number, run in runs.items():
+    for label, run in runs.items():
         tests = {
-            "many fixes": (run.fix_rounds or 0) > 2,
+            "many fixes": (run.fix_rounds or 0) >= MANY_FIX_ROUNDS,
             "red checks": run.checks == "red",
             "escalated": bool(run.escalations),
             "peak cost": run is dearest and bool(run.cost_usd),
         }
         if any(tests.values()):
-            found[number] = [name for name, holds in tests.items() if holds]
+            found[label] = [name for name, holds in tests.items() if holds]
     return found
 
 
-def _overview(runs: Mapping[int, RunMetrics], flags: Mapping[int, list[str]], start: Path) -> Iterator[str]:
-    shown = sorted(runs, key=lambda number: (number not in flags, -(runs[number].total_tokens or 0)))[
+def _overview(runs: Mapping[str, RunMetrics], flags: Mapping[str, list[str]], start: Path) -> Iterator[str]:
+    shown = sorted(runs, key=lambda label: (label not in flags, -(runs[label].total_tokens or 0)))[
         :_OVERVIEW_RUNS
     ]
-    for number in sorted(shown):
-        run = runs[number]
+    for label in filter(shown.__contains__, runs):
+        run = runs[label]
         spent = _cost(run) if run.cost_usd is not None else f"{_amount(run.total_tokens)} tokens"
         facts = f"review {_amount(run.review_rounds)}, fix {_amount(run.fix_rounds)}, {spent}"
-        facts += f" [{', '.join(flags[number])}]" if number in flags else ""
-        yield f"#{number} {_tail(short(run.path, start), max(12, 71 - len(facts)))} -> {facts}"
+        facts += f" [{', '.join(flags[label])}]" if label in flags else ""
+        room = max(12, 73 - len(facts) - len(label))
+        name = (
+            one_line(run.pull_request.title, room)
+            if run.pull_request
+            else _tail(short(run.path, start), room)
+        )
+        yield f"{label} {name} -> {facts}"
     if len(runs) > len(shown):
         yield f"and {counted(len(runs) - len(shown), 'more run')}; --json has them all"
 
 
-def _longest_phase(runs: Mapping[int, RunMetrics]) -> list[str]:
-    phases = [(seconds, name, number) for number, run in runs.items() for name, seconds in run.phases.items()]
+def _longest_phase(runs: Mapping[str, RunMetrics]) -> list[str]:
+    phases = [(seconds, name, label) for label, run in runs.items() for name, seconds in run.phases.items()]
     if not phases:
         return ["Longest phase: n/a"]
-    seconds, name, number = max(phases)
-    return [f"Longest phase: {name} of #{number} ({_time(seconds)})"]
+    seconds, name, label = max(phases)
+    return [f"Longest phase: {name} of {label} ({_time(seconds)})"]
 
 
-def _flows(runs: Mapping[int, RunMetrics]) -> list[str]:
-    drawn = {number: diagram(run) for number, run in runs.items()}
-    lines = [f"Flow of #{number}\n```mermaid\n{flow}\n```" for number, flow in drawn.items() if flow]
-    if unknown := [f"#{number}" for number, flow in drawn.items() if not flow]:
+def _flows(runs: Mapping[str, RunMetrics]) -> list[str]:
+    drawn = {label: diagram(run) for label, run in runs.items()}
+    lines = [f"Flow of {label}\n```mermaid\n{flow}\n```" for label, flow in drawn.items() if flow]
+    if unknown := [label for label, flow in drawn.items() if not flow]:
         lines += wrapped(f"{', '.join(unknown)}: flow not measured")
     return lines or ["No run is flagged, so no flow is drawn."]
 
@@ -206,18 +268,19 @@ def _candidates(metrics: Metrics, room: int) -> Sequence[str]:
                 for path in paths
             )
         ]
-        where = f" in {', '.join(runs[:3])}" if runs and len(metrics.runs) > 1 else ""
+        where = f" in {', '.join(runs[:3])}" if runs and len(metrics.runs) > 1 and not metrics.issue else ""
         entry = wrapped(
-            f"{one_line(finding.description, 105)} → {finding.destination}{where}", f"{rank:>2}. "
+            f"{one_line(finding.description, 160 if metrics.issue else 105)} → {finding.destination}{where}",
+            f"{rank:>2}. ",
         )
         if rank > 3 and len(lines) + len(entry) > room:
-            return [*lines, "    `retro scan` lists the rest."]
+            return [*lines, f"    {'--json' if metrics.issue else '`retro scan`'} lists the rest."]
         lines += entry
     return lines
 
 
-def _escalations(runs: Mapping[int, RunMetrics]) -> list[str]:
-    found = [f"#{number} {line}" for number, run in runs.items() for line in run.escalations or ()]
+def _escalations(runs: Mapping[str, RunMetrics]) -> list[str]:
+    found = [f"{label} {line}" for label, run in runs.items() for line in run.escalations or ()]
     if not found:
         reported = any(run.escalations is not None for run in runs.values())
         return ["Escalations: none" if reported else "Escalations: none (no run report)"]

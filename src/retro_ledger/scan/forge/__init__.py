@@ -1,0 +1,1 @@
+"""What GitHub knows about a piece of work, read through `gh`. Nothing is ever written there."""

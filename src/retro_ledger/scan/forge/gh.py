@@ -1,0 +1,142 @@
+"""Requests to GitHub's API. `gh` makes them, so the login, proxy and host are the user's own."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from retro_ledger.errors import RetroError
+from retro_ledger.redact import quote
+from retro_ledger.system import process
+
+PAGE_SIZE = 50
+_TIMEOUT_SECONDS = 60
+_NEEDS_LOGIN = 4
+#: Whatever the user's shell says, gh must print plain JSON and ask nothing.
+_PLAIN = {
+    "GH_PROMPT_DISABLED": "1",
+    "GH_NO_UPDATE_NOTIFIER": "1",
+    "GH_FORCE_TTY": "",
+    "GH_DEBUG": "",
+    "CLICOLOR_FORCE": "0",
+    "NO_COLOR": "1",
+}
+
+
+class RefusedError(RetroError):
+    """GitHub refused this request, and may still answer others."""
+
+
+@dataclass(frozen=True, slots=True)
+class Repository:
+    """`name` is `owner/repository`."""
+
+    host: str
+    name: str
+
+
+def repository_at(url: str) -> Repository | None:
+    """The repository that a web address or a git remote names."""
+    found = re.match(
+        r"(?:\w+://)?(?:[^/@]+@)?(\w[\w.-]*\.\w+)(?::\d+)?[/:](\w[\w-]*/[\w.-]+?)(?:\.git)?(?:[/#]|$)", url
+    )
+    return Repository(found[1].lower().removeprefix("www."), found[2]) if found else None
+
+
+def default_host() -> str:
+    return os.environ.get("GH_HOST", "").lower() or "github.com"
+
+
+def own_repository(folder: Path) -> Repository:
+    """The one that gh takes this checkout for, which for a fork is usually the upstream."""
+    done = _run(folder, "repo", "view", "--json", "url", "--jq", ".url")
+    found = repository_at(done.stdout.strip())
+    if done.exit_code or not found:
+        raise _failure(done.stderr, {}, "cannot tell which GitHub repository this is")
+    return found
+
+
+class Api:
+    """One host's API. `warnings` says which parts of the answers were withheld."""
+
+    def __init__(self, folder: Path, host: str) -> None:
+        self.warnings: list[str] = []
+        self._folder = folder
+        self._host = host
+
+    def query(self, query: str, variables: Mapping[str, str | int | None]) -> Any:
+        """The data of a GraphQL answer, in which a part that may not be read is null."""
+        fields = [
+            f"--field={name}={value}" if isinstance(value, int) else f"--raw-field={name}={value}"
+            for name, value in {"query": query, **variables}.items()
+            if value is not None
+        ]
+        done, headers, answer = self._ask("graphql", *fields)
+        data, errors = answer.get("data"), answer.get("errors") or []
+        said = "; ".join(dict.fromkeys(str(error.get("message")) for error in errors))
+        if not data or not any(data.values()) or any(error.get("type") == "RATE_LIMITED" for error in errors):
+            raise _failure(said or done.stderr, headers)
+        if said:
+            self.warnings.append(f"GitHub left out part of an answer: {quote(said, 200)}")
+        return data
+
+    def get(self, path: str) -> Any:
+        done, headers, answer = self._ask(path)
+        if done.exit_code or not answer:
+            raise _failure(done.stderr, headers)
+        return answer
+
+    def listed(self, path: str, key: str) -> Iterator[Any]:
+        """Every item of a REST list, a page at a time."""
+        for page in count(1):
+            items = self.get(f"{path}?per_page={PAGE_SIZE}&page={page}").get(key) or []
+            yield from items
+            if len(items) < PAGE_SIZE:
+                return
+
+    def _ask(self, *args: str) -> tuple[process.Finished, dict[str, str], dict[str, Any]]:
+        done = _run(self._folder, "api", "--hostname", self._host, "--include", *args)
+        head, _, body = done.stdout.replace("\r\n", "\n").partition("\n\n")
+        headers = dict(re.findall(r"(?m)^([\w-]+): *(.*)$", head.lower()))
+        try:
+            answer = json.loads(body)
+        except (ValueError, RecursionError):
+            answer = {}
+        return done, headers, answer if isinstance(answer, dict) else {}
+
+
+def _run(folder: Path, *args: str) -> process.Finished:
+    program = shutil.which("gh")
+    if not program:
+        raise RetroError("reading GitHub needs its command line, gh; install it and run `gh auth login`")
+    done = process.run([program, *args], cwd=folder, timeout=_TIMEOUT_SECONDS, env=_PLAIN)
+    if done.exit_code is None:
+        raise RetroError(f"GitHub did not answer within {_TIMEOUT_SECONDS} s; try again")
+    if done.exit_code == _NEEDS_LOGIN:
+        raise RetroError("gh is not logged in; run `gh auth login`, or set GH_TOKEN")
+    return done
+
+
+def _failure(said: str, headers: Mapping[str, str], lead: str = "GitHub cannot be read") -> RetroError:
+    """gh has one exit code for all of these, so only GitHub's words tell them apart."""
+    if "rate limit" in said.lower() or "retry-after" in headers:
+        return RetroError(f"GitHub's rate limit is used up; try again {_when(headers)}")
+    if "HTTP 401" in said:
+        return RetroError("GitHub does not accept gh's login; run `gh auth login`, or renew GH_TOKEN")
+    cause = quote(said.strip().removeprefix("gh: "), 300) or "its answer is not JSON"
+    return RefusedError(f"{lead}: {cause}")
+
+
+def _when(headers: Mapping[str, str]) -> str:
+    wait, reset = headers.get("retry-after", ""), headers.get("x-ratelimit-reset", "")
+    if wait.isdecimal():
+        return f"in {wait} s"
+    if reset.isdecimal() and headers.get("x-ratelimit-remaining") == "0":
+        return f"after {datetime.fromtimestamp(int(reset), UTC):%H:%M} UTC"
+    return "in a few minutes"
