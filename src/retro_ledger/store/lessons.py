@@ -8,7 +8,7 @@ from pathlib import Path
 
 from retro_ledger.errors import FormatError, InputError, RetroError
 from retro_ledger.model import Notice, word
-from retro_ledger.store import layout
+from retro_ledger.store import languages, layout
 from retro_ledger.store.retros import Fields, text_of, texts_of
 from retro_ledger.system import files, git, yamledit, yamlio
 from retro_ledger.system.typos import close_match
@@ -20,14 +20,6 @@ STATUSES = ("proposed", "approved", "retired")
 _MAX_BYTES = 64 * 1024
 _KEYS = ("id", "scope", "evidence", "status", "version", "created", "supersedes", "guard_overruled")
 _DIALECT = yamlio.Dialect(frozenset(_KEYS), frozenset({"evidence", "guard_overruled"}))
-_LANGUAGES = {
-    "python": "py",
-    "typescript": "ts",
-    "javascript": "js",
-    "golang": "go",
-    "c#": "dotnet",
-    ".net": "dotnet",
-}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -53,7 +45,7 @@ def scope(typed: str) -> str:
         return kind
     if kind not in ("lang", "role") or not re.fullmatch(r"[\w.+#-]{1,40}", name):
         raise InputError(f"{typed[:40]!r} is not a scope; use repo, lang:NAME or role:NAME")
-    return f"{kind}:{_LANGUAGES.get(name, name) if kind == 'lang' else name}"
+    return f"{kind}:{languages.canonical(name) if kind == 'lang' else name}"
 
 
 def read_all(root: Path, ref: str | None, skipped: list[Notice]) -> list[Lesson]:
