@@ -1,10 +1,7 @@
 """Read many of a repository's objects through one git process, and never fetch one."""
 
-import subprocess
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
 
 from retro_ledger.system import git
 
@@ -16,23 +13,13 @@ _FOLDER_MODE = b"40000"
 class Objects:
     """Objects by their id. One that this clone lacks reads as None."""
 
-    def __init__(self, questions: IO[bytes], answers: IO[bytes], absent: set[str]) -> None:
-        self._questions = questions
-        self._answers = answers
+    def __init__(self, top: Path, absent: set[str]) -> None:
+        self._reader = git.ObjectReader(top, _OFFLINE)
         self._absent = absent
 
     def read(self, id: str) -> bytes | None:
-        if id in self._absent:
-            return None
-        self._questions.write(f"{id}\n".encode())
-        self._questions.flush()
-        header = self._answers.readline().split()
-        if header[1:] == [b"missing"]:
-            return None
-        content = self._answers.read(int(header[2])) if header else b""
-        if self._answers.read(1) != b"\n":
-            raise git.GitError(f"git cannot read the object {id}; `git fsck` says why")
-        return content
+        found = None if id in self._absent else self._reader.read(id)
+        return found[1] if found else None
 
     def walk(self, tree: str) -> Iterator[tuple[str, dict[str, str] | None]]:
         """Each folder's path, with a final slash, and its files' ids by name. None for a missing folder."""
@@ -62,20 +49,10 @@ def _entries(tree: bytes, id_bytes: int) -> Iterator[tuple[bytes, str, str]]:
         yield mode, name.decode("utf-8", "replace"), tree[end + 1 : start].hex()
 
 
-@contextmanager
-def objects(top: Path, commits: Iterable[str]) -> Iterator[Objects]:
+def objects(top: Path, commits: Iterable[str]) -> Objects:
     """A reader for the files of these commits."""
     # Asking for an object that a partial clone left out would fetch it or, offline, end the process.
     listing = ("rev-list", "--objects", "--no-object-names", "--no-walk", "--missing=print", "--stdin")
     listed = git.run(top, *listing, stdin="".join(f"{commit}\n" for commit in commits), env=_OFFLINE)
     absent = {line[1:] for line in listed.split() if line.startswith("?")}
-    with subprocess.Popen(
-        ("git", "cat-file", "--batch"),
-        cwd=top,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env={**git.environment(), **_OFFLINE},
-    ) as process:
-        assert process.stdin and process.stdout
-        yield Objects(process.stdin, process.stdout, absent)
+    return Objects(top, absent)

@@ -1,7 +1,6 @@
 """Every past session of a repository, each once."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
@@ -30,20 +29,19 @@ def past_sessions(
     git is the name that `git show` takes.
     """
     search = _Search(top, folders.checkouts(top), since, extent)
-    with ExitStack() as stack:
-        readings = [*search.in_folders(), *search.in_databases()]
-        stores = entire.stores(top)
-        if stores:
-            reader = stack.enter_context(objects(top, [store.commit for store in stores]))
-            readings += search.in_checkpoints(reader, entire.index(reader, stores))
-        runs = []
-        for number, read in enumerate(readings, 1):
-            try:
-                runs += read()
-            except FormatError as error:
-                search.unread.append(error)
-            if progress:
-                progress(number, len(readings))
+    readings = [*search.in_folders(), *search.in_databases()]
+    stores = entire.stores(top)
+    if stores:
+        reader = objects(top, [store.commit for store in stores])
+        readings += search.in_checkpoints(reader, entire.index(reader, stores))
+    runs = []
+    for number, read in enumerate(readings, 1):
+        try:
+            runs += read()
+        except FormatError as error:
+            search.unread.append(error)
+        if progress:
+            progress(number, len(readings))
     # A fork that added nothing is left with no steps.
     found = [run for run in loading.joined(_distinct(runs)) if run.parent is None and run.steps]
     found = [run for run in found if search.is_recent(run.ended)]
