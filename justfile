@@ -29,7 +29,7 @@ format:
     {{ dev }} ruff check --fix-only
     {{ dev }} ruff format
 
-# Write the generated docs again: the command reference, the API list and the README's picture
+# Write the generated docs again: the command reference, the API list and, with RETRO_CORPUS, the README's picture
 docs:
     {{ dev }} python scripts/generate.py
 
@@ -43,6 +43,11 @@ bench:
     {{ dev }} python -m bench.harvest
     {{ dev }} python -m bench.scan
     {{ dev }} python -m bench.hooks
+    {{ dev }} python -m bench.value
+
+# Score against the answer keys beside RETRO_CORPUS: problems, taught, hints, friction, grouping, regressions
+scores *names:
+    {{ dev }} python -m bench.scores {{ names }}
 
 # Run the tests on one Python with the lowest-direct or highest versions that pyproject.toml allows
 test-range python resolution:

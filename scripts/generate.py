@@ -3,8 +3,10 @@
 import dataclasses
 import inspect
 import io
+import os
 import re
-from datetime import UTC, datetime
+import tarfile
+import tempfile
 from pathlib import Path
 
 import typer
@@ -12,7 +14,7 @@ from rich.console import Console
 
 import retro_ledger
 from retro_ledger.cli.app import app
-from retro_ledger.views import harvest
+from retro_ledger.views.scan import findings, problems
 
 PROJECT = Path(__file__).resolve().parent.parent
 MARKER = "<!-- Everything below is written by `just docs`. -->\n"
@@ -85,14 +87,21 @@ def pages() -> dict[Path, str]:
     }
 
 
-def picture() -> str:
-    ledger = retro_ledger.Ledger(PROJECT, clock=lambda: datetime(2026, 12, 19, tzinfo=UTC))
-    console = Console(record=True, width=80, file=io.StringIO())
-    console.print(harvest.render(ledger.harvest(), 10, by_target=False))
+def picture(corpus: Path) -> str:
+    """What a scan prints for one public team's sessions."""
+    with tempfile.TemporaryDirectory() as folder, tarfile.open(corpus / "histories/mise.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+        os.environ.update(HOME=folder, COLUMNS="100")
+        scan = retro_ledger.Ledger(folder).scan(["mise"])
+        console = Console(record=True, width=100, file=io.StringIO())
+        console.print(problems.styled(findings.text(scan, Path(folder))))
     # Without its web fonts the picture needs no network.
-    return re.sub(r"(?s)\s*@font-face \{.*?\}", "", console.export_svg(title="retro harvest"))
+    return re.sub(r"(?s)\s*@font-face \{.*?\}", "", console.export_svg(title="retro scan"))
 
 
 if __name__ == "__main__":
-    for path, text in {**pages(), PROJECT / "docs/harvest.svg": picture()}.items():
+    made = pages()
+    if "RETRO_CORPUS" in os.environ:
+        made[PROJECT / "docs/scan.svg"] = picture(Path(os.environ["RETRO_CORPUS"]))
+    for path, text in made.items():
         path.write_text(text, encoding="utf-8", newline="\n")

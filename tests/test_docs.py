@@ -28,7 +28,7 @@ def test_the_tutorial_runs_and_prints_what_it_shows(project):
     done = subprocess.run(
         ["sh", "-c", f"exec 2>&1\n{script}"],
         cwd=project.root,
-        env={**os.environ, "PATH": path},
+        env={**os.environ, "PATH": path, "CLONE": str(REPOSITORY)},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         encoding="utf-8",

@@ -1,5 +1,6 @@
 """`retro scan`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -53,7 +54,7 @@ def scan(
         else:
             console.out(document)
         return
-    from retro_ledger.views.scan import findings
+    from retro_ledger.views.scan import findings, problems
 
     with console.progress() as progress:
         result = ledger.scan(
@@ -71,6 +72,8 @@ def scan(
     console.warn(result.warnings)
     if json:
         console.out_json(findings.document(result))
+    elif sys.stdout.isatty():
+        console.show(problems.styled(findings.text(result, Path.cwd(), everything=weak)))
     else:
         console.out(findings.text(result, Path.cwd(), everything=weak))
     if result.kept is not None:

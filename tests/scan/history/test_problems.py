@@ -79,7 +79,7 @@ def test_dropping_a_check_is_no_remedy(problems):
 
 def test_a_change_that_one_session_in_many_made_is_chance(problems):
     (problem,) = problems(cured("shop check", SCHEMA, "shop check --all"), *[cured("shop check", SCHEMA)] * 4)
-    assert (problem.title, problem.remedy) == (f"`shop` keeps failing: {SCHEMA}", None)
+    assert (problem.title, problem.remedy) == ("`shop` fails: " + SCHEMA.removeprefix("error: "), None)
 
 
 def test_messages_that_one_remedy_cures_are_one_problem(problems):

@@ -14,7 +14,8 @@ Kind = Literal["prefix", "variable", "first", "program", "options", "instead", "
 OF_ENVIRONMENT = ("prefix", "variable", "first", "program")
 #: Words of the commands that prepare a checkout or a shell for other commands.
 _PREPARES = re.compile(
-    r"\b(?:install|i|ci|sync|build|compile|generate|gen|codegen|migrate|fmt|format|fix|up|start|tidy|download"
+    r"\b(?:install|i|ci|sync|build|compile|generate|gen|codegen|migrate|seed|fmt|format|fix|up|start|tidy"
+    r"|download"
     r"|trust|activate|use|login|fetch|pull|push|setup|bootstrap|restore|prepare|rebuild|unset|source|write)\b"
 )
 #: These only change how much is printed.

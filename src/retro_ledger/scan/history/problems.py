@@ -1,6 +1,7 @@
 """Join occurrences into problems, and rank them."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -147,7 +148,8 @@ def _title(cause: Cause, joined: Sequence[Cause]) -> str:
     if kind == "missing-command" and len(subjects) > 1:
         more = f"{len(subjects) - 3} more" if len(subjects) > 4 else subjects[-1]
         return f"{', '.join(subjects[:-1][:3])} and {more} are not on the agent's PATH"
-    return cause.title or f"`{_name(cause)}` keeps failing: {quote(cause.line, 120)}".removesuffix(": ")
+    reason = re.sub(r"(?i)^\W*(?:error|fatal): ", "", cause.line)
+    return cause.title or f"`{_name(cause)}` fails: {quote(reason, 120)}".removesuffix(": ")
 
 
 def _example(occurrence: Occurrence) -> str:

@@ -16,7 +16,6 @@ from retro_ledger.views.scan.lines import short, wrapped
 
 #: With more sessions than this, each one's own findings are shown only on request.
 _FEW_SESSIONS = 3
-_ONE_SCREEN = 10
 #: What these say, the problems say better.
 _REPEATS = ("same-friction", "cross-project")
 
@@ -43,8 +42,8 @@ def text(scan: Scan, start: Path, *, everything: bool = False) -> str:
     """Paths are shown from `start` where they lie below it."""
     blocks = [list(_focus(scan, scan.focus))] if scan.focus else []
     if len(scan.sessions) > 1:
-        shown = scan.problems if everything else scan.problems[:_ONE_SCREEN]
-        blocks += [problems.heading(scan.sessions, scan.problems), list(problems.listing(shown, start))]
+        blocks.append(problems.heading(scan.sessions, scan.problems))
+        blocks.append(list(problems.listing(scan, start, everything=everything)))
     in_detail = everything or bool(scan.focus) or len(scan.sessions) <= _FEW_SESSIONS
     across = [each for each in scan.cross_session if everything or each.signal not in _REPEATS]
     if across:
@@ -68,14 +67,11 @@ def _sessions(scan: Scan, start: Path, *, in_detail: bool) -> list[list[str]]:
 
 
 def _next_steps(scan: Scan) -> Iterator[str]:
-    more = len(scan.problems) - _ONE_SCREEN
-    rest = [counted(more, "more problem")] if more > 0 else []
-    findings = sum(len(session.findings) for session in scan.sessions)
-    rest += [f"{counted(findings, 'finding')} of single sessions"] if findings else []
-    if rest:
-        yield f"Add --all to see {' and '.join(rest)}."
+    more = len(scan.problems) - problems.ONE_SCREEN
+    rest = f"{counted(more, 'more problem')}, " if more > 0 else ""
+    yield from wrapped(f"--all shows {rest}the evidence and each session's own findings.")
     if scan.problems and scan.kept is None:
-        yield "Run `retro init`, then add --keep, and agents are told these remedies when they fail."
+        yield from wrapped("--keep, after `retro init`, has agents told these remedies when they fail.")
 
 
 def listing(findings: Sequence[Finding], start: Path, within: str = "") -> Iterator[str]:

@@ -3,13 +3,19 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from retro_ledger.scan.history.cost import Cost
 from retro_ledger.scan.history.problems import RecurringProblem
-from retro_ledger.scan.scanning import Session
+from retro_ledger.scan.scanning import Scan, Session
 from retro_ledger.text import counted
 from retro_ledger.views.scan.lines import short, wrapped
 
+if TYPE_CHECKING:
+    from rich.text import Text
+
+ONE_SCREEN = 10
+_MOST_PLACES = 3
 _INDENT = " " * 4
 
 
@@ -25,17 +31,31 @@ def heading(sessions: Sequence[Session], problems: Sequence[RecurringProblem]) -
     return wrapped(f"{read}: {counted(len(problems), 'recurring problem')}{price}.")
 
 
-def listing(problems: Sequence[RecurringProblem], start: Path) -> Iterator[str]:
-    for number, problem in enumerate(problems, 1):
+def listing(scan: Scan, start: Path, *, everything: bool) -> Iterator[str]:
+    """The costliest problems or, with `everything`, all of them with their latest occurrences."""
+    days = {session.path: session.started_at.date() for session in scan.sessions if session.started_at}
+    for number, problem in enumerate(scan.problems if everything else scan.problems[:ONE_SCREEN], 1):
         yield from wrapped(problem.title, f"{number:>2}. ")
         if problem.remedy:
             yield from wrapped(problem.remedy, f"{_INDENT}→ ")
         elif problem.example:
-            yield from wrapped(f"No remedy known yet. For example: {problem.example}", _INDENT)
-        latest = problem.evidence[-1]
-        where = short(latest.path, start) + (f":{latest.line}" if latest.line else "")
-        figures = " · ".join([counted(problem.sessions, "session"), *_figures(problem.cost)])
-        yield f"{_INDENT}{figures} · last at {where}"
+            yield from wrapped(f"No remedy yet. For example: {problem.example}", _INDENT)
+        seen = [days[place.path] for place in problem.evidence if place.path in days]
+        last = [f"last on {max(seen)}"] if seen else []
+        yield _INDENT + " · ".join([counted(problem.sessions, "session"), *_figures(problem.cost), *last])
+        for place in problem.evidence[-_MOST_PLACES:] if everything else ():
+            yield _INDENT + short(place.path, start) + (f":{place.line}" if place.line else "")
+
+
+def styled(text: str) -> "Text":
+    """For a terminal: titles stand out, and figures step back."""
+    from rich.text import Text
+
+    rich = Text(text, no_wrap=True, overflow="ignore")
+    rich.highlight_regex(r"(?m)^ ?\d+\. .*", "bold")
+    rich.highlight_regex(r"(?m)^ {4}→ .*(?:\n {6}.*)*", "green")
+    rich.highlight_regex(r"(?m)^ {4}\S.* · .*", "dim")
+    return rich
 
 
 def _figures(cost: Cost) -> Iterator[str]:

@@ -1,0 +1,99 @@
+"""Score this checkout against the answer keys: `python -m bench.scores [SCORE]...`.
+
+RETRO_CORPUS names the folder of public histories and ledgers. The model-labelled keys are in `labels`
+beside it, and the programs that score against them in `tools`.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import sysconfig
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+#: The rules were written with the first three teams in view, and without the other two.
+TEAMS = {"seen": ("mise", "chkit", "session-bridge"), "held out": ("cipher-box", "gatomia")}
+LEDGER = "ledgers/soft-factory-runner"
+
+
+class Scorer:
+    """Runs every program with an empty environment and a HOME of its own."""
+
+    def __init__(self, corpus: Path, scratch: Path) -> None:
+        self.corpus, self.scratch = corpus, scratch
+        self.labels, self.tools = corpus.parent / "labels", corpus.parent / "tools"
+
+    def run(self, *command: object, stdin: str = "") -> str:
+        path = os.pathsep.join([sysconfig.get_path("scripts"), os.defpath])
+        environment = {"PATH": path, "HOME": str(self.scratch), "LANG": "C.UTF-8"}
+        arguments = list(map(str, command))
+        return subprocess.check_output(arguments, input=stdin, env=environment, cwd=self.scratch, text=True)
+
+    def tool(self, name: str, *arguments: object, stdin: str = "") -> None:
+        print(self.run(sys.executable, self.tools / name, *arguments, stdin=stdin), end="", flush=True)
+
+    def history(self, mode: str) -> None:
+        for group, teams in TEAMS.items():
+            print(f"{group}:")
+            self.tool("score-history", mode, self.labels / "failures", self.scratch / "histories", *teams)
+
+    def friction(self) -> None:
+        print("single transcripts:")
+        self.tool("score-friction", self.labels / "friction.tsv", self.corpus)
+        header, *rows = (self.labels / "friction-histories.tsv").read_text(encoding="utf-8").splitlines()
+        for group, teams in TEAMS.items():
+            key = self.scratch / "friction.tsv"
+            own = [row for row in rows if row.partition("/")[0] in teams]
+            key.write_text("\n".join([header, *own, ""]), encoding="utf-8")
+            print(f"{group}:")
+            self.tool("score-friction", key, self.scratch / "histories")
+
+    def grouping(self) -> None:
+        harvest = self.run("retro", "-C", self.corpus / LEDGER, "harvest", "--all", "--json")
+        self.tool("score-problems", self.labels / "problems.tsv", stdin=harvest)
+
+    def regressions(self) -> None:
+        self.tool("score-regressions", self.corpus / LEDGER, self.labels / "problems.tsv")
+
+
+@contextmanager
+def unpacked(corpus: Path) -> Iterator[Path]:
+    """A scratch folder whose `histories` has a folder of sessions for each team."""
+    with tempfile.TemporaryDirectory() as name:
+        for archive in sorted(corpus.glob("histories/*.tar.xz")):
+            with tarfile.open(archive) as file:
+                file.extractall(Path(name, "histories"), filter="data")
+        yield Path(name)
+
+
+SCORES = {
+    "problems": lambda scorer: scorer.history("problems"),
+    "taught": lambda scorer: scorer.history("taught"),
+    "hints": lambda scorer: scorer.history("hints"),
+    "friction": Scorer.friction,
+    "grouping": Scorer.grouping,
+    "regressions": Scorer.regressions,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scores", nargs="*", metavar="SCORE", help=f"any of: {', '.join(SCORES)}")
+    names = parser.parse_args().scores or list(SCORES)
+    if not set(names) <= set(SCORES):
+        parser.error(f"the scores are: {', '.join(SCORES)}")
+    if not os.environ.get("RETRO_CORPUS"):
+        parser.error("set RETRO_CORPUS")
+    corpus = Path(os.environ["RETRO_CORPUS"]).resolve()
+    with unpacked(corpus) as scratch:
+        for name in names:
+            print(f"\n== {name}", flush=True)
+            SCORES[name](Scorer(corpus, scratch))
+
+
+if __name__ == "__main__":
+    main()
