@@ -27,8 +27,9 @@ from retro_ledger.scan.delegation import Delegation
 from retro_ledger.scan.findings import Evidence, Finding
 from retro_ledger.scan.history.cost import Cost
 from retro_ledger.scan.history.problems import RecurringProblem
-from retro_ledger.scan.metrics.measures import RunMetrics
-from retro_ledger.scan.metrics.report import Metrics
+from retro_ledger.scan.metrics.drafts import LessonDraft
+from retro_ledger.scan.metrics.measures import PullRequest, RunMetrics
+from retro_ledger.scan.metrics.report import Issue, Metrics
 from retro_ledger.scan.run_logs.notes import NoteReport
 from retro_ledger.scan.run_logs.tasks import TaskReport
 from retro_ledger.scan.scanning import Scan, Session
@@ -58,8 +59,10 @@ __all__ = [
     "ImportedLog",
     "Initialised",
     "InputError",
+    "Issue",
     "Ledger",
     "Lesson",
+    "LessonDraft",
     "Lessons",
     "Marked",
     "Maturity",
@@ -74,6 +77,7 @@ __all__ = [
     "Problem",
     "Proposal",
     "Pruned",
+    "PullRequest",
     "RecurringProblem",
     "Retro",
     "RetroError",

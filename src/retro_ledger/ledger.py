@@ -321,6 +321,12 @@ class Ledger:
         selection = Selection(self._paths(paths), last, history, since, focus, progress)
         return scan(self._workspace, selection, weak=weak, keep=keep, judge=judge, learn=learn)
 
+    def scan_evals(self, *, keep: bool = False) -> Scan:
+        """Ask GitHub which installed skills fail their evals in CI. The findings are in `cross_session`."""
+        from retro_ledger.scan.skill_evals import scan_evals
+
+        return scan_evals(self._workspace, keep=keep)
+
     def packet(
         self,
         paths: Sequence[Path | str] = (),
@@ -337,10 +343,10 @@ class Ledger:
         return packet(self._workspace, Selection(self._paths(paths), last, history, since, focus))
 
     def metrics(self, paths: Sequence[Path | str]) -> Metrics:
-        """What each run cost and how it went."""
-        from retro_ledger.scan.metrics.report import metrics
+        """What each run cost and how it went or, for an issue such as `"#42"`, each pull request."""
+        from retro_ledger.scan.metrics.subjects import measured
 
-        return metrics(self._workspace, self._paths(paths))
+        return measured(self._workspace, [paths] if isinstance(paths, Path | str) else paths)
 
     def lessons(self, *, role: str | None = None, languages: Sequence[str] = ()) -> Lessons:
         """At most ten approved lessons whose scope matches, and the latest learnings."""

@@ -2,13 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from retro_ledger.agents import catalog
 from retro_ledger.cli import console, options
 from retro_ledger.text import counted
+
+if TYPE_CHECKING:
+    from retro_ledger.scan.scanning import Scan
 
 _JUDGES = ", ".join(catalog.JUDGES)
 _PATHS = "Transcripts, run folders, exported run notes, or folders of them."
@@ -36,9 +39,17 @@ def scan(
         str | None, typer.Option(metavar="NAME|CMD", help=f"Send the packet to {_JUDGES} or a command.")
     ] = None,
     learn: Annotated[bool, typer.Option("--learn", help="Write a run folder's learnings.")] = False,
+    evals: Annotated[
+        bool, typer.Option("--evals", help="Ask GitHub which installed skills fail their evals in CI.")
+    ] = False,
     json: options.Json = False,
 ) -> None:
     """Find the problems in agent transcripts, each with its remedy."""
+    if evals:
+        if paths or last or history or since or focus or packet or learn or judge is not None:
+            context.fail("--evals reads no session, so it goes only with --keep and --json.")
+        _report_evals(options.ledger(context).scan_evals(keep=keep), json=json)
+        return
     if not (paths or last or history or focus):
         context.fail("Name a transcript or a folder, or give --history, --last or --focus.")
     if bool(paths) + last + history > 1:
@@ -76,6 +87,23 @@ def scan(
         console.show(problems.styled(findings.text(result, Path.cwd(), everything=weak)))
     else:
         console.out(findings.text(result, Path.cwd(), everything=weak))
+    _report_kept(result)
+
+
+def _report_evals(result: "Scan", *, json: bool) -> None:
+    from retro_ledger.views.scan import findings
+
+    console.warn(result.warnings)
+    if json:
+        console.out_json(findings.document(result))
+    else:
+        console.out(
+            "\n".join(findings.listing(result.cross_session, Path.cwd())) or "No failing eval was found."
+        )
+    _report_kept(result)
+
+
+def _report_kept(result: "Scan") -> None:
     if result.kept is not None:
         step = " `retro drain --action all` saves them." if result.kept else ""
         console.note(f"Kept {counted(result.kept, 'new finding')}.{step}")

@@ -63,16 +63,20 @@ def survey(
     for run in runs:
         if selection.amend:
             selection.amend(run)
-        traces = [Trace(member) for member in run.family()]
-        found = findings.ranked(_findings(run, traces, workspace.settings))
+        each = examine(run, workspace.settings)
         if selection.focus:
-            found = spotlight.relevant(selection.focus, found)
+            each.findings = spotlight.relevant(selection.focus, each.findings)
         if run.items is not None and not any(item.notes.get("session-tracking") for item in run.items):
             warnings.append(
                 f"{run.path}: no implementation run data found: no item has a session-tracking note"
             )
-        surveyed.append(Surveyed(run, traces, found))
+        surveyed.append(each)
     return surveyed, warnings
+
+
+def examine(run: Run, settings: Settings) -> Surveyed:
+    traces = [Trace(member) for member in run.family()]
+    return Surveyed(run, traces, findings.ranked(_findings(run, traces, settings)))
 
 
 def _runs(workspace: Workspace, selection: Selection, extent: Extent) -> tuple[list[Run], list[str]]:
