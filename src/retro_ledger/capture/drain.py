@@ -164,12 +164,12 @@ def _rescue(workspace: Workspace, lock_timeout: float) -> list[Retro]:
 
 def _encode(workspace: Workspace, entries: list[Entry], result: Drained) -> Drained:
     """One fix for each problem among the entries. They are saved by now, so a failure loses nothing."""
-    from retro_ledger.fixes.encode import Request, encode
+    from retro_ledger.fixes.encode import EncodeOptions, encode
     from retro_ledger.problems.groups import groups
 
     for group in groups(entries):
         try:
-            done = encode(workspace, [f"{it.retro_id}:{it.id}" for it in group.members], Request())
+            done = encode(workspace, [f"{it.retro_id}:{it.id}" for it in group.members], EncodeOptions())
             result = replace(result, encoded=(*result.encoded, done))
         except RetroError as error:
             result = replace(
