@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from retro_ledger.agents.wiring.payload import Payload
 from retro_ledger.errors import FormatError
+from retro_ledger.hooks import caught
 from retro_ledger.hooks.hook_state import Ended, HookState
 from retro_ledger.workspace import Workspace
 
@@ -85,7 +86,10 @@ def _scan(workspace: Workspace, state: HookState, ended: Ended, deadline: float)
 
     try:
         found, complete = read_session(
-            workspace, path, deadline=time.monotonic() + _share(deadline, _READING)
+            workspace,
+            path,
+            deadline=time.monotonic() + _share(deadline, _READING),
+            amend=lambda run: caught.complete(workspace.root, ended.session, run),
         )
     except FormatError as error:
         if error.path != str(path):
