@@ -30,13 +30,14 @@ FIXED = {
 }
 
 
-def write_retro(project, name, *entries, agent="codex", day="2026-08-03"):
+def write_retro(project, name, *entries, agent="codex", day="2026-08-03", minute=0):
     """Write a retro as another tool might. An entry is its description, or its fields."""
     listed = [
         {"id": f"DL-{number:03}", "kind": "difficulty"} | ({"description": it} if isinstance(it, str) else it)
         for number, it in enumerate(entries, 1)
     ]
-    header = {"schema_version": "1.0", "retro_id": name, "agent": agent, "started_at": f"{day}T09:00:00Z"}
+    header = {"schema_version": "1.0", "retro_id": name, "agent": agent}
+    header["started_at"] = f"{day}T09:{minute:02}:00Z"
     text = "".join(f"{key}: {json.dumps(value)}\n" for key, value in (header | {"entries": listed}).items())
     project.write(f"docs/harness/agents/any/{day}/{name}.retro.md", f"---\n{text}---\n")
 
@@ -129,7 +130,7 @@ def enlarged(found, problems, entries_each=1):
 
     def problem(number):
         entries = tuple(
-            replace(model.entries[0], description=f"Sighting s{number}x{it}y", first_seen_at=seen)
+            replace(model.entries[0], description=f"Report s{number}x{it}y", first_seen_at=seen)
             for it in range(entries_each)
         )
         title = f"Проблема {number} stops the build"

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from retro_ledger.grouping.grouping import Note, closely_matches, group
+from retro_ledger.grouping.grouping import Note, group
 from retro_ledger.grouping.titles import shared_terms
 
 PORT = [
@@ -225,24 +225,3 @@ def test_progress_only_moves_forward_and_reaches_the_end():
     group(notes_of(TEXTS * 30), lambda done, steps: heard.append(done / steps))
     assert heard == sorted(heard)
     assert 0 < heard[0] < heard[-1] == 1
-
-
-@pytest.mark.parametrize("fault", [PORT, PYTHON, DISK], ids=lambda fault: fault[0])
-def test_an_honest_rewording_closely_matches(fault):
-    for text in fault:
-        others = notes_of(other for other in fault if other != text)
-        assert closely_matches(Note(text), others)
-        assert closely_matches(Note(text), others[:1])
-
-
-def test_another_fault_of_the_same_thing_does_not_closely_match():
-    assert not closely_matches(
-        Note("The dev server ignores changes to stylesheets and fonts."), notes_of(PORT)
-    )
-    assert not closely_matches(Note("python3 cannot import the json module."), notes_of(PYTHON))
-    assert not closely_matches(Note(PORT[0]), [])
-
-
-def test_keys_overrule_the_text_in_a_close_match():
-    assert closely_matches(Note(DISK[0], key="a"), notes_of(PORT, "a"))
-    assert not closely_matches(Note(PORT[0], key="b"), notes_of(PORT, "a"))

@@ -1,24 +1,13 @@
 """Group notes into problems. docs/problems.md explains the method and its limits."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from retro_ledger.grouping import lexicon
 from retro_ledger.grouping.linkage import Node, merge
-from retro_ledger.grouping.terms import Vector, dot, fault_codes, summed, terms, unit
+from retro_ledger.grouping.terms import dot, fault_codes, terms
 from retro_ledger.grouping.vectors import Profile, profile, vectors
 
-#: The likeness that leaves little doubt: to one note, and to the sum of several, which is a fuller picture.
-_SURE_OF_ONE = 0.35
-_SURE_OF_SEVERAL = 0.45
-#: A term with less weight is a stock word or part of the aftermath.
-_TELLING = 1.0
-_SOLVED = re.compile(lexicon.SOLVED)
-#: How many members speak for a group.
-_SAMPLE = 12
 _STEPS_A_REPORT = 500
 
 
@@ -70,33 +59,6 @@ def group(notes: Sequence[Note], progress: Callable[[int, int], None] | None = N
     if progress:
         progress(steps, steps)
     return sorted(groups, key=len, reverse=True)
-
-
-def closely_matches(note: Note, others: Sequence[Note]) -> bool:
-    """Whether a note is surely the same problem as others in its group. Give the most typical first."""
-    if note.key and any(other.key == note.key for other in others):
-        return True
-    texts = tuple(other.text for other in others[:_SAMPLE] if not (note.key and other.key))
-    sure = _SURE_OF_ONE if len(set(texts)) < 2 else _SURE_OF_SEVERAL
-    if note.text in texts:
-        return True
-    own = terms(note.text)
-    alike = dot(unit(own), _centre(texts)) >= sure
-    return alike and not _SOLVED.search(note.text) and not _about_another_thing(own, texts)
-
-
-def _about_another_thing(own: Mapping[str, float], texts: tuple[str, ...]) -> bool:
-    """Whether the note is one of the others with its subject swapped: jq, not ripgrep, is missing."""
-    known = [terms(text) for text in texts]
-    subjects = {term for term in known[0] if all(other.get(term, 0) >= _TELLING for other in known)}
-    new = {term for term, weight in own.items() if weight >= _TELLING and all(term not in it for it in known)}
-    swaps = (own.keys() ^ other.keys() for other in known)
-    return any(len(swap) == 2 and swap & subjects and swap & new for swap in swaps)
-
-
-@lru_cache(maxsize=8)
-def _centre(texts: tuple[str, ...]) -> Vector:
-    return unit(summed(unit(terms(text)) for text in sorted(set(texts))))
 
 
 def _keyed_by_cause(notes: Sequence[Note]) -> Sequence[Note]:

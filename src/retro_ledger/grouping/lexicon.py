@@ -1,7 +1,7 @@
 """What is known of words before any ledger is read.
 
 A ledger of three entries cannot show that "command failed" says nothing, so these lists do. They hold
-grammar and the stock phrases of any fault report, never the name of a tool or of a particular fault.
+grammar and the stock phrases of any fault report, never a particular fault.
 """
 
 #: Words that only hold a sentence together: English, then a few each of other languages.
@@ -37,7 +37,7 @@ STOCK = """
     失败 错误 命令 运行 执行 问题 失敗 実行 問題 エラー コマンド 실패 오류 명령 발생
 """
 
-#: Ways to say one thing. Each counts as the first of its line.
+#: Ways to say one thing, and programs that go by two names. Each counts as the first of its line.
 SYNONYMS = (
     "missing unavailable absent lack nonexistent",
     "timeout hang hung stall",
@@ -51,6 +51,8 @@ SYNONYMS = (
     "directory folder dir",
     "database db",
     "dependency dep",
+    "ripgrep rg",
+    "postgres postgresql",
 )
 
 #: Phrases that mean "missing", as a regular expression.

@@ -82,12 +82,14 @@ def anchor(entry: Entry) -> str:
 
 
 def distinct(entries: Iterable[Entry]) -> list[Entry]:
-    """One entry for each observation: a copy has the same text and time in another retro."""
+    """One entry for each observation: a copy has the same text, time and session in another retro."""
     homes: dict[object, str] = {}
     return [
         entry
         for entry in entries
-        if homes.setdefault((entry.description, entry.first_seen_at, entry.repo), entry.retro_id)
+        if homes.setdefault(
+            (entry.description, entry.first_seen_at, entry.session, entry.repo), entry.retro_id
+        )
         == entry.retro_id
     ]
 

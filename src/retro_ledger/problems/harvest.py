@@ -35,16 +35,16 @@ class Harvest:
     counts: Mapping[str, int]
     problems: tuple[Problem, ...]
     problem_count: int
-    wins: tuple[Problem, ...]
-    clusters: tuple[Cluster, ...]
-    stale: tuple[Entry, ...]
-    recently_encoded: tuple[Entry, ...]
-    harness: Maturity
-    buffered: int
-    landed: int
-    proposed_lessons: tuple[str, ...]
-    skipped: tuple[Notice, ...]
-    warnings: tuple[Notice, ...]
+    wins: tuple[Problem, ...] = ()
+    clusters: tuple[Cluster, ...] = ()
+    stale: tuple[Entry, ...] = ()
+    recently_encoded: tuple[Entry, ...] = ()
+    harness: Maturity = field(default_factory=Maturity)
+    buffered: int = 0
+    landed: int = 0
+    proposed_lessons: tuple[str, ...] = ()
+    skipped: tuple[Notice, ...] = ()
+    warnings: tuple[Notice, ...] = ()
     blocking: tuple[Problem, ...] = ()
     decided: int = 0
     filters: Mapping[str, str] = field(default_factory=dict)
@@ -151,6 +151,22 @@ def summarise(read: Reading, problems: Problems, filters: Filters, top: int | No
         warnings=tuple(warnings),
         filters={name: str(value) for name, value in asdict(filters).items() if value},
         ledgers={repo or it.root.name: held[repo] for repo, it in read.workspaces.items()},
+    )
+
+
+def preview(retros: Sequence[Retro], name: str, now: datetime) -> Harvest:
+    """What a harvest would show of retros that are not saved. `name` is their repository's."""
+    ordered = tuple(sorted(retros, key=lambda retro: (retro.started_at, retro.id)))
+    entries = tuple(entry for retro in ordered for entry in retro.entries)
+    problems = Problems(Reading(ordered, entries, (), (), {}))
+    described = tuple(problems.describe(*found) for found in problems.ranked())
+    return Harvest(
+        generated_at=now,
+        retros=ordered,
+        counts=count(entries),
+        problems=described,
+        problem_count=len(described),
+        ledgers={name: len(ordered)},
     )
 
 

@@ -104,9 +104,9 @@ def set_status(
     reason: str | None = None,
     alone: Collection[Entry] = (),
 ) -> Marked:
-    at = _commit_time(workspace, resolved_by) if status == "encoded" else None
+    at = _resolved_at(workspace, resolved_by if status == "encoded" else None)
     reason = reason and typed_text("reason", reason, MAX_REASON)
-    transition = _Transition(status, at or workspace.now(), resolved_by, fix, reason)
+    transition = _Transition(status, at, resolved_by, fix, reason)
     return apply(workspace, {entry: _change(entry, transition, entry in alone) for entry in entries})
 
 
@@ -114,20 +114,23 @@ def mark_landed(workspace: Workspace) -> Marked:
     history = Refs(workspace).problems.history
     landings = history.unrecorded()
     transitions = {
-        (fix, commit): _Transition("encoded", _commit_time(workspace, commit) or workspace.now(), commit, fix)
+        (fix, commit): _Transition("encoded", _resolved_at(workspace, commit), commit, fix)
         for fix, commit in set(landings.values())
     }
     changes = {entry: _change(entry, transitions[landing]) for entry, landing in landings.items()}
-    warnings = [*map(str, history.skipped), *([SHALLOW] if git.is_shallow(workspace.root) else [])]
+    warnings = [*map(str, history.skipped), *history.stuck(), *([SHALLOW] if history.shallow else [])]
     return replace(apply(workspace, changes), warnings=tuple(warnings))
 
 
-def _commit_time(workspace: Workspace, name: str | None) -> datetime | None:
+def _resolved_at(workspace: Workspace, resolved_by: str | None) -> datetime:
     """A commit's own time is the same on every branch, so two that record one landing merge cleanly."""
-    if not (workspace.top and name and re.fullmatch(r"[0-9a-f]{7,64}", name)):
-        return None
-    seconds = git.ask(workspace.top, "show", *git.PLAIN_LOG, "-s", "--format=%ct", f"{name}^{{commit}}")
-    return datetime.fromtimestamp(int(seconds), UTC) if seconds else None
+    now = workspace.now()
+    if not (workspace.top and resolved_by and re.fullmatch(r"[0-9a-f]{7,64}", resolved_by)):
+        return now
+    seconds = git.ask(
+        workspace.top, "show", *git.PLAIN_LOG, "-s", "--format=%ct", f"{resolved_by}^{{commit}}"
+    )
+    return min(now, datetime.fromtimestamp(int(seconds), UTC)) if seconds else now
 
 
 def _change(entry: Entry, to: _Transition, alone: bool = False) -> Change:

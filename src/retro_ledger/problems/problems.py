@@ -69,8 +69,15 @@ class Problems:
             repo: History(workspace, [entry for entry in self.entries if entry.repo == repo])
             for repo, workspace in reading.workspaces.items()
         }
-        self.history = next(iter(self.histories.values()))
-        self.relapses = Relapses(self.entries, self.histories)
+
+    @cached_property
+    def relapses(self) -> Relapses:
+        return Relapses(self.entries, self.histories, self.groups)
+
+    @property
+    def history(self) -> History:
+        """That of the first repository, which is usually the only one."""
+        return next(iter(self.histories.values()))
 
     @cached_property
     def groups(self) -> list[Group]:
@@ -95,10 +102,6 @@ class Problems:
         return self._homes[id(entry)]
 
     family_of = group_of
-
-    @property
-    def families(self) -> list[Group]:
-        return self.groups
 
     def ranked(
         self, wanted: Callable[[Entry], bool] = bool, *, good_news: bool = False
@@ -130,11 +133,14 @@ class Problems:
         """The problem that some of a group's entries make. Its history runs over the retros of `timeline`."""
         timeline = timeline or self._timeline
         counted = distinct(sorted(entries, key=ranking.age))
-        reported = distinct(sorted(group.members, key=ranking.age))
         relapse, decided_by = self.relapse(group), group.decided_by
+        # What came back keeps the title and the past of what was fixed, even where their words differ.
+        fixed = self.relapses.fixed_in(group) if relapse.sure else []
+        known_as = self.group_of(fixed[0]) if fixed and not group.named else group
+        reported = distinct(sorted({*group.members, *fixed}, key=ranking.age))
         return Problem(
             id=group.id,
-            title=group.title,
+            title=known_as.title,
             state="regressed" if relapse.sure else _state(entries),
             count=len(counted),
             retros=len({(entry.repo, entry.retro_id) for entry in counted}),

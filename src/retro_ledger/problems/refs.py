@@ -65,9 +65,17 @@ class Refs:
         ]
 
     def entries(self, refs: Iterable[str], *, whole: bool = False) -> list[Entry]:
-        """The entries meant. A problem stands for its unresolved ones, or for all when it has none."""
+        """The entries meant. A problem stands for its unresolved ones, or for all when it has none.
+
+        A fix's id stands for the entries that name it.
+        """
         meant: dict[Entry, None] = {}
-        for found in map(self.one, refs):
+        for ref in refs:
+            of_fix = [entry for entry in self.reading.entries if entry.fix == ref]
+            if of_fix:
+                meant |= dict.fromkeys(of_fix)
+                continue
+            found = self.one(ref)
             members = [found] if isinstance(found, Entry) else list(found.members)
             meant |= dict.fromkeys(members if whole else current(members))
         return list(meant)

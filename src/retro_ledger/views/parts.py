@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from retro_ledger.problems.harvest import Harvest
     from retro_ledger.problems.problems import Problem
 
+#: Sets off other people's text within a phrase, in the way that a format needs.
+Quoted = Callable[[str], str]
+
 LANDED = "{} landed. Record that with `retro mark --landed`."
 NEEDS_CHECK = "A written rule did not stop it. Add a mechanical check."
 NO_RETROS = (
@@ -40,18 +43,15 @@ def totals(found: "Harvest") -> str:
     return f"{counted(len(found.retros), 'retro')}, {entries}" + (f" ({statuses})" if statuses else "")
 
 
-def period(found: "Harvest") -> str:
+def period(found: "Harvest", quoted: Quoted = str) -> str:
     """The days and agents of a harvest that has retros."""
     first, last = found.retros[0].started_at.date(), found.retros[-1].started_at.date()
-    return (
-        (f"{first} to {last}" if first != last else str(first))
-        + ", "
-        + agents(sorted({it.agent for it in found.retros}))
-    )
+    days = f"{first} to {last}" if first != last else str(first)
+    return f"{days}, {agents(sorted({it.agent for it in found.retros}), quoted)}"
 
 
-def agents(names: Sequence[str]) -> str:
-    return ", ".join(names) if len(", ".join(names)) <= 24 else counted(len(names), "agent")
+def agents(names: Sequence[str], quoted: Quoted = str) -> str:
+    return ", ".join(map(quoted, names)) if len(", ".join(names)) <= 24 else counted(len(names), "agent")
 
 
 def filters(found: "Harvest") -> str:
@@ -60,23 +60,24 @@ def filters(found: "Harvest") -> str:
     return one_line(" ".join(typed))
 
 
-def no_retros(found: "Harvest", quoted: Callable[[str], str] = str) -> str:
-    """Why a harvest has no retros. `quoted` makes other people's text safe."""
+def no_retros(found: "Harvest", quoted: Quoted = str) -> str:
+    """Why a harvest has no retros."""
     held = sum(found.ledgers.values())
     if not held:
         return NO_RETROS
-    where = quoted(one_line(", ".join(found.ledgers)))
-    return f"No retro matches these filters: {quoted(filters(found))}. {where} has {counted(held, 'retro')}."
+    where = ", ".join(quoted(one_line(name)) for name in found.ledgers)
+    unfiltered = f"Without them: {counted(held, 'retro')} in {where}."
+    return f"No retro matches these filters: {quoted(filters(found))}. {unfiltered}"
 
 
-def repositories(found: "Harvest", quoted: Callable[[str], str] = str) -> str:
+def repositories(found: "Harvest", quoted: Quoted = str) -> str:
     """For several repositories, how many problems they share and which have no retros."""
     if len(found.ledgers) < 2:
         return ""
     shared = counted(sum(len(problem.repos) > 1 for problem in found.problems), "problem")
     among = " among those shown" if len(found.problems) < found.problem_count else ""
-    empty = ", ".join(name for name, retros in found.ledgers.items() if not retros)
-    unused = f" No retros in {quoted(one_line(empty))}." if empty else ""
+    empty = ", ".join(quoted(one_line(name)) for name, retros in found.ledgers.items() if not retros)
+    unused = f" No retros in {empty}." if empty else ""
     return f"{len(found.ledgers)} repositories share {shared}{among}.{unused}"
 
 
@@ -101,12 +102,15 @@ def decision(problem: "Problem") -> str:
     return ": ".join(filter(None, (problem.decision, problem.reason)))
 
 
-def failed_fix(problem: "Problem") -> str:
+def failed_fix(problem: "Problem", quoted: Quoted = str) -> str:
     """Which fix did not stop a problem, and what it had closed."""
     fix = problem.failed_fix
     if not fix:
         return ""
-    name = " ".join(filter(None, (fix.id, fix.commit and f"({fix.commit[:8]})"))) or "marked by hand"
+    name = (
+        " ".join(filter(None, (fix.id and quoted(fix.id), fix.commit and f"({fix.commit[:8]})")))
+        or "marked by hand"
+    )
     return f"{name}, landed {fix.landed_at.date()}, closed {counted(len(fix.entries), 'entry')}"
 
 
@@ -140,27 +144,16 @@ def next_command(problem: "Problem") -> str:
     return f"retro {'mark open' if problem.state == 'closed' else 'encode'} {problem.id}"
 
 
-def evidence(fix: "Fix") -> str:
-    """The retros hit before and after a fix, claiming no more than they show."""
-    before = f"hit {fix.before.hit:,} of {counted(fix.before.retros, 'retro')}"
-    if fix.state == "staged":
-        return before
-    after = f"{fix.after.hit:,} of {fix.after.retros:,} after" if fix.after.retros else "no evidence yet"
-    if fix.after.retros and not fix.commit:
-        after += " (by time alone)"
-    return f"{before} before, {after}" + ("; possibly regressed" if fix.possibly_regressed else "")
-
-
 def proof(fix: "Fix") -> str:
     return {True: "proved", False: "not proved", None: "not verified"}[fix.proved]
 
 
-def maturity(found: "Harvest") -> str:
+def maturity(found: "Harvest", quoted: Quoted = str) -> str:
     harness = found.harness
     facts = [
-        harness.maturity or "not stated",
-        harness.verdict,
-        harness.last_validation and f"last validated {harness.last_validation}",
+        quoted(harness.maturity) if harness.maturity else "not stated",
+        harness.verdict and quoted(harness.verdict),
+        harness.last_validation and f"last validated {quoted(harness.last_validation)}",
         f"boots in {harness.boot_ms / 1000:g} s" if harness.boot_ms else None,
     ]
     return "Harness maturity: " + ", ".join(filter(None, facts))

@@ -48,7 +48,7 @@ def test_the_policy_allows_only_the_pages_own_style_and_script(found):
 def test_the_page_points_at_nothing_outside_itself(found):
     page = html.render(found)
     addresses = [it[name] for _, it in elements(page) for name in ("href", "src", "action") if name in it]
-    assert addresses == ["#regressions", "#problems", "#fixes", "#wins"]
+    assert {address[0] for address in addresses} == {"#"}
     assert not re.search(r"https?:|url\(|@import", page)
 
 
@@ -62,7 +62,7 @@ def test_the_same_ledger_at_the_same_time_gives_the_same_bytes(found):
 @pytest.mark.parametrize("text", HOSTILE)
 def test_hostile_text_adds_no_element_attribute_or_control_character(found, text):
     page = html.render(saying(found, text))
-    assert elements(page) == elements(html.render(saying(found, "plain")))
+    assert elements(page) == elements(html.render(saying(found, "plain".ljust(len(text[:24]), "x"))))
     assert page.replace("\n", "").isprintable()
 
 

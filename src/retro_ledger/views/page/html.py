@@ -1,64 +1,87 @@
 """A harvest as one page that needs no network.
 
-Every phrase is made here. The template shows the start of each list, and the script pages and filters
-the whole of it from compressed data, so the document stays small however long the ledger is.
+The template shows the start of each list, and the script pages and filters the whole of it from
+compressed data, so the document stays small however long the ledger is.
 """
 
 import gzip
 import hashlib
+import re
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from importlib.resources import files
 
 import jinja2
 import msgspec
+from markupsafe import Markup
 
-from retro_ledger.fixes.value import Fix, Tally, Value
-from retro_ledger.model import Entry
-from retro_ledger.problems.problems import Problem
-from retro_ledger.text import counted, one_line, printable
+from retro_ledger.fixes.value import Value
+from retro_ledger.model import Retro
+from retro_ledger.problems import harvest as harvesting
+from retro_ledger.problems.harvest import Harvest
+from retro_ledger.problems.trends import STEPS
+from retro_ledger.text import counted, one_line
 from retro_ledger.views import parts
+from retro_ledger.views.page.rows import END_ISOLATE, FIELDS, ISOLATE, Row, Rows, isolated
 
-#: The fields of an entry, in the order of its row in the page's data.
-_FIELDS = "ref repo path agent kind target severity status description workaround suggested_encoding".split()  # noqa: SIM905
+_NO_SESSIONS = "No problem recurs in these sessions."
+_NOT_SAVED = "This is a scan of past sessions. `retro scan --history --keep`, then `retro drain`, saves it."
 
 
 @dataclass(frozen=True, slots=True)
-class _Item:
-    """A problem, a fix or a win. Each key of `slots` names a place in the template."""
+class _Figure:
+    """A headline number, and the address that shows what it counts."""
 
-    slots: dict[str, str]
-    labels: list[str] = field(default_factory=list)
-    entries: list[list[str]] = field(default_factory=list)
+    term: str
+    number: str
+    remark: str
+    address: str
+    tone: str = ""
 
 
 def render(found: Value) -> str:
     """The whole page. Its policy lets only its own style and script run, and nothing be fetched."""
-    harvest, lists = found.harvest, _lists(found)
+    return _page(found, saved=True)
+
+
+def render_sessions(retros: Sequence[Retro], name: str, now: datetime) -> str:
+    """The same page for a scan's findings, as one retro a session that no ledger holds yet."""
+    return _page(Value(harvesting.preview(retros, name, now), (), ()), saved=False)
+
+
+def _page(found: Value, *, saved: bool) -> str:
+    harvest, rows = found.harvest, Rows(found, saved=saved)
+    lists = rows.lists()
     template, style, script = (
         files("retro_ledger.views").joinpath("page", name).read_text(encoding="utf-8")
         for name in ("page.html", "page.css", "page.js")
     )
-    fields = [*_FIELDS, "day"]
-    data = msgspec.json.encode({"fields": fields, "lists": lists})
+    data = msgspec.json.encode({"fields": FIELDS, "lists": lists})
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
     )
+    environment.filters |= {"isolating": _isolating, "sentence": _sentence}
     page = environment.from_string(template).render(
-        name=one_line(", ".join(sorted({it.repo for it in harvest.retros if it.repo})), 200),
+        heading="Retro harvest" if saved else "Retro scan",
+        names=[one_line(name, 100) for name in harvest.ledgers],
         harvest=harvest,
-        totals=parts.totals(harvest),
-        period=harvest.retros and one_line(parts.period(harvest)),
-        maturity=harvest.harness.maturity and one_line(parts.maturity(harvest)),
-        figures=_figures(found),
-        reminders=[*parts.warnings(found), *parts.reminders(found)],
-        no_retros=parts.NO_RETROS,
+        saved=saved,
+        unit=rows.unit,
+        scope=_scope(harvest, saved=saved),
+        warnings=parts.warnings(found),
+        figures=_figures(found, saved=saved),
+        blocking=[row for row in lists["problems"] if "blocking" in row.labels],
+        reminders=parts.reminders(found) if saved else [_NOT_SAVED],
+        no_retros=parts.no_retros(harvest, isolated) if saved else _NO_SESSIONS,
+        no_fixes=_no_fixes(found),
         lists=lists,
-        fields=fields,
+        fields=FIELDS,
+        steps=range(STEPS),
         zip=zip,
-        blank=_Item({}),
+        blank=Row({}),
         style=style,
         script=script,
         policy=f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
@@ -72,102 +95,74 @@ def _hash(source: str) -> str:
     return f"'sha256-{b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 
-def _figures(found: Value) -> dict[str, tuple[str, str]]:
-    """For each list, its headline number and a remark."""
-    harvest, states = found.harvest, Counter(fix.state for fix in found.fixes)
-    shown, cut = harvest.problems, len(harvest.problems) < harvest.problem_count
-    regressed = sum(it.state == "regressed" for it in shown)
-    possibly = sum(it.possibly_regressed for it in shown)
-    return {
-        "regressions": (
-            f"{regressed:,}" + ("+" if cut and regressed == len(shown) else ""),
-            f"and {possibly:,} possible" if possibly else "came back after a fix",
-        ),
-        "problems": (
-            f"{harvest.problem_count:,}",
-            f"the top {len(shown):,} shown" if cut else f"{sum(it.count > 1 for it in shown):,} recurring",
-        ),
-        "fixes": (f"{states['holding']:,}", f"of {counted(len(found.fixes), 'fix')}"),
-        "wins": (f"{len(harvest.wins):,}", "shown" if cut else "worth keeping"),
-    }
+def _isolating(text: str) -> Markup:
+    """The text, escaped, with a `bdi` element for each isolated part."""
+    return Markup.escape(text).replace(ISOLATE, Markup("<bdi>")).replace(END_ISOLATE, Markup("</bdi>"))
 
 
-def _lists(found: Value) -> dict[str, list[_Item]]:
+def _sentence(text: str) -> Markup:
+    """One of our own sentences, whose backticks mark code. Those in an isolated part are text."""
+    pieces = re.split(f"({ISOLATE}[^{END_ISOLATE}]*{END_ISOLATE}|`[^`]+`)", text)
+    code = Markup("<code>{}</code>")
+    return Markup().join(code.format(it[1:-1]) if it.startswith("`") else _isolating(it) for it in pieces)
+
+
+def _scope(harvest: Harvest, *, saved: bool) -> list[str]:
+    """What the page covers, a line for each aspect."""
+    if not harvest.retros:
+        return []
+    found = f"{counted(harvest.counts['total'], 'finding')} in {counted(len(harvest.retros), 'session')}"
+    period = parts.period(harvest, isolated)
+    held = counted(sum(harvest.ledgers.values()), "retro")
+    lines = (
+        parts.totals(harvest) if saved else found,
+        f"{period} · {parts.maturity(harvest, isolated)}" if harvest.harness.maturity else period,
+        f"Filtered by {isolated(parts.filters(harvest))}, from {held} in all." if harvest.filters else "",
+        parts.repositories(harvest, isolated),
+    )
+    return [line for line in lines if line]
+
+
+def _no_fixes(found: Value) -> str:
+    if not found.fix_count:
+        return "No fixes yet. `retro encode REF` stages one."
+    return f"{isolated(parts.filters(found.harvest))} leaves out {counted(found.fix_count, 'fix')}."
+
+
+def _figures(found: Value, *, saved: bool) -> list[_Figure]:
     harvest = found.harvest
-    by_ref = {(it.repo, it.ref): it for retro in harvest.retros for it in retro.entries}
-    ranked = [_problem(rank, problem) for rank, problem in enumerate(harvest.problems, 1)]
-    return {
-        "regressions": [item for item in ranked if "regressed" in item.labels],
-        "problems": [item for item in ranked if "regressed" not in item.labels],
-        "fixes": [_fix(fix, (by_ref.get((fix.repo, ref)) for ref in fix.entries)) for fix in found.fixes],
-        "wins": [_item(win.entries, [], title=win.title, facts=_facts(win)) for win in harvest.wins],
-    }
-
-
-def _item(entries: Iterable[Entry | None], labels: list[str], **slots: str | None) -> _Item:
-    rows = [
-        [*(printable(getattr(it, name) or "") for name in _FIELDS), str(it.first_seen_at.date())]
-        for it in entries
-        if it
+    shown = [problem for problem in harvest.problems if not problem.decision]
+    total = harvest.problem_count - harvest.decided
+    cut = len(shown) < total
+    recurring = f"the top {len(shown):,} shown" if cut else f"{sum(it.count > 1 for it in shown):,} recurring"
+    problems = _Figure("Open problems", f"{total:,}", recurring, "problems")
+    if not saved:
+        rising = sum(problem.direction == "rising" for problem in shown)
+        remedied = sum(bool(problem.remedy) for problem in shown)
+        return [
+            problems,
+            _Figure("With a remedy", f"{remedied:,}", f"of {total:,}", "problems"),
+            _Figure("Rising", f"{rising:,}", "in recent sessions", "problems"),
+        ]
+    regressed = sum(problem.state == "regressed" for problem in shown)
+    possibly = sum(problem.possibly_regressed for problem in shown)
+    regressions = _Figure(
+        "Regressions",
+        f"{regressed:,}" + ("+" if cut and regressed == len(shown) else ""),
+        f"and {possibly:,} possible" if possibly else "came back after a fix",
+        "regressions" if regressed else "problems",
+        "alarm" if regressed else "",
+    )
+    holding = Counter(fix.state for fix in found.fixes)["holding"]
+    of_fixes = f"of {counted(len(found.fixes), 'fix')}"
+    if len(found.fixes) < found.fix_count:
+        of_fixes += f" shown, {found.fix_count:,} in all"
+    blocking = sum(problem.severity == "blocking" for problem in (*shown, *harvest.blocking))
+    return [
+        regressions,
+        problems,
+        _Figure(
+            "Blocking", f"{blocking:,}", "stopped the work", "label=blocking" if blocking else "problems"
+        ),
+        _Figure("Fixes holding", f"{holding:,}", of_fixes, "fixes"),
     ]
-    return _Item({name: one_line(text) for name, text in slots.items() if text}, labels, rows)
-
-
-def _problem(rank: int, problem: Problem) -> _Item:
-    return _item(
-        problem.entries,
-        [*parts.labels(problem), *(["blocking"] if problem.severity == "blocking" else [])],
-        rank=str(rank),
-        id=problem.id,
-        title=problem.title,
-        facts=_facts(problem),
-        count=f"{problem.count:,}",
-        unit="entry" if problem.count == 1 else "entries",
-        bars=_bars(problem.trend),
-        trend=f"Entries over time, oldest first: {', '.join(map(str, problem.trend))}",
-        warning=parts.NEEDS_CHECK if problem.needs_check else None,
-        hint=problem.suggested_encoding,
-        # In a view of several repositories, the commands of any one of them would not know this id.
-        command=None if problem.repos else parts.next_command(problem),
-    )
-
-
-def _facts(problem: Problem) -> str:
-    facts = (
-        counted(problem.retros, "retro"),
-        parts.agents(problem.agents),
-        ", ".join(problem.repos),
-        problem.severity != "blocking" and problem.severity,
-        f"last seen {problem.last_seen.date()}",
-    )
-    return " · ".join(fact for fact in facts if fact)
-
-
-def _bars(trend: Sequence[int]) -> str:
-    """An SVG path of one bar a step, 24 high at most."""
-    heights = (count and max(2, round(24 * count / max(trend))) for count in trend)
-    return "".join(f"M{10 * step} 24v-{height}h8v{height}z" for step, height in enumerate(heights) if height)
-
-
-def _fix(fix: Fix, entries: Iterable[Entry | None]) -> _Item:
-    by_time = fix.after.retros and not fix.commit and "by time alone"
-    facts = (fix.repo, parts.proof(fix), fix.commit and fix.commit[:8], by_time)
-    return _item(
-        entries,
-        [fix.state, *(["possibly regressed"] if fix.possibly_regressed else [])],
-        title=fix.title,
-        facts=" · ".join(fact for fact in facts if fact),
-        before=_hits(fix.before),
-        before_bar=_share(fix.before),
-        after="not landed" if fix.state == "staged" else _hits(fix.after),
-        after_bar=_share(fix.after),
-    )
-
-
-def _hits(tally: Tally) -> str:
-    return f"{tally.hit:,} of {counted(tally.retros, 'retro')}" if tally.retros else "no evidence yet"
-
-
-def _share(tally: Tally) -> str:
-    """An SVG path of one bar, 100 long at most. A single hit stays visible."""
-    return f"M0 0h{max(2, round(100 * tally.hit / tally.retros))}v8H0z" if tally.hit else ""

@@ -1,10 +1,18 @@
-// Pages and filters the lists. Text enters the document only as textContent or as an attribute's value.
+// Pages and filters the lists. Text enters the document only as a text node or as an attribute's value.
+// The filters live after the # of the address, which is the one part that a saved file can change.
 
 const ENTRIES_A_PAGE = 5;
-const FACETS = ["severity", "kind", "agent", "repo"];
+const FACETS = ["status", "severity", "kind", "agent", "repo"];
+// What a search reads and marks. Paths are left out: every entry's path has the same words.
+const SEARCHED_SLOTS = ["id", "key", "title", "remedy", "reason"];
+const SEARCHED_FIELDS = ["ref", "description", "workaround", "suggested_encoding", "reason", "command", "error"];
+const MARKED = new Set([...SEARCHED_SLOTS, ...SEARCHED_FIELDS]);
 
 const form = document.querySelector("form");
 const number = (value) => value.toLocaleString("en");
+const openRows = new Set();
+let searched = null;
+let printing = false;
 
 async function load() {
   const packed = atob(document.getElementById("data").textContent);
@@ -12,87 +20,135 @@ async function load() {
   for (let at = 0; at < bytes.length; at++) bytes[at] = packed.charCodeAt(at);
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
   const { fields, lists } = await new Response(stream).json();
-  for (const item of Object.values(lists).flat()) {
-    item.text = `${item.slots.id ?? ""}\n${item.slots.title}`.toLowerCase();
-    item.entries = item.entries.map((row) => {
-      const entry = { text: row.join("\n").toLowerCase() };
-      fields.forEach((name, at) => (entry[name] = row[at]));
+  const textOf = (source, names) => names.map((name) => source[name] ?? "").join("\n").toLowerCase();
+  for (const row of Object.values(lists).flat()) {
+    row.text = textOf(row.slots, SEARCHED_SLOTS);
+    row.entries = row.entries.map((values) => {
+      const entry = {};
+      fields.forEach((name, at) => (entry[name] = values[at]));
+      entry.text = textOf(entry, SEARCHED_FIELDS);
       return entry;
     });
   }
   return lists;
 }
 
+function element(tag, text) {
+  const node = document.createElement(tag);
+  node.textContent = text;
+  return node;
+}
+
+/** Sets a slot's text, with a `mark` around each match, or else a `bdi` around each isolated part. */
+function write(node, text) {
+  const [pattern, tag] = MARKED.has(node.dataset.text) ? [searched, "mark"] : [/\u2068(.*?)\u2069/, "bdi"];
+  const pieces = pattern ? text.split(pattern) : [text];
+  node.replaceChildren(...pieces.map((piece, at) => (at % 2 ? element(tag, piece) : piece)));
+}
+
 function fill(template, slots) {
   const copy = template.content.firstElementChild.cloneNode(true);
   const each = (key, act) =>
     copy.querySelectorAll(`[data-${key}]`).forEach((node) => act(node, slots[node.dataset[key]] ?? ""));
-  each("text", (node, value) => (node.textContent = value));
+  each("text", write);
   each("path", (node, value) => node.setAttribute("d", value));
   each("label", (node, value) => node.setAttribute("aria-label", value));
+  each("href", (node, value) => node.setAttribute("href", value));
   each("if", (node, value) => (node.hidden = !value));
   return copy;
 }
 
-/** Returns a function that shows rows in `list` a page at a time, which keeps the document small. */
+/** Shows things in `list` a page at a time, which keeps the document small. Print gets them all. */
 function paged(list, pager, size, draw) {
   const [status, previous, next] = pager.children;
-  let rows = [];
+  let things = [];
   let start = 0;
-  function show() {
-    const end = Math.min(start + size, rows.length);
-    list.replaceChildren(...rows.slice(start, end).map(draw));
-    pager.hidden = rows.length <= size;
-    status.textContent = `${number(start + 1)}–${number(end)} of ${number(rows.length)}`;
+  function redraw() {
+    const end = Math.min(start + size, things.length);
+    const drawn = document.createDocumentFragment();
+    for (const thing of printing ? things : things.slice(start, end)) drawn.append(draw(thing));
+    list.replaceChildren(drawn);
+    pager.hidden = printing || things.length <= size;
+    status.textContent = `${number(start + 1)}–${number(end)} of ${number(things.length)}`;
     previous.disabled = start === 0;
-    next.disabled = end === rows.length;
+    next.disabled = end === things.length;
   }
   for (const button of [previous, next]) {
     button.addEventListener("click", () => {
       start += size * button.value;
-      show();
+      redraw();
       // Reading goes on at the top of the new page, by eye, by keyboard and by ear.
       list.tabIndex = -1;
       list.focus({ preventScroll: true });
       if (list.getBoundingClientRect().top < 0) list.scrollIntoView();
     });
   }
-  return (all) => {
-    [rows, start] = [all, 0];
-    show();
-  };
+  function show(all, wanted = 0) {
+    things = all;
+    start = wanted - (wanted % size);
+    redraw();
+  }
+  return { show, redraw };
 }
 
-function card(template, { item, entries }) {
-  const matches = entries.length < item.entries.length;
+async function copy(button) {
+  const command = button.previousElementSibling;
+  try {
+    await navigator.clipboard.writeText(command.textContent);
+    button.textContent = "Copied";
+  } catch {
+    // A page served over plain HTTP has no clipboard.
+    getSelection().selectAllChildren(command);
+    button.textContent = "Selected: press Ctrl+C";
+  }
+}
+
+function card(template, { row, entries }) {
+  const partly = entries.length < row.entries.length;
   const node = fill(template, {
-    ...item.slots,
-    matches: matches ? `Matching entries: ${number(entries.length)} of ${number(item.entries.length)}` : "",
+    ...row.slots,
+    matches: partly ? `Matching entries: ${number(entries.length)} of ${number(row.entries.length)}` : "",
   });
-  for (const name of item.labels) {
-    const label = document.createElement("span");
-    label.textContent = label.dataset.name = name;
+  if (row.slots.id) node.id = row.slots.id;
+  for (const name of row.labels) {
+    const label = element("bdi", name);
+    label.dataset.name = name;
     node.querySelector(".labels").append(label, " ");
   }
+  const button = node.querySelector(".copy");
+  button?.addEventListener("click", () => copy(button));
+  button?.addEventListener("blur", () => (button.textContent = "Copy"));
+
+  const details = node.querySelector("details");
+  const list = node.querySelector("ul");
   const draw = (entry) => fill(document.getElementById("entry"), entry);
-  const show = paged(node.querySelector("ul"), node.querySelector(".pager"), ENTRIES_A_PAGE, draw);
-  node.querySelector("details").addEventListener("toggle", () => show(entries), { once: true });
+  const pages = paged(list, node.querySelector(".pager"), ENTRIES_A_PAGE, draw);
+  details.open = printing || openRows.has(row);
+  if (details.open) pages.show(entries);
+  if (printing) return node;
+  details.addEventListener("toggle", () => {
+    if (!details.open) return openRows.delete(row);
+    openRows.add(row);
+    if (!list.children.length) pages.show(entries);
+  });
   return node;
 }
 
-/** The items with an entry that passes every filter, each with those entries. */
-function matching(items, asked) {
-  const words = asked.words.toLowerCase().split(/\s+/).filter(Boolean);
+const wordsOf = (asked) => asked.q.toLowerCase().split(/\s+/).filter(Boolean);
+
+/** The rows with an entry that passes every filter, each with those entries. */
+function matching(rows, asked) {
+  const words = wordsOf(asked);
   const facets = FACETS.filter((name) => asked[name]);
-  return items
-    .filter((item) => !asked.label || item.labels.includes(asked.label))
-    .map((item) => {
-      const wanted = words.filter((word) => !item.text.includes(word));
+  return rows
+    .filter((row) => !asked.label || row.labels.includes(asked.label))
+    .map((row) => {
+      const wanted = words.filter((word) => !row.text.includes(word));
       const passes = (entry) =>
         entry.day >= asked.since &&
         facets.every((name) => entry[name] === asked[name]) &&
         wanted.every((word) => entry.text.includes(word));
-      return { item, entries: item.entries.filter(passes) };
+      return { row, entries: row.entries.filter(passes) };
     })
     .filter(({ entries }) => entries.length);
 }
@@ -105,42 +161,88 @@ function offer(name, values, fewest) {
   select.parentElement.hidden = distinct.length < fewest;
 }
 
-function section(name, items) {
+function section(name, rows) {
   const node = document.getElementById(name);
   const own = (selector) => node.querySelector(`:scope > ${selector}`);
-  const draw = (row) => card(own("template"), row);
-  const show = paged(own("ol"), own(".pager"), Number(node.dataset.size), draw);
+  const draw = (match) => card(own("template"), match);
+  const pages = paged(own("ol"), own(".pager"), Number(node.dataset.size), draw);
   own(".unscripted")?.remove();
-  return (asked) => {
-    const rows = matching(items, asked);
-    show(rows);
-    own(".nothing").hidden = rows.length > 0;
-    return `${own("h2").textContent}: ${number(rows.length)} of ${number(items.length)}`;
-  };
+  /** Shows the matches from the page that has the row with this id, and says how many they are. */
+  function show(asked, id) {
+    const matches = matching(rows, asked);
+    const linked = id ? matches.findIndex(({ row }) => row.slots.id === id) : -1;
+    if (linked >= 0) openRows.add(matches[linked].row);
+    pages.show(matches, Math.max(linked, 0));
+    own(".nothing").hidden = matches.length > 0;
+    return `${own("h2").textContent}: ${number(matches.length)} of ${number(rows.length)}`;
+  }
+  return { show, redraw: pages.redraw };
 }
 
-const lists = Object.entries(await load()).filter(([, items]) => items.length);
-const sections = lists.map(([name, items]) => section(name, items));
-const items = lists.flatMap(([, items]) => items);
-const entries = items.flatMap((item) => item.entries);
-offer("label", items.flatMap((item) => item.labels), 1);
+const lists = Object.entries(await load()).filter(([, rows]) => rows.length);
+const sections = lists.map(([name, rows]) => section(name, rows));
+const rows = lists.flatMap(([, rows]) => rows);
+const entries = rows.flatMap((row) => row.entries);
+offer("label", rows.flatMap((row) => row.labels), 1);
 for (const name of FACETS) offer(name, entries.map((entry) => entry[name]), 2);
 
-function filter() {
-  const asked = Object.fromEntries(new FormData(form));
-  const counts = sections.map((show) => show(asked)).join(" · ");
+const filters = () => Object.fromEntries(new FormData(form));
+
+function filter(id) {
+  const asked = filters();
+  const words = wordsOf(asked).sort((one, other) => other.length - one.length);
+  const literals = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  searched = literals.length ? new RegExp(`(${literals.join("|")})`, "i") : null;
+  const counts = sections.map(({ show }) => show(asked, id)).join(" · ");
   form.querySelector("[role=status]").textContent = Object.values(asked).some(Boolean) ? counts : "";
 }
 
-form.addEventListener("input", filter);
+/** An address holds filters, as in #q=python&status=open, or the id of a row or a section. */
+function readAddress() {
+  const target = location.hash.slice(1);
+  const given = new URLSearchParams(target);
+  for (const name of Object.keys(filters())) {
+    const field = form.elements[name];
+    field.value = given.get(name) ?? "";
+    if (field.selectedIndex === -1) field.value = "";
+  }
+  typing = false;
+  filter(target);
+  const node = document.getElementById(target);
+  node?.scrollIntoView();
+  (node?.matches(".item") ? node.querySelector("summary") : node)?.focus({ preventScroll: true });
+}
+
+// Back undoes a whole search, not one letter of it.
+let typing = false;
+function writeAddress(field) {
+  const given = new URLSearchParams(Object.entries(filters()).filter(([, value]) => value));
+  const goesOn = typing && field === form.elements.q;
+  typing = field === form.elements.q;
+  filter();
+  history[goesOn ? "replaceState" : "pushState"](null, "", `#${given}`);
+}
+
+function setPrinting(now) {
+  if (printing === now) return;
+  printing = now;
+  for (const { redraw } of sections) redraw();
+}
+
+form.addEventListener("input", (event) => writeAddress(event.target));
+form.elements.q.addEventListener("change", () => (typing = false));
 form.addEventListener("submit", (event) => event.preventDefault());
 // The event comes before the fields are cleared.
-form.addEventListener("reset", () => setTimeout(filter));
+form.addEventListener("reset", () => setTimeout(writeAddress));
+addEventListener("popstate", readAddress);
+addEventListener("beforeprint", () => setPrinting(true));
+addEventListener("afterprint", () => setPrinting(false));
+matchMedia("print").addEventListener("change", (event) => setPrinting(event.matches));
 document.addEventListener("keydown", (event) => {
   if (event.key === "/" && !event.ctrlKey && !event.metaKey && !event.target.closest("input, select")) {
     event.preventDefault();
-    form.elements.words.focus();
+    form.elements.q.focus();
   }
 });
-filter();
-form.hidden = !items.length;
+form.hidden = !rows.length;
+readAddress();

@@ -1,0 +1,181 @@
+"""The rows of the page. Every phrase is made here, and the template and the script only place it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from retro_ledger.fixes.value import Fix, Tally, Value
+from retro_ledger.model import Entry
+from retro_ledger.problems.problems import Problem
+from retro_ledger.problems.ranking import age
+from retro_ledger.problems.trends import Period
+from retro_ledger.text import counted, one_line, printable
+from retro_ledger.views import parts, verdicts
+
+#: The fields of an entry, in the order of its values in the page's data.
+FIELDS = (
+    *("ref", "repo", "path", "agent", "kind", "target", "severity", "status", "description", "workaround"),
+    *("reason", "suggested_encoding", "command", "error", "evidence", "day"),
+)
+#: Unicode's marks around text with a direction of its own. The page turns each pair into a `bdi` element.
+ISOLATE, END_ISOLATE = "\u2068", "\u2069"
+_BARS_HEIGHT = 24
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """A problem, a fix, a win or a closed entry. Each key of `slots` names a place in the template."""
+
+    slots: dict[str, str]
+    labels: list[str] = field(default_factory=list)
+    entries: list[list[str]] = field(default_factory=list)
+
+
+def isolated(text: str) -> str:
+    """Other people's text for the middle of a phrase, which it must not reorder if it runs right to left."""
+    return f"{ISOLATE}{one_line(text)}{END_ISOLATE}"
+
+
+class Rows:
+    """The lists of a page. When nothing is `saved`, a retro is a session and there is nothing to act on."""
+
+    def __init__(self, found: Value, *, saved: bool) -> None:
+        self._found = found
+        self._saved = saved
+        self.unit = "retro" if saved else "session"
+        self._entries = {(it.repo, it.ref): it for retro in found.harvest.retros for it in retro.entries}
+
+    def lists(self) -> dict[str, list[Row]]:
+        harvest = self._found.harvest
+        lists: dict[str, list[Row]] = {"regressions": [], "problems": [], "decided": []}
+        for rank, problem in enumerate(harvest.problems, 1):
+            lists[parts.section(problem)].append(self._problem(str(rank), problem))
+        lists["problems"] += [self._problem("", problem) for problem in harvest.blocking]
+        lists["fixes"] = [self._fix(fix) for fix in self._found.fixes]
+        lists["wins"] = [
+            _row(win.entries, [], title=one_line(win.title), facts=self._facts(win)) for win in harvest.wins
+        ]
+        in_a_fix = {(fix.repo, ref) for fix in self._found.fixes for ref in fix.entries}
+        closed = [it for name, it in self._entries.items() if not it.unresolved and name not in in_a_fix]
+        lists["closed"] = [_closed(entry) for entry in sorted(closed, key=age, reverse=True)]
+        return lists
+
+    def _look_up(self, repos: Iterable[str | None], refs: Sequence[str]) -> list[Entry]:
+        return [self._entries[repo, ref] for repo in repos for ref in refs if (repo, ref) in self._entries]
+
+    def _problem(self, rank: str, problem: Problem) -> Row:
+        fix = problem.failed_fix
+        before = self._look_up(problem.repos or [None], fix.entries) if fix else []
+        noun = "entry" if self._saved else "time"
+        # In a view of several repositories, the commands of any one of them would not know this id.
+        actionable = self._saved and not problem.repos
+        return _row(
+            [*problem.entries, *before],
+            [*parts.labels(problem), *(["blocking"] if problem.severity == "blocking" else [])],
+            rank=rank,
+            id=problem.id,
+            link=f"#{problem.id}",
+            key=one_line(problem.key or ""),
+            title=one_line(problem.title),
+            facts=self._facts(problem),
+            count=f"{problem.count:,}",
+            unit=counted(problem.count, noun).partition(" ")[2],
+            remedy=one_line(problem.remedy or ""),
+            reason=one_line(problem.reason or ""),
+            failed_fix=parts.failed_fix(problem, isolated),
+            warning=parts.NEEDS_CHECK if problem.needs_check else "",
+            hint=one_line(parts.suggestion(problem.suggested_encoding) or ""),
+            next=parts.next_command(problem) if actionable else "",
+            **(self._history(problem) if parts.spark(problem) else {}),
+        )
+
+    def _facts(self, problem: Problem) -> str:
+        first, last = problem.first_seen.date(), problem.last_seen.date()
+        names = [*problem.agents] if len(problem.agents) <= 2 else []
+        facts = (
+            counted(problem.retros, self.unit),
+            ", ".join(map(isolated, names)) or counted(len(problem.agents), "agent"),
+            ", ".join(map(isolated, problem.repos)),
+            problem.severity if problem.severity != "blocking" else None,
+            f"{first} to {last}" if first != last else str(last),
+        )
+        return " · ".join(filter(None, facts))
+
+    def _history(self, problem: Problem) -> dict[str, str]:
+        """The small chart of a row, and each step of the large one inside it."""
+        heights = list(_heights(problem.history))
+        slots = {
+            "bars": "".join(_bar(10 * step, height) for step, height in enumerate(heights)),
+            "direction": problem.direction or "",
+        }
+        told = []
+        for step, period in enumerate(problem.history):
+            slots[f"bar{step}"] = _bar(0, heights[step])
+            slots[f"day{step}"] = f"{period.start:%b} {period.start.day}"
+            slots[f"share{step}"] = f"{period.hit / period.retros:.0%}" if period.retros else "–"
+            slots[f"hits{step}"] = f"{period.hit:,}/{period.retros:,}"
+            told += [f"{period.hit:,} of {period.retros:,} from {period.start}"] if period.retros else []
+        return slots | {"trend": f"Share of {self.unit}s: {', '.join(told)}"}
+
+    def _fix(self, fix: Fix) -> Row:
+        repo, commit = fix.repo and isolated(fix.repo), fix.commit and fix.commit[:8]
+        since = verdicts.since(fix) if fix.state != "staged" and fix.after.retros else None
+        facts = (repo, parts.proof(fix), commit, since, verdicts.EDITED if fix.edited else None)
+        return _row(
+            self._look_up([fix.repo], fix.entries),
+            [fix.state, *(["possibly regressed"] if fix.possibly_regressed else [])],
+            key=one_line(f"{fix.id or ''} {fix.commit or ''}"),
+            title=one_line(fix.title),
+            facts=" · ".join(filter(None, facts)),
+            before=_hits(fix.before),
+            before_bar=_share(fix.before),
+            after="not landed" if fix.state == "staged" else _hits(fix.after),
+            after_bar=_share(fix.after),
+        )
+
+
+def _row(entries: Iterable[Entry], labels: list[str], **slots: str) -> Row:
+    newest_first = sorted(entries, key=age, reverse=True)
+    return Row({name: text for name, text in slots.items() if text}, labels, list(map(_values, newest_first)))
+
+
+def _values(entry: Entry) -> list[str]:
+    derived = {
+        "suggested_encoding": parts.suggestion(entry.suggested_encoding),
+        "command": entry.failure.command if entry.failure else None,
+        "error": entry.failure.error if entry.failure else None,
+        "evidence": ", ".join(entry.evidence),
+        "day": str(entry.first_seen_at.date()),
+    }
+    values = (derived[name] if name in derived else getattr(entry, name) for name in FIELDS)
+    return [printable(value) if value else "" for value in values]
+
+
+def _closed(entry: Entry) -> Row:
+    facts = (str(entry.first_seen_at.date()), entry.repo and isolated(entry.repo))
+    return _row(
+        [entry],
+        [one_line(entry.status, 40)],
+        title=one_line(entry.description, 120),
+        facts=" · ".join(filter(None, facts)),
+        reason=one_line(entry.reason or ""),
+    )
+
+
+def _heights(history: Sequence[Period]) -> Iterator[int]:
+    """Each step's share beside the highest. A single hit stays visible."""
+    shares = [period.hit / period.retros if period.hit else 0.0 for period in history]
+    for share in shares:
+        yield max(2, round(_BARS_HEIGHT * share / max(shares))) if share else 0
+
+
+def _bar(left: int, height: int) -> str:
+    return f"M{left} {_BARS_HEIGHT}v-{height}h8v{height}z" if height else ""
+
+
+def _hits(tally: Tally) -> str:
+    return f"{tally.hit:,} of {counted(tally.retros, 'retro')}" if tally.retros else "no evidence yet"
+
+
+def _share(tally: Tally) -> str:
+    """An SVG path of one bar, 100 long at most. A single hit stays visible."""
+    return f"M0 0h{max(2, round(100 * tally.hit / tally.retros))}v8H0z" if tally.hit else ""
