@@ -1,5 +1,4 @@
 import re
-from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -7,7 +6,6 @@ from retro_ledger import Observation
 
 from ledgers import PORT, PYTHON, put
 from sessions import MISSING, briefing, errors, fire, lesson, rough_session
-from transcripts import Claude, write_lines
 
 CONFIG = "docs/harness/config.toml"
 
@@ -149,10 +147,8 @@ def test_friction_becomes_a_lesson_that_the_next_session_reads_and_a_relapse_is_
     project.run("mark", "--landed")
     assert "Only python3 exists here." in briefing(project, "b")
 
-    project.write(CONFIG, "[hooks]\nsave_findings = true\n")
-    later = Claude("s2", start=datetime.now(UTC) + timedelta(seconds=5), cwd=str(project.root))
-    later.user("Run the seed script").bash("python seed.py", MISSING, exit=127).bash("python3 seed.py", "ok")
-    fire(project, "end", "s2", transcript_path=write_lines(home / "s2.jsonl", later.records))
+    project.run("observe", "Still no python", "--command", "python x.py", "--error", MISSING)
+    project.run("drain")
     assert f"Regressed after a fix: {problem}." in briefing(project, "c")
     assert len(list(project.root.glob("scratch/*retire*.diff"))) == 1
     assert errors(project) == []
@@ -163,6 +159,8 @@ def test_a_new_relapse_of_an_old_fix_is_named_in_a_long_ledger(project):
     project.ledger.mark("encoded", "DL-001", resolved_by=project.commit())
     for number in range(60):
         put(project, PORT, name=f"{number:08}")
-    project.ledger.observe(PYTHON[1], agent="codex")
+    project.ledger.observe(PYTHON[0], agent="codex")
     project.ledger.drain()
-    assert f"Regressed after a fix: {project.ledger.harvest().problems[0].id}." in briefing(project)
+    worst = project.ledger.harvest().problems[0]
+    assert worst.state == "regressed"
+    assert f"Regressed after a fix: {worst.id}." in briefing(project)

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from retro_ledger.agents.history.sessions import past_sessions
 from retro_ledger.agents.run import Call, Run
 from retro_ledger.fixes.hint_tally import HintTally
+from retro_ledger.fixes.value import Value
 from retro_ledger.iterables import grouped
 from retro_ledger.recall import building, matching
 from retro_ledger.recall.table import Table
@@ -27,7 +29,11 @@ class _Encounter(NamedTuple):
     calls: int | None
 
 
-def hint_tallies(workspace: Workspace) -> tuple[HintTally, ...]:
+def with_hints(workspace: Workspace, found: Value) -> Value:
+    return replace(found, hints=_tallies(workspace))
+
+
+def _tallies(workspace: Workspace) -> tuple[HintTally, ...]:
     """One for each problem that has had a hint in this repository's past sessions, most hints first."""
     runs, _ = past_sessions(workspace.top or workspace.root)
     members = [member for run in runs for member in run.family()]
@@ -40,7 +46,7 @@ def hint_tallies(workspace: Workspace) -> tuple[HintTally, ...]:
 
 
 def _encounters(table: Table, run: Run) -> Iterator[_Encounter]:
-    """A hint comes once a session, so a session's later failures of the same problem belong to neither side."""
+    """A hint comes once a session, so later failures of the same problem belong to neither side."""
     trace, met = Trace(run), set()
     for act in trace.shell:
         given = _GIVEN.search(act.call.hint)
