@@ -159,8 +159,8 @@ def test_a_new_relapse_of_an_old_fix_is_named_in_a_long_ledger(project):
     project.ledger.mark("encoded", "DL-001", resolved_by=project.commit())
     for number in range(60):
         put(project, PORT, name=f"{number:08}")
-    project.ledger.observe(PYTHON[0], agent="codex")
-    project.ledger.drain()
+    project.run("observe", PYTHON[1], "--agent", "codex")
+    project.run("drain")
     worst = project.ledger.harvest().problems[0]
     assert worst.state == "regressed"
     assert f"Regressed after a fix: {worst.id}." in briefing(project)
