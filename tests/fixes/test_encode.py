@@ -287,7 +287,6 @@ def test_a_bad_patch_is_refused(project, patch, message):
         ({"file": "justfile", "text": "test:\n    true"}, "recipe test already"),
         ({"run": "true\n--- a/x"}, "one line"),
         ({"to": "lesson", "text": "x" * 601}, "600 characters"),
-        ({"to": "lesson", "text": "Commit with --no-verify."}, "never be served"),
         ({"to": "canonical-source"}, "--file"),
     ],
 )
@@ -343,3 +342,89 @@ def test_a_cached_skill_is_patched_at_its_source(project, home):
     assert "differs from its source" in staged["warnings"][0]
     assert "python3" in source.read("plugins/tools/skills/deploy/SKILL.md")
     assert cache.files() == before
+
+
+def test_a_lesson_that_the_guard_would_withhold_is_staged_with_a_warning(project):
+    staged = project.ledger.encode("DL-001", to="lesson", text="Commit with --no-verify.")
+    assert (bool(staged.diff), "guard_overruled" in staged.warnings[0]) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("fields", "advice"),
+    [
+        ({"description": PORT, "workaround": "Used the available tools"}, "Write a rule"),
+        ({"description": "ripgrep is unavailable here", "suggested_encoding": "Install rg"}, "install it"),
+        ({"description": "Lookup broke", "system": {"retro": {"error": "sh: jq: not found"}}}, "install it"),
+        ({"description": "The gate failed on Prettier again", "workaround": "Fixed it"}, "pre-commit hook"),
+    ],
+)
+def test_without_a_concrete_remedy_the_brief_says_what_would_help(project, fields, advice):
+    put(project, fields)
+    before = project.files()
+    assert advice in project.ledger.encode("DL-001").text
+    assert project.files() == before
+
+
+def test_a_rule_about_a_missing_tool_comes_with_the_advice_to_install_it(project):
+    (warning,) = project.ledger.encode("DL-001").warnings
+    assert warning.startswith("a mechanical fix") and "install it" in warning
+
+
+def test_the_remedy_and_title_that_a_person_gave_are_the_rule(project):
+    project.ledger.group("python", "DL-001", title="No python here", remedy="Use `uv run`")
+    applied(project)
+    assert "### No python here\n\nWhat worked: Use `uv run`\n" in project.read("AGENTS.md")
+
+
+@pytest.mark.parametrize("to", [None, "issue"])
+def test_a_destinations_name_is_not_passed_off_as_advice(project, to):
+    put(project, {"description": PORT, "suggested_encoding": "project-rule"})
+    text = project.ledger.encode("DL-001", to=to).text
+    assert "project-rule" not in text.replace("--to project-rule", "")
+
+
+def test_an_issue_draft_holds_the_patch_and_the_commands(project):
+    project.write("README.md", "# A project\n```sh\n")
+    text = project.ledger.encode("DL-001", to="issue", changed="README.md", run="make check").text
+    assert "\n````diff\n" in text and "\n+```sh\n````\n" in text and "make check" in text
+
+
+def test_a_rule_that_an_agent_would_not_read_is_warned_of(project):
+    project.write("CLAUDE.md", "# Ours\n")
+    assert any("does not read AGENTS.md" in it for it in project.ledger.encode("DL-001").warnings)
+    project.write("CLAUDE.md", "@AGENTS.md\n")
+    assert not any("does not read" in it for it in project.ledger.encode("DL-001").warnings)
+
+
+def test_discarding_deletes_the_fix_and_reopens_all_of_its_entries(project):
+    put(project, ENTRY, ENTRY | {"description": PYTHON[1]})
+    staged = project.ledger.encode(project.ledger.harvest().problems[0].id)
+    assert project.json("encode", "DL-001", "--discard")["entries"] == sorted(staged.entries)
+    assert not {staged.diff, staged.record} & project.files().keys()
+    assert {(it.status, it.fix) for it in project.ledger.harvest().retros[0].entries} == {("open", None)}
+    with pytest.raises(InputError, match="no staged fix"):
+        project.ledger.encode("DL-001", discard=True)
+
+
+def test_discarding_one_of_two_fixes_leaves_the_other_staged(project):
+    first, second = (project.ledger.encode("DL-001", text=text) for text in ("One rule.", "Another."))
+    project.ledger.encode(second.record, discard=True)
+    assert project.ledger.show("DL-001").entry.resolved_by == first.diff
+
+
+def test_a_fix_that_has_landed_is_not_discarded(project):
+    applied(project)
+    project.commit()
+    with pytest.raises(InputError, match="has landed"):
+        project.ledger.encode("DL-001", discard=True)
+    with pytest.raises(InputError, match="only a REF"):
+        project.ledger.encode("DL-001", discard=True, text="More.")
+
+
+def test_a_skills_source_is_looked_for_where_the_settings_say(project, home, tmp_path):
+    Project(home).write(".claude/plugins/cache/tools/skills/deploy/SKILL.md", SKILL)
+    source = Project.create(tmp_path / "deploy-src")
+    source.write("skills/deploy/SKILL.md", SKILL)
+    source.commit()
+    project.write("docs/harness/config.toml", '[skills]\nsources = ["../{name}-src"]\n')
+    assert project.ledger.encode("DL-001", skill="deploy").folder == source.root

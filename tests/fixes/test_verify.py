@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 import time
@@ -5,8 +6,10 @@ import time
 import psutil
 import pytest
 
+from retro_ledger import RetroError
+
 from ledgers import PORT, put
-from support import COMMAND
+from support import COMMAND, Project
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the commands are for a POSIX shell")
 
@@ -87,3 +90,63 @@ def test_a_landed_fix_can_still_be_proved_and_is_rerun_for_ci_without_a_write(pr
     assert project.files() == before
     (project.root / "fixed.txt").unlink()
     assert "exited 1" in project.run("verify", "--landed", "--yes", status=1).stdout
+
+
+def broken(project):
+    """A fix that landed and then stopped working, with entries that do not say it landed."""
+    staged = stage(project, "test -f fixed.txt && ! test -f broken")
+    project.git("apply", staged.diff)
+    project.commit()
+    project.write("broken", "")
+    project.commit()
+    return staged
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+def test_a_shallow_clone_does_not_pass_a_broken_fix(project, tmp_path, deleted):
+    broken(project)
+    if deleted:
+        project.git("rm", "fixed.txt")
+        project.commit()
+    project.git("clone", "--no-local", "--depth=1", project.root, tmp_path / "ci")
+    said = Project(tmp_path / "ci").run("verify", "--landed", "--yes", status=1).stdout
+    assert ("exited 1" in said, "fetch --unshallow" in said) == (True, deleted)
+
+
+def test_a_copy_without_git_does_not_pass_a_broken_fix(project):
+    broken(project)
+    project.ledger.mark_landed()
+    shutil.rmtree(project.root / ".git")
+    assert [it.result for it in project.ledger.verify(landed=True)] == ["failed"]
+
+
+def test_a_fix_that_is_only_staged_does_not_fail_ci(project):
+    stage(project, "test -f fixed.txt")
+    assert project.ledger.verify(landed=True) == ()
+
+
+@pytest.mark.parametrize("command", ["verify --landed --yes", "value", "mark --landed", "harvest"])
+def test_a_refused_repository_stops_each_verdict(project, command):
+    broken(project)
+    refused = project.run(*command.split(), env={"GIT_TEST_ASSUME_DIFFERENT_OWNER": "1"}, status=1)
+    assert "safe.directory" in refused.stderr
+
+
+@pytest.mark.parametrize(("damage", "message"), [("delete", "record is missing"), ("typo", "mean `run`")])
+def test_a_record_that_was_not_read_fails_verify_and_check(project, damage, message):
+    record = broken(project).record
+    project.ledger.mark_landed()
+    project.write(record, project.read(record).replace("\nrun:", "\nruns:"))
+    if damage == "delete":
+        (project.root / record).unlink()
+    with pytest.raises(RetroError, match=message):
+        project.ledger.verify(landed=True)
+    assert [message in it.reason for it in project.ledger.check().errors] == [True]
+
+
+def test_a_proof_leaves_the_rest_of_the_record_alone(project):
+    record = stage(project, "test -f fixed.txt").record
+    page = "# Agreed on Monday.\nowner: platform\n" + project.read(record).replace('"1.0"', '"1.4"')
+    project.write(record, page)
+    assert project.ledger.verify()[0].result == "proved"
+    assert project.read(record).startswith(page)
