@@ -11,6 +11,7 @@ from retro_ledger.agents.catalog import CLAUDE_CODE
 from retro_ledger.errors import InputError
 from retro_ledger.fixes.routing import checkpoints, rules
 from retro_ledger.fixes.routing.places import Place
+from retro_ledger.store import lessons
 from retro_ledger.system import files, yamlio
 from retro_ledger.text import digest, one_line, slug, to_json
 
@@ -127,19 +128,10 @@ def _checkpoint(draft: Draft) -> dict[str, str]:
 
 
 def _lesson(draft: Draft) -> dict[str, str]:
-    existing = [path.stem.partition("-") for path in draft.home.glob(".agents/lessons/*.md")]
-    number = max((int(it[0]) for it in existing if re.fullmatch("[0-9]+", it[0])), default=0) // 10 * 10 + 10
-    lesson_id = f"{draft.slug}-{number}" if any(it[2] == draft.slug for it in existing) else draft.slug
-    header = {
-        "id": lesson_id,
-        "scope": draft.scopes or ("repo",),
-        "evidence": draft.refs[:5],
-        "status": "proposed",
-        "version": 1,
-        "created": draft.today.isoformat(),
-    }
-    page = f"---\n{yamlio.dump(header, bare=frozenset(('id', 'status')))}---\n\n{draft.text.strip()}\n"
-    return draft.edit(f".agents/lessons/{number:03}-{lesson_id}.md", lambda _: page)
+    path, page = lessons.proposed(
+        lessons.names(draft.home), draft.slug, draft.scopes, draft.refs, draft.text, draft.today
+    )
+    return draft.edit(path, lambda _: page)
 
 
 #: The new text of each file, by its name in the draft's place.
