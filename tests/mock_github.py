@@ -40,8 +40,8 @@ def run(project, world, *args, status=0, token="invented"):
         "COLUMNS": "80",
         "GIT_CONFIG_NOSYSTEM": "1",
     }
-    env |= {"GH_HOST": HOST, "GH_TELEMETRY": "0", "GH_NO_UPDATE_NOTIFIER": "1"}
-    env |= {"GH_TOKEN": token, "GH_ENTERPRISE_TOKEN": token} if token else {}
+    env |= {"GH_TELEMETRY": "0", "GH_NO_UPDATE_NOTIFIER": "1"}
+    env |= {"GH_HOST": HOST, "GH_TOKEN": token, "GH_ENTERPRISE_TOKEN": token} if token else {}
     done = subprocess.run(
         [*ISOLATED, sys.executable, __file__, *map(str, args)],
         cwd=project.root,

@@ -180,6 +180,20 @@ def test_a_substituted_or_self_reported_model_is_no_mismatch(project, tmp_path, 
     assert project.ledger.metrics([path]).runs[0].alignment == (0, 0)
 
 
+@pytest.mark.parametrize(("role", "share"), [("review", 0.8), (None, None)])
+def test_note_volume_counts_bytes_and_needs_roles_for_a_share(project, tmp_path, role, share):
+    project.write("docs/harness/config.toml", '[notes]\nchecklist = "qa"\n')
+    tracking = {"key": "session-tracking", "body": "x" * 500, "role": role and "work"}
+    items = [
+        {"id": name, "notes": [tracking, {"key": "qa", "body": "é" * letters, "role": role}]}
+        for name, letters in (("a", 500), ("b", 1500))
+    ]
+    path = write_document(tmp_path / "notes.json", {"items": items})
+    report = project.json("metrics", path)["runs"][0]["notes"]
+    assert (report["review_share"], report["checklist_bytes"]) == (share, 2000)
+    assert (report["largest_note"], report["largest_bytes"]) == ("b: qa", 3000)
+
+
 def test_notes_with_no_tracking_say_so(project, tmp_path):
     (warning,) = project.ledger.metrics([notes(tmp_path / "notes.json", ("", ""))]).warnings
     assert "no implementation run data found" in warning

@@ -12,6 +12,8 @@ from retro_ledger.scan.forge.answers import Pull, Review
 
 #: Two remarks with this much in common, and two subjects, make the same point.
 _SAME_POINT = 0.4
+#: Any two remarks may share these.
+_REVIEW_WORDS = "please add missing check case need use handle move remove rename consider function method"
 #: How many of the latest groups a remark is compared with, which keeps the grouping linear.
 _CANDIDATE_LIMIT = 300
 #: Markup, quotations and suggested code, none of which is the reviewer's point.
@@ -83,7 +85,7 @@ def repeated(pulls: Sequence[Pull]) -> list[list[Remark]]:
 def same_point(one: str, other: str) -> bool:
     if likeness.similarity(one, other) < _SAME_POINT:
         return False
-    return len(likeness.subjects(one) & likeness.subjects(other)) >= 2
+    return len((likeness.subjects(one) & likeness.subjects(other)) - likeness.subjects(_REVIEW_WORDS)) >= 2
 
 
 def _remarks(pull: Pull) -> Iterator[Remark]:
