@@ -117,7 +117,7 @@ def _of_shell(commands: Sequence[Command], said: list[str]) -> list[Cause]:
         work = said
     if work or tests:
         first = [_unknown(line, blamed)._replace(nature="work") for line in work[:1]]
-        placed = [_same_error(line, blamed) for line in work if lines.has_place(line)]
+        placed = [old_error(lines.signature(line), line, blamed) for line in work if lines.has_place(line)]
         sure = [cause for cause in known if not cause.key.startswith("missing-path")]
         return [*sure, *first, *tests[:4], *placed[:3]]
     errors = sorted(troubled, key=lambda line: not lines.is_error(line))
@@ -159,10 +159,11 @@ def _failed_test(line: str, command: Command | None) -> Cause:
     )
 
 
-def _same_error(line: str, command: Command | None) -> Cause:
-    title = f"An old error fails `{command.name if command else 'checks'}` in one session after another"
-    remedy = "It predates the session's own change: fix it on the main branch"
-    return Cause(f"same-error {lines.signature(line)}", line, "work", title, remedy, command)
+def old_error(subject: str, line: str, command: Command | None) -> Cause:
+    """An error in the code, as it is described if it turns out to stand from one session to the next."""
+    title = f"`{command.name if command else 'A check'}` fails for reasons that predate the session's change"
+    remedy = "Fix its old failures on the main branch. Until then, look only at those in files that changed"
+    return Cause(f"same-error {subject}", line, "work", title, remedy, command)
 
 
 def _known(messages: Sequence[Message], said: Sequence[str], commands: Sequence[Command]) -> Iterator[Cause]:

@@ -119,6 +119,15 @@ def test_one_test_that_fails_in_three_sessions_is_a_problem(problems):
     assert "flaky" in problem.remedy
 
 
+def test_a_check_that_agents_keep_finding_red_is_a_problem_whatever_its_errors(problems):
+    def steps(transcript):
+        error = f"{transcript.name}.ts(1,1): error TS2322: {transcript.name} is not assignable"
+        return transcript.bash("tsc", error, exit=2).says("That error is pre-existing.")
+
+    (problem,) = problems(steps, steps, steps)
+    assert problem.title == "`tsc` fails for reasons that predate the session's change"
+
+
 def test_a_compile_error_that_a_build_cures_with_no_edit_is_not_the_work(problems):
     def stale(name):
         return cured("tsc", f"{name}.ts(1,1): error TS2305: no member '{name}'", "npm run build", "tsc")

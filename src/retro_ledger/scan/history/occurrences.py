@@ -1,13 +1,15 @@
 """Each failed call that may be a problem, under the cause that the most sessions share."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from retro_ledger.agents.run import Run
 from retro_ledger.failures import lines
-from retro_ledger.failures.causes import LEFT_BROKEN, Cause
+from retro_ledger.failures.causes import LEFT_BROKEN, Cause, old_error
 from retro_ledger.scan.history.recovery import Recovery, folder_of, recovery
+from retro_ledger.scan.signals import replies
 from retro_ledger.scan.signals.trace import Act, Trace
 
 WRONG_FOLDER = "wrong-folder"
@@ -22,27 +24,34 @@ class Occurrence:
     act: Act
     cause: Cause
     recovery: Recovery
+    #: The agent said that the check was red before its change, or is red by chance.
+    disowned: bool
 
 
 def occurrences(sessions: Sequence[Sequence[Trace]]) -> list[Occurrence]:
     """Each session is given as its own trace and then those of its sub-agents."""
     noise = _Noise([trace for traces in sessions for trace in traces])
     failed = [
-        (traces[0].run, trace, act, suspects)
+        (traces[0].run, trace, act, _not_work_after_all(trace, act) or _suspects(act, noise))
         for traces in sessions
         for trace in traces
         for act in trace.acts
-        if act.causes and (suspects := _not_work_after_all(trace, act) or _suspects(act, noise))
+        if act.causes
     ]
     spread = Counter(key for _, key in {(id(run), each.key) for run, _, _, some in failed for each in some})
     found = []
     for session, trace, act, suspects in failed:
-        cause = max(suspects, key=lambda each: spread[each.key])
+        cause = max(suspects, key=lambda each: spread[each.key], default=None)
+        disowned = _is_disowned(trace, act)
+        if disowned and not (cause and spread[cause.key] > 1):
+            cause = old_error(f"in {act.name}", act.causes[0].line, act.causes[0].command)
+        if not cause:
+            continue
         recovered = recovery(trace, act, cause)
         if _in_wrong_folder(trace, act, cause, recovered):
             title = "Commands are run from the wrong folder"
             cause = cause._replace(key=WRONG_FOLDER, title=title, remedy="", nature="standing")
-        found.append(Occurrence(session, trace, act, cause, recovered))
+        found.append(Occurrence(session, trace, act, cause, recovered, disowned))
     return found
 
 
@@ -78,6 +87,17 @@ def _not_work_after_all(trace: Trace, act: Act) -> list[Cause]:
     if cause.nature == "work" and act.checks and recovery(trace, act, cause).needed_no_edit:
         return [cause._replace(key=f"{cause.key} in {act.name}", nature="unknown", title="", remedy="")]
     return []
+
+
+def _is_disowned(trace: Trace, act: Act) -> bool:
+    if not act.checks or act.causes[0].nature != "work":
+        return False
+    later = trace.acts_after(act, 3)
+    until = next(
+        (each.call.line for each in later if each.changes), later[-1].call.line if later else math.inf
+    )
+    said = trace.replies_after(act.call, 2)
+    return any(reply.line <= until and replies.disowns_failure(reply.text) for reply in said)
 
 
 def _in_wrong_folder(trace: Trace, act: Act, cause: Cause, recovered: Recovery) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from retro_ledger.agents.run import Run, Step
-from retro_ledger.failures.causes import LEFT_BROKEN, Cause
+from retro_ledger.failures.causes import Cause
 from retro_ledger.failures.keeping import homeless
 from retro_ledger.iterables import grouped
 from retro_ledger.redact import quote
@@ -102,9 +102,11 @@ def _cure(found: Sequence[Occurrence]) -> object:
 def _recurs(found: Sequence[Occurrence]) -> bool:
     """Two sessions are enough for a cause known to stand, or one that the same change cured in both."""
     sessions, cause = _spread(found), found[0].cause
-    if cause.nature == "standing":
-        return sessions >= 2
-    return sessions >= 3 or (sessions == 2 and not cause.key.startswith(LEFT_BROKEN) and _cured_twice(found))
+    if cause.key.startswith("failed-test"):
+        is_certain = _spread([each for each in found if each.disowned]) >= 2
+    else:
+        is_certain = cause.nature == "standing" or (cause.nature != "work" and _cured_twice(found))
+    return sessions >= (2 if is_certain else 3)
 
 
 def _cured_twice(found: Sequence[Occurrence]) -> bool:
