@@ -129,6 +129,17 @@ def test_a_failure_becomes_a_finding_of_both_when_a_second_session_has_it(projec
     assert [entry.session for retro in retros for entry in retro.entries] == ["a", "c", "d"]
 
 
+def test_a_session_that_ran_here_gets_the_commit_of_its_time_or_none(project, monkeypatch):
+    commits = []
+    for day in (1, 3):
+        monkeypatch.setenv("GIT_COMMITTER_DATE", (MARCH + timedelta(days=day)).isoformat())
+        commits.append(project.commit())
+    found = [finding(session, day=day) for session, day in (("a", 0), ("b", 2), ("c", 4))]
+    keep_session(project.ledger._workspace, "s", found, [])
+    retros = project.ledger.drain(action="all").retros
+    assert [retro.entries[0].commit for retro in retros] == [None, *commits]
+
+
 def test_a_remembered_failure_can_give_a_hint_until_it_is_dismissed(project):
     remember(project, "a", workaround="Use --bin shop")
     assert hints(project) == [("a", "cargo test --lib", "Use --bin shop")]

@@ -143,7 +143,7 @@ def test_a_kill_before_any_write_loses_and_repeats_nothing(project, home):
 def test_state_and_log_stay_bounded(project):
     state = hook_state.HookState(project.root)
     for number in range(230):
-        assert state.claim_briefing(f"s{number}")
+        assert state.claim("briefed", f"s{number}")
     for number in range(60):
         state.log(project.clock(), f"error {number} " + "long " * 200)
     assert len(list((project.root / hook_state.FOLDER / "briefed").iterdir())) == 200

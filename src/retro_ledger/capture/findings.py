@@ -17,9 +17,10 @@ from retro_ledger.model import Observation
 from retro_ledger.store import buffers, layout, remembered
 from retro_ledger.store.remembered import Unsaved
 from retro_ledger.store.retros import failure_of, table, text_of
-from retro_ledger.system import files
+from retro_ledger.system import files, git
 from retro_ledger.workspace import Workspace
 
+_MOST_MOVES = 500
 #: Agents name a project's folder of transcripts after its path, as in `-home-ann-shop`.
 _DASHED_HOME = r"(?<=[/\\])-{0,2}(?:[A-Za-z]--)?(?:home|Users)-[^/\\]+(?=[/\\])"
 
@@ -54,11 +55,15 @@ def keep_session(
     *,
     lock_timeout: float = 30,
 ) -> int:
-    """Keep a session's `findings` and remember its `failures`. Says how many findings were new.
+    """Keep the `findings` of a session that ran here, and remember its `failures`. Says how many were new.
 
     A failure that another remembered session had too becomes a finding of both.
     """
     workspace.require_enabled()
+    if any(not finding.commit for finding in (*findings, *failures)):
+        moves = _moves_of_head(workspace)
+        findings = [_with_commit(finding, moves) for finding in findings]
+        failures = [_with_commit(failure, moves) for failure in failures]
     causes: dict[str, Unsaved] = {}
     for failure in failures[: remembered.MOST_FAILURES]:
         unsaved = _unsaved(workspace, failure)
@@ -71,6 +76,24 @@ def keep_session(
         for key in sorted(other.keys() & causes.keys()):
             kept += [other[key], causes[key]]
     return _keep(workspace, kept, lock_timeout)
+
+
+def _moves_of_head(workspace: Workspace) -> list[tuple[int, str]]:
+    """When this checkout came to each of its latest commits, newest first."""
+    if not workspace.top:
+        return []
+    try:
+        options = ("--walk-reflogs", "--date=unix", "--format=%gd %H", f"--max-count={_MOST_MOVES}")
+        log = git.run(workspace.root, "log", *git.PLAIN_LOG, *options, "HEAD", "--")
+    except git.GitError:
+        return []
+    return [(int(seconds), commit) for seconds, commit in re.findall(r"@\{(\d+)\} (\w+)", log)]
+
+
+def _with_commit(finding: NewFinding, moves: list[tuple[int, str]]) -> NewFinding:
+    """Some transcripts name no commit. The session ran in this checkout, so it had the one of that time."""
+    then = next((commit for seconds, commit in moves if seconds <= finding.time.timestamp()), None)
+    return replace(finding, commit=finding.commit or then)
 
 
 def _identity(unsaved: Unsaved) -> str | None:

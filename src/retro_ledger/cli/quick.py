@@ -46,7 +46,7 @@ def observe(folder: str, text: str, options: dict[str, str], *, jsonl: bool) -> 
     if options.get("error") == "-":
         if text == "-":
             raise InputError("only one of TEXT and --error can be read from stdin")
-        options["error"] = console.read_stdin()
+        options["error"] = console.read_output()
     if text == "-":
         text = console.read_stdin()
         text = text.removesuffix("\r\n") if text.endswith("\r\n") else text.removesuffix("\n")

@@ -49,9 +49,6 @@ class HookState:
             return False
         return True
 
-    def claim_briefing(self, session: str) -> bool:
-        return self.claim("briefed", session)
-
     def queue(self, ended: Ended) -> None:
         files.write(self._place("queue", ended.session), msgspec.json.encode(ended))
 

@@ -15,8 +15,10 @@ from retro_ledger.importing import dates
 
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+|(?<=##)(?=[^\s#]))(.*)")
 _ITEM = re.compile(r"([ \t]*)(?:[-*+•–]|\d{1,4}[.)])[ \t]+(?=\S)")
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([^`]*)")
+_FENCE = re.compile(r"\s*+(`{3,}+|~{3,}+)\s*+([^`]*+)")
 _RULE = re.compile(r"\s*(?:-{3,}|\*{3,}|_{3,}|={3,})")
+#: Text pasted from a terminal may have these.
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}m")
 #: Dashes and arrows that an editor read as Windows-1252 and saved again.
 _MOJIBAKE = {"â€”": "—", "â€“": "–", "â†’": "→"}
 
@@ -70,6 +72,7 @@ class Section:
 
 def lines_of(text: str, first: int = 1) -> list[Line]:
     """The lines, without comments and horizontal rules."""
+    text = _COLOUR.sub("", text)
     for wrong, right in _MOJIBAKE.items():
         text = text.replace(wrong, right)
     texts = [line.replace("\xa0", " ").rstrip() for line in text.split("\n")]

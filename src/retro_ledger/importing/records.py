@@ -7,6 +7,7 @@ from typing import Any
 
 from retro_ledger.errors import FormatError
 from retro_ledger.importing.note import Log, Note, severity_of
+from retro_ledger.model import word
 from retro_ledger.store.retros import Fields, bad_time, table, text_of
 from retro_ledger.text import counted
 from retro_ledger.times import parse_time
@@ -21,7 +22,7 @@ def read(text: str) -> Log:
     notes: dict[object, Note] = {}
     resolutions, others = [], []
     for line, record in records:
-        kind = (text_of(record, "kind") or text_of(record, "type") or "").lower()
+        kind = word(text_of(record, "kind") or text_of(record, "type") or "")
         try:
             if "kind" not in record and "type" in record and kind != "cut":
                 log.tool = "mulch"
@@ -54,10 +55,11 @@ def read(text: str) -> Log:
 
 def _records(text: str, log: Log) -> Iterator[tuple[int, Fields]]:
     for number, line in enumerate(text.split("\n"), 1):
-        if not line.strip():
+        # People add comments, and an agent's answer may come in a Markdown fence.
+        if not line.strip() or line.lstrip().startswith(("#", "//", "```")):
             continue
         try:
-            record = json.loads(line.lstrip("\ufeff"))
+            record = json.loads(line.lstrip("\ufeff").rstrip().removesuffix(","))
         except (ValueError, RecursionError):
             record = None
         if isinstance(record, dict):

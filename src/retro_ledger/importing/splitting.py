@@ -161,10 +161,10 @@ class _Splitter:
                 self.walk(child, inner)
 
     def _entry(self, section: Section, place: _Place) -> None:
-        others = [child for child in section.children if ID.match(child.title) or CHECKBOX.match(child.title)]
-        section.children = [child for child in section.children if all(child is not it for it in others)]
+        others = [child for child in section.children if _is_marked(child.title)]
+        section.children = [child for child in section.children if not _is_marked(child.title)]
         lines = list(section.lines())
-        marked = ID.search(section.title) or CHECKBOX.match(section.title) or dates.find(section.title)
+        marked = _is_marked(section.title) or ID.search(section.title) or dates.find(section.title)
         piece = self._add(section.line, place, sure=bool(marked or _has_labels(lines) or _has_parts(section)))
         piece.title, piece.lines = section.title or "-", lines
         for child in others:
@@ -241,6 +241,11 @@ def _has_clock(line: Line) -> bool:
     return bool(found and found["clock"])
 
 
+def _is_marked(title: str) -> bool:
+    """Whether a heading starts with an id or a checkbox, which only an entry's does."""
+    return bool(ID.match(title.lstrip("*`")) or CHECKBOX.match(title))
+
+
 def _is_header(row: list[str]) -> bool:
     return all(labels.label_of(cell) in labels.ROLES for cell in row)
 
@@ -266,7 +271,7 @@ def _has_parts(section: Section) -> bool:
 def _is_entry(section: Section) -> bool:
     """Whether a heading is that of one entry, and not of a group of them."""
     title, date = section.title, dates.find(section.title)
-    if ID.search(title) or CHECKBOX.match(title):
+    if _is_marked(title):
         return True
     if (section.level <= 1 and not date) or _LIST_OF_ENTRIES.fullmatch(title) or _CLOSED.fullmatch(title):
         return False

@@ -192,7 +192,7 @@ def _take_parts(note: Note, parts: dict[str, str], calendar: Calendar) -> None:
 
 def _code(text: str) -> str:
     """What is in the first fence or backticks, if the text starts with them."""
-    found = re.match(r"(?s)(`{3,}|~{3,})[^\n]*\n(.*?)\n\1|`([^`]+)`", text)
+    found = re.match(r"(?s)(`{3,}+|~{3,}+)[^\n]*+\n(.*?)\n\1|`([^`]+)`", text)
     return (found[2] or found[3] or "") if found else text
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
 MOST_PLACES = 3
-MOST_RETROS = 10
+MOST_RETROS = 6
 MENU = """
 [s]ave some  [t]ask commands  [p]lan commands  [e]ncode as diffs  [d]ismiss
 [a]ll-save is the default: press Enter. Numbers narrow a key (s 1,3). q leaves."""
