@@ -48,6 +48,7 @@ def verdict(project):
             "holding",
         ),
         (("jq is missing, so I used rg", {}), ("Could not look through the sources", NO_RG), "holding"),
+        (("rg prints line numbers that are missing a colon", {}), ("Search broke", NO_RG), "holding"),
         ((PORT, {"problem": "port"}), (PORT, {"problem": "other"}), "holding"),
     ],
 )
@@ -123,12 +124,11 @@ def test_fixes_without_a_commit_do_not_crowd_out_one_with_it(project):
         for letter in "ghijklmnop"
     ]
     put(project, *old)
-    session(project, PYTHON[0])
-    fix(project, PORT)
-    session(project, PYTHON[0])
+    fix(project, PYTHON[0])
+    session(project, PORT)
     assert project.json("value")["fixes"][-1]["commit"]
     short, whole = (project.run("value", *flags).stdout for flags in ([], ["--all"]))
-    assert ("crashed dev server" in short, short.count("Chore"), whole.count("Chore")) == (True, 7, 10)
+    assert ("`python` command" in short, short.count("Chore"), whole.count("Chore")) == (True, 7, 10)
 
 
 def test_history_counts_the_sessions_that_ran_the_command(project, home):

@@ -10,7 +10,7 @@ from typing import TypeVar
 from retro_ledger.failures.causes import Cause, cause_of
 from retro_ledger.grouping import lexicon, likeness
 from retro_ledger.grouping.grouping import Note
-from retro_ledger.grouping.terms import Vector, dot, fault_codes, summed, terms
+from retro_ledger.grouping.terms import STOCK_WEIGHT, Vector, dot, fault_codes, summed, terms
 from retro_ledger.grouping.vectors import profile, vectors
 from retro_ledger.model import Entry, Failure
 from retro_ledger.problems.groups import Group, note
@@ -53,8 +53,13 @@ def tells_of(entry: Entry, known: Cause) -> bool:
     """Whether an entry with no failure says in its own words what a known message means."""
     if entry.failure or known.nature != "standing" or not known.title:
         return False
-    covered = likeness.coverage(known.title, entry.description) == 1
-    return covered and likeness.similarity(known.title, entry.description) >= 0.5
+    meaning = terms(known.title.partition(",")[0])
+    said = terms(entry.description)
+    # "jq is missing, so I used rg" has the words of "rg is missing", but not side by side.
+    in_order = [term for term, weight in said.items() if weight > STOCK_WEIGHT or term in meaning]
+    runs = (set(in_order[start : start + len(meaning)]) for start in range(len(in_order)))
+    side_by_side = len(meaning) > 1 and meaning.keys() in runs
+    return side_by_side and all(said[term] >= min(weight, _TELLING) for term, weight in meaning.items())
 
 
 class Matcher:
@@ -86,7 +91,11 @@ class Matcher:
         text, texts = entry.description, [it.description for it in fixed]
         if text in texts:
             return True
-        if re.search(lexicon.SOLVED, text) or _names_another_fault(text, texts):
+        if (
+            re.search(lexicon.SOLVED, text)
+            or _has_another_code(text, texts)
+            or _has_another_subject(text, texts)
+        ):
             return False
         if any(likeness.similarity(text, other) >= _NEAR_VERBATIM for other in texts):
             return True
@@ -138,16 +147,26 @@ def _likeness_to_sum(own: Vector, known: Sequence[Vector]) -> float:
     return dot(own, total) / sqrt(len(known) + max(overlap, 0.0))
 
 
-def _names_another_fault(text: str, texts: Sequence[str]) -> bool:
-    """Whether it has another code than the texts, or is one of them with jq for ripgrep."""
-    codes, known_codes = set(fault_codes(text)), {code for it in texts for code in fault_codes(it)}
-    if codes and known_codes and not codes & known_codes:
-        return True
+def _has_another_code(text: str, texts: Sequence[str]) -> bool:
+    """A 504 is not a 401."""
+    codes, known = set(fault_codes(text)), {code for it in texts for code in fault_codes(it)}
+    return bool(codes and known) and codes.isdisjoint(known)
+
+
+def _has_another_subject(text: str, texts: Sequence[str]) -> bool:
+    """Whether it is one of the texts with what that is about swapped: jq, not ripgrep, is missing."""
     own, known = terms(text), [terms(it) for it in texts]
     subjects = {term for term in known[0] if all(other.get(term, 0) >= _TELLING for other in known)}
-    new = {term for term, weight in own.items() if weight >= _TELLING and all(term not in it for it in known)}
-    swaps = (own.keys() ^ other.keys() for other in known)
-    return any(len(swap) == 2 and swap & subjects and swap & new for swap in swaps)
+    new = [term for term, weight in own.items() if weight >= _TELLING and all(term not in it for it in known)]
+    for other_text, other in zip(texts, known, strict=True):
+        swap = own.keys() ^ other.keys()
+        if len(swap) != 2 or swap.isdisjoint(subjects) or swap.isdisjoint(new):
+            continue
+        # In a long text one word is a detail, unless the text opens with it or says that it is missing.
+        central = next(iter(own)) in new or own.keys() >= terms("missing").keys()
+        if central or likeness.similarity(text, other_text) < _NEAR_VERBATIM:
+            return True
+    return False
 
 
 def _sample(things: Sequence[T], size: int) -> Sequence[T]:
