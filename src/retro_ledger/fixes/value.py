@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from retro_ledger.grouping.titles import title
+from retro_ledger.fixes.hint_tally import HintTally
 from retro_ledger.model import Entry, Retro
 from retro_ledger.problems.groups import Group, distinct
 from retro_ledger.problems.harvest import Filters, Harvest, summarise
@@ -82,6 +83,8 @@ class Value:
     fixes: tuple[Fix, ...]
     warnings: tuple[str, ...]
     fix_count: int = 0
+    #: Set only when past sessions were read.
+    hints: tuple[HintTally, ...] | None = None
 
 
 def value(read: Reading, filters: Filters, top: int | None, progress: Progress | None) -> Value:

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from retro_ledger.fixes.value import Fix, Value
 from retro_ledger.text import counted, one_line
-from retro_ledger.views import parts, verdicts
+from retro_ledger.views import hints, parts, verdicts
 from retro_ledger.views.parts import clipped, columns, heading
 
 _LISTED = 8
@@ -21,6 +21,9 @@ def render(found: Value, *, everything: bool = False) -> RenderableType:
     if harvest.problems:
         rows = [(f"{it.count:>3}×", it.id, clipped(it.title)) for it in harvest.problems]
         view += [heading("Top friction"), columns(rows, first_right=True)]
+    if found.hints is not None:
+        lines = hints.tallies(found.hints) or ["  No past session was given one."]
+        view += [heading("Hints"), *map(Text, lines)]
     if not found.fixes:
         return Group(*view, Text("\nNo fixes yet. `retro encode REF` stages one."))
     states = ", ".join(
