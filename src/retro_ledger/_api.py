@@ -6,6 +6,7 @@ from retro_ledger.capture.pending import Pending, PendingEntry
 from retro_ledger.check.lint import Checked
 from retro_ledger.errors import AmbiguousError, DisabledError, FormatError, InputError, RetroError
 from retro_ledger.fixes.encode import Encoded
+from retro_ledger.fixes.hint_tally import HintTally
 from retro_ledger.fixes.propose import Proposal
 from retro_ledger.fixes.value import Fix, SessionTally, Tally, Value
 from retro_ledger.fixes.verify import Outcome, Verification
@@ -55,6 +56,7 @@ __all__ = [
     "FormatError",
     "Harvest",
     "Hint",
+    "HintTally",
     "Imported",
     "ImportedLog",
     "Initialised",

@@ -163,9 +163,10 @@ class Ledger:
         found = value(reading, Filters(plan, agent, since, kind, search, min_count), top, progress)
         if not history:
             return found
+        from retro_ledger.recall.effect import with_hints
         from retro_ledger.scan.history.verdicts import with_sessions
 
-        return with_sessions(reading, found, progress)
+        return with_hints(self._workspace, with_sessions(reading, found, progress))
 
     def prune(
         self,

@@ -24,6 +24,8 @@ class Recovery:
     lost: Sequence[Act]
     changes: tuple[Change, ...] = ()
     edited: bool = False
+    #: Whether the transcript shows the same thing working. If not, only the failed call is `lost`.
+    seen: bool = True
 
     @property
     def direct(self) -> bool:
@@ -39,7 +41,7 @@ class Recovery:
 def recovery(trace: Trace, failed: Act, cause: Cause) -> Recovery:
     later = [act for act in trace.acts_after(failed, _REACH) if act.turn == failed.turn]
     if not failed.commands or not cause.command:
-        return Recovery(_tool_calls_lost(failed, later))
+        return _of_tool(failed, later)
     between: list[Act] = []
     for act in later:
         retry = next((each for each in act.commands if changes.is_retry(cause.command, each)), None)
@@ -106,11 +108,11 @@ def _replaced(failed: Act, command: Command, later: list[Act]) -> Recovery:
         found = [changes.replacement(command, each) for each in act.commands]
         if any(found) and not act.causes and act.call.outcome == "ok":
             return Recovery([failed, *later[:index]], tuple(filter(None, found))[:1])
-    return Recovery([failed])
+    return Recovery([failed], seen=False)
 
 
-def _tool_calls_lost(failed: Act, later: list[Act]) -> list[Act]:
+def _of_tool(failed: Act, later: list[Act]) -> Recovery:
     for index, act in enumerate(later):
         if (act.call.tool, act.call.text) == (failed.call.tool, failed.call.text) and not act.causes:
-            return [failed, *later[:index]]
-    return [failed]
+            return Recovery([failed, *later[:index]])
+    return Recovery([failed], seen=False)
