@@ -148,11 +148,13 @@ def test_an_entry_with_only_prose_matches_an_error_that_it_tells_of(project, des
         ("ripgrep is missing", ["Use grep -rn"]),
         ("jq is missing", []),
         ("How do I deploy the dev database?", []),
-        ("Why does the test fail?", []),
+        ("Why does the build fail?", []),
+        ("How do I run the tests?", ["Use `uv run pytest`"]),
     ],
 )
 def test_a_question_finds_the_problem_that_it_asks_about(project, question, answer):
     note(project, "Snapshot tests differ between time zones", "Export TZ=UTC")
+    note(project, "Running the tests needs the virtualenv", "Use `uv run pytest`")
     note(project, "A crashed dev server keeps port 3000", "Set PORT=0")
     note(project, "Searching is broken", "Use grep -rn", "rg x", NO_RG)
     note(project, "ripgrep is not installed", "Use grep -rn", "rg x", NO_RG)

@@ -2,6 +2,8 @@
 
 import re
 
+from retro_ledger.grouping.terms import plain_terms
+
 #: Programs and modules that people know by the name of their package.
 _PACKAGES = {
     "ripgrep": "rg",
@@ -36,7 +38,7 @@ _NAME_LAST = (
     rf"(?:an? |the |its )?(?:standard )?{_SUBJECT}"
     r"(?=[.,;:]|$| (?:on|in|here|is|was|and|but|so|installed|available)\b)"
 )
-_NO_NAMES = f"and or nor is are was were it they that which this but also still tools file path {_KINDS}"
+_NO_NAMES = f"file path tools {_KINDS}"
 
 
 def missing_names(description: str) -> set[str]:
@@ -49,4 +51,4 @@ def missing_names(description: str) -> set[str]:
         it for pattern in (_NAME_FIRST, _NAME_LAST) for found in re.findall(pattern, text) for it in found
     ]
     names = set(re.findall(_NAME, " ".join(lists))).difference(_NO_NAMES.split())
-    return {_PACKAGES.get(name, name) for name in names}
+    return {_PACKAGES.get(name, name) for name in names if plain_terms(name)}

@@ -1,6 +1,7 @@
 """How to recognise a problem again, learnt from its entries."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TypeVar
@@ -36,11 +37,12 @@ def signatures(rank: int, entries: Sequence[Entry], title: str, remedy: str) -> 
     """Give the most typical entries first."""
     descriptions = _first(_MOST_DESCRIPTIONS, (title, *(entry.description for entry in entries)))
     failures = _first(_MOST_FAILURES, (entry.failure for entry in entries if entry.failure))
-    found = []
+    found: list[Signature] = []
     if failures:
         has_key = all(entry.problem for entry in entries if entry.failure)
         found += _of_failures(rank, failures, Prose(" ".join([remedy, *descriptions])), has_key=has_key)
-    context = sorted(plain_terms(" ".join([remedy, *(it.command for it in failures[:3])])))
+    remedy_and_commands = " ".join([remedy, *(failure.command for failure in failures[:3])])
+    context = sorted(_typical_terms(entries[:_MOST_FAILURES]).union(plain_terms(remedy_and_commands)))
     for text in descriptions:
         found.append(Signature(rank, "prose", plain_terms(text), context))
         found += [Signature(rank, "absent", {name: 1}) for name in sorted(missing_names(text))]
@@ -49,6 +51,14 @@ def signatures(rank: int, entries: Sequence[Entry], title: str, remedy: str) -> 
     for signature in found:
         distinct.setdefault((signature.kind, signature.program, *sorted(signature.terms)), signature)
     return list(distinct.values())
+
+
+def _typical_terms(entries: Sequence[Entry]) -> set[str]:
+    """Those that several of the descriptions have, and a fifth of them at least."""
+    if len(entries) < 2:
+        return set()
+    uses = Counter(term for entry in entries for term in plain_terms(entry.description))
+    return {term for term, count in uses.items() if count >= max(2, len(entries) / 5)}
 
 
 def _first(most: int, things: Iterable[T]) -> list[T]:
