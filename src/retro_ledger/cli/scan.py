@@ -1,6 +1,7 @@
 """`retro scan`."""
 
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +9,7 @@ import typer
 
 from retro_ledger.agents import catalog
 from retro_ledger.cli import console, options
+from retro_ledger.model import choice
 from retro_ledger.text import counted
 
 if TYPE_CHECKING:
@@ -42,20 +44,32 @@ def scan(
     evals: Annotated[
         bool, typer.Option("--evals", help="Ask GitHub which installed skills fail their evals in CI.")
     ] = False,
+    form: Annotated[
+        str | None, typer.Option("--format", metavar="html", help="Print the problems as one HTML page.")
+    ] = None,
     json: options.Json = False,
 ) -> None:
     """Find the problems in agent transcripts, each with its remedy."""
+    sources = bool(paths) + last + history + evals
+    for wrong, message in (
+        (not (sources or focus), "Name a transcript or a folder, or give --history, --last or --focus."),
+        (sources > 1, "Give paths, --last, --history or --evals, not several of them."),
+        (
+            evals and (since or focus or packet or learn or form or judge is not None),
+            "--evals reads no session, so it goes only with --keep and --json.",
+        ),
+        (
+            packet and (keep or learn or form or judge is not None),
+            "--packet only prints, so it does not go with --keep, --learn, --judge or --format.",
+        ),
+        (form and json, "Give --json or --format, not both."),
+    ):
+        if wrong:
+            context.fail(message)
+    as_page = form is not None and choice("format", form, ("html",)) == "html"
     if evals:
-        if paths or last or history or since or focus or packet or learn or judge is not None:
-            context.fail("--evals reads no session, so it goes only with --keep and --json.")
         _report_evals(options.ledger(context).scan_evals(keep=keep), json=json)
         return
-    if not (paths or last or history or focus):
-        context.fail("Name a transcript or a folder, or give --history, --last or --focus.")
-    if bool(paths) + last + history > 1:
-        context.fail("Give paths, --last or --history, not several of them.")
-    if packet and (keep or learn or judge is not None):
-        context.fail("--packet only prints, so it does not go with --keep, --learn or --judge.")
     ledger = options.ledger(context)
     named = [options.path(context, path).absolute() for path in paths or ()]
     if packet:
@@ -65,8 +79,6 @@ def scan(
         else:
             console.out(document)
         return
-    from retro_ledger.views.scan import findings, problems
-
     with console.progress() as progress:
         result = ledger.scan(
             named,
@@ -81,13 +93,24 @@ def scan(
             progress=progress,
         )
     console.warn(result.warnings)
+    if as_page:
+        from retro_ledger.views.scan import page
+
+        sys.stdout.write(page.render(result, ledger.root.name, datetime.now(UTC)))
+    else:
+        _report(result, everything=weak, json=json)
+    _report_kept(result)
+
+
+def _report(result: "Scan", *, everything: bool, json: bool) -> None:
+    from retro_ledger.views.scan import findings, problems
+
     if json:
         console.out_json(findings.document(result))
     elif sys.stdout.isatty():
-        console.show(problems.styled(findings.text(result, Path.cwd(), everything=weak)))
+        console.show(problems.styled(findings.text(result, Path.cwd(), everything=everything)))
     else:
-        console.out(findings.text(result, Path.cwd(), everything=weak))
-    _report_kept(result)
+        console.out(findings.text(result, Path.cwd(), everything=everything))
 
 
 def _report_evals(result: "Scan", *, json: bool) -> None:

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 class Session:
     """What one run shows. `omitted` counts weak findings and those past the first few.
 
-    A run folder and run notes also give their `metrics`.
+    A run folder and run notes also give their `metrics`. `sub_agents` are the paths of their transcripts.
     """
 
     path: str
@@ -41,6 +41,7 @@ class Session:
     bad_lines: int
     metrics: "RunMetrics | None" = None
     started_at: datetime | None = None
+    sub_agents: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -155,6 +156,7 @@ def _session(workspace: Workspace, surveyed: Surveyed, *, weak: bool) -> Session
         bad_lines=sum(len(member.bad_lines) for member in run.family()),
         metrics=metrics,
         started_at=run.started,
+        sub_agents=tuple(member.path for member in run.family() if member is not run),
     )
 
 

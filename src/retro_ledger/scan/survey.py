@@ -113,16 +113,12 @@ def _findings(run: Run, traces: list[Trace], settings: Settings) -> list[Finding
     if run.log:
         from retro_ledger.scan.run_logs import tasks
 
-        return _plain(tasks.findings(run, run.log))
+        return tasks.findings(run, run.log)
     if run.items is not None:
         from retro_ledger.scan.run_logs import notes
 
-        return _plain(notes.findings(run, run.items, settings.expected_models))
+        return notes.findings(run, run.items, settings.expected_models)
     handoffs = delegation.handoffs(run, settings.expected_models)
     places = [(each, findings.evidence(run, call)) for call, _, each in handoffs if each.aligned is False]
     mismatches = delegation.misaligned(run, places, settings.expected_models)
-    return findings_in(traces, settings.scan) + _plain(mismatches)
-
-
-def _plain(found: Sequence[object]) -> list[Finding]:
-    return [getattr(each, "finding", each) for each in found]  # type: ignore[arg-type]
+    return findings_in(traces, settings.scan) + mismatches

@@ -180,6 +180,12 @@ def test_keeping_gives_a_retro_a_session_as_it_happened_and_harvest_the_same_pro
     assert project.ledger.scan([folder], keep=True).kept == 0
 
 
+def test_the_page_shows_the_problems_before_there_is_a_ledger(project, history):
+    page = project.run("scan", history(*[lambda it: it.missing()] * 2), "--format", "html").stdout
+    assert page.lower().startswith("<!doctype html>")
+    assert "Use `python3` instead of `python`" in page
+
+
 def test_history_needs_no_init_and_since_leaves_older_sessions_out(project, home):
     for day in (1, 2, 3):
         transcript = session(f"s{day}", cwd=str(project.root), start=datetime(2026, 3, day, tzinfo=UTC))

@@ -33,7 +33,8 @@ def heading(sessions: Sequence[Session], problems: Sequence[RecurringProblem]) -
 
 def listing(scan: Scan, start: Path, *, everything: bool) -> Iterator[str]:
     """The costliest problems or, with `everything`, all of them with their latest occurrences."""
-    days = {session.path: session.started_at.date() for session in scan.sessions if session.started_at}
+    dated = [(session, session.started_at.date()) for session in scan.sessions if session.started_at]
+    days = {path: day for session, day in dated for path in (session.path, *session.sub_agents)}
     for number, problem in enumerate(scan.problems if everything else scan.problems[:ONE_SCREEN], 1):
         yield from wrapped(problem.title, f"{number:>2}. ")
         if problem.remedy:
