@@ -243,3 +243,119 @@ def test_upstreams_good_fixtures_are_read_and_the_malformed_one_is_skipped(proje
         project.write(f"{FOLDER}/{path.name}", path.read_bytes())
     harvest = project.ledger.harvest(strict=strict)
     assert (len(harvest.retros), [it.path for it in harvest.skipped]) == (5, [f"{FOLDER}/malformed.retro.md"])
+
+
+def reported(project, *entries, day, **header):
+    """A retro of that day in August."""
+    name = f"{day:02}{len(list(project.root.rglob('*.retro.md'))):06}"
+    started_at = f"2026-08-{day:02}T10:{int(name[2:]) % 60:02}:00Z"
+    folder = f"docs/harness/agents/codex/2026-08-{day:02}"
+    return put(project, *entries, name=name, folder=folder, started_at=started_at, **header)
+
+
+def failing(description, error, command="make", **own):
+    return {"description": description, "system": {"retro": {"command": command, "error": error, **own}}}
+
+
+def test_entries_with_one_failure_are_one_problem_unless_their_keys_differ(project):
+    missing = "bash: line 1: protoc: command not found"
+    put(project, failing(UNRELATED[0], missing), failing(UNRELATED[1], "sh: 1: protoc: not found"), PORT)
+    assert [problem.count for problem in project.ledger.harvest().problems] == [2, 1]
+    put(project, *(failing(PYTHON[0], missing, problem=key) for key in "ab"), name="bbbb2222")
+    assert sorted(problem.count for problem in project.ledger.harvest().problems) == [1, 1, 3]
+
+
+def test_two_red_tests_are_not_one_problem_for_failing_alike(project):
+    red = [f"FAILED tests/test_{name}.py::test_it - assert 1 == 2" for name in ("cart", "login")]
+    put(project, *(failing(text, error, "pytest") for text, error in zip(UNRELATED, red, strict=False)))
+    assert project.ledger.harvest().problem_count == 2
+
+
+def test_a_scans_problem_keeps_its_whole_title_and_its_remedy_and_shows_its_evidence(project):
+    title = "`cargo test --lib` fails, because this crate has no library; only a binary called shop is built"
+    for day in (1, 2):
+        own = {"problem": "no-lib", "finding": f"f{day}", "evidence": [f"session{day}.jsonl:270"]}
+        entry = failing(title, "error: no library targets found", "cargo test --lib", **own)
+        reported(project, entry | {"workaround": "Use `--bin shop` instead of `--lib`"}, day=day)
+    reported(project, "cargo test --lib fails as the shop crate has no library", day=3)
+    (problem,) = project.json("harvest")["problems"]
+    assert (problem["title"], problem["count"]) == (title, 3)
+    assert problem["remedy"] == "Use `--bin shop` instead of `--lib`"
+    for ref in (problem["id"], "01000000:DL-001"):
+        shown = project.run("show", ref).stdout
+        assert all(it in shown for it in ("cargo test --lib", "no library targets", "session1.jsonl:270"))
+
+
+def test_json_has_whole_titles_and_the_entries_text(project):
+    text = "The nightly export of the regional invoices to the partner's mirror stops halfway through the list"
+    put(project, {"description": text, "workaround": "Export by region"})
+    (problem,) = project.json("harvest")["problems"]
+    assert problem["title"] == problem["entries"][0]["description"] == text
+
+
+def test_a_direction_follows_the_share_of_retros_and_not_the_count(project):
+    for number in range(24):
+        reported(project, UNRELATED[0], *[PORT] * (number % 4 == 0), *[PYTHON[0]] * (number < 12), day=1)
+    for _ in range(5):
+        reported(project, UNRELATED[0], PORT, day=9)
+    found = {it.entries[0].description: it for it in project.ledger.harvest().problems}
+    directions = [found[text].direction for text in (UNRELATED[0], PORT, PYTHON[0])]
+    assert directions == ["steady", "rising", "falling"]
+    assert [(it.hit, it.retros) for it in found[PORT].history if it.retros] == [(6, 24), (5, 5)]
+    assert "rising · 11 entries" in project.run("harvest").stdout
+
+
+@pytest.mark.parametrize(
+    ("filters", "counts"),
+    [
+        ({"search": "ONLY python3"}, [3]),
+        ({"search": "ｒｅｓｔａｒｔ"}, [1]),
+        ({"search": "aaaa1111:DL-004"}, [1]),
+        ({"search": "harness"}, []),
+        ({"min_count": 2}, [3]),
+        ({"min_count": 2, "search": "port"}, []),
+    ],
+)
+def test_search_and_min_count_keep_whole_problems(project, filters, counts):
+    put(project, *PYTHON[:3], PORT)
+    found = project.ledger.harvest(**filters)
+    assert ([problem.count for problem in found.problems], found.problem_count) == (counts, len(counts))
+
+
+def test_a_blocking_one_off_is_shown_however_short_the_list(project):
+    put(project, *PYTHON[:2], {"description": PORT, "severity": "blocking"}, UNRELATED[0])
+    assert [it["count"] for it in project.json("harvest", "--top", 1)["blocking"]] == [1]
+    for form in ([], ["--format", "markdown"]):
+        printed = project.run("harvest", "--top", 1, *form).stdout
+        assert ("crashed dev server" in printed, "Docker" in printed) == (True, False)
+
+
+def test_a_mostly_stale_ledger_gets_one_line_and_no_destination_is_advice(project):
+    entries = ({"description": text, "suggested_encoding": "skill-update"} for text in UNRELATED)
+    put(project, *entries, started_at="2020-01-01T00:00:00Z")
+    assert project.run("harvest").stdout.endswith("4 entries of 4\n")
+    for args in (["harvest"], ["harvest", "--format", "markdown"], ["harvest", "--format", "html"], ["show", "DL-001"]):
+        assert "skill-update" not in project.run(*args).stdout
+
+
+def test_staging_an_old_entry_does_not_make_it_stale(project):
+    put(project, PORT, started_at="2020-01-01T00:00:00Z")
+    project.ledger.encode("DL-001", text="Free the port first.")
+    assert project.ledger.harvest().stale == ()
+
+
+def test_ci_can_choose_to_fail_on_a_regression_that_nobody_has_decided_on(project, tmp_path):
+    (ref,) = session(project, PORT)
+    Ledger(project.root).mark("encoded", ref, resolved_by=project.commit("Fix"))
+    project.commit()
+    project.run("harvest", "--fail-on", "regressed")
+    project.git("clone", "-q", "--depth", "1", project.root.as_uri(), tmp_path / "shallow")
+    assert "whole history" in Project(tmp_path / "shallow").run("harvest", "--fail-on", "regressed", status=1).stderr
+    session(project, PORT)
+    project.run("harvest")
+    (problem,) = project.json("harvest", "--fail-on", "regressed", status=1)["problems"]
+    assert problem["failed_fix"]["entries"] == [ref]
+    project.run("mark", "wontfix", problem["id"])
+    session(project, PORT)
+    project.run("harvest", "--fail-on", "regressed")
+    project.run("harvest", "--fail-on", "open", status=2)

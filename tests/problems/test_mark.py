@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from retro_ledger import AmbiguousError, InputError, RetroError
+from retro_ledger import AmbiguousError, InputError, Ledger, RetroError
 
 from ledgers import FOLDER, PORT, PYTHON, front, lifecycle, put, retro
 from support import Project
@@ -122,7 +122,9 @@ def test_marking_each_real_entry_changes_one_line(corpus, tmp_path, saved_as):
             project.write(real.path, original)
             project.ledger.mark("wontfix", entry.ref)
             lines = difflib.unified_diff(original.split("\n"), project.read(real.path).split("\n"), n=0)
-            removed, added = [line for line in list(lines)[2:] if line[0] in "+-"]
+            changed = [line for line in list(lines)[2:] if line[0] in "+-"]
+            # Closing the first entry of a problem also notes that the others were left open.
+            removed, added = [line for line in changed if line[1:].strip() not in ("retro:", "scope: entry")]
             assert added[1:] == removed[1:].replace(entry.status, "wontfix", 1)
             assert (
                 front(project.read(real.path))["entries"][index]["system"]["compound"]["status"] == "wontfix"
@@ -130,3 +132,16 @@ def test_marking_each_real_entry_changes_one_line(corpus, tmp_path, saved_as):
             marked += 1
         shutil.rmtree(tmp_path / ".harness", ignore_errors=True)
     assert marked == 615
+
+
+def test_the_same_landing_recorded_on_two_branches_merges_cleanly(project):
+    put(project, PORT)
+    staged = project.ledger.encode("DL-001", text="Free the port first.")
+    project.git("apply", staged.diff)
+    project.commit()
+    for branch in ("one", "two"):
+        project.git("switch", "-c", branch, "main")
+        assert Ledger(project.root).mark_landed().changed
+        project.commit(branch)
+    project.git("merge", "one")
+    assert project.ledger.harvest().counts["encoded"] == 1
