@@ -287,7 +287,9 @@ def test_a_scans_problem_keeps_its_whole_title_and_its_remedy_and_shows_its_evid
 
 
 def test_json_has_whole_titles_and_the_entries_text(project):
-    text = "The nightly export of the regional invoices to the partner's mirror stops halfway through the list"
+    text = (
+        "The nightly export of the regional invoices to the partner's mirror stops halfway through the list"
+    )
     put(project, {"description": text, "workaround": "Export by region"})
     (problem,) = project.json("harvest")["problems"]
     assert problem["title"] == problem["entries"][0]["description"] == text
@@ -295,7 +297,7 @@ def test_json_has_whole_titles_and_the_entries_text(project):
 
 def test_a_direction_follows_the_share_of_retros_and_not_the_count(project):
     for number in range(24):
-        reported(project, UNRELATED[0], *[PORT] * (number % 4 == 0), *[PYTHON[0]] * (number < 12), day=1)
+        reported(project, UNRELATED[0], *[PORT] * (number % 4 == 3), *[PYTHON[0]] * (number < 12), day=1)
     for _ in range(5):
         reported(project, UNRELATED[0], PORT, day=9)
     found = {it.entries[0].description: it for it in project.ledger.harvest().problems}
@@ -334,7 +336,12 @@ def test_a_mostly_stale_ledger_gets_one_line_and_no_destination_is_advice(projec
     entries = ({"description": text, "suggested_encoding": "skill-update"} for text in UNRELATED)
     put(project, *entries, started_at="2020-01-01T00:00:00Z")
     assert project.run("harvest").stdout.endswith("4 entries of 4\n")
-    for args in (["harvest"], ["harvest", "--format", "markdown"], ["harvest", "--format", "html"], ["show", "DL-001"]):
+    for args in (
+        ["harvest"],
+        ["harvest", "--format", "markdown"],
+        ["harvest", "--format", "html"],
+        ["show", "DL-001"],
+    ):
         assert "skill-update" not in project.run(*args).stdout
 
 
@@ -350,7 +357,10 @@ def test_ci_can_choose_to_fail_on_a_regression_that_nobody_has_decided_on(projec
     project.commit()
     project.run("harvest", "--fail-on", "regressed")
     project.git("clone", "-q", "--depth", "1", project.root.as_uri(), tmp_path / "shallow")
-    assert "whole history" in Project(tmp_path / "shallow").run("harvest", "--fail-on", "regressed", status=1).stderr
+    assert (
+        "whole history"
+        in Project(tmp_path / "shallow").run("harvest", "--fail-on", "regressed", status=1).stderr
+    )
     session(project, PORT)
     project.run("harvest")
     (problem,) = project.json("harvest", "--fail-on", "regressed", status=1)["problems"]

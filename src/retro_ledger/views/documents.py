@@ -154,4 +154,5 @@ def drained(seen: "Pending", done: "Drained", *, dry_run: bool) -> Document:
 def value(found: "Value") -> Document:
     overview = harvest(found.harvest)
     kept = {key: overview[key] for key in ("generated_at", "retros", "entries", "harness", "problems")}
-    return kept | {"fixes": plain(found.fixes), "warnings": list(found.warnings)}
+    hints = {} if found.hints is None else {"hints": plain(found.hints)}
+    return kept | {"fixes": plain(found.fixes), "warnings": list(found.warnings)} | hints

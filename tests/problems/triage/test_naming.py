@@ -34,7 +34,10 @@ def test_saying_the_same_again_writes_nothing(project):
 def test_branches_that_name_the_same_problem_merge_and_the_later_word_wins(project):
     put(project, *PYTHON[:2], PORT)
     project.commit()
-    for branch, words in (("one", {"title": "First", "remedy": "Call python3"}), ("two", {"title": "Second"})):
+    for branch, words in (
+        ("one", {"title": "First", "remedy": "Call python3"}),
+        ("two", {"title": "Second"}),
+    ):
         project.git("switch", "-c", branch, "main")
         project.ledger.group("no-python", "DL-001", "DL-002", **words)
         project.commit()
@@ -44,7 +47,9 @@ def test_branches_that_name_the_same_problem_merge_and_the_later_word_wins(proje
 
 def test_a_teammates_fast_clock_does_not_outrank_a_later_word(project):
     put(project, PORT)
-    Ledger(project.root, clock=lambda: project.clock() + timedelta(days=1)).group("port", "DL-001", title="First")
+    Ledger(project.root, clock=lambda: project.clock() + timedelta(days=1)).group(
+        "port", "DL-001", title="First"
+    )
     project.ledger.group("port", title="Second")
     assert named(project) == [(1, "Second", None)]
 
@@ -112,7 +117,9 @@ def test_any_key_is_remembered_inside_the_ledger(project, key):
 
 def test_a_record_written_by_hand_is_read_and_a_broken_one_fails_the_check(project):
     put(project, {"description": PORT, "system": {"retro": {"problem": "port"}}})
-    project.write("docs/harness/problems/port.yaml", "\ufeffKey: port\r\nnamed_at: 2026-08-20\r\nTitle: See #12\r\n")
+    project.write(
+        "docs/harness/problems/port.yaml", "\ufeffKey: port\r\nnamed_at: 2026-08-20\r\nTitle: See #12\r\n"
+    )
     assert named(project) == [(1, "See #12", None)]
     project.write("docs/harness/problems/port.yaml", "key: port\ntitle: Busy\n")
     assert "port.yaml:1: the required field named_at is missing" in project.run("check", status=1).stdout
