@@ -3,7 +3,7 @@
 import os
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from retro_ledger.errors import FormatError, RetroError
@@ -155,10 +155,18 @@ def make_ignored(folder: Path) -> None:
 @contextmanager
 def locked(folder: Path, timeout: float = 30) -> Iterator[None]:
     """Hold the lock of an ignored folder. The system frees it when its process dies."""
+    make_ignored(folder)
+    path = inside(folder, ".lock")
+    descriptor = _lock_if_free(path)
+    if descriptor is not None:
+        try:
+            yield
+        finally:
+            os.close(descriptor)
+        return
     from filelock import FileLock, Timeout
 
-    make_ignored(folder)
-    lock = FileLock(inside(folder, ".lock"))
+    lock = FileLock(path)
     try:
         lock.acquire(timeout=timeout, poll_interval=0.01)
     except Timeout:
@@ -167,3 +175,23 @@ def locked(folder: Path, timeout: float = 30) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def _lock_if_free(path: Path) -> int | None:
+    """Take the lock as filelock does on Unix, without importing it: that is a quarter of `observe`.
+
+    Waiting, other systems and every failure are left to filelock.
+    """
+    if os.name != "posix":
+        return None
+    import fcntl
+
+    with suppress(OSError), ExitStack() as unless_locked:
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+        unless_locked.callback(os.close, descriptor)
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        # Some versions of filelock delete the file as they let go.
+        if os.fstat(descriptor).st_nlink:
+            unless_locked.pop_all()
+            return descriptor
+    return None
