@@ -33,6 +33,10 @@ format:
 docs:
     {{ dev }} python scripts/generate.py
 
+# Write tests/released/VERSION again, for a version that is not yet released
+pin-release:
+    {{ dev }} python scripts/pin_release.py
+
 # Install the last commit from a git URL, and the work tree as a wheel, and run the loop with each
 smoke:
     {{ dev }} python scripts/smoke.py
