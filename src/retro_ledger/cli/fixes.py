@@ -56,7 +56,7 @@ def encode(
     ledger = options.ledger(context)
     paths = [*(changed or ()), *(more or ())]
     content: dict[str, Any] = {"text": console.read_stdin() if text == "-" else text, "file": file}
-    content |= {"changed": paths, "patch": patch} | ({"discard": True} if discard else {})
+    content |= {"changed": paths, "patch": patch, "discard": discard}
     if patch == Path("-"):
         content["patch"] = Path(context.with_resource(tempfile.TemporaryDirectory()), "stdin.patch")
         files.write(content["patch"], console.read_stdin())
@@ -158,9 +158,7 @@ def value(
     from retro_ledger.views import value as view
 
     with console.progress() as progress:
-        found = options.ledger(context).value(
-            top=3, progress=progress, **({"history": True} if history else {})
-        )
+        found = options.ledger(context).value(top=3, progress=progress, history=history)
     console.warn([*found.harvest.skipped, *found.harvest.warnings, *found.warnings])
     if as_json:
         console.out_json(documents.value(found))

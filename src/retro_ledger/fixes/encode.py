@@ -47,9 +47,6 @@ class Encoded:
     discarded: tuple[str, ...] = ()
 
 
-Request = EncodeOptions
-
-
 def encode(workspace: Workspace, refs: Sequence[str], options: EncodeOptions) -> Encoded:
     warnings: list[str] = []
     options = _checked(options, warnings)

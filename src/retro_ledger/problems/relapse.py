@@ -9,7 +9,7 @@ from functools import cached_property
 from retro_ledger.failures.causes import Cause
 from retro_ledger.model import Entry
 from retro_ledger.problems import matching
-from retro_ledger.problems.groups import Group, groups
+from retro_ledger.problems.groups import Group
 from retro_ledger.problems.history import History, Landed, by_fix
 from retro_ledger.problems.ranking import age
 
@@ -58,11 +58,11 @@ class Relapses:
         self,
         entries: Sequence[Entry],
         histories: Mapping[str | None, History],
-        every_group: Sequence[Group] | None = None,
+        groups: Sequence[Group],
     ) -> None:
         self._entries = entries
         self._histories = histories
-        self._groups = every_group
+        self._matcher = matching.Matcher(groups)
         self._judged: dict[Group, Relapse] = {}
 
     def of(self, group: Group) -> Relapse:
@@ -102,10 +102,6 @@ class Relapses:
             by_time=[entry for entry in later if entry in same and not had[entry]],
             loose=[entry for entry in later if entry not in same and had[entry]],
         )
-
-    @cached_property
-    def _matcher(self) -> matching.Matcher:
-        return matching.Matcher(self._groups or groups(self._entries))
 
     @cached_property
     def _twins(self) -> dict[Entry, list[Entry]]:
