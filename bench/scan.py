@@ -1,7 +1,7 @@
 """Time `retro scan --json` beside a bare `json.loads` loop: `python -m bench.scan`.
 
-Every run is a new process, and is measured in CPU time, start-up included. The transcript is shaped
-like public Claude Code sessions: about 3 kB a line and 12 kB a tool call.
+Every run is a new process, start-up included. The transcript is shaped like public Claude Code sessions:
+about 3 kB a line and 12 kB a tool call. `--histories FOLDER` times a folder of real sessions instead.
 """
 
 import argparse
@@ -11,14 +11,26 @@ import random
 import subprocess
 import sys
 import tempfile
+import time
 import uuid
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 RETRO = "from retro_ledger.cli import main; main()"
-BARE = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
+BARE = """
+import json, sys
+for path in sys.argv[1:]:
+    with open(path, "rb") as file:
+        for line in [file.read()] if path.endswith(".json") else file:
+            try:
+                json.loads(line)
+            except ValueError:
+                pass
+"""
+RATIO = 2.5
 WORDS = ("order", "export", "stream", "config", "cache", "token", "parser", "client", "queue", "error", "row")
 PROMPTS = (
     "add a test for the {} {}",
@@ -125,16 +137,49 @@ def write_transcript(path: Path, megabytes: float) -> None:
             )
 
 
-def measure(folder: str, code: str, *arguments: str) -> tuple[float, float]:
-    """The CPU seconds and peak megabytes of one process, which has `folder` as its HOME."""
-    environment = {"PATH": os.environ["PATH"], "HOME": folder}
+class Spent(NamedTuple):
+    """`cpu` includes worker processes. `megabytes` is the peak of the largest process."""
+
+    wall: float
+    cpu: float
+    megabytes: float
+
+
+def measure(home: str, code: str, *arguments: str) -> Spent:
+    environment = {"PATH": os.environ["PATH"], "HOME": home}
     command = [sys.executable, "-c", code, *arguments]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=folder, env=environment) as child:
+    start = time.perf_counter()
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, cwd=home, env=environment
+    ) as child:
         output = child.stdout.read()
         _, status, usage = os.wait4(child.pid, 0)
-    if status or (code == RETRO and not json.loads(output)["sessions"][0]["findings"]):
+    wall = time.perf_counter() - start
+    if status or (code == RETRO and not any(each["findings"] for each in json.loads(output)["sessions"])):
         raise SystemExit(f"This failed, or found nothing: {command}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return Spent(wall, usage.ru_utime + usage.ru_stime, peak)
+
+
+def compare(home: str, source: Path, rounds: int) -> Spent:
+    """Print the medians of a scan and of the bare loop, and how they compare. Gives the scan's."""
+    files = sorted(source.rglob("*.json*")) if source.is_dir() else [source]
+    # Taking turns spreads a busy machine's noise over both.
+    pairs = [
+        (measure(home, BARE, *map(str, files)), measure(home, RETRO, "scan", str(source), "--json"))
+        for _ in range(rounds)
+    ]
+    bare, scan = (Spent(*map(median, zip(*runs, strict=True))) for runs in zip(*pairs, strict=True))
+    print(f"{len(files)} files, {sum(file.stat().st_size for file in files) / 1e6:.0f} MB")
+    for name, spent in (("json.loads", bare), ("scan", scan)):
+        print(f"{name:<10} {spent.wall:>6.2f} s {spent.cpu:>6.2f} s CPU {spent.megabytes:>5.0f} MB")
+    print(f"{scan.cpu / bare.cpu:.1f} times the bare loop's CPU")
+    report(f"{scan.wall / bare.wall:.1f} times its time", f"at most {RATIO}", scan.wall <= RATIO * bare.wall)
+    return scan
+
+
+def report(result: str, target: str, met: bool) -> None:
+    print(f"{result} (target: {target}): {'met' if met else 'MISSED'}")
 
 
 def main() -> None:
@@ -142,28 +187,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=float, default=20, help="size of the smaller transcript")
     parser.add_argument("--rounds", type=int, default=7, help="runs to take the median of")
+    parser.add_argument("--histories", type=Path, help="a folder of real sessions to time instead")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        write_transcript(Path(folder, "small.jsonl"), options.megabytes)
-        write_transcript(Path(folder, "large.jsonl"), options.megabytes * 10)
-        seconds, memory = measure(folder, RETRO, "scan", "large.jsonl", "--json")
-        # Taking turns spreads a busy machine's noise over both.
-        rounds = [
-            (
-                measure(folder, BARE, "small.jsonl")[0],
-                measure(folder, RETRO, "scan", "small.jsonl", "--json")[0],
-            )
-            for _ in range(options.rounds)
-        ]
-    bare, scan = (median(costs) for costs in zip(*rounds, strict=True))
-    print(f"json.loads {options.megabytes:>5g} MB {bare:>6.2f} s CPU")
-    print(f"scan       {options.megabytes:>5g} MB {scan:>6.2f} s CPU")
-    print(f"scan       {options.megabytes * 10:>5g} MB {seconds:>6.2f} s CPU {memory:>5.0f} MB")
-    for result, target, met in (
-        (f"{scan / bare:.1f} times the bare loop", "at most 3.5", scan / bare <= 3.5),
-        (f"{memory:.0f} MB at the peak", "under 200", memory < 200),
-    ):
-        print(f"{result} (target: {target}): {'met' if met else 'MISSED'}")
+    with tempfile.TemporaryDirectory() as home:
+        if options.histories:
+            peak = compare(home, options.histories.resolve(), options.rounds).megabytes
+            report(f"{peak:.0f} MB at the peak", "under 400", peak < 400)
+            return
+        write_transcript(Path(home, "small.jsonl"), options.megabytes)
+        write_transcript(Path(home, "large.jsonl"), options.megabytes * 10)
+        compare(home, Path(home, "small.jsonl"), options.rounds)
+        large = measure(home, RETRO, "scan", "large.jsonl", "--json")
+        size = f"{large.megabytes:.0f} MB at the peak, and {large.wall:.1f} s, for ten times as much"
+        report(size, "under 200 MB", large.megabytes < 200)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 from retro_ledger.agents.run import Call, Mark, Run, Step
 from retro_ledger.model import Failure
@@ -58,7 +57,6 @@ def fingerprint(run: Run, finding: Finding) -> str:
     return digest(f"{run.agent} {run.id} {finding.anchor or finding.key}")[:16]
 
 
-@lru_cache(maxsize=4096)
 def key_of(cause: str) -> str:
     """A cause as a problem key. One that a slug cannot spell whole ends in a hash."""
     cause = " ".join(redact(cause).lower().split())
@@ -66,12 +64,6 @@ def key_of(cause: str) -> str:
     if cause.isascii() and 0 < len(whole) <= 56:
         return whole
     return f"{slug(cause, 47) or 'finding'}-{digest(cause)[:8]}"
-
-
-@lru_cache(maxsize=4096)
-def _excerpt(text: str) -> str:
-    """The same commands come in session after session, and redaction is the dearest part of a finding."""
-    return quote(text)
 
 
 def evidence(run: Run, step: Step) -> Evidence:
@@ -84,8 +76,8 @@ def evidence(run: Run, step: Step) -> Evidence:
     elif isinstance(step, Mark):
         text = text or step.event
     if run.numbered:
-        return Evidence(run.path, line, _excerpt(text))
-    return Evidence(run.path, None, _excerpt(text), line)
+        return Evidence(run.path, line, quote(text))
+    return Evidence(run.path, None, quote(text), line)
 
 
 def ranked(findings: Iterable[Finding]) -> list[Finding]:

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from retro_ledger.agents import formats, loading
 from retro_ledger.agents.history import database, entire, folders
+from retro_ledger.agents.parallel import read_each
 from retro_ledger.agents.readers.source import WHOLE, Extent
 from retro_ledger.agents.run import Run
 from retro_ledger.errors import FormatError
@@ -29,19 +31,21 @@ def past_sessions(
     git is the name that `git show` takes.
     """
     search = _Search(top, folders.checkouts(top), since, extent)
-    readings = [*search.in_folders(), *search.in_databases()]
+    files = list(search.in_folders())
+    readings = list(search.in_databases())
     stores = entire.stores(top)
     if stores:
         reader = objects(top, [store.commit for store in stores])
         readings += search.in_checkpoints(reader, entire.index(reader, stores))
+    results = chain(read_each(partial(loading.read_family, extent=extent), files), map(_attempt, readings))
     runs = []
-    for number, read in enumerate(readings, 1):
-        try:
-            runs += read()
-        except FormatError as error:
-            search.unread.append(error)
+    for number, result in enumerate(results, 1):
+        if isinstance(result, FormatError):
+            search.unread.append(result)
+        else:
+            runs += result
         if progress:
-            progress(number, len(readings))
+            progress(number, len(files) + len(readings))
     # A fork that added nothing is left with no steps.
     found = [run for run in loading.joined(_distinct(runs)) if run.parent is None and run.steps]
     found = [run for run in found if search.is_recent(run.ended)]
@@ -64,10 +68,7 @@ class _Search:
     def is_recent(self, time: datetime | None) -> bool:
         return not (self.since and time and time < self.since)
 
-    def in_folders(self) -> list[_Reading]:
-        return [partial(loading.read_family, path, self.extent) for path in self._own_files()]
-
-    def _own_files(self) -> Iterator[Path]:
+    def in_folders(self) -> Iterator[Path]:
         for written, path in folders.candidates(self.roots):
             if not self.is_recent(written):
                 return
@@ -125,6 +126,13 @@ class _Search:
             self.unread += errors[:1]
             return [run]
         raise errors[0]
+
+
+def _attempt(read: _Reading) -> list[Run] | FormatError:
+    try:
+        return read()
+    except FormatError as error:
+        return error
 
 
 def _distinct(runs: Sequence[Run]) -> list[Run]:

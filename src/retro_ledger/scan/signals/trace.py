@@ -34,7 +34,10 @@ class Act:
     changes: bool = False
 
     def runs(self, *names: str) -> shell.Command | None:
-        return next((command for command in self.commands if command.name in names), None)
+        for command in self.commands:
+            if command.name in names:
+                return command
+        return None
 
     @property
     def reads(self) -> tuple[str, str] | None:
