@@ -118,6 +118,22 @@ def test_the_same_remedy_does_not_join_different_faults():
     assert partition([Note(PORT[0], **remedy), Note(DISK[0], **remedy)]) == [[0], [1]]
 
 
+def test_long_notes_on_different_subjects_join_by_their_remedy():
+    stories = (
+        "Renaming the invoice exporter meant rerunning `verify-ledger-totals`, which walks every fixture "
+        "currency, rebuilds the rounding tables and prints nothing for eleven minutes while the reviewer, "
+        "who had asked for a small change, waited for the whole gate",
+        "After moving two icons in the onboarding carousel, `audit-locale-bundles` downloaded each translation "
+        "catalogue, diffed plural forms against the glossary and held the branch through lunch, although "
+        "the designer only wanted one screenshot from the whole gate",
+    )
+    remedy = "Ran only the affected package with --filter, and left the slow full gate to CI"
+    assert partition([Note(story) for story in stories]) == [[0], [1]]
+    assert partition([Note(story, remedy, "Cache the slow gate per package") for story in stories]) == [
+        [0, 1]
+    ]
+
+
 def test_the_most_typical_note_leads_and_terms_are_as_written():
     texts = ["Migrations deadlock on staging", "Migrations deadlock", "Nightly migrations deadlock Postgres"]
     assert group(notes_of(texts)) == [[1, 0, 2]]

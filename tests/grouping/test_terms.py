@@ -50,8 +50,8 @@ def test_the_cause_outweighs_the_circumstances_and_the_aftermath():
     assert (weights["deploy"], weights["redi"], weights["page"]) == (1.0, 1.5, 0.6)
 
 
-def test_stock_words_count_for_little_and_quoted_ones_for_more():
-    assert terms("the `gradle` daemon failed") == {"gradl": 1.25, "daemon": 1.0, "fail": 0.35}
+def test_stock_words_count_for_little_and_a_quoted_name_for_no_more_than_a_word():
+    assert terms("the `gradle` daemon failed") == {"gradl": 1.0, "daemon": 1.0, "fail": 0.35}
 
 
 def test_a_compound_matches_itself_however_it_is_joined():

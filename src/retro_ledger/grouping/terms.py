@@ -14,8 +14,6 @@ _READ = 2000
 STOCK_WEIGHT = 0.35
 #: "Missing" and its synonyms count for less than the name of the thing that is missing.
 _ABSENCE = 0.6
-#: Commands and messages in backticks come back letter for letter, unlike the prose around them.
-_QUOTED = 1.25
 #: "The edit failed (1) because python is missing (1.5), so I used node (0.6)."
 _CAUSE = 1.5
 _AFTERMATH = 0.6
@@ -49,9 +47,6 @@ def terms(text: str) -> Mapping[str, float]:
             found[term] = hypot(weight * clause, found[term])
         else:
             found[term] = weight * clause
-    if "`" in text:
-        for term in plain_terms(" ".join(text[:_READ].split("`")[1::2])).keys() & found.keys():
-            found[term] *= _QUOTED
     for code in fault_codes(text):
         found[code] = _CAUSE
     return found

@@ -12,12 +12,15 @@ from retro_ledger.grouping.terms import Vector, plain_terms
 _WORKAROUND = 0.22
 _HINT = 0.35
 _ERROR = 0.5
+#: A long note is mostly circumstance, while its remedy goes to the cause. Past this many terms the weights
+#: above grow with the description, until they have doubled.
+_TO_THE_POINT = 20
 #: Smoothing: added to the number of notes, so that in a small ledger all terms are about as rare.
 _SMOOTHING = 20
 #: No term counts as more common than this, since a ledger may be mostly about one problem.
 _COMMONEST = 0.1
-#: A term of one note alone gains no weight past this many notes, or chance words would keep apart in a
-#: large ledger what a small one joins.
+#: No term counts as rarer than it could be among this many notes, or the names and chance words of each
+#: note would keep apart in a large ledger what a small one joins.
 _LARGE = 500
 #: Below 1, as the words of the largest problems are common for that very reason.
 _RARITY = 0.75
@@ -41,7 +44,7 @@ class Profile:
 def profile(described: Mapping[str, float], workaround: str, hint: str, error: str) -> Profile:
     """Blend the terms of a description with those of its remedies and its error, however long those are."""
     weights = dict(described)
-    length = hypot(*weights.values())
+    length = hypot(*weights.values()) * min(max(len(described) / _TO_THE_POINT, 1), 2)
     for text, share in ((workaround, _WORKAROUND), (hint, _HINT), (error, _ERROR)):
         extra = plain_terms(text) if text else None
         if extra:
@@ -58,8 +61,8 @@ def vectors(profiles: list[Profile]) -> list[Vector]:
     `profiles` is emptied along the way, so that a large ledger is never held twice.
     """
     counts = Counter(chain.from_iterable(profile.weights for profile in profiles))
-    by_count = {count: _rarity(count, len(profiles)) for count in set(counts.values())}
     lone = _rarity(1, min(len(profiles), _LARGE))
+    by_count = {count: min(_rarity(count, len(profiles)), lone) for count in set(counts.values())}
     rarity = {term: by_count[count] for term, count in counts.items() if count > 1}
     shortest = _FEWEST**0.5 * lone
     found = []

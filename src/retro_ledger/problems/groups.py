@@ -10,7 +10,7 @@ from retro_ledger.grouping import grouping
 from retro_ledger.grouping.grouping import Note
 from retro_ledger.grouping.titles import whole_title
 from retro_ledger.iterables import grouped
-from retro_ledger.model import GOOD_NEWS, Entry
+from retro_ledger.model import DESTINATIONS, GOOD_NEWS, Entry
 from retro_ledger.problems import advice, splits
 from retro_ledger.problems.decisions import deciding_entry
 from retro_ledger.problems.ranking import age
@@ -66,8 +66,8 @@ class Group:
 
 
 def note(entry: Entry, key: str = "") -> Note:
-    texts = entry.description, entry.workaround or "", entry.suggested_encoding or ""
-    written = *texts, key or entry.problem or ""
+    hint = "" if entry.suggested_encoding in DESTINATIONS else entry.suggested_encoding
+    written = entry.description, entry.workaround or "", hint or "", key or entry.problem or ""
     cause = _cause_of(entry.failure) if entry.failure else None
     if not cause:
         return Note(*written)

@@ -187,7 +187,7 @@ def test_a_trend_is_the_share_of_retros_with_its_dates_and_direction(visit, proj
         write_retro(
             project,
             f"old{number}",
-            DOCKER if number % 2 else FIXED["landed"],
+            DOCKER if number >= 8 else FIXED["landed"],
             day="2026-08-01",
             minute=number,
         )
