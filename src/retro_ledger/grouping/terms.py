@@ -20,15 +20,15 @@ _AFTERMATH = 0.6
 _OPENERS = dict.fromkeys(lexicon.CAUSE.split(), _CAUSE) | dict.fromkeys(lexicon.AFTERMATH.split(), _AFTERMATH)
 _MISSING = re.compile(lexicon.MISSING)
 _CLAUSE_END = re.compile(r"(?:;|(?<![./])(?<!\b\w\.\w)\.)\Z")
-#: A number that names a fault: an HTTP status, an exit code that stands for a signal, or a compiler's code.
-_FAULT_CODE = (
-    r"(?i:\b(?:http(?:/[\d.]+)?|status|code|error|returns?|returned|responds?|responded|answers?|answered"
-    r"|got|gets|gives|gave|(?:fail|fails|failed|respond|responds|responded) with)(?: an?)?[ :=`]{1,3})"
-    r"([45][0-3]\d|12[4-9]|1[34]\d)\b(?![.,/-]\d| ?(?:ms|[kmKM]i?[bB])\b| (?!as\b|is\b|was\b)[a-z]+[^su]s\b)"
-    r"|\b([45][0-3]\d) (?:error|response|status|Bad|Unauthorized|Forbidden|Not|Too|Internal|Service|Gateway)"
-    r"|\b((?:TS|CS|E)\d{4})\b"
+#: Numbers that may name a fault: an HTTP status, the exit code of a signal or a shell, a compiler's code.
+_NUMBER = re.compile(r"[145TCE](?<!\w.)(?:(?<=[45])[0-3]\d|(?<=1)(?:2[4-9]|[34]\d)|(?<=[TCE])S?\d{4})\b")
+_SAYS_CODE_BEFORE = (
+    r"(?i)\b(?:http(?:/[\d.]+)?|status|code|error|exit(?:s|ed)?|return(?:s|ed)?|respond(?:s|ed)?|answer(?:s|ed)?"
+    r"|fail(?:s|ed)?|got|gets|gives|gave)(?: with)?(?: an?)?[ :=`]{1,3}\Z"
 )
-_THREE_DIGITS = re.compile(r"\d\d\d")
+_SAYS_CODE_AFTER = r" (?:error|response|status|Bad|Unauthorized|Forbidden|Not|Too|Internal|Service|Gateway)\b"
+#: A decimal part, a unit or a plural, as in "returns 500 rows".
+_SAYS_AMOUNT_AFTER = r"[.,/-]\d| ?(?:ms|[kmKM]i?[bB])\b| (?!was\b|always\b)[a-z]+[^\Wisu]s\b"
 
 Vector = dict[str, float]
 
@@ -54,9 +54,15 @@ def terms(text: str) -> Mapping[str, float]:
 
 def fault_codes(text: str) -> tuple[str, ...]:
     """The numbers that name a fault, such as the 504 of "status 504" and TS2345."""
-    if not _THREE_DIGITS.search(text, 0, _READ):
-        return ()
-    return tuple(sorted({"".join(found) for found in re.findall(_FAULT_CODE, text[:_READ])}))
+    found = _NUMBER.finditer(text, 0, _READ)
+    return tuple(sorted({number[0] for number in found if _is_a_code(number)}))
+
+
+def _is_a_code(number: re.Match[str]) -> bool:
+    before, after = number.string[max(0, number.start() - 30) : number.start()], number.string[number.end() :]
+    if not number[0].isdigit() or re.match(_SAYS_CODE_AFTER, after):
+        return True
+    return bool(re.search(_SAYS_CODE_BEFORE, before)) and not re.match(_SAYS_AMOUNT_AFTER, after)
 
 
 def plain_terms(text: str) -> Vector:

@@ -18,6 +18,9 @@ from retro_ledger.problems.trends import Timeline
 from retro_ledger.store import buffers, claims, lessons, maturity
 from retro_ledger.store.maturity import Maturity
 
+#: More than this would not fit a screen beside the top problems.
+_BLOCKING = 20
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Harvest:
@@ -25,8 +28,8 @@ class Harvest:
 
     `counts` has `total` and each status, and `other` when some status is unknown. `problems`, `wins`
     and `clusters` are ranked and cut to `top`. `problem_count` is from before the cut, and takes in the
-    `decided` ones, which rank last. `blocking` has the undecided blocking problems that the cut left out.
-    `buffered` counts undrained entries, and `landed` staged fixes that `mark --landed` would record.
+    `decided` ones, which rank last. Of the `blocking_count` undecided blocking problems that the cut left
+    out, `blocking` has the twenty last seen. `buffered` counts undrained entries, and `landed` staged fixes that `mark --landed` would record.
     `filters` are those in force, and `ledgers` has each repository's retros before any filter.
     """
 
@@ -46,6 +49,7 @@ class Harvest:
     skipped: tuple[Notice, ...] = ()
     warnings: tuple[Notice, ...] = ()
     blocking: tuple[Problem, ...] = ()
+    blocking_count: int = 0
     decided: int = 0
     filters: Mapping[str, str] = field(default_factory=dict)
     ledgers: Mapping[str, int] = field(default_factory=dict)
@@ -125,6 +129,7 @@ def summarise(read: Reading, problems: Problems, filters: Filters, top: int | No
     undecided = [found for found in friction if not found[0].decided_by]
     left_out = undecided[top:] if top else []
     blocking = [found for found in left_out if ranking.worst_severity(found[1]) == "blocking"]
+    blocking.sort(key=lambda found: max(entry.first_seen_at for entry in found[1]), reverse=True)
     clusters = [it for it in ranking.clusters(entries) if it.count >= (filters.min_count or 1)]
     staged_at = {fix.id: fix.staged_at for it in problems.histories.values() for fix in it.records.values()}
     stale = (entry for entry in entries if ranking.is_stale(entry, now, staged_at.get(entry.fix or "")))
@@ -137,7 +142,8 @@ def summarise(read: Reading, problems: Problems, filters: Filters, top: int | No
         counts=count(entries),
         problems=tuple(problems.describe(*found, timeline) for found in friction[:top]),
         problem_count=len(friction),
-        blocking=tuple(problems.describe(*found, timeline) for found in blocking),
+        blocking=tuple(problems.describe(*found, timeline) for found in blocking[:_BLOCKING]),
+        blocking_count=len(blocking),
         decided=len(friction) - len(undecided),
         wins=tuple(problems.describe(*found, timeline) for found in wins[:top]),
         clusters=tuple(clusters[: top and max(top, 10)]),

@@ -43,6 +43,7 @@ def harvest(found: "Harvest") -> Document:
         "harness": plain(found.harness),
         "problem_count": found.problem_count,
         "problems": [problem(it) for it in found.problems],
+        "blocking_count": found.blocking_count,
         "blocking": [problem(it) for it in found.blocking],
         "wins": [problem(it) for it in found.wins],
         "stale": [entry.ref for entry in found.stale],

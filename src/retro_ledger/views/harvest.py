@@ -16,7 +16,6 @@ from retro_ledger.views.parts import clipped, columns, heading
 _LISTED = 3
 #: Past this rank, a problem that was seen once gets one line.
 _IN_FULL = 10
-_BLOCKING_LISTED = 20
 _TITLE_WIDTH = 150
 
 
@@ -73,8 +72,9 @@ def _problems(found: Harvest) -> Iterator[RenderableType]:
 
 def _blocking(found: Harvest) -> Iterator[RenderableType]:
     if found.blocking:
-        yield Text(f"\nAlso blocking: {counted(len(found.blocking), 'problem')}", style="bold red")
-        yield brief(sorted(found.blocking, key=lambda it: it.last_seen, reverse=True), _BLOCKING_LISTED)
+        cut = f", the {len(found.blocking)} last seen" if len(found.blocking) < found.blocking_count else ""
+        yield Text(f"\nAlso blocking: {counted(found.blocking_count, 'problem')}{cut}", style="bold red")
+        yield brief(found.blocking)
 
 
 def _decided(found: Harvest) -> Iterator[RenderableType]:

@@ -157,7 +157,7 @@ def _figures(found: Value, *, saved: bool) -> list[_Figure]:
     of_fixes = f"of {counted(len(found.fixes), 'fix')}"
     if len(found.fixes) < found.fix_count:
         of_fixes += f" shown, {found.fix_count:,} in all"
-    blocking = sum(problem.severity == "blocking" for problem in (*shown, *harvest.blocking))
+    blocking = sum(problem.severity == "blocking" for problem in shown) + harvest.blocking_count
     return [
         regressions,
         problems,
