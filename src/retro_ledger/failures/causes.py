@@ -171,13 +171,13 @@ def _known(messages: Sequence[Message], said: Sequence[str], commands: Sequence[
     left = {line: line.lower() for line in said}
     whole = "\n".join(left.values())
     for message in messages:
-        if not any(cue in whole for cue in message.cues):
+        if not any(map(whole.__contains__, message.cues)):
             continue
         suspects = [each for each in commands if each.name.startswith(message.commands or "")]
         if message.commands and not suspects:
             continue
         for line, lowered in list(left.items()):
-            found = any(cue in lowered for cue in message.cues) and re.search(message.pattern, line)
+            found = any(map(lowered.__contains__, message.cues)) and re.search(message.pattern, line)
             if found:
                 del left[line]
                 yield _cause(message, line, next(filter(None, found.groups()), "").rstrip("."), suspects)

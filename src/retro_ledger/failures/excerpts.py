@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
 
-from retro_ledger.failures import lines
+from retro_ledger.failures import lines, shell
 from retro_ledger.redact import redact
 
 _OWN_TEXT = r"(?s)<(retro-briefing|retro-packet|retro-hint)>.*?(?:</\1>|\Z)"
@@ -19,6 +19,8 @@ _CUES = (
     *("not found", "no such", "no match", "error", "fail", "fatal", "denied", "unknown ", "diff in "),
     *("deprecat", " instead", "no longer"),
 )
+#: How a shell signs a complaint.
+_SHELLS = ("sh:", "(eval):")
 #: These say why, or what to do, and yet have none of the usual words.
 _PLAIN_REASONS = (
     *("diff in ", "would reformat", "code style issues", "formatter would", "still in progress"),
@@ -48,6 +50,20 @@ def telling_lines(text: str, *, failed: bool) -> str:
     text = _plain(without_own(text), _FAILED_WINDOW if failed else _PASSED_WINDOW)
     kept = _reasons(text) if failed else _cued(text)
     return "\n".join(clip(line, _LINE_WIDTH) for line in kept)
+
+
+def passed_lines(command: str, text: str) -> str:
+    """The `telling_lines` of a shell command that passed.
+
+    Most such commands only print files, in which any word may stand. Then only a signed complaint counts.
+    """
+    commands = shell.commands(command)
+    if not any(each.prints for each in commands) or not all(each.only_looks for each in commands):
+        return telling_lines(text, failed=False)
+    text = _plain(without_own(text), _PASSED_WINDOW)
+    speakers = {*_SHELLS, *(f"{each.program}: " for each in commands)}
+    found = (_line_at(text, start).strip() for start in sorted(_starts(text, speakers, 2)))
+    return "\n".join(clip(line, _LINE_WIDTH) for line in dict.fromkeys(found))
 
 
 def _plain(text: str, window: int) -> str:

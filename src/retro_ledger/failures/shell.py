@@ -48,7 +48,7 @@ class Command(NamedTuple):
         return self.name in programs.QUOTERS or "logs" in self.args[:2] or self.name.startswith("gh api")
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=1 << 16)
 def commands(line: str) -> tuple[Command, ...]:
     """The commands of a shell line, in order."""
     if "<<" in line:
