@@ -36,6 +36,7 @@ def test_an_unknown_key_is_named_at_its_line_and_the_rest_is_used(project, typed
         ("[prices.big]\ninput = 1\noutput = '$2'", 9, "prices.big.output must be a number, at least 0"),
         ("[[hooks]]\nmode = 'off'", 7, "hooks must be a table"),
         ("[hooks]\nmode = off", 8, "text needs quotes"),
+        ("[hooks]\nmode = “off”", 8, "a curly quote"),
         ("[hooks]\nmode = ['off',", 8, "bad TOML"),
     ],
 )

@@ -37,7 +37,8 @@ def check(workspace: Workspace, *, strict: bool) -> Checked:
     fixes.read_all(root, errors)
     errors += fixes.missing(root, read.entries)
     for lesson in lessons.read_all(root, None, errors):
-        if lesson.status != "retired" and (why := objection_to(lesson)):
+        why = objection_to(lesson)
+        if why and lesson.status != "retired":
             way_out = "a reviewer who disagrees can add `guard_overruled: REASON`"
             warnings.append(Notice(lesson.path, 1, f"flagged, so never served: it {why}; {way_out}"))
     configured = settings.read(root)
@@ -57,8 +58,6 @@ def _repeated_ids(workspace: Workspace, retro: Retro) -> list[Notice]:
         seen[entry.id.lower()] += 1
         if seen[entry.id.lower()] == 2:
             repeats["entries", index] = f"duplicate entry id {entry.id}"
-    return (
-        retros.notices(retro.path, retros.header_text(workspace.root, retro.path), repeats.items())
-        if repeats
-        else []
-    )
+    if not repeats:
+        return []
+    return retros.notices(retro.path, retros.header_text(workspace.root, retro.path), repeats.items())

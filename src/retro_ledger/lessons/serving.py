@@ -41,7 +41,8 @@ def lessons(workspace: Workspace, role: str | None, languages: Sequence[str]) ->
     ref = settings.load(workspace.root, table="lessons").lessons.ref
     every = store.read_all(workspace.root, ref, skipped)
     approved = [it for it in every if it.status == "approved" and (it.supersedes or _in_scope(it, wanted))]
-    flagged = {it.id: why for it in approved if (why := objection_to(it))}
+    objections = {it.id: objection_to(it) for it in approved}
+    flagged = {name: why for name, why in objections.items() if why}
     superseded = {old for it in approved if it.id not in flagged for old in it.supersedes if old != it.id}
     served: list[Lesson] = []
     left_out: dict[str, int] = {}
@@ -54,7 +55,8 @@ def lessons(workspace: Workspace, role: str | None, languages: Sequence[str]) ->
             "flagged": lesson.id in flagged,
             f"over the limit of {MOST}": len(served) == MOST,
         }
-        if reason := next((reason for reason, applies in reasons.items() if applies), None):
+        reason = next((reason for reason, applies in reasons.items() if applies), None)
+        if reason:
             left_out[reason] = left_out.get(reason, 0) + 1
         else:
             served.append(lesson)
@@ -83,7 +85,8 @@ def _learnings(workspace: Workspace, flagged: dict[str, str]) -> tuple[str, ...]
     served = []
     for number, (scope, text) in enumerate(learnings.recent(workspace.root), 1):
         line = one_line(redact(f"{scope}: {text}"), store.MAX_BODY)
-        if why := objection(line):
+        why = objection(line)
+        if why:
             flagged[f"learning {number}"] = why
         else:
             served.append(line)
@@ -103,13 +106,14 @@ def retire_failed(workspace: Workspace, problems: "Problems") -> list[str]:
         cited = next(filter(None, map(encoded.get, re.split(r"[\s,;]+", " ".join(lesson.evidence)))), None)
         if lesson.status != "approved" or not cited or (workspace.root / fixes.diff_path(fix_id)).exists():
             continue
-        if problems.relapse(family := problems.family_of(cited)).prose:
+        group = problems.group_of(cited)
+        if problems.relapse(group).prose:
             path = layout.writable(workspace.root, lesson.path)
             name, text = path.relative_to(top).as_posix(), files.read_exact(path)
             patch = patches.from_contents({name: text}, {name: store.retired(text)}, top)
             expect = [f"`retro lessons` no longer prints {lesson.id}"]
-            fixes.write_diff(workspace.root, fix_id, patch, (), expect, f"{family.id} stays regressed.")
+            fixes.write_diff(workspace.root, fix_id, patch, (), expect, f"{group.id} stays regressed.")
             said.append(
-                f"{family.id} came back despite the lesson {lesson.id}; {fixes.diff_path(fix_id)} retires it"
+                f"{group.id} came back despite the lesson {lesson.id}; {fixes.diff_path(fix_id)} retires it"
             )
     return said

@@ -57,11 +57,14 @@ _CUES = (
 _SECRET_KEYS = _words(
     "api access private secret account encryption signing master license auth subscription shared"
 )
-#: A key or token of one of these kinds is none.
-_PUBLIC_KINDS = _words(
-    "cache sort primary foreign partition idempotency object public pub publishable host rsa gpg row hash "
-    "unexpected max min next page continuation cancellation csrf eos bos pad problem issue project "
-    "routing"
+#: Keys and tokens of these kinds are none.
+_PUBLIC_KEYS = _words(
+    "cache sort primary foreign partition idempotency object public pub publishable host row problem issue"
+)
+_PUBLIC_TOKENS = _words("unexpected max min page continuation cancellation eos bos pad")
+#: A name that ends in one of these is about a secret, and holds none: `SECRET_NAME`.
+_ABOUT = _words(
+    "id ids name file path dir url uri endpoint type arn ref header length ttl expiry version sha hash"
 )
 #: After a secret's name, these leave it a secret: `SECRET_KEY_BASE`, `TOKEN_PROD`.
 _SUFFIXES = _words(
@@ -78,8 +81,14 @@ _NOT_VALUES = _words(
     "option argument parameter instead with without when from does fails works needs only must will"
 )
 
+_PLACE = r"[~.]{0,2}/[a-z._-]++(?:/|$)|/Users/|[A-Z]:$|\w+://|[\w./-]{0,99}/[\w.-]{0,99}\.[a-z]{2,5}$"
+#: The value of an environment variable is seldom code, so less passes for code after a name in capitals.
+_ENVIRONMENT_LOOKUP = r"[(\[{]|(?:process|os|env|secrets|config|settings|import)\.|[a-z_.]{1,80}+\("
+_EXPRESSION = r"[(\[{]|[A-Za-z_][\w.:]{0,80}+!?[(\[]|[A-Za-z_]{1,30}(?:\??\.[A-Za-z_]{1,30})+$"
+
 #: A cue and the rest of its name.
 _NAME_END = rf"(?:{_CUES})[\w-]{{0,40}}+(?![\w-])"
+#: What joins a name to its value, and the value, with or without quotes.
 _LINK = r"""(?x:
     (?: \\?["'`] | \*\* )? \]? (?: :[ ](?:string|str|&str)(?=[ ]=) )?
     (?: [ ](?:for|of|on|in) (?:[ ][\w@.'-]{1,30}+){1,4}? (?=[ ](?:is|was)[ ]|:[ ]) )?
@@ -138,14 +147,18 @@ def _rating(name: str, before: str) -> _Name:
         return _Name.CERTAIN
     if last in _SHORT_FORMS:
         return _Name.CERTAIN if compound or name.startswith("--") else _Name.LIKELY
-    if kind in _PUBLIC_KINDS:
+    if kind in {"key": _PUBLIC_KEYS, "token": _PUBLIC_TOKENS}.get(last, ()):
         return _Name.ORDINARY
-    if last.endswith(_SECRETS) or (last.endswith("key") and (last[:-3] or kind) in _SECRET_KEYS):
-        return (
-            _Name.CERTAIN if compound or last not in (*_SECRETS, "key") or last == "apikey" else _Name.LIKELY
-        )
+    if last.endswith("key") and (last.removesuffix("key") or kind) in _SECRET_KEYS:
+        return _Name.CERTAIN if name.lower() != "key" else _Name.LIKELY
+    if last.endswith(_SECRETS):
+        return _Name.CERTAIN if name.lower().lstrip("-") not in _SECRETS else _Name.LIKELY
+    is_variable = compound and name.isupper()
     if last in _HINTS:
-        return _Name.LIKELY if in_query or (compound and name.isupper()) else _Name.HINT
+        return _Name.LIKELY if in_query or is_variable else _Name.HINT
+    # As in `TOKEN_GITHUB`.
+    if last not in _ABOUT and {*_PASSWORDS, *_SECRETS}.intersection(words) and is_variable:
+        return _Name.LIKELY
     return _Name.HINT if in_query and last in _IN_QUERY else _Name.ORDINARY
 
 
@@ -157,15 +170,11 @@ def _trimmed(value: str, *, in_url: bool) -> str:
 
 def _is_reference(value: str, name: str, *, quoted: bool) -> bool:
     """Whether it only says where the secret is: a path, a URL, a variable or other code."""
-    if re.match(
-        r"[~.]{0,2}/[a-z._-]++(?:/|$)|/Users/|[A-Z]:$|\w+://|[\w./-]{0,99}/[\w.-]{0,99}\.[a-z]{2,5}$", value
-    ):
-        return True
-    if re.fullmatch(r"[A-Z]+(?:_[A-Z]+\d{0,3})+", value):
+    if re.match(_PLACE, value) or re.fullmatch(r"[A-Z]+(?:_[A-Z]+\d{0,3})+", value):
         return True
     if quoted:
         return False
-    if re.match(r"[(\[{]|[A-Za-z_][\w.:]{0,80}+!?[(\[]|[A-Za-z_]{1,30}(?:\??\.[A-Za-z_]{1,30})+$", value):
+    if re.match(_ENVIRONMENT_LOOKUP if name.isupper() else _EXPRESSION, value):
         return True
     # As in `Client(token=access_token)`.
     return not name.isupper() and bool(re.fullmatch(rf"(?:[a-z_]*_)?{name}|[a-z]+{name.title()}", value))
@@ -190,8 +199,9 @@ def _joining(found: re.Match[str], name: str, *, ends_line: bool) -> _Joining:
 
 def _is_enough(value: str, name: str, rating: _Name, joining: _Joining) -> bool:
     if rating is _Name.HINT:
-        is_commit = joining is _Joining.PROSE and re.fullmatch(r"[0-9a-f]{40}", value)
-        return is_generated(value) and not is_commit
+        # "auth 3f78…" is a commit, and "RSA key 3F78…" a fingerprint.
+        is_sha1 = joining is _Joining.PROSE and re.fullmatch(r"[0-9a-fA-F]{40}", value)
+        return is_generated(value) and not is_sha1
     if is_generated(value):
         return True
     if joining is _Joining.PROSE:
@@ -210,6 +220,5 @@ def _is_password_like(value: str) -> bool:
     """Letters with digits or symbols, which a word of prose does not have."""
     if len(value) < 7 or re.match(_JARGON, value) or not re.search(r"[A-Za-z]", value):
         return False
-    return bool(re.search(r"\d|\w[!@#$%^&*]\w", value)) and not re.search(
-        r"\.[a-z]{2,4}(?::\d+)*$|#\d+$", value
-    )
+    is_file_or_issue = re.search(r"\.[a-z]{2,4}(?::\d+)*$|#\d+$", value)
+    return bool(re.search(r"\d|\w[!@#$%^&*]\w", value)) and not is_file_or_issue

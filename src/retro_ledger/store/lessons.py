@@ -55,7 +55,8 @@ def read_all(root: Path, ref: str | None, skipped: list[Notice]) -> list[Lesson]
         path = f"{layout.LESSONS}/{name}"
         try:
             lesson = parse(files.plain(files.decode(content)), path)
-            if (first := lessons.setdefault(lesson.id, lesson)) is not lesson:
+            first = lessons.setdefault(lesson.id, lesson)
+            if first is not lesson:
                 raise FormatError(f"duplicate lesson id {lesson.id}, also in {first.path}")
         except FormatError as error:
             skipped.append(Notice(path, error.line, error.reason))
@@ -91,7 +92,8 @@ def _at_ref(root: Path, ref: str) -> Iterator[tuple[str, bytes]]:
         raise RetroError(f"lessons are set to come from {ref}, which is no commit here; fetch it")
     rows = git.run(root, "ls-tree", "-z", commit, "--", f"{layout.LESSONS}/").split("\0")
     listed = [row.split(None, 3) for row in rows if row.startswith("100")]
-    blobs = {name: row[2] for row in listed if is_lesson(name := row[3].rpartition("/")[2])}
+    by_name = {path.rpartition("/")[2]: blob for _, _, blob, path in listed}
+    blobs = {name: blob for name, blob in by_name.items() if is_lesson(name)}
     answer = git.run(
         root, "cat-file", "--batch=%(objectsize)", stdin="".join(f"{it}\n" for it in blobs.values())
     )
@@ -153,7 +155,8 @@ def parse(text: str, path: str) -> Lesson:
 
 
 def _listed(fields: Fields, key: str) -> tuple[str, ...]:
-    return (text,) if (text := text_of(fields, key)) else texts_of(fields, key)
+    text = text_of(fields, key)
+    return (text,) if text else texts_of(fields, key)
 
 
 def proposed(

@@ -51,7 +51,9 @@ def _bad_syntax(message: str, text: str) -> FormatError:
     reason, _, place = message.partition(" (at ")
     cited = re.match(r"line (\d+)", place)
     line = int(cited[1]) if cited else text.rstrip().count("\n") + 1
-    if reason == "Invalid value":
+    if re.search("[\u00a0‘’“”]", "".join(text.split("\n")[line - 1 : line])):
+        reason += "; this line has a curly quote or a no-break space"
+    elif reason == "Invalid value":
         reason += "; text needs quotes, and true and false are in lower case"
     return FormatError(f"bad TOML: {one_line(reason, 200)}", line)
 

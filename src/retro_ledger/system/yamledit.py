@@ -123,7 +123,8 @@ def _removal(text: str, parent: Span, child: Span) -> _Splice:
 
 def _addition(text: str, parent: Span, added: dict[str, Any]) -> _Splice:
     if parent.style == "flow":
-        return (end := next(reversed(parent.children.values())).end), end, ", " + _inline(added)[1:-1]
+        end = next(reversed(parent.children.values())).end
+        return end, end, ", " + _inline(added)[1:-1]
     first = next(iter(parent.children.values())).lead
     indent = first - text.rfind("\n", 0, first) - 1
     at = _next_line(text, parent.end)

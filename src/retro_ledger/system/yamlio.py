@@ -54,9 +54,11 @@ def front_matter(text: str) -> tuple[str, str]:
 
     The first part keeps its opening `---`, so lines and offsets in it are the file's own.
     """
-    if not (opening := re.match(r"\s*---[ \t]*\r?\n", text)):
+    opening = re.match(r"\s*---[ \t]*\r?\n", text)
+    if not opening:
         raise FormatError("no front matter: the file must start with a line of ---")
-    if not (closing := re.compile(r"\n(?:---|\.\.\.)[ \t]*\r?(?:\n|\Z)").search(text, opening.end() - 1)):
+    closing = re.compile(r"\n(?:---|\.\.\.)[ \t]*\r?(?:\n|\Z)").search(text, opening.end() - 1)
+    if not closing:
         raise FormatError("the front matter is never closed with a line of ---")
     return text[: closing.start() + 1], text[closing.start() + 1 :]
 
@@ -110,7 +112,10 @@ def _build(text: str, dialect: Dialect, typed: bool) -> Any:  # noqa: C901 - the
             if not event.style:
                 if (stack[-1][1] if key is _NO_KEY and stack else key) in prose:
                     value = (value + hash_tail(text, event.end_mark.index)).lstrip()
-                value = None if value in _NULLS else _typed(value) if typed else value
+                if value in _NULLS:
+                    value = None
+                elif typed:
+                    value = _typed(value)
         elif kind is MappingStartEvent or kind is SequenceStartEvent:
             if len(stack) == dialect.max_depth:
                 raise _refusal(_TOO_DEEP.format(dialect.max_depth), text, event)
@@ -124,7 +129,8 @@ def _build(text: str, dialect: Dialect, typed: bool) -> Any:  # noqa: C901 - the
             if event.anchor not in anchors:
                 raise _refusal(f"bad YAML: *{event.anchor} is an alias with no anchor; quote it", text, event)
             value, anchor = anchors[event.anchor], None
-            if (budget := _spend(budget, value, dialect.max_depth - len(stack))) < 0:
+            budget = _spend(budget, value, dialect.max_depth - len(stack))
+            if budget < 0:
                 raise _refusal("its YAML aliases expand past the limit", text, event)
         else:
             continue
@@ -163,7 +169,8 @@ def _spend(budget: int, value: Any, levels: int) -> int:
     if not isinstance(value, dict | list):
         return budget - 1 - len(str(value))
     for child in [*value, *value.values()] if isinstance(value, dict) else value:
-        if levels == 0 or (budget := _spend(budget, child, levels - 1)) < 0:
+        budget = _spend(budget, child, levels - 1) if levels else -1
+        if budget < 0:
             return -1
     return budget - 1
 

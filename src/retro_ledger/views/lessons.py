@@ -17,7 +17,8 @@ def render(served: Lessons) -> str:
     learnings = [f"[learning] {text}" for text in served.learnings]
     left_out = dict(served.left_out)
     while learnings and sum(map(len, learnings)) > room:
-        left_out["older learnings"] = len(served.learnings) - len(learnings := learnings[1:])
+        del learnings[0]
+        left_out["older learnings"] = len(served.learnings) - len(learnings)
     said = [_PREFACE, fenced([*lines, *learnings], "lessons")] if lines or learnings else []
     if left_out:
         said.append("Left out: " + ", ".join(f"{count} {reason}" for reason, count in left_out.items()) + ".")

@@ -147,7 +147,8 @@ def _time_by_role(handoffs: list[tuple[Call, Run | None, Delegation]]) -> dict[s
     """Agents of one round run side by side, so a round takes as long as its slowest."""
     seconds: dict[str, float] = {}
     for (role, _), group in grouped(handoffs, lambda each: (each[2].role, each[2].round)).items():
-        if longest := max(seconds_between(call.time, call.ended) or 0 for call, _, _ in group):
+        longest = max(seconds_between(call.time, call.ended) or 0 for call, _, _ in group)
+        if longest:
             seconds[role] = seconds.get(role, 0) + longest
     return seconds
 
@@ -166,10 +167,12 @@ def _longest_turn(run: Run) -> dict[str, float]:
 def _of_log(known: RunMetrics, run: Run, log: Log) -> RunMetrics:
     checks = [event for event in log.events if event.passed is not None]
     by_task = grouped(checks, lambda event: event.task).values()
+    ending: Literal["green", "red"] = "green" if all(events[-1].passed for events in by_task) else "red"
     phases: dict[str, float] = {}
     edges = [event for event in log.events if event.kind in ("phase_enter", "phase_exit")]
     for edge, end in zip(edges, [*(edge.time for edge in edges[1:]), run.ended], strict=False):
-        if edge.kind == "phase_enter" and (seconds := seconds_between(edge.time, end)):
+        seconds = seconds_between(edge.time, end)
+        if edge.kind == "phase_enter" and seconds:
             phases[quote(edge.phase, 20)] = phases.get(quote(edge.phase, 20), 0) + seconds
     return replace(
         known,
@@ -177,7 +180,7 @@ def _of_log(known: RunMetrics, run: Run, log: Log) -> RunMetrics:
         total_tokens=log.tokens,
         review_rounds=sum(event.tier == "sem" for event in checks) if checks else None,
         fix_rounds=sum(not event.passed for events in by_task for event in events[:-1]) if checks else None,
-        checks=("green" if all(events[-1].passed for events in by_task) else "red") if checks else None,
+        checks=ending if checks else None,
         phases=phases,
         escalations=tuple(
             quote(f"{event.kind.replace('_', ' ')}: {event.reason}".removesuffix(": "), 200)

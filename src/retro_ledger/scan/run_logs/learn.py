@@ -18,7 +18,8 @@ def learn(workspace: Workspace, run: Run, log: Log) -> tuple[list[str], list[str
     """The lessons that were written, and a warning where the run was passed over for a reason."""
     path = Path(run.path)
     folder = learnings.folder_for(workspace.root, path)
-    if reason := _reason_not_to(folder, log):
+    reason = _reason_not_to(folder, log)
+    if reason:
         return [], [f"{path}: nothing learnt, because {reason}"]
     if not tasks.has_work(log):
         return [], []

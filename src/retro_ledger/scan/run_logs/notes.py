@@ -152,7 +152,7 @@ def findings(run: Run, items: Sequence[Item], settings: Mapping[str, str]) -> li
         for group in likeness.clustered(points, lambda pair: pair[1])
     ]
     places = [(each, _place(run, item)) for item in items for each in delegations(item, settings)]
-    return [*found, *delegation.misaligned(run, places, settings)]
+    return found + delegation.misaligned(run, places, settings)
 
 
 def _place(run: Run, item: Item) -> Evidence:
@@ -220,5 +220,6 @@ def _in_prose(text: str) -> Iterator[tuple[str, str]]:
     lowered = text.lower()
     models = re.findall(r"\b(?:haiku|sonnet|opus)\b", lowered)
     for clause in re.split(r"[.;,\n]| and ", lowered) if len(models) > 1 else [lowered]:
-        if model := re.search(r"\b(?:haiku|sonnet|opus)\b", clause):
+        model = re.search(r"\b(?:haiku|sonnet|opus)\b", clause)
+        if model:
             yield next((seat for seat, cues in _WORK.items() if re.search(cues, clause)), "unnamed"), model[0]

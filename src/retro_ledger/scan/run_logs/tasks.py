@@ -102,7 +102,8 @@ def learnings(run: Run, log: Log) -> list[Learning]:
         if group[0].kind != "replan" or all(likeness.coverage(cause, each.cause) < 0.4 for each in drafts):
             drafts.append(Learning(scope, f"{cause.rstrip('.')}: {_tally(group)}. {advice}.", cause))
     tasks = report(log)
-    if clean := "; ".join(tasks.first_time[:3]):
+    clean = "; ".join(tasks.first_time[:3])
+    if clean:
         drafts.append(
             Learning("planning", f"Passed first time: {clean}. Cut similar work to this size.", clean)
         )

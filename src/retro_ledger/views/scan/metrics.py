@@ -147,7 +147,8 @@ def _table(runs: Mapping[str, RunMetrics], start: Path) -> Iterator[str]:
         shares = ", ".join(
             f"{role} {'~' * run.cost_estimated}{share:.0%}" for role, share in [*run.roles.items()][:4]
         )
-        roles = f"Roles by {'cost' if run.cost_usd else 'tokens'}: {shares}" if shares else "Roles: n/a"
+        measure = "cost" if run.cost_usd else "tokens"
+        roles = f"Roles by {measure}: {shares}" if shares else "Roles: n/a"
         for line in (roles, *_facts(run)):
             yield from wrapped(line, "   ")
 
@@ -225,7 +226,8 @@ def _overview(runs: Mapping[str, RunMetrics], flags: Mapping[str, list[str]], st
     for label in filter(shown.__contains__, runs):
         run = runs[label]
         spent = _cost(run) if run.cost_usd is not None else f"{_amount(run.total_tokens)} tokens"
-        facts = f"review {_amount(run.review_rounds)}, fix {_amount(run.fix_rounds)}, {spent}"
+        rounds = f"review {run.review_rounds}, fix {run.fix_rounds}, "
+        facts = spent if run.review_rounds is None else rounds + spent
         facts += f" [{', '.join(flags[label])}]" if label in flags else ""
         room = max(12, 73 - len(facts) - len(label))
         name = (
@@ -249,7 +251,8 @@ def _longest_phase(runs: Mapping[str, RunMetrics]) -> list[str]:
 def _flows(runs: Mapping[str, RunMetrics]) -> list[str]:
     drawn = {label: diagram(run) for label, run in runs.items()}
     lines = [f"Flow of {label}\n```mermaid\n{flow}\n```" for label, flow in drawn.items() if flow]
-    if unknown := [label for label, flow in drawn.items() if not flow]:
+    unknown = [label for label, flow in drawn.items() if not flow]
+    if unknown:
         lines += wrapped(f"{', '.join(unknown)}: flow not measured")
     return lines or ["No run is flagged, so no flow is drawn."]
 
