@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from retro_ledger.agents.readers.builder import Builder
-from retro_ledger.agents.readers.claude_tasks import Tasks, unframed
+from retro_ledger.agents.readers.claude_code.tasks import Tasks, unframed
 from retro_ledger.agents.readers.content import between, text_of
 from retro_ledger.agents.readers.source import Extent, Source
 from retro_ledger.agents.run import Call, Ending, Prompt, Request, Run

@@ -10,9 +10,9 @@ from urllib.parse import unquote
 
 import msgspec
 
-from retro_ledger.agents.readers import codex_output
 from retro_ledger.agents.readers.builder import Builder
-from retro_ledger.agents.readers.codex_output import Output, as_object
+from retro_ledger.agents.readers.codex import outputs
+from retro_ledger.agents.readers.codex.outputs import Output, as_object
 from retro_ledger.agents.readers.content import text_of
 from retro_ledger.agents.run import Call, Ending
 from retro_ledger.failures.excerpts import clip
@@ -58,7 +58,7 @@ class Calls:
             self._calls[id] = self._builder.call(id, name, named)
 
     def _start_script(self, id: str, source: str) -> None:
-        script = codex_output.script(source)
+        script = outputs.script(source)
         if script.polls in self._running:
             self._polls[id] = self._running[script.polls]
             return
@@ -107,7 +107,7 @@ class Calls:
         return call
 
     def end(self, id: str, stored: object) -> None:
-        output = codex_output.output(stored, self._exit_codes.pop(id, None))
+        output = outputs.output(stored, self._exit_codes.pop(id, None))
         call = self._polls.pop(id) if id in self._polls else self._builder.answered(id)
         if not call:
             self.children_ended(as_object(as_object(output.text).get("status")))
