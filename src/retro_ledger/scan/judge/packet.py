@@ -124,11 +124,14 @@ def _problem(number: int, candidate: Candidate) -> str:
 
 def _example(occurrence: Occurrence) -> str:
     trace, act = occurrence.trace, occurrence.act
-    example = f"failed: {quote(act.call.text or act.call.tool, 100)} -> {quote(occurrence.cause.line, 140)}"
-    if not occurrence.recovery.changes:
-        return example
-    worked = trace.acts_after(occurrence.recovery.lost[-1], 1)
-    return example + "".join(f"; then worked: {quote(each.call.text, 100)}" for each in worked)
+
+    def short(text: str, width: int) -> str:
+        return quote(text.replace(f"{trace.run.project}/", "") if trace.run.project else text, width)
+
+    example = f"failed: {short(act.call.text or act.call.tool, 100)} -> {short(occurrence.cause.line, 140)}"
+    retries = trace.acts_after(occurrence.recovery.lost[-1], 1) if occurrence.recovery.changes else []
+    changed = [each.call.text for each in retries if each.call.text != act.call.text]
+    return f"{example}; then worked: {short(changed[0], 100)}" if changed else example
 
 
 def of_sessions(material: Material, schema: object, tokens: int) -> Packet:

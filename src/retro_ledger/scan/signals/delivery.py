@@ -126,7 +126,8 @@ def _caught(act: Act, *, pushed: bool, committed: bool) -> tuple[str, str] | Non
         return "The push was rejected by a check", rejection[0]
     red_job = pushed and act.runs(*_SHOWS_CI) and re.search(_RED_JOB, output)
     if red_job:
-        return "CI failed after the push", red_job[0]
+        is_advice = red_job[0].startswith("To see")
+        return "CI failed after the push", act.call.text if is_advice else red_job[0]
     if not failure or failure.nature == "standing":
         return None
     if act.runs("git commit") and re.search(r"(?i)hook|husky|pre-commit", output):

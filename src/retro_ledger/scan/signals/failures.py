@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from retro_ledger.failures import lines, programs
 from retro_ledger.failures.causes import Cause, causes
-from retro_ledger.failures.keeping import homeless, kept
+from retro_ledger.failures.keeping import kept
 from retro_ledger.iterables import grouped
 from retro_ledger.model import Failure
 from retro_ledger.redact import quote
@@ -49,7 +49,7 @@ def _finding(
     is_the_machines = cause.nature == "standing" or (acts[0].checks and not weak)
     finding = trace.finding(
         cause.key,
-        homeless(description),
+        description,
         calls(acts),
         cost=cost,
         destination="harness-artefact" if is_the_machines else "project-rule",

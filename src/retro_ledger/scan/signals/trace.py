@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from retro_ledger.agents.run import Call, Mark, Prompt, Reply, Run, Step
 from retro_ledger.failures import programs, shell
 from retro_ledger.failures.causes import Cause, main_command
+from retro_ledger.failures.keeping import homeless
 from retro_ledger.redact import quote, redact
 from retro_ledger.scan.findings import MOST_EVIDENCE, Finding, evidence, key_of
 from retro_ledger.scan.signals.causes import causes_of
@@ -100,14 +101,14 @@ class Trace:
         """
         return Finding(
             signal="",
-            description=quote(description, 320),
+            description=quote(homeless(description), 320),
             destination=destination,
             key=key_of(cause),
             count=count or len(steps),
             cost=cost,
             weak=weak,
             evidence=tuple(evidence(self.run, step) for step in steps[:MOST_EVIDENCE]),
-            remedy=quote(remedy, 320) if remedy else None,
+            remedy=quote(homeless(remedy), 320) if remedy else None,
             anchor=anchor and f"{self.run.id} {anchor}",
         )
 
