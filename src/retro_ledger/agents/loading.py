@@ -3,10 +3,12 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from retro_ledger.agents import formats
 from retro_ledger.agents.formats import read as read
+from retro_ledger.agents.parallel import read_each
 from retro_ledger.agents.readers import run_folder
 from retro_ledger.agents.readers.source import WHOLE, Extent
 from retro_ledger.agents.readers.source import Blob as Blob
@@ -20,18 +22,22 @@ def load(paths: Sequence[Path], extent: Extent = WHOLE) -> tuple[list[Run], list
     """The runs, and warnings. A named file must be readable; one that was only found is passed over."""
     runs: dict[str, Run] = {}
     warnings: list[str] = []
+    inside = {path: list(_candidates(path)) for path in paths if _holds_runs(path)}
+    listed = [file for path in paths for file in inside.get(path, [path])]
+    read_one = partial(_read_any, extent)
+    ready = dict(zip(listed, read_each(read_one, listed), strict=True))
 
     def add(path: Path, *, named: bool) -> bool:
         real = os.path.realpath(path)
         if real in runs:
             return True
-        try:
-            runs[real] = run = run_folder.read(path) if path.is_dir() else read(path, extent)
-        except FormatError as error:
+        run = ready.get(path) or next(read_each(read_one, [path]))
+        if isinstance(run, FormatError):
             if named:
-                raise
-            warnings.append(f"skipped {error.path}: {error.reason.removesuffix('; ' + formats.KNOWN)}")
+                raise run
+            warnings.append(f"skipped {run.path}: {run.reason.removesuffix('; ' + formats.KNOWN)}")
             return False
+        runs[real] = run
         warnings.extend(_warnings(run))
         for child in formats.child_files(run) if run.complete else ():
             if add(child, named=False):
@@ -39,11 +45,19 @@ def load(paths: Sequence[Path], extent: Extent = WHOLE) -> tuple[list[Run], list
         return True
 
     for path in paths:
-        if not path.is_dir() or run_folder.recognises(path):
+        if path not in inside:
             add(path, named=True)
-        elif not sum(add(found, named=False) for found in _candidates(path)):
+        elif not sum(add(found, named=False) for found in inside[path]):
             raise RetroError(f"{path} holds no run; {formats.KNOWN}")
     return joined(list(runs.values())), warnings
+
+
+def _holds_runs(path: Path) -> bool:
+    return path.is_dir() and not run_folder.recognises(path)
+
+
+def _read_any(extent: Extent, path: Path) -> Run:
+    return run_folder.read(path) if path.is_dir() else read(path, extent)
 
 
 def read_family(path: Path, extent: Extent = WHOLE) -> list[Run]:
