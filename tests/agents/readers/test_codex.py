@@ -194,3 +194,9 @@ def test_a_packed_transcript_reads_like_a_plain_one_and_a_cut_one_says_so(tmp_pa
     packed.write_bytes(packed.read_bytes()[:-9])
     with pytest.raises(FormatError, match="cannot be unpacked"):
         load([packed])
+
+
+@pytest.mark.parametrize("id", ["c", "item-1"], ids=["the call's id", "its own"])
+def test_a_direct_call_and_its_item_are_one_call(read, id):
+    start, end = codex_call("boom", cmd="make")
+    assert outcomes(read([GO, start, codex_ran("make", 2, "boom", id=id), end])) == [("make", "failed")]

@@ -40,8 +40,8 @@ class Calls:
         #: By the process or script that is still running, and by the id of a sub-agent.
         self._running: dict[str, Call] = {}
         self._children: dict[str, Call] = {}
-        #: Scripts by each command that they spell out, and the one that started last.
-        self._scripts: dict[str, Call] = {}
+        #: Calls that no item has ended yet, by each command that they spell out.
+        self._by_command: dict[str, Call] = {}
         self._last_script: Call | None = None
         #: The `id()` of each call that an item has ended. Later text about it says nothing new.
         self._itemised: set[int] = set()
@@ -55,7 +55,9 @@ class Calls:
         elif name in ("write_stdin", "wait_agent", "close_agent"):
             self._polls[id] = self._running.get(f"session {named.get('session_id')}")
         else:
-            self._calls[id] = self._builder.call(id, name, named)
+            call = self._calls[id] = self._builder.call(id, name, named)
+            if call.kind == "shell":
+                self._by_command[call.text] = call
 
     def _start_script(self, id: str, source: str) -> None:
         script = outputs.script(source)
@@ -67,7 +69,7 @@ class Calls:
         elif script.commands:
             arguments = {"cmd": "\n".join(script.commands), "workdir": script.folder}
             self._last_script = self._builder.call(id, "exec", arguments)
-            self._scripts.update(dict.fromkeys(script.commands, self._last_script))
+            self._by_command.update(dict.fromkeys(script.commands, self._last_script))
         else:
             servers = [tool for tool in script.tools if tool.startswith("mcp__")]
             self._builder.call(id, min(servers, default="script"), None)
@@ -84,7 +86,8 @@ class Calls:
         outcome: Ending = "failed" if item.exit_code or item.status == "failed" else "ok"
         if item.status == "declined":
             outcome = "refused"
-        call = self._calls.get(item.id) or self._scripted(item)
+        named = self._by_command.pop(_command(item.command), None)
+        call = self._calls.get(item.id) or self._call_for(item, named)
         if self._builder.waiting(item.id):
             # Its output comes next. A hint comes before that, and looks for a failed call.
             self.exited(item.id, item.exit_code)
@@ -94,16 +97,15 @@ class Calls:
         self._builder.settle(call, "" if outcome == "refused" else item.aggregated_output or "", outcome)
         self._itemised.add(id(call))
 
-    def _scripted(self, item: Item) -> Call:
-        """The call for a command that a script ran: the script's own for its first, then new ones."""
-        command = _command(item.command)
-        call = self._scripts.pop(command, None)
+    def _call_for(self, item: Item, call: Call | None) -> Call:
+        """For an item with an id of its own. A script's first command takes its call, others a new one."""
         if not call and self._last_script and self._last_script.outcome == "pending":
             call = self._last_script
         if not call or id(call) in self._itemised:
             self._builder.call(item.id, "exec", None)
             call = self._builder.answered(item.id)
-        call.text, call.folder = clip(command, 1500), unquote(item.cwd.removeprefix("file://")) or call.folder
+        call.text = clip(_command(item.command), 1500)
+        call.folder = unquote(item.cwd.removeprefix("file://")) or call.folder
         return call
 
     def end(self, id: str, stored: object) -> None:
