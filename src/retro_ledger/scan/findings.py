@@ -83,12 +83,3 @@ def evidence(run: Run, step: Step) -> Evidence:
 def ranked(findings: Iterable[Finding]) -> list[Finding]:
     """Strong before weak, then the costliest first."""
     return sorted(findings, key=lambda finding: (finding.weak, -finding.cost))
-
-
-@dataclass(frozen=True, slots=True)
-class Sighting:
-    """A finding in one run."""
-
-    finding: Finding
-    run: Run
-    topic: str = ""

@@ -93,6 +93,12 @@ def test_a_red_ci_is_the_agents_once_it_has_changed_something(scan, words):
         "パスワードが間違っている場合はエラーを表示して",
         "アプリが勝手に再起動する原因を調べて",
         "動かない場合は再試行して",
+        "次回ジョブが動くときはメールを送らないでください",
+        "Add a test that fails on CI without the token",
+        "Document why the build fails without a token",
+        "You should have access to the staging database now",
+        "We only support Postgres, so drop the SQLite code",
+        "I thought we could add a dark mode next",
         "Muestra un aviso si no funciona la red",
     ],
 )

@@ -45,7 +45,7 @@ _SAYS_WRONG = _WORD_START + _any(
     r"i (?:(?:already |just )?(?:told you|asked (?:you )?(?:to|not|for))|didn'?t (?:ask|say|tell|want))",
     r"i(?<!\w i) (?:said|meant)\b|i (?:had to )?(?:undid|undo|revert(?:ed)?) (?:all )?your",
     r"you (?:just )?(?:forgot|missed|broke|ignored|misunderstood|misread|messed|fucked|were supposed)",
-    r"you (?:still )?(?:didn'?t|did not|haven'?t|should(?:n'?t| not)? have)\b",
+    r"you (?:still )?(?:didn'?t|did not|haven'?t|should(?:n'?t| not) have|should have \w+ed)\b",
     r"why (?:did|would|are|have|didn'?t|aren'?t) you\b(?! (?:choose|pick|recommend|suggest))",
     r"das ist (?:falsch|nicht richtig)|das stimmt nicht|ich habe? (?:dir )?(?:doch )?gesagt",
     r"(?:warum|wieso) hast du\b|du (?:sollst|solltest) (?:\w+ ){0,4}(?:nicht|keine?)\b",
@@ -68,7 +68,7 @@ _STATES_RULE = _FILLER + _any(
     r"(?:(?:can|could|would) (?:you|we) (?:please |just )?)?"
     r"use [^.,?\n]{1,50}(?:, not | instead\b| rather than )",
     r"use \S+ not \S|(?:can|could|would) you (?:please |mind )?(?:not|stop \w+ing)\b",
-    r"we (?:never|always|only|don'?t use|do not use)\b|we use \S+(?:,? not\b| here\b| in this\b)",
+    r"we (?:never|always|only use|don'?t use|do not use)\b|we use \S+(?:,? not\b| here\b| in this\b)",
     r"i(?:'d| would) rather you\b|i (?:don'?t|do not) want you\b",
     r"you (?:need to|have to|must|should)(?: always)? (?:use|run)\b|you (?:must|should) (?:never|not)\b",
     rf"always (?:run|use|ask|check)\b|(?:from now on|in (?:the )?future|next time),? {_ORDER}\b",
@@ -80,7 +80,7 @@ _DOUBTS = _any(
     _WORD_START
     + _any(
         r"(?:didn'?t|haven'?t|hadn'?t|shouldn'?t|weren'?t) (?:we|you|i)\b[^?\n]{0,200}\?",
-        r"(?:isn'?t|aren'?t|don'?t) (?:there|we) already\b|i thought (?:we|you|i)\b",
+        r"(?:isn'?t|aren'?t|don'?t) (?:there|we) already\b|i thought (?:we|you|i)\b(?! (?:could|might|can))",
         r"are you sure\b|did you (?:actually|even|really)\b|i (?:don'?t|do not) like\b",
         r"(?:is there a reason|how come) (?:why |that )?you\b|as i (?:said|mentioned|asked)",
         r"th(?:at|is) (?:flag|option|method|function|command|api) does ?n[o']?t exist",
@@ -97,7 +97,11 @@ _SUPPOSED = _any(
         r"wenn|falls|damit|если|когда|чтобы|si|cuando|quand|quando|para que",
     )
     + r"\b[^,.;?!\n]*",
+    # "A test that fails on CI" and "explain why it fails" describe.
+    r"(?<=\w) (?:that|which) (?:\w+ )?fails?\b[^,.;?!\n]*|\b(?:document|describe) [^,.;?!\n]*",
     r"如果[^，。,.\n]*",
+    # In Japanese the condition ends its clause, and governs the whole sentence.
+    r"(?:^|(?<=[。\n]))[^。\n]*?(?:とき|時[はに]|場合|たら)[^。\n]*",
 )
 _QUOTED = r"(?s)```.*?(?:```|\Z)|`[^`\n]*`|\"[^\"\n]*\"|「[^」\n]*」|(?m:^>[^\n]*)"
 #: What an editor or a wrapper of the agent puts around a prompt.
@@ -123,7 +127,7 @@ _STILL_BROKEN = _any(
         r"(?:geht|funktioniert) (?:immer )?(?:noch )?nicht\b|не работает",
         r"no funciona|ne (?:marche|fonctionne) pas",
     ),
-    r"(?:動かない|動きません|直って(?:い)?(?:ない|ません))(?!場合|とき|時|よう|なら)",
+    r"(?:動かない|動きません|直って(?:い)?(?:ない|ません))(?!よう|なら)",
 )
 _CI = r"(?:\bci|pipeline|github actions?|(?:pr|ci) checks?)"
 _CI_IS_RED = _any(
