@@ -10,7 +10,7 @@ from retro_ledger.agents.readers import hints, tools
 from retro_ledger.agents.readers.losses import losses
 from retro_ledger.agents.readers.source import Source
 from retro_ledger.agents.run import Call, Ending, Event, Handoff, Kind, Mark, Prompt, Reply, Request, Run
-from retro_ledger.failures.excerpts import clip, telling_lines, without_own
+from retro_ledger.failures.excerpts import clip, passed_lines, telling_lines, without_own
 from retro_ledger.times import parse_time
 
 #: How many steps back a hint may find its call.
@@ -123,7 +123,10 @@ class Builder:
             call.output = clip(without_own(text).strip(), 1200)
         elif call.kind == "shell" or outcome != "ok":
             whole = f"{call.output}\n{text}" if call.output else text
-            call.output = intern(telling_lines(whole, failed=outcome not in ("ok", "pending")))
+            passed = outcome in ("ok", "pending")
+            call.output = intern(
+                passed_lines(call.text, whole) if passed else telling_lines(whole, failed=True)
+            )
 
     def take_hint(self, text: str, call: Call | None = None) -> str:
         """The text without retro's hint, which goes to this call or else to the one that just failed."""
