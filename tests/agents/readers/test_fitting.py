@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 
 import pytest
 
@@ -63,3 +64,11 @@ def test_the_rest_of_a_record_survives_a_retyped_field():
     run = run_of(records)
     assert essentials(run) == (["go"], [("make", "failed")], 16, [])
     assert "gitBranch" in run.losses[0]
+
+
+@pytest.mark.parametrize("agent", ["codex", "gemini-cli", "opencode", "pi"])
+def test_a_renamed_token_count_is_unknown_and_not_zero(agent):
+    text = re.sub(r'"input(?:_tokens)?": (\d+)', r'"sent": \1', json.dumps(failing_session(agent)))
+    run = run_of(json.loads(text))
+    assert essentials(run) == (["go"], [("make", "failed")], None, [])
+    assert "ignored fields" in run.losses[0]

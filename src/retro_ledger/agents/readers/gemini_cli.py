@@ -24,8 +24,8 @@ _UNFINISHED = ("validating", "scheduled", "awaiting_approval", "executing")
 
 
 class _Tokens(msgspec.Struct):
-    input: int = 0
-    output: int = 0
+    input: int
+    output: int
     cached: int = 0
     thoughts: int = 0
     tool: int = 0

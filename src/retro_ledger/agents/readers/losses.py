@@ -24,7 +24,7 @@ def losses(run: Run, dropped_fields: Mapping[str, int], *, instructed: bool) -> 
     least = _MUCH * run.lines if run.numbered else 0
     fields = sorted(one_line(name, 60) for name, count in dropped_fields.items() if count >= least)
     if fields:
-        found.append(f"ignored fields of an unexpected type ({', '.join(fields[:5])})")
+        found.append(f"ignored fields of an unexpected shape ({', '.join(fields[:5])})")
     if run.complete:
         found += _missing_steps(run, instructed)
     return found

@@ -30,8 +30,8 @@ class _Times(msgspec.Struct):
 
 
 class _Tokens(msgspec.Struct):
-    input: int = 0
-    output: int = 0
+    input: int
+    output: int
     reasoning: int = 0
     cache: _Cache = msgspec.field(default_factory=_Cache)
 

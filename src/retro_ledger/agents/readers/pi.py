@@ -16,8 +16,8 @@ class _Cost(msgspec.Struct, gc=False):
 
 
 class _Usage(msgspec.Struct, rename="camel", gc=False):
-    input: int = 0
-    output: int = 0
+    input: int
+    output: int
     cache_read: int = 0
     cache_write: int = 0
     hour_writes: int = msgspec.field(default=0, name="cacheWrite1h")

@@ -21,17 +21,17 @@ _PAUSE = timedelta(seconds=1)
 class _Usage(msgspec.Struct, gc=False):
     """`input_tokens` includes what was read from the cache and written to it."""
 
-    input_tokens: int = 0
+    input_tokens: int
+    output_tokens: int
     cached_input_tokens: int = 0
     cache_write_input_tokens: int = 0
-    output_tokens: int = 0
 
     def minus(self, other: "_Usage") -> "_Usage":
         return _Usage(
             self.input_tokens - other.input_tokens,
+            self.output_tokens - other.output_tokens,
             self.cached_input_tokens - other.cached_input_tokens,
             self.cache_write_input_tokens - other.cache_write_input_tokens,
-            self.output_tokens - other.output_tokens,
         )
 
 
