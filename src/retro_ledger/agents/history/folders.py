@@ -16,7 +16,7 @@ from retro_ledger.system import files, git
 from retro_ledger.text import digest
 
 #: Enough of a transcript to tell where it ran and who started it.
-_OPENING = Extent(lines=100, usage=False)
+_OPENING = Extent(lines=100)
 #: A longer name of a project's folder is cut here, and gets a hash.
 _LONGEST_NAME = 200
 
