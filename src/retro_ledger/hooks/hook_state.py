@@ -88,7 +88,8 @@ class HookState:
         with suppress(OSError, RetroError):
             lines = [*self.errors(), f"{stamp(now)} {one_line(redact(message), 400)}"]
             files.make_ignored(layout.writable(self._root, layout.BUFFERS))
-            files.remove_leftovers(path := layout.writable(self._root, LOG))
+            path = layout.writable(self._root, LOG)
+            files.remove_leftovers(path)
             files.write(path, "\n".join(lines[-MOST_ERRORS:]) + "\n")
 
     @contextmanager

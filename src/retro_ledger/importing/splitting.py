@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from retro_ledger.importing import dates, labels, markdown
 from retro_ledger.importing.markdown import Line, Section
@@ -24,6 +25,7 @@ _GROUP_WORDS = 3
 #: Paragraphs under a log's title that are taken to say what the file is for.
 _INTRODUCTION = 4
 _MOST_LABELS = 40
+_HEADER_WIDTH = 70
 
 
 @dataclass(slots=True)
@@ -49,6 +51,14 @@ class _Place:
     date: str = ""
     closed: bool = False
     level: int = 0
+
+
+class _Open(NamedTuple):
+    """The entry that lines are being added to. A `bare` one starts with a plain line, not a list item."""
+
+    piece: Piece
+    margin: int
+    bare: bool
 
 
 def split(lines: Sequence[Line], *, napkin: bool, known: bool) -> tuple[list[Piece], list[Piece]]:
@@ -177,45 +187,47 @@ class _Splitter:
 
     def _list(self, body: list[Line], place: _Place) -> None:
         """Entries that are list items, rows, or paragraphs under a bare line with their time."""
-        piece: Piece | None = None
-        start, margin, paragraphs, bare = len(self.pieces), 0, 0, False
-        for index, line in enumerate(body):
+        start, paragraphs = len(self.pieces), 0
+        current: _Open | None = None
+        padded = [Line(0, ""), *body, Line(0, "")]
+        for above, line, below in zip(padded, body, padded[2:], strict=False):
             row = markdown.cells(line)
+            at_margin = not current or line.indent <= current.margin + 1
+            in_paragraphs = bool(current and current.bare)
             dated = _starts_dated(line)
-            after_gap = not index or not body[index - 1].text
-            if row is not None and (not piece or line.indent <= margin) and not bare:
-                self._row(line, row, body[index + 1 : index + 2], place)
-                piece = None
-            elif line.item and (not piece or line.indent <= margin + 1) and (dated or not bare):
-                if piece and not dated and _continues(piece, line):
-                    piece.lines.append(line)
-                    continue
-                piece, margin, bare = self._add(line.number, place, sure=dated), line.indent, False
-                piece.lines.append(Line(line.number, line.content))
-            elif dated and not line.item and line.indent <= margin and (after_gap or _has_clock(line)):
-                piece, bare = self._add(line.number, place, sure=True), True
-                alone = not any(following.text for following in body[index + 1 : index + 2])
-                if alone or (_has_clock(line) and len(line.text) < 70):
-                    piece.title = line.content
-                else:
-                    piece.lines.append(line)
-            elif piece:
-                piece.lines.append(line)
-                piece.sure = piece.sure or bool(labels.labelled(line))
-            elif line.text and after_gap and not line.code:
+            if row is not None and at_margin and not in_paragraphs:
+                self._row(line, row, below, place)
+                current = None
+            elif line.item and at_margin and (dated or not _is_part(line, current)):
+                current = _Open(self._add(line.number, place, sure=dated), line.indent, bare=False)
+                current.piece.lines.append(Line(line.number, line.content))
+            elif dated and not line.item and at_margin and (not above.text or _has_clock(line)):
+                current = _Open(self._bare(line, below, place), line.indent, bare=True)
+            elif current:
+                current.piece.lines.append(line)
+                current.piece.sure |= bool(_label(line))
+            elif line.text and not above.text and not line.code:
                 paragraphs += 1
                 if paragraphs > (_INTRODUCTION if place.level <= 1 else 1):
                     self.stray.append(Piece(line.number, under=place.title))
-        for each in self.pieces[start:]:
-            each.sure = each.sure or bool(trailing_date(markdown.prose(each.lines)))
+        for piece in self.pieces[start:]:
+            piece.sure |= bool(trailing_date(markdown.prose(piece.lines)))
 
-    def _row(self, line: Line, row: list[str], following: list[Line], place: _Place) -> None:
+    def _bare(self, line: Line, below: Line, place: _Place) -> Piece:
+        """A line that starts with a date is a header, such as `time — model — user`, or the text itself."""
+        piece = self._add(line.number, place, sure=True)
+        if not below.text or (_has_clock(line) and len(line.text) < _HEADER_WIDTH):
+            piece.title = line.content
+        else:
+            piece.lines.append(line)
+        return piece
+
+    def _row(self, line: Line, row: list[str], below: Line, place: _Place) -> None:
         """A row becomes labelled lines. A table may go on after a gap, or lack its header."""
         dated = any(leading_date(cell) for cell in row[:2])
         if not any(re.search(r"[^\W_]", cell) for cell in row):
             return
-        underlined = any(re.fullmatch(r"[|:\s-]+", below.text) for below in following)
-        if not dated and (underlined or _is_header(row)):
+        if not dated and (re.fullmatch(r"[|:\s-]+", below.text) or _is_header(row)):
             self._columns = [labels.label_of(cell) for cell in row]
             return
         columns = list(self._columns)
@@ -259,9 +271,12 @@ def _label(line: Line) -> str | None:
     return found[0] if found else None
 
 
-def _continues(piece: Piece, line: Line) -> bool:
-    """Whether an item such as `- Fix: …` is a part of the entry before it, which has each label once."""
-    return bool(_label(line)) and _label(line) not in map(_label, piece.lines[-_MOST_LABELS:])
+def _is_part(item: Line, current: _Open | None) -> bool:
+    """Whether an item such as `- Fix: …` belongs to the entry before it, which has each label once."""
+    if not current:
+        return False
+    label = _label(item)
+    return current.bare or bool(label and label not in map(_label, current.piece.lines[-_MOST_LABELS:]))
 
 
 def _has_parts(section: Section) -> bool:

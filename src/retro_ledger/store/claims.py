@@ -168,8 +168,8 @@ def _without(content: bytes, keys: Iterable[str]) -> list[Block]:
     left = Counter(keys)
     kept = []
     for block in blocks.split(content):
-        if left and left[key := block.key]:
-            left[key] -= 1
+        if left and left[block.key]:
+            left[block.key] -= 1
         else:
             kept.append(block)
     return kept

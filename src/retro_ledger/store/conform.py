@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from retro_ledger.errors import FormatError, InputError
@@ -14,6 +15,9 @@ from retro_ledger.model import KINDS, LENGTHS, SEVERITIES, SOURCES, STATUSES, ch
 from retro_ledger.redact import MASK, redact
 from retro_ledger.store.retros import Fields, bad_time, table, text_of
 from retro_ledger.times import parse_time, stamp
+
+#: Every entry has much the same keys.
+_redacted_name = lru_cache(maxsize=256)(redact)
 
 
 def _one_of(allowed: tuple[str, ...]) -> Callable[[str], str | None]:
@@ -46,11 +50,13 @@ def entry(typed: Fields, now: datetime, doubts: list[str]) -> Fields:
         raise FormatError("the entry has no description")
     made: Fields = {"id": str(rest.pop("id", "")).strip(), "kind": _kind(rest)}
     for key, (shortest, longest) in LENGTHS.items():
-        if text := text_of(rest, key):
+        text = text_of(rest, key)
+        if text:
             made[key] = _fitted(text, shortest, longest)
             if made[key] == text:
                 del rest[key]
-    if (severity := word(str(rest.get("severity", "none")))) in (*SEVERITIES, "none"):
+    severity = word(str(rest.get("severity", "none")))
+    if severity in (*SEVERITIES, "none"):
         rest.pop("severity", None)
         made |= {"severity": severity} if severity in SEVERITIES else {}
     else:
@@ -109,13 +115,18 @@ def _system(rest: Fields, now: datetime, doubts: list[str]) -> Fields:
 
 def _redacted(value: Any, key: str = "") -> Any:
     if isinstance(value, dict):
-        return {redact(name): _redacted(item, name) for name, item in value.items()}
+        return {_redacted_name(name): _redacted(item, name) for name, item in value.items()}
     if isinstance(value, list):
         return [_redacted(item, key) for item in value]
     if not isinstance(value, str):
         return value
-    # A key such as `password` says what its value is.
-    return MASK if redact(f'{key}="value"') != f'{key}="value"' else redact(value)
+    return MASK if _names_a_secret(key) else redact(value)
+
+
+@lru_cache(maxsize=256)
+def _names_a_secret(key: str) -> bool:
+    """A key such as `password` says what its value is."""
+    return redact(f'{key}="value"') != f'{key}="value"'
 
 
 def number(entries: list[Fields]) -> list[Fields]:
@@ -130,7 +141,8 @@ def number(entries: list[Fields]) -> list[Fields]:
             prefix = KINDS[fields["kind"]]
             while not counters[prefix] or f"{prefix}-{counters[prefix]:03}" in taken:
                 counters[prefix] += 1
-            taken.add(wanted := f"{prefix}-{counters[prefix]:03}")
+            wanted = f"{prefix}-{counters[prefix]:03}"
+            taken.add(wanted)
             if fields["id"]:
                 own = table(fields["system"], "retro")
                 own = own | {"original": table(own, "original") | {"id": fields["id"]}}

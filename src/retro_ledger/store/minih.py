@@ -45,11 +45,11 @@ def runs(root: Path, path: str, warnings: list[Notice]) -> Iterator[Fields]:
     """Each run of a log, as the front matter of a retro."""
     line = 1
     for block in _BOUNDARY.split(files.read_text(root / path)):
-        if heading := _HEADING.match(block):
-            if parse_time(heading[1]):
-                yield _run(heading, block[heading.end() :])
-            else:
-                warnings.append(Notice(path, line, bad_time("the run's time", heading[1]) + "; run left out"))
+        heading = _HEADING.match(block)
+        if heading and parse_time(heading[1]):
+            yield _run(heading, block[heading.end() :])
+        elif heading:
+            warnings.append(Notice(path, line, bad_time("the run's time", heading[1]) + "; run left out"))
         line += block.count("\n")
 
 
@@ -100,7 +100,8 @@ def _entries(kind: str, target: str | None, text: str) -> Iterator[Fields]:
     items = re.split(marker, text) if text.lstrip(" ").startswith("\n") else [text]
     for item in filter(None, map(str.strip, items)):
         fields: Fields = {"kind": kind, "description": item, "target": target}
-        if kind == "difficulty" and (found := _DIFFICULTY.match(item)):
+        found = _DIFFICULTY.match(item)
+        if found and kind == "difficulty":
             description, opening, workaround = found[3].partition(" (workaround: ")
             fields |= {"description": description or item, "target": found[2]}
             fields["severity"] = word(found[1]) if word(found[1]) in SEVERITIES else None
