@@ -112,7 +112,7 @@ def test_kept_evidence_is_readable_and_names_no_home_folder_or_temporary_export(
     assert [line.strip() for line in listed.splitlines()[3:]] == [
         "$ rg -n todo",
         "bash: rg: command not found",
-        "→ what worked: Use grep -r",
+        "→ remedy: Use grep -r",
         "~/.claude/projects/*/a.jsonl:12: cat ~/.netrc",
         "runs/a.jsonl:3",
         "codex session a: rg -n todo",

@@ -12,7 +12,7 @@ from retro_ledger.hooks import hook_state, session_end
 from retro_ledger.system import files
 from retro_ledger.workspace import Workspace
 
-from sessions import briefing, errors, findings, fire, rough_session, saved, with_retro
+from sessions import MISSING, briefing, errors, findings, fire, rough_session, saved, with_retro
 from transcripts import Claude, write_lines
 
 OBSERVED = "The seed script is undocumented"
@@ -84,6 +84,13 @@ def test_a_failure_that_was_weak_alone_is_a_finding_when_a_second_session_has_it
     assert errors(project) == []
 
 
+def test_a_second_session_gets_a_hint_from_what_the_first_left_unreviewed(project, home):
+    end(project, rough_session(home))
+    failed = {"tool_name": "Bash", "tool_input": {"command": "python build.py"}, "error": MISSING}
+    said = fire(project, "failure", "s2", hook_event_name="PostToolUseFailure", **failed)
+    assert "python3" in said
+
+
 def test_a_finding_is_not_kept_when_the_agent_has_noted_it(project, home):
     project.ledger.observe("There is no python on the PATH, only python3", agent="claude-code")
     end(project, rough_session(home))
@@ -121,9 +128,8 @@ def test_a_broken_file_is_logged_and_costs_no_observation(project, home, broken)
     (transcript if broken == "transcript" else project.root / "docs/harness/config.toml").write_text("[[[")
     fire(project, "end", transcript_path=transcript)
     assert saved(project) == [OBSERVED]
-    assert (
-        "hooks noted 1 error in docs/harness/_buffers/hooks/errors.log" in project.ledger.check().advice[-1]
-    )
+    assert "scanning a session" in errors(project)[0]
+    assert "in docs/harness/_buffers/hooks/errors.log" in project.ledger.check().advice[-1]
 
 
 def test_a_kill_before_any_write_loses_and_repeats_nothing(project, home):

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from retro_ledger.store import claims
 from retro_ledger.system import files
 
 from ledgers import BUFFER, PORT, PYTHON, saved
@@ -108,6 +109,13 @@ def test_a_hand_append_to_a_file_opened_before_the_drain_is_saved_once(project):
     assert project.ledger.drain().retros == ()
     assert sorted(descriptions(project).values()) == [1, 1, 1]
     assert not any(b"abc123def456" in content for content in project.files().values())
+
+
+def test_replaced_buffers_are_deleted_once_nobody_can_have_them_open(project, monkeypatch):
+    monkeypatch.setattr(claims, "OLD_SECONDS", -1)
+    project.ledger.observe(PORT, agent="codex")
+    project.ledger.drain()
+    assert not list(project.root.rglob("*.old"))
 
 
 def test_a_write_that_is_killed_leaves_nothing_that_git_sees(project):

@@ -6,7 +6,6 @@ is killed or runs out of time leaves the rest to the next one, and two hooks for
 
 import dataclasses
 import time
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -33,8 +32,7 @@ def end(workspace: Workspace, payload: Payload, deadline: float) -> None:
     earlier = [it for it in state.queued() if it.session != ended.session]
     for each in (ended, *earlier):
         _record(workspace, state, each, deadline)
-    # `check` names a mistake in the settings.
-    with state.logging(workspace.now(), "preparing hints"), suppress(FormatError):
+    with state.logging(workspace.now(), "preparing hints"):
         from retro_ledger.recall import upkeep
 
         upkeep.refresh(workspace)

@@ -124,7 +124,9 @@ def _release(buffer: Buffer, keys: Sequence[str]) -> None:
     # Text typed by hand was never redacted, so none of it may stay behind.
     for path, size in _old_files(buffer).items():
         with path.open("r+b") as file:
-            file.write(b" " * size)
+            if file.read(size).strip():
+                file.seek(0)
+                file.write(b" " * size)
     if buffer.orphan and not buffer.content():
         for path in (buffer.path, *_old_files(buffer)):
             path.unlink()

@@ -20,6 +20,7 @@ MENU = """
 
 
 def listing(seen: Pending, *, evidence: bool) -> "RenderableType":
+    """With `evidence`, nothing is cut to the terminal's width."""
     from rich.console import Group
     from rich.text import Text
 
@@ -33,10 +34,12 @@ def listing(seen: Pending, *, evidence: bool) -> "RenderableType":
         origin += ["found by scan"] if entry.finding else []
         said = Text.assemble((f"[{label}] ", "bold"), one_line(entry.description, 300))
         said.append(f" ({', '.join(origin)})" if origin else "", style="dim")
-        details = [clipped(line, "dim") for line in _details(entry)]
-        # A place is never cut, because it is there to be opened.
-        places = [Text(one_line(place), "dim") for place in entry.evidence[:MOST_PLACES] if evidence]
-        rows.append((f"{entry.number:>3}.", Group(said, *details, *places)))
+        if evidence:
+            lines = (*_details(entry), *entry.evidence[:MOST_PLACES])
+            details = [Text(one_line(line, 500), "dim") for line in lines]
+        else:
+            details = [clipped(line, "dim") for line in _details(entry)]
+        rows.append((f"{entry.number:>3}.", Group(said, *details)))
     title = Text(f"retro: {counted(len(rows), 'entry')} from {', '.join(agents)}\n", style="bold")
     return Group(title, columns(rows, first_right=True))
 
@@ -46,9 +49,9 @@ def _details(entry: PendingEntry) -> Iterator[str]:
         yield f"$ {entry.failure.command}"
     if entry.failure and entry.failure.error:
         cause = cause_of(entry.failure)
-        yield f"  {cause.line if cause else entry.failure.error}"
+        yield cause.line if cause else entry.failure.error
     if entry.workaround:
-        yield f"→ what worked: {entry.workaround}"
+        yield f"→ remedy: {entry.workaround}"
     if not entry.finding:
         yield f"→ encode as: {entry.hint}"
 
