@@ -2,14 +2,16 @@
 
 import os
 import re
-import shutil
-import subprocess
 import weakref
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from retro_ledger.errors import RetroError
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 # Set when git runs a hook, and they would point our calls at that hook's repository or index.
 _INHERITED = {
@@ -48,8 +50,10 @@ def environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _INHERITED}
 
 
-def _start(folder: Path, *args: str, env: Mapping[str, str] | None = None) -> subprocess.Popen[bytes]:
+def _start(folder: Path, *args: str, env: Mapping[str, str] | None = None) -> "Popen[bytes]":
     """A running git, with a pipe for each of its streams."""
+    import subprocess  # Late, because `observe` seldom runs git.
+
     kept = {name: value for name, value in environment().items() if name not in _PREFERENCES}
     try:
         return subprocess.Popen(
@@ -64,7 +68,7 @@ def _start(folder: Path, *args: str, env: Mapping[str, str] | None = None) -> su
         raise GitError(f"cannot run git in {folder}: {error.strerror}") from None
 
 
-def _finish(child: subprocess.Popen[bytes], stdin: str = "") -> tuple[str, str]:
+def _finish(child: "Popen[bytes]", stdin: str = "") -> tuple[str, str]:
     """What git printed, and its complaint, which is empty if it succeeded."""
     with child:
         try:
@@ -109,7 +113,7 @@ class ObjectReader:
     def __init__(self, folder: Path, env: Mapping[str, str] | None = None) -> None:
         self._folder = folder
         self._env = env
-        self._child: subprocess.Popen[bytes] | None = None
+        self._child: Popen[bytes] | None = None
 
     def read(self, name: str) -> tuple[str, bytes] | None:
         """An object's id and content, or None if there is no such object."""
@@ -131,7 +135,7 @@ class ObjectReader:
         return header[0].decode(), content
 
 
-def _stop(child: subprocess.Popen[bytes]) -> None:
+def _stop(child: "Popen[bytes]") -> None:
     with suppress(BrokenPipeError), child:
         child.kill()
 
@@ -140,6 +144,8 @@ def require_usable(folder: Path) -> None:
     """Raise `UnusableError` if the folder is in a repository that git cannot or will not work in."""
     if not _in_repository(folder):
         return
+    import shutil  # Late, because `observe` would pay for it on every call.
+
     if not shutil.which("git"):
         raise UnusableError("git is not installed, or not on the PATH")
     found = re.search(r"(\d+)\.(\d+)", _finish(_start(folder, "--version"))[0])
@@ -179,6 +185,17 @@ def common_folder(top: Path) -> Path | None:
     if not pointer.is_file():
         return None
     return (pointer.parent / os.fsdecode(pointer.read_bytes()).strip()).resolve()
+
+
+def head_from_files(top: Path) -> tuple[str, str] | None:
+    """What `head` gives, with no process. None unless HEAD is a branch that has a file of its own."""
+    own = own_folder(top)
+    with suppress(OSError, ValueError):
+        branch = (own / "HEAD").read_text("utf-8").strip().partition("ref: refs/heads/")[2]
+        commit = ((common_folder(top) or own) / "refs/heads" / branch).read_text("ascii").strip()
+        if re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", commit):
+            return commit, branch
+    return None
 
 
 def head(folder: Path) -> tuple[str | None, str | None]:
