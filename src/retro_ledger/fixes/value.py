@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from retro_ledger.grouping.titles import title
 from retro_ledger.fixes.hint_tally import HintTally
+from retro_ledger.grouping.titles import title
 from retro_ledger.model import Entry, Retro
 from retro_ledger.problems.groups import Group, distinct
 from retro_ledger.problems.harvest import Filters, Harvest, summarise
@@ -53,6 +53,8 @@ class Fix:
     by time alone, or a loose match, is `possibly_regressed`. `id` is None for a fix that was only
     marked by hand, and `proved` is None until it is verified.
 
+    `problem` is the id of the problem that it fixes, or of the one that came back.
+    `alike` counts the other retros after it with an entry that is only like the problem.
     `expected` is how many of the retros after would be hit at the rate before, and `too_early` says
     that so few hits could be missing by chance. `edited` says that its lines have changed since it
     landed, so that only `verify` can tell whether it works; it is then never called holding. `sessions`
@@ -69,6 +71,8 @@ class Fix:
     after: Tally
     entries: tuple[str, ...]
     repo: str | None
+    problem: str | None = None
+    alike: int = 0
     expected: float = 0.0
     too_early: bool = False
     edited: bool = False
@@ -151,6 +155,7 @@ def _judge(problems: Problems, retros: Sequence[Retro], entries: list[Entry], gr
         after=Tally(0, 0),
         entries=tuple(entry.ref for entry in sorted(entries, key=age)),
         repo=entries[0].repo,
+        problem=problems.group_of(entries[0]).id,
     )
     encoded = [entry for entry in entries if entry.status == "encoded"]
     if not encoded:
@@ -159,6 +164,7 @@ def _judge(problems: Problems, retros: Sequence[Retro], entries: list[Entry], gr
     found = [problems.relapses.recurrences(fix, group) for group in groups]
     sure = {entry.retro_id for again in found for entry in again.sure}
     by_time = {entry.retro_id for again in found for entry in again.by_time}
+    alike = {entry.retro_id for again in found for entry in again.loose} - sure - by_time
     before, after = _sides(history, fix, retros)
     after |= sure | by_time
     before -= after
@@ -168,15 +174,18 @@ def _judge(problems: Problems, retros: Sequence[Retro], entries: list[Entry], gr
         "holding": after and not by_time and fix.presence == "present",
     }
     state = next((name for name, applies in states.items() if applies), "landed")
+    returned = [entry for again in found for entry in again.sure]
     undecided = state in ("landed", "holding")
     expected = len(after) * len(hit & before) / len(before)
     return replace(
         staged,
         state=state,
         commit=fix.commit,
-        possibly_regressed=undecided and bool(by_time or any(again.loose for again in found)),
+        possibly_regressed=undecided and bool(by_time or alike),
         before=Tally(len(hit & before), len(before)),
         after=Tally(len(sure | by_time), len(after)),
+        problem=problems.group_of(returned[0]).id if returned else staged.problem,
+        alike=len(alike),
         expected=round(expected, 1),
         too_early=undecided and too_early(expected, len(after)),
         edited=fix.presence == "changed",

@@ -59,7 +59,6 @@ class History:
         self._also = also
         self._found: dict[str, str | None] = {}
         self._trails: dict[tuple[str, str | None], Trail] = {}
-        self._had: dict[tuple[Trail, str], bool] = {}
         self.skipped: list[Notice] = []
         self.records = fixes.read_all(workspace.root, self.skipped)
 
@@ -135,18 +134,21 @@ class History:
         retros = {entry.retro_id for entry in fix.entries}
         sessions = {entry.session for entry in fix.entries if entry.session}
         copies = {(entry.description, entry.first_seen_at) for entry in fix.entries}
+        # The clock that stamps entries may be behind git's.
+        made = min([fix.at, *(it.encoded_at for it in fix.entries if fix.commit and it.encoded_at)])
         return lambda entry: (
             entry.retro_id in retros
             or entry.session in sessions
             or (entry.description, entry.first_seen_at) in copies
-            or self._session_starts.get(entry.session, entry.first_seen_at) < fix.at
+            or self._session_starts.get(entry.session, entry.first_seen_at) < made
         )
 
     def had(self, fix: Landed, entry: Entry) -> bool | None:
         """Whether the entry's checkout had the fix. None when git cannot tell."""
+        if entry.commit and entry.commit in self._commits:
+            return self.had_at(fix, entry.commit, entry.first_seen_at)
         # A squashed branch's commits vanish from a fresh clone. Where it left the trunk is still known.
-        names = [entry.commit] if entry.commit and entry.commit in self._commits else entry.bases
-        answers = [self.had_at(fix, name, entry.first_seen_at) for name in names if name in self._commits]
+        answers = [self.had_at(fix, it, entry.first_seen_at) for it in entry.bases if it in self._commits]
         return any(answers) if fix.commit and answers else None
 
     def had_at(self, fix: Landed, name: str, time: datetime) -> bool | None:
@@ -158,9 +160,7 @@ class History:
         if not self._graph.descends(commit, fix.commit):
             # The fix's own branch, or a cherry-pick, holds it without descending from its commit.
             return bool(fix.record and time > fix.record.staged_at and trail.change.holds(commit))
-        if (trail, commit) not in self._had:
-            self._had[trail, commit] = trail.at(commit) != "absent"
-        return self._had[trail, commit]
+        return trail.at(commit) != "absent"
 
     @cached_property
     def _session_starts(self) -> dict[str | None, datetime]:

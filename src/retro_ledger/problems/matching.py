@@ -1,6 +1,7 @@
 """Whether an entry is surely the problem that a fix closed, and not only like it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from math import sqrt
@@ -40,7 +41,8 @@ def cause(entry: Entry) -> Cause | None:
     """
     if entry.failure and entry.failure.error:
         return _cause(entry.failure, ("standing", "unknown"))
-    return _cause(Failure("", entry.description), ("standing",))
+    # Programs sign their messages, as in `bash: …`. This spares trying every message on plain prose.
+    return _cause(Failure("", entry.description), ("standing",)) if ": " in entry.description else None
 
 
 @lru_cache(maxsize=4096)
@@ -58,7 +60,7 @@ def tells_of(entry: Entry, known: Cause) -> bool:
     # "jq is missing, so I used rg" has the words of "rg is missing", but not side by side.
     in_order = [term for term, weight in said.items() if weight > STOCK_WEIGHT or term in meaning]
     runs = (set(in_order[start : start + len(meaning)]) for start in range(len(in_order)))
-    side_by_side = len(meaning) > 1 and meaning.keys() in runs
+    side_by_side = len(meaning) > 1 and any(run == meaning.keys() for run in runs)
     return side_by_side and all(said[term] >= min(weight, _TELLING) for term, weight in meaning.items())
 
 
@@ -91,14 +93,13 @@ class Matcher:
         text, texts = entry.description, [it.description for it in fixed]
         if text in texts:
             return True
-        if (
-            re.search(lexicon.SOLVED, text)
-            or _has_another_code(text, texts)
-            or _has_another_subject(text, texts)
-        ):
+        verbatim = any(likeness.similarity(text, other) >= _NEAR_VERBATIM for other in texts)
+        if not (verbatim or self._beats_chance(entry, fixed, earlier)):
             return False
-        if any(likeness.similarity(text, other) >= _NEAR_VERBATIM for other in texts):
-            return True
+        solved = re.search(lexicon.SOLVED, text)
+        return not (solved or _has_another_code(text, texts) or _has_another_subject(text, texts))
+
+    def _beats_chance(self, entry: Entry, fixed: Sequence[Entry], earlier: Sequence[Entry]) -> bool:
         own = self._vector(entry)
         known = [self._vectors[it] for it in dict.fromkeys(map(note, fixed))]
         nearest = max(dot(own, other) for other in known)
@@ -132,11 +133,18 @@ class Matcher:
         """How well a note matches the nearest note of another problem, in nine cases of ten at most."""
         if len(self._groups) < _FEWEST_PROBLEMS:
             return _USUAL_CHANCE
-        points = [(self._vectors[it], group) for it, group in self._ledger]
-        nearest = [
-            max((dot(probe, other) for other, group in points if group is not home), default=0.0)
-            for probe, home in _sample(points, _PROBES)
-        ]
+        index: dict[str, list[tuple[int, float, Group]]] = defaultdict(list)
+        for number, (words, group) in enumerate(self._ledger):
+            for term, weight in self._vectors[words].items():
+                index[term].append((number, weight, group))
+        nearest = []
+        for words, home in _sample(self._ledger, _PROBES):
+            products = [0.0] * len(self._ledger)
+            for term, weight in self._vectors[words].items():
+                for number, other_weight, group in index[term]:
+                    if group is not home:
+                        products[number] += weight * other_weight
+            nearest.append(max(products))
         return max(quantiles(nearest, n=10)[-1], _USUAL_CHANCE / _MARGIN)
 
 

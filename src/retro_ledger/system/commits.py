@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from retro_ledger.system import git
 
@@ -21,8 +22,7 @@ class Commit:
     message: str
 
 
-@dataclass(frozen=True, slots=True)
-class Blob:
+class Blob(NamedTuple):
     """A file as one commit has it."""
 
     mode: str
@@ -77,14 +77,17 @@ class Files:
         self.top = top
         self._objects = git.ObjectReader(top)
         self._trees: dict[str, tuple[str, bytes]] = {}
+        self._files: dict[tuple[str, str], Blob | None] = {}
         self._rows: dict[tuple[str, str], Blob | None] = {}
 
     def find(self, commit: str, path: str) -> Blob | None:
         """None if there is no such file, or no such commit."""
-        found: Blob | None = Blob(_TREE, f"{commit}^{{tree}}")
-        for name in path.split("/"):
-            found = self._row(found.id, name) if found and found.mode == _TREE else None
-        return found if found and found.mode != _TREE else None
+        if (commit, path) not in self._files:
+            found: Blob | None = Blob(_TREE, f"{commit}^{{tree}}")
+            for name in path.split("/"):
+                found = self._row(found.id, name) if found and found.mode == _TREE else None
+            self._files[commit, path] = found if found and found.mode != _TREE else None
+        return self._files[commit, path]
 
     def text(self, blob: Blob | None) -> str:
         """The text that a diff would show."""

@@ -47,21 +47,27 @@ def _fix(fix: Fix) -> tuple[RenderableType, RenderableType]:
         verdicts.before(fix) + ("" if fix.state == "staged" else " before"),
         parts.proof(fix) if fix.id else None,
         fix.commit and fix.commit[:8],
-        None if fix.state in ("holding", "landed") else one_line(fix.entries[0]),
     ]
     lines = [
         " · ".join(filter(None, facts)),
         None if fix.state == "staged" else verdicts.since(fix),
         fix.sessions and verdicts.sessions(fix.sessions),
         verdicts.EDITED if fix.edited else None,
+        _command(fix),
     ]
     state = Text(f"  {fix.state}", style=parts.STATE_STYLES[fix.state])
     return state, Group(clipped(fix.title), *(Text(line, style="dim") for line in lines if line))
 
 
+def _command(fix: Fix) -> str | None:
+    """What a person would run next for a fix that needs attention."""
+    if fix.state == "reverted":
+        return f"to reopen its entries: retro mark open {one_line(fix.id or ' '.join(fix.entries))}"
+    wanted = fix.state in ("regressed", "staged") or fix.possibly_regressed
+    return f"retro show {one_line(fix.problem or fix.entries[0])}" if wanted else None
+
+
 def _next_steps(found: Value) -> Iterator[str]:
-    if any(fix.state == "reverted" for fix in found.fixes):
-        yield "The entries of a reverted fix stay closed until `retro mark open REF`."
     if any(fix.edited for fix in found.fixes):
         yield "To learn whether an edited fix still works, run `retro verify --landed`."
     if any(fix.sessions and fix.sessions.hit_after and fix.state not in _ALARMS for fix in found.fixes):

@@ -20,7 +20,11 @@ def since(fix: "Fix") -> str:
     said = ["no evidence yet"]
     if fix.after.retros:
         how = "" if fix.commit else " (by time alone)"
-        said = [f"{fix.after.hit:,} of {fix.after.retros:,} since{how}", f"{fix.expected:,.1f} expected"]
+        alike = f", and {fix.alike:,} like it" if fix.alike else ""
+        said = [
+            f"{fix.after.hit:,} of {fix.after.retros:,} since{how}{alike}",
+            f"{fix.expected:,.1f} expected",
+        ]
     if fix.possibly_regressed:
         said.append("possibly regressed")
     elif fix.too_early and fix.after.retros:

@@ -38,7 +38,7 @@ _NEED_A_MACHINE = (
         "missing-command",
         re.compile(
             r"(?i)command not found|not installed|\b(?:on|in|from) (?:the )?\$?(?-i:PATH)\b"
-            r"|\b(?:command|executable|binary|tool|cli|alias)\b[^.;]{0,40}\b(?:unavailable|missing|absent)\b"
+            r"|\b(?:command|executable|binary|program|helper|tool|cli|alias)\b[^.;]{0,40}\b(?:unavailable|missing|absent)\b"
             r"|\b(?:unavailable|missing|absent|no|lacks?)\b[^.;]{0,25}\b(?:command|executable|binary|alias)\b"
             r"|\b(?:rg|ripgrep|jq|yq|fd|gh|python3?|node|docker|make)`? (?:is |was )?(?:missing|unavailable)"
         ),

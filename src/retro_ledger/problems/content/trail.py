@@ -38,9 +38,15 @@ class Trail:
         self._rough = rough
         self._whole = tuple(_Place(line.path, line.text) for line in change.added)
         self._places = {landing: self._whole}
+        self._judged: dict[str, Presence] = {}
 
     def at(self, commit: str) -> Presence:
         """What is left of the fix in a commit that descends from its landing."""
+        if commit not in self._judged:
+            self._judged[commit] = self._judge(commit)
+        return self._judged[commit]
+
+    def _judge(self, commit: str) -> Presence:
         change = self.change
         if change.holds(commit):
             return "present"
