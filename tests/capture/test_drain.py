@@ -302,6 +302,7 @@ def test_a_retro_that_a_branch_has_is_not_brought_back(project, linked):
 
 
 def test_a_git_that_refuses_the_repository_costs_no_entry(project):
+    project.git("pack-refs", "--all")
     refusing = {"GIT_TEST_ASSUME_DIFFERENT_OWNER": "1"}
     assert "safe.directory" in project.run("observe", PORT, env=refusing).stderr
     assert "safe.directory" in project.run("drain", env=refusing).stderr

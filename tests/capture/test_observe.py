@@ -133,3 +133,14 @@ def test_a_note_typed_in_an_editors_terminal_is_the_persons(project, monkeypatch
     project.spawn("observe", PORT).wait()
     (entry,) = yaml.safe_load(project.read("docs/harness/_buffers/unknown.session-buffer.md"))
     assert entry["system"]["compound"]["source"] == "user"
+
+
+@pytest.mark.parametrize(
+    ("change", "branch"),
+    [("switch -c topic/é", "topic/é"), ("pack-refs --all", "main"), ("switch --detach", None)],
+)
+def test_a_note_has_the_commit_and_branch_however_git_stores_them(project, change, branch):
+    project.git(*change.split())
+    project.ledger.observe(PORT, agent="codex")
+    own = yaml.safe_load(project.read(BUFFER))[0]["system"]["retro"]
+    assert (own["commit"], own.get("branch")) == (project.git("rev-parse", "HEAD"), branch)

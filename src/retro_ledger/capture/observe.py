@@ -32,7 +32,7 @@ def observe(workspace: Workspace, observations: Sequence[Observation], agent: st
     commit = branch = None
     if workspace.top:
         try:
-            commit, branch = git.head(workspace.root)
+            commit, branch = git.head_from_files(workspace.top) or git.head(workspace.root)
         except git.UnusableError as error:
             warnings.append(f"the note is kept without its commit, because {error}")
     elif not _is_set_up(workspace.root):
