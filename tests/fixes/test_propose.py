@@ -137,3 +137,15 @@ def test_a_cached_skills_fix_goes_to_a_clone_of_its_source_through_glab(
         "show", f"{made['source_branch']}:plugins/tools/skills/serve/SKILL.md"
     )
     assert cache.read("skills/serve/SKILL.md") == page
+
+
+def test_a_remote_behind_an_ssh_alias_gets_its_request(project, remote, request_made):
+    """The stand-in for ssh knows one alias, and serves the local remote under it."""
+    script = f'#!/bin/sh\n[ "$1" = -G ] && exec echo hostname github.com\nexec ${{2%% *}} {remote.root}\n'
+    ssh = project.write("../ssh", script)
+    ssh.chmod(0o755)
+    project.git("config", "core.sshCommand", ssh)
+    project.git("config", "ssh.variant", "simple")
+    project.git("remote", "set-url", "origin", "git@work:team/tools.git")
+    project.ledger.propose("DL-001")
+    assert (request_made()["repo"], BRANCH in branches(remote)) == ("github.com/team/tools", True)
