@@ -2,7 +2,7 @@
 
 Every run is a new process in a git repository, and is measured in CPU time, start-up and git included.
 `start` and `end` do their most: one finds a regression among 50 fixes, and the other scans and drains.
-They are set beside the tightest host's limit of one second, and `failure` beside a bare Python start.
+They are set beside the tightest agent's limit, and `failure` beside a bare Python start.
 """
 
 import argparse
@@ -23,7 +23,8 @@ from bench.ledgers import sightings, write_ledger
 from bench.scan import RETRO, write_transcript
 from retro_ledger import Ledger, Observation
 
-LIMIT = 1.0
+#: The seconds that the tightest agent allows. For `end`, that is with the hook of a first-release install.
+LIMITS = {"start": 3.0, "end": 1.0}
 FIXES = 50
 #: The most that a failure hook with nothing to say may cost, in bare Python starts.
 SILENT = 4.5
@@ -113,7 +114,8 @@ def measure(project: Path, moment: str, transcript: Path, *, hurried: bool) -> t
     shutil.copytree(project, root)
     Ledger(root).recall("the table is built")
     payload = {"session_id": "s1", "transcript_path": str(transcript)}
-    cpu, wall, said = timed(hook(moment), root, payload, RETRO_HOOK_SECONDS="0.8" if hurried else "100")
+    seconds = 0.8 * LIMITS[moment] if hurried else 100
+    cpu, wall, said = timed(hook(moment), root, payload, RETRO_HOOK_SECONDS=str(seconds))
     if not hurried:
         left = Ledger(root).pending("claude-code").entries
         finished = b"Regressed" in said if moment == "start" else {it.finding for it in left} == {True}
@@ -136,8 +138,8 @@ def session_hooks(folder: Path, moments: list[str], rounds: int) -> None:
             cost, kind, target = (wall, "wall", 1.0) if hurried else (cpu, "CPU", 0.5)
             print(
                 f"{moment:<6}{size:>12} {cost:.2f} s {kind:<4} {cpu / python:>3.0f}x python, "
-                f"{cost / LIMIT:.0%} of the limit (under {target:.0%}): "
-                + ("met" if cost < target * LIMIT else "MISSED"),
+                f"{cost / LIMITS[moment]:.0%} of the limit (under {target:.0%}): "
+                + ("met" if cost < target * LIMITS[moment] else "MISSED"),
                 flush=True,
             )
 
