@@ -43,6 +43,12 @@ def prepare(workspace: Workspace, patience: float) -> None:
             time.sleep(0.05)
 
 
+def build_ahead(workspace: Workspace) -> None:
+    """Start on a large ledger's table before it is needed. A small one's can wait until then."""
+    if not watching.is_small(workspace.root):
+        _start_build(workspace)
+
+
 def refresh(workspace: Workspace) -> Table | None:
     """The up-to-date table of a small ledger. A large one's is checked and rebuilt by another process."""
     if watching.is_small(workspace.root):
