@@ -41,7 +41,8 @@ def from_contents(old: Mapping[str, str | None], new: Mapping[str, str], modes_f
         for name, text in new.items():
             files.write(folder / name, text)
         _snapshot(folder)
-        if scripts := [name for name, text in new.items() if old[name] is None and text.startswith("#!")]:
+        scripts = [name for name, text in new.items() if old[name] is None and text.startswith("#!")]
+        if scripts:
             git.run(folder, "update-index", "--chmod=+x", "--", *scripts, env=_SEALED)
         return git.run(folder, *_DIFF, before, env=_SEALED)
 
@@ -75,7 +76,8 @@ def from_text(top: Path, typed: str) -> str:
     strip = ("-p0",) if bare else ()
     with _sandbox() as folder:
         for name in paths(patch, *strip):
-            if (source := files.inside(top, name)).is_file():
+            source = files.inside(top, name)
+            if source.is_file():
                 files.inside(folder, name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(source, folder / name)
                 if "\r\n" not in patch:

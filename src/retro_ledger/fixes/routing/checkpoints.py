@@ -46,7 +46,8 @@ def with_item(page: str | None, skill: str, fields: dict[str, Any]) -> str:
     bom = files.BOM if page.startswith(files.BOM) else ""
     page = files.appended(page.removeprefix(bom), "", gap=False).removesuffix(files.newline_of(page))
     document = yamlio.load(page)
-    if not isinstance(document, dict) or not isinstance(listed := document.get("mechanical") or [], list):
+    listed = (document.get("mechanical") or []) if isinstance(document, dict) else None
+    if not isinstance(listed, list):
         raise FormatError("it must be a mapping whose `mechanical` is a list")
     ids = re.findall(r"\bid: *[\"']?([A-Za-z][\w-]*)-(\d+)\b", page)
     prefix = ids[0][0] if ids else "".join(word[0] for word in slug(skill).split("-") if word).upper() or "CP"
