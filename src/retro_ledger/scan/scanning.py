@@ -131,7 +131,7 @@ def read_session(
 
     Reading stops when `time.monotonic()` reaches `deadline`, and what was read by then is used.
     """
-    surveyed, _ = survey(workspace, Selection([transcript], amend=amend), Extent(deadline, usage=False))
+    surveyed, _ = survey(workspace, Selection([transcript], amend=amend), Extent(deadline))
     complete = all(member.complete for each in surveyed for member in each.run.family())
     return keepable(workspace, surveyed, shared(surveyed)), complete
 

@@ -151,8 +151,6 @@ class Builder:
         cost: float | None = None,
     ) -> Request:
         """Record a request's usage. A later record with the same id replaces the counts."""
-        if not self.source.extent.usage:
-            self.requests.clear()
         if known := self.requests.get(id):
             known.tokens, known.cost = tokens, cost
             return known

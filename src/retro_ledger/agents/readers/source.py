@@ -26,14 +26,10 @@ _HALF_PAIR = rb"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f].."
 
 
 class Extent(NamedTuple):
-    """How much to read. Reading stops when `time.monotonic()` reaches `deadline`, or after `lines`.
-
-    Without `usage` a run holds only its last request, which saves a quarter of its memory.
-    """
+    """How much to read. Reading stops when `time.monotonic()` reaches `deadline`, or after `lines`."""
 
     deadline: float | None = None
     lines: int | None = None
-    usage: bool = True
 
 
 WHOLE = Extent()
@@ -107,7 +103,7 @@ class Source:
         return record
 
     def _lines(self) -> Iterator[bytes]:
-        deadline, most, _ = self.extent
+        deadline, most = self.extent
         try:
             with self._open() as file:
                 while line := file.readline(MAX_LINE_BYTES):
