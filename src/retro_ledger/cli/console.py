@@ -109,8 +109,11 @@ def progress() -> Iterator[Callable[[str, int, int], None] | None]:
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+    # With no thread to refresh it, work under the bar may still fork to use other cores.
+    with Progress(
+        console=Console(stderr=True), transient=True, redirect_stdout=False, auto_refresh=False
+    ) as bar:
         task = bar.add_task("", visible=False)
         yield lambda stage, done, total: bar.update(
-            task, description=stage, completed=done, total=total or None, visible=True
+            task, description=stage, completed=done, total=total or None, visible=True, refresh=True
         )

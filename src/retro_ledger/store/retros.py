@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime
 from functools import lru_cache
@@ -80,6 +81,16 @@ def read(root: Path, path: str, warnings: list[Notice]) -> Retro:
         more = f" (and {len(doubts) - 1} more such in this file)" if doubts[1:] else ""
         warnings.append(Notice(path, line_of(text, *doubts[0].where), doubts[0].reason + more))
     return retro
+
+
+def flawless(document: object, path: str) -> Retro | None:
+    """The retro with these fields, or None if `read` would have anything to say about it."""
+    doubts: list[_Flaw] = []
+    try:
+        retro = decode(document, path, doubts)
+    except _Flaw:
+        return None
+    return None if doubts else retro
 
 
 def line_of(text: str, *where: str | int) -> int:
@@ -182,7 +193,8 @@ def _entry(
             _Flaw(bad_time("first_seen_at", seen), "entries", index, "system", "compound", "first_seen_at")
         )
     severity = _word(text_of(fields, "severity") or "")
-    entry_id = fields["id"].strip()
+    # Every retro has the same few ids and targets, and a large ledger should hold each once.
+    entry_id, target = sys.intern(fields["id"].strip()), text_of(fields, "target")
     return Entry(
         **shared,
         ref=f"{prefix}:{entry_id}",
@@ -191,7 +203,7 @@ def _entry(
         description=fields["description"],
         first_seen_at=first_seen_at or started_at,
         status=status,
-        target=text_of(fields, "target"),
+        target=target and sys.intern(target),
         severity=severity if severity in SEVERITIES else None,
         workaround=text_of(fields, "workaround"),
         suggested_encoding=text_of(fields, "suggested_encoding"),
