@@ -5,6 +5,7 @@ beside it, and the programs that score against them in `tools`.
 """
 
 import argparse
+import json
 import os
 import subprocess
 import sys
@@ -17,6 +18,8 @@ from pathlib import Path
 
 #: The rules were written with the first three teams in view, and without the other two.
 TEAMS = {"seen": ("mise", "chkit", "session-bridge"), "held out": ("cipher-box", "gatomia")}
+#: The teams in `labels/notes` that the rule for regressions was not chosen on.
+NOTES_SET_ASIDE = ("jgengine", "overstory", "poodle")
 LEDGER = "ledgers/soft-factory-runner"
 
 
@@ -58,6 +61,26 @@ class Scorer:
 
     def regressions(self) -> None:
         self.tool("score-regressions", self.corpus / LEDGER, self.labels / "problems.tsv")
+        for team in NOTES_SET_ASIDE:
+            print(f"{team}:")
+            self.tool("score-regressions", *self.notes_ledger(team))
+
+    def notes_ledger(self, team: str) -> tuple[Path, Path]:
+        """A team's labelled notes as a ledger of one retro, and its key."""
+        lines = (self.labels / f"notes/{team}.jsonl").read_text(encoding="utf-8").splitlines()
+        notes = {f"DL-{number:03}": json.loads(line) for number, line in enumerate(lines, 1)}
+        time = "2026-01-01T00:00:00Z"
+        retro_id = f"{time}-codex-aaaa1111"
+        rows = [f"{retro_id}\t{name}\t{note.pop('label')}\n" for name, note in notes.items()]
+        entries = [{"id": name, "kind": "difficulty", **note} for name, note in notes.items()]
+        header = {"schema_version": "1.0", "retro_id": retro_id, "agent": "codex", "started_at": time}
+        root = self.scratch / team
+        folder = root / "docs/harness/agents/codex/2026-01-01"
+        folder.mkdir(parents=True)
+        page = json.dumps(header | {"entries": entries}, ensure_ascii=False)
+        (folder / "notes.retro.md").write_text(f"---\n{page}\n---\n", encoding="utf-8")
+        (root / "key.tsv").write_text("".join(["retro_id\tentry_id\tproblem\n", *rows]), encoding="utf-8")
+        return root, root / "key.tsv"
 
 
 @contextmanager
