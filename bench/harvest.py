@@ -1,7 +1,8 @@
 """Time `retro harvest --json` beside the plain way of reading a ledger: `python -m bench.harvest`.
 
 The plain way is ruamel.yaml and jsonschema, and does no grouping. Every run is a new process, and is
-measured in CPU time, start-up included.
+measured by the clock and in CPU time, start-up included. Harvest uses a second core where there is one,
+so the targets are judged by the clock, and need a machine with nothing else to do.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,9 +26,10 @@ PLAIN = "import sys; from bench.harvest import plain_way; plain_way(sys.argv[1])
 
 @dataclass(frozen=True)
 class Cost:
-    """CPU seconds and peak resident memory."""
+    """Seconds by the clock and of CPU, and peak resident memory."""
 
     seconds: float
+    cpu_seconds: float
     megabytes: float
 
 
@@ -49,13 +52,15 @@ def measure(code: str, *arguments: str, entries: int) -> Cost:
     """Run Python code once, and make sure that it read every entry."""
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     command = [sys.executable, "-c", code, *arguments]
+    started = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=PROJECT, env=environment) as child:
         output = child.stdout.read()
         _, status, usage = os.wait4(child.pid, 0)
+    elapsed = time.perf_counter() - started
     if status or json.loads(output)["entries"]["total"] != entries:
         raise SystemExit(f"This did not report {entries:,} entries: {command}")
     unit = 1 if sys.platform == "darwin" else 1024
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit / 1e6)
+    return Cost(elapsed, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit / 1e6)
 
 
 def main() -> None:
@@ -85,16 +90,21 @@ def main() -> None:
             for _ in range(options.rounds)
         ]
     plain, few, many = (
-        Cost(median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
+        Cost(
+            median(cost.seconds for cost in costs),
+            median(cost.cpu_seconds for cost in costs),
+            max(cost.megabytes for cost in costs),
+        )
         for costs in zip(*rounds, strict=True)
     )
     for name, size, cost in (("plain way", small, plain), ("harvest", small, few), ("harvest", large, many)):
-        print(f"{name:<10}{size:>7,} retros {cost.seconds:>7.2f} s CPU {cost.megabytes:>5.0f} MB")
+        times = f"{cost.seconds:>7.2f} s {cost.cpu_seconds:>7.2f} s CPU"
+        print(f"{name:<10}{size:>7,} retros {times} {cost.megabytes:>5.0f} MB")
     speed, growth = plain.seconds / few.seconds, many.seconds / few.seconds
     for result, target, met in (
-        (f"{speed:.1f} times as fast as the plain way", "at least 5", speed >= 5),
-        (f"{growth:.1f} times the cost for 10 times the retros", "at most 12", growth <= 12),
-        (f"{many.megabytes:.0f} MB at the peak", "under 400", many.megabytes < 400),
+        (f"{speed:.1f} times as fast as the plain way", "at least 8", speed >= 8),
+        (f"{growth:.1f} times the cost for 10 times the retros", "at most 9.9", growth <= 9.9),
+        (f"{many.megabytes:.0f} MB at the peak", "at most 192", many.megabytes <= 192),
     ):
         print(f"{result} (target: {target}): {'met' if met else 'MISSED'}")
 

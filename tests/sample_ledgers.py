@@ -1,11 +1,13 @@
 """Ledgers for the reports to show."""
 
 import json
+import os
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest import mock
 
 from retro_ledger import Observation
 
@@ -44,7 +46,14 @@ def write_retro(project, name, *entries, agent="codex", day="2026-08-03", minute
 
 def with_every_fix(project):
     """Bring a fix to each state through real commits, beside an open problem and a win."""
-    ledger = project.ledger
+    ledger, undated = project.ledger, project.git
+
+    def git(*args):
+        """Commits follow the project's clock, so that they and the entries agree on what came first."""
+        with mock.patch.dict(os.environ, GIT_COMMITTER_DATE=project.clock().isoformat()):
+            return undated(*args)
+
+    project.git = git
 
     def session(*noticed, agent="codex"):
         ledger.observe(*noticed, agent=agent)

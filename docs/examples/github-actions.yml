@@ -35,6 +35,7 @@ jobs:
       - name: Check the ledger's files
         run: retro check
 
+      # To fail the job when a fixed problem comes back, add --fail-on regressed.
       - name: Write the job summary
         if: ${{ !cancelled() && steps.install.outcome == 'success' }}
         run: retro harvest --format markdown >> "$GITHUB_STEP_SUMMARY"

@@ -1,6 +1,7 @@
 """Grouping on a public ledger, against a model-labelled key. `pytest -s` prints the scores."""
 
 import csv
+import json
 import re
 import sys
 from collections import Counter
@@ -75,6 +76,30 @@ def test_any_part_of_a_real_ledger_is_grouped_well(labelled, part):
     sys.stdout.write(f"\n{part}: precision {precision:.2f}, recall {recall:.2f}, F1 {f1:.2f}\n")
     assert precision >= 0.8
     assert f1 >= 0.8
+
+
+@pytest.mark.parametrize("text", ["python not found", "python is not on the PATH", "rg is missing"])
+def test_a_terse_note_joins_the_large_problem_that_it_sums_up(labelled, text):
+    found = homes([*labelled, (Note(text), None)])
+    labels = Counter(label for home, (_, label) in zip(found, labelled, strict=False) if home == found[-1])
+    assert labels.most_common(1)[0][0] == ("ripgrep-missing" if "rg" in text else "python-not-on-path")
+
+
+def test_six_other_teams_notes_are_grouped_well(corpus):
+    scores = []
+    for path in sorted((corpus.parent / "labels/notes").glob("*.jsonl")):
+        rows = map(json.loads, path.read_text(encoding="utf-8").splitlines())
+        ledger = [
+            (
+                Note(row["description"], row.get("workaround") or "", row.get("suggested_encoding") or ""),
+                number if row["label"] == "-" else row["label"],
+            )
+            for number, row in enumerate(rows)
+        ]
+        precision, recall, f1 = b_cubed(ledger)
+        scores.append(f1)
+        sys.stdout.write(f"\n{path.stem}: precision {precision:.2f}, recall {recall:.2f}, F1 {f1:.2f}")
+    assert mean(scores) >= 0.88
 
 
 def test_a_new_retro_moves_few_of_the_older_notes(labelled):

@@ -4,11 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from retro_ledger.grouping.linkage import Node, merge
-from retro_ledger.grouping.terms import dot, fault_codes, terms
+from retro_ledger.grouping.linkage import Node, adopt_strays, merge
+from retro_ledger.grouping.terms import codes_among, dot, terms
 from retro_ledger.grouping.vectors import Profile, profile, vectors
+from retro_ledger.system import second_core
 
 _STEPS_A_REPORT = 500
+_MANY_NOTES = 1500
+#: A note with fewer terms than this.
+_TERSE = 8
 
 
 class Note(NamedTuple):
@@ -27,6 +31,13 @@ class Note(NamedTuple):
     standing: bool = False
 
 
+class _Wording(NamedTuple):
+    """Notes with the same terms, key and cause. They count once, and always stay together."""
+
+    notes: list[int]
+    codes: tuple[str, ...]
+
+
 def group(notes: Sequence[Note], progress: Callable[[int, int], None] | None = None) -> list[list[int]]:
     """The indexes of each problem's notes, most typical first, whatever the order of the notes.
 
@@ -41,21 +52,25 @@ def group(notes: Sequence[Note], progress: Callable[[int, int], None] | None = N
 
     notes = _keyed_by_cause(notes)
     wordings, profiles = _wordings(notes, tick)
+    sizes = [len(it.terms) for it in profiles]
     points = vectors(profiles)
     leaves = []
     same_cause = defaultdict(list)
-    for index, wording in enumerate(wordings):
-        note = notes[wording[0]]
+    for index, (wording, point) in enumerate(zip(wordings, points, strict=True)):
+        note = notes[wording.notes[0]]
         causes = (note.cause,) if note.standing else ()
-        leaves.append(Node([index], points[index], note.key, causes, fault_codes(note.text)))
+        # A vector that has left out a term has about unit length. That of a terse note may be shorter.
+        square = min(dot(point, point), 1.0) if len(point) == sizes[index] < _TERSE else 1.0
+        leaves.append(Node([index], point, note.key, causes, wording.codes, square))
         if note.cause and not note.key:
             same_cause[note.cause].append(index)
     groups = []
-    for node in _join_keys(merge(leaves, same_cause.values(), lambda done: tick(len(notes) + done))):
+    merged = merge(leaves, same_cause.values(), lambda done: tick(len(notes) + done))
+    for node in adopt_strays(_join_keys(merged)):
         ranked = sorted(node.members)
         if len(ranked) > 2:
             ranked.sort(key=lambda member: -dot(points[member], node.total))
-        groups.append([index for member in ranked for index in wordings[member]])
+        groups.append([index for member in ranked for index in wordings[member].notes])
     if progress:
         progress(steps, steps)
     return sorted(groups, key=len, reverse=True)
@@ -70,22 +85,32 @@ def _keyed_by_cause(notes: Sequence[Note]) -> Sequence[Note]:
     ]
 
 
-def _wordings(notes: Sequence[Note], tick: Callable[[int], None]) -> tuple[list[list[int]], list[Profile]]:
-    """Notes with the same terms, key and cause, which count once, and the profile of each such wording.
-
-    Their order depends on their content alone.
-    """
-    found: dict[tuple[str, ...], list[int]] = {}
+def _wordings(notes: Sequence[Note], tick: Callable[[int], None]) -> tuple[list[_Wording], list[Profile]]:
+    """The distinct wordings and their profiles, in an order that depends on their content alone."""
+    found: dict[tuple[str, ...], _Wording] = {}
     profiles = []
-    for done, index in enumerate(sorted(range(len(notes)), key=notes.__getitem__), 1):
-        note = notes[index]
-        described = terms(note.text) or {note.text: 1.0}
-        same = found.setdefault((note.key, note.cause, *sorted(described)), [])
-        if not same:
-            profiles.append(profile(described, note.workaround, note.hint, note.error))
-        same.append(index)
+    order = sorted(range(len(notes)), key=notes.__getitem__)
+    read = second_core.mapped(_read, [notes[index] for index in order], worth_it_from=_MANY_NOTES)
+    for done, (index, (described, codes, fields)) in enumerate(zip(order, read, strict=True), 1):
+        name = (notes[index].key, notes[index].cause, *described)
+        if name in found:
+            found[name].notes.append(index)
+        else:
+            found[name] = _Wording([index], codes)
+            profiles.append(Profile(*fields))
         tick(done)
     return list(found.values()), profiles
+
+
+def _read(note: Note) -> tuple[list[str], tuple[str, ...], tuple[tuple[str, ...], bytes, int]]:
+    """The terms of its text in order, the fault codes among them, and its profile as a plain tuple."""
+    found = terms(note.text)
+    described = found or {note.text: 1.0}
+    return (
+        sorted(described),
+        codes_among(found),
+        profile(described, note.workaround, note.hint, note.error)[:],
+    )
 
 
 def _join_keys(nodes: list[Node]) -> list[Node]:
@@ -93,5 +118,5 @@ def _join_keys(nodes: list[Node]) -> list[Node]:
     first: dict[str, Node] = {}
     for node in nodes:
         if node.key and first.setdefault(node.key, node) is not node:
-            first[node.key].absorb(node, 0.0)
+            first[node.key].absorb(node, dot(first[node.key].total, node.total))
     return [node for node in nodes if not node.key or first[node.key] is node]

@@ -1,10 +1,11 @@
 """Agglomerative clustering of sparse vectors, the most alike first, in near-linear time."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from heapq import heapify, heappop, heappush
+from heapq import heapify, heappop, heappush, nlargest
 from itertools import islice
+from math import sqrt
 
 from retro_ledger.grouping.terms import Vector, dot
 
@@ -27,11 +28,19 @@ _WORTH_A_LINK = 0.22
 #: A vector this close to an earlier one is not indexed, so that one loud problem cannot crowd out the rest.
 _NEAR_DUPLICATE = 0.6
 
+#: A node this large is an established problem, and its centroid says what its members have in common.
+_ESTABLISHED = 5
+#: The cosine with such a centroid at which a much smaller node joins it. To be compared, one of
+#: the centroid's strongest terms must be among the strongest of the smaller node.
+_LIKE_THE_CENTROID = 0.4
+_CENTROID_TERMS = 3
+_STRAY_TERMS = 4
+
 #: Negated likeness, two vectors, and how many members their nodes had when it was measured.
 _Link = tuple[float, int, int, int]
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Node:
     """Indexes of vectors, their sum and its squared length.
 
@@ -86,7 +95,7 @@ def merge(
         for other in others:
             homes[first].absorb(homes[other], dot(homes[first].total, homes[other].total))
             homes[other] = homes[first]
-    measured: dict[tuple[int, int], int] = {}
+    measured: dict[int, int] = {}
     while links:
         negated, left, right, size_then = heappop(links)
         a, b = homes[left], homes[right]
@@ -94,11 +103,12 @@ def merge(
             continue
         if len(a.members) < len(b.members):
             a, b = b, a
-        size, pair = len(a.members) + len(b.members), (a.members[0], b.members[0])
+        size, pair = len(a.members) + len(b.members), a.members[0] * len(homes) + b.members[0]
         # Many links run between the same two nodes. One speaks for all until they have grown.
         if size_then == 2 and size < 1.25 * measured.get(pair, 0):
             continue
-        measured[pair] = size
+        if size > 2:
+            measured[pair] = size
         likeness = -negated if size == size_then else dot(a.total, b.total) / (a.scale * b.scale)
         if likeness < (_ALIKE if size > 2 else _ALIKE_ALONE) or a.contradicts(b):
             continue
@@ -111,6 +121,42 @@ def merge(
             for member in b.members:
                 homes[member] = a
     return [home for index, home in enumerate(homes) if home.members[0] == index]
+
+
+def adopt_strays(nodes: Sequence[Node]) -> list[Node]:
+    """Let established nodes take in much smaller ones that are like their centroid.
+
+    "python is missing" is what eighty longer notes have in common, and yet is not much like any one.
+    """
+    hosts: defaultdict[str, list[Node]] = defaultdict(list)
+    for node in nodes:
+        if len(node.members) >= _ESTABLISHED:
+            for term in nlargest(_CENTROID_TERMS, node.total, key=node.total.__getitem__):
+                hosts[term].append(node)
+    adoptions = [(node, _best_host(node, hosts)) for node in sorted(nodes, key=lambda it: len(it.members))]
+    kept = []
+    for node, host in adoptions:
+        if host and not host.contradicts(node):
+            host.absorb(node, dot(host.total, node.total))
+        else:
+            kept.append(node)
+    return kept
+
+
+def _best_host(node: Node, hosts: Mapping[str, list[Node]]) -> Node | None:
+    best, best_cosine = None, _LIKE_THE_CENTROID
+    terms = filter(hosts.__contains__, islice(node.total, _STRAY_TERMS))
+    for host in dict.fromkeys(host for term in terms for host in hosts[term][:_CANDIDATE_LIMIT]):
+        if len(host.members) < _ESTABLISHED * len(node.members):
+            continue
+        cosine = dot(node.total, host.total) / sqrt(node.square * host.square)
+        if (
+            cosine > best_cosine
+            and len(node.total.keys() & host.total.keys()) > 1
+            and not host.contradicts(node)
+        ):
+            best, best_cosine = host, cosine
+    return best
 
 
 def _links(leaves: Sequence[Node], tick: Callable[[int], None]) -> list[_Link]:

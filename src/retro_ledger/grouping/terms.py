@@ -29,6 +29,8 @@ _SAYS_CODE_BEFORE = (
 _SAYS_CODE_AFTER = r" (?:error|response|status|Bad|Unauthorized|Forbidden|Not|Too|Internal|Service|Gateway)\b"
 #: A decimal part, a unit or a plural, as in "returns 500 rows".
 _SAYS_AMOUNT_AFTER = r"[.,/-]\d| ?(?:ms|[kmKM]i?[bB])\b| (?!was\b|always\b)[a-z]+[^\Wisu]s\b"
+#: Stands for such a number among the terms, until the words around it have been read.
+_MAYBE_CODE = "#"
 
 Vector = dict[str, float]
 
@@ -47,8 +49,8 @@ def terms(text: str) -> Mapping[str, float]:
             found[term] = hypot(weight * clause, found[term])
         else:
             found[term] = weight * clause
-    for code in fault_codes(text):
-        found[code] = _CAUSE
+    if found.pop(_MAYBE_CODE, None):
+        found |= dict.fromkeys(fault_codes(text), _CAUSE)
     return found
 
 
@@ -56,6 +58,11 @@ def fault_codes(text: str) -> tuple[str, ...]:
     """The numbers that name a fault, such as the 504 of "status 504" and TS2345."""
     found = _NUMBER.finditer(text, 0, _READ)
     return tuple(sorted({number[0] for number in found if _is_a_code(number)}))
+
+
+def codes_among(described: Iterable[str]) -> tuple[str, ...]:
+    """The fault codes among a text's terms. No other term starts with a digit or a capital."""
+    return tuple([term for term in described if "0" <= term < "["])
 
 
 def _is_a_code(number: re.Match[str]) -> bool:
@@ -69,6 +76,7 @@ def plain_terms(text: str) -> Vector:
     """The same terms with no regard to where they stand, for text that tells of no cause."""
     found = dict(_stream(text))
     found.pop("", None)
+    found.pop(_MAYBE_CODE, None)
     return found
 
 
@@ -114,13 +122,16 @@ def _read_unspaced(chunk: str) -> tuple[tuple[str, float], ...]:
     return (_read if len(chunk) < 16 else _read.__wrapped__)(chunk)
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 14)
 def _read(chunk: str) -> tuple[tuple[str, float], ...]:
     """The chunk's weighted terms. An empty term opens a clause, and carries the clause's weight."""
-    if opener := _OPENERS.get(chunk.lower()):
+    opener = _OPENERS.get(chunk.lower())
+    if opener:
         return (("", opener),)
     synonyms, weights = _known()
     pairs = [(synonyms.get(term, term), share * weights.get(term, 1.0)) for term, _, share in words(chunk)]
+    if not chunk.isalpha() and _NUMBER.search(chunk):
+        pairs.append((_MAYBE_CODE, 1.0))
     if chunk[-1] in ".;" and _CLAUSE_END.search(chunk[-5:]):
         pairs.append(("", _AFTERMATH))
     return tuple(pairs)

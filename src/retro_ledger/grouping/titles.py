@@ -88,7 +88,7 @@ def _fit(clause: str, shared: Mapping[str, float]) -> float:
     """How much of the clause is shared, and how much of what is shared it holds. One that fits is better."""
     own = terms(one_line(clause, WIDTH))
     score = sum(shared.get(term, 0.0) for term in own) / math.pow(len(own) + 2, 0.4)
-    return score * (0.7 if len(clause) > WIDTH else 1.0)
+    return score if len(clause) <= WIDTH else 0.7 * score * math.sqrt(WIDTH / len(clause))
 
 
 def _tidy(clause: str) -> str:

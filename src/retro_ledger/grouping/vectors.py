@@ -1,10 +1,11 @@
 """TF-IDF: weigh each note's terms against the rest of its ledger."""
 
+from array import array
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
 from itertools import chain
 from math import hypot, log
+from typing import NamedTuple
 
 from retro_ledger.grouping.terms import Vector, plain_terms
 
@@ -33,11 +34,18 @@ _LONG_TEXT = 50
 _FEWEST = 3
 
 
-@dataclass(frozen=True, slots=True)
-class Profile:
-    """A note's terms, its remedies' included, and how many of them its description has."""
+#: A term with less weight than this cannot decide a match, and is left out to save time and memory.
+_NEGLIGIBLE = 0.03
+#: Weights are rounded to one of these, so that a large ledger's million of them share a few objects.
+_STEPS = 512
+_LEVELS = [step / _STEPS for step in range(2 * _STEPS)]
 
-    weights: Vector
+
+class Profile(NamedTuple):
+    """A note's terms, its remedies' included, their weights as packed doubles, and its text's term count."""
+
+    terms: tuple[str, ...]
+    weights: bytes
     length: int
 
 
@@ -51,7 +59,7 @@ def profile(described: Mapping[str, float], workaround: str, hint: str, error: s
             scale = share * length / hypot(*extra.values())
             for term, weight in extra.items():
                 weights[term] = weights[term] + scale * weight if term in weights else scale * weight
-    return Profile(weights, len(described))
+    return Profile(tuple(weights), array("d", weights.values()).tobytes(), len(described))
 
 
 def vectors(profiles: list[Profile]) -> list[Vector]:
@@ -60,7 +68,7 @@ def vectors(profiles: list[Profile]) -> list[Vector]:
     A term that no other note has adds to the length and is then left out, as it can match nothing.
     `profiles` is emptied along the way, so that a large ledger is never held twice.
     """
-    counts = Counter(chain.from_iterable(profile.weights for profile in profiles))
+    counts = Counter(chain.from_iterable(profile.terms for profile in profiles))
     lone = _rarity(1, min(len(profiles), _LARGE))
     by_count = {count: min(_rarity(count, len(profiles)), lone) for count in set(counts.values())}
     rarity = {term: by_count[count] for term, count in counts.items() if count > 1}
@@ -69,7 +77,7 @@ def vectors(profiles: list[Profile]) -> list[Vector]:
     while profiles:
         profile = profiles.pop()
         shared, unshared = {}, []
-        for term, weight in profile.weights.items():
+        for term, weight in zip(profile.terms, array("d", profile.weights), strict=True):
             if term in rarity:
                 shared[term] = weight * rarity[term]
             else:
@@ -78,7 +86,10 @@ def vectors(profiles: list[Profile]) -> list[Vector]:
         if profile.length > _SHORT_TEXT:
             length /= (min(profile.length, _LONG_TEXT) / _SHORT_TEXT) ** _ALLOWANCE
         strongest = sorted(shared, key=shared.__getitem__, reverse=True)
-        found.append({term: shared[term] / length for term in strongest})
+        while strongest and shared[strongest[-1]] < _NEGLIGIBLE * length:
+            strongest.pop()
+        scale = _STEPS / length
+        found.append({term: _LEVELS[int(shared[term] * scale + 0.5)] for term in strongest})
     return found[::-1]
 
 

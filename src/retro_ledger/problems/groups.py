@@ -46,9 +46,7 @@ class Group:
         scanned = [entry for entry in self.members if entry.finding and entry.problem]
         if scanned:
             return one_line(max(scanned, key=age).description)
-        # A problem that comes back is known by the title that it had when it was fixed.
-        fixed = [entry for entry in self.members if entry.status == "encoded"]
-        return whole_title([entry.description for entry in fixed or self.members])
+        return whole_title([entry.description for entry in self.members])
 
     @property
     def remedy(self) -> str | None:
@@ -134,11 +132,15 @@ def groups(
 def _by_likeness(
     entries: list[Entry], key_of: Callable[[Entry], str], progress: Callable[[int, int], None] | None = None
 ) -> list[list[Entry]]:
-    copies = grouped(entries, lambda it: (it.description, it.first_seen_at, it.problem, it.failure))
-    observations = list(copies.values())
+    observations = list(grouped(entries, _observation).values())
     notes = [note(same[0], key_of(same[0])) for same in observations]
     found = []
     for indexes in grouping.group(notes, progress):
         members = (entry for index in indexes for entry in observations[index])
         found.append(sorted(members, key=lambda entry: entry.kind in GOOD_NEWS))
     return found
+
+
+def _observation(entry: Entry) -> tuple[object, ...]:
+    """What the copies of one observation have in common."""
+    return entry.description, entry.first_seen_at, entry.problem, entry.failure

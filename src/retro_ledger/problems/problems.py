@@ -1,7 +1,7 @@
 """Groups of entries as ranked problems."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, partial
 
@@ -17,6 +17,8 @@ from retro_ledger.workspace import Workspace
 
 #: A smaller ledger is grouped before a progress bar could be read.
 _SLOW_TO_GROUP = 2000
+#: How many of its most typical entries speak for a problem.
+_TYPICAL = 30
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -86,6 +88,10 @@ class Problems:
         return groups(self.entries, self._reading.namings, progress)
 
     @cached_property
+    def _any_fixed(self) -> bool:
+        return any(entry.status == "encoded" for entry in self.entries)
+
+    @cached_property
     def _homes(self) -> dict[int, Group]:
         return {id(entry): group for group in self.groups for entry in group.members}
 
@@ -100,8 +106,6 @@ class Problems:
 
     def group_of(self, entry: Entry) -> Group:
         return self._homes[id(entry)]
-
-    family_of = group_of
 
     def ranked(
         self, wanted: Callable[[Entry], bool] = bool, *, good_news: bool = False
@@ -127,7 +131,7 @@ class Problems:
         return sorted((pair for pair in found if pair[1]), key=rank)
 
     def relapse(self, group: Group) -> Relapse:
-        return self.relapses.of(group)
+        return self.relapses.of(group) if self._any_fixed else Relapse()
 
     def describe(self, group: Group, entries: Sequence[Entry], timeline: Timeline | None = None) -> Problem:
         """The problem that some of a group's entries make. Its history runs over the retros of `timeline`."""
@@ -136,11 +140,11 @@ class Problems:
         relapse, decided_by = self.relapse(group), group.decided_by
         # What came back keeps the title and the past of what was fixed, even where their words differ.
         fixed = self.relapses.fixed_in(group) if relapse.sure else []
-        known_as = self.group_of(fixed[0]) if fixed and not group.named else group
+        known_as = replace(self.group_of(fixed[0]), members=tuple(fixed)) if fixed else group
         reported = distinct(sorted({*group.members, *fixed}, key=ranking.age))
         return Problem(
             id=group.id,
-            title=known_as.title,
+            title=(group if group.naming and group.naming.title else known_as).title,
             state="regressed" if relapse.sure else _state(entries),
             count=len(counted),
             retros=len({(entry.repo, entry.retro_id) for entry in counted}),
@@ -153,8 +157,8 @@ class Problems:
             first_seen=(reported if relapse.sure else counted)[0].first_seen_at,
             last_seen=counted[-1].first_seen_at,
             trend=trends.counts((entry.first_seen_at for entry in counted), *self._period),
-            terms=shared_terms([entry.description for entry in group.members]),
-            suggested_encoding=advice.best_encoding(entries),
+            terms=shared_terms([entry.description for entry in group.members[:_TYPICAL]]),
+            suggested_encoding=advice.best_encoding(entries[:_TYPICAL]),
             entries=tuple(entries),
             key=group.key,
             named=group.named,

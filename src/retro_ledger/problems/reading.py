@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from retro_ledger.errors import FormatError
 from retro_ledger.model import Entry, Notice, Retro
 from retro_ledger.store import layout, minih, namings, retros
 from retro_ledger.store.namings import Naming
+from retro_ledger.system import second_core, yamlio
 from retro_ledger.workspace import Workspace
 
 #: Called with a stage's name, how much of it is done and how much there is.
 Progress = Callable[[str, int, int], None]
+_MANY_RETROS = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,14 +42,17 @@ def read(
     skipped: list[Notice] = []
     warnings: list[Notice] = []
     paths = list(retros.paths(root)) if only is None else only
-    for done, path in enumerate(paths):
+    documents = second_core.mapped(partial(_document, root), paths, worth_it_from=_MANY_RETROS)
+    for done, (path, document) in enumerate(zip(paths, documents, strict=True)):
         if progress and done % 100 == 99:
             progress("Reading retros", done, len(paths))
         try:
-            retro = retros.read(root, path, warnings)
-            if strict and (broken := retros.deviations(root, path)):
+            retro = retros.flawless(document, path) or retros.read(root, path, warnings)
+            broken = retros.deviations(root, path) if strict else None
+            if broken:
                 raise FormatError(broken[0].reason, broken[0].line)
-            if (first := found.setdefault(retro.id, retro)) is not retro:
+            first = found.setdefault(retro.id, retro)
+            if first is not retro:
                 line = retros.line_of(retros.header_text(root, path), "retro_id")
                 raise FormatError(f"duplicate retro_id, also in {first.path}", line)
         except FormatError as error:
@@ -58,6 +64,14 @@ def read(
     ordered = tuple(sorted(found.values(), key=lambda retro: (retro.started_at, retro.id)))
     entries = tuple(entry for retro in ordered for entry in retro.entries)
     return Reading(ordered, entries, tuple(skipped), tuple(warnings), {None: workspace}, named)
+
+
+def _document(root: Path, path: str) -> object:
+    """A retro's fields, or None if there is something wrong, which `retros.read` then puts into words."""
+    try:
+        return yamlio.load(retros.header_text(root, path), retros.DIALECT)
+    except FormatError:
+        return None
 
 
 def read_repos(

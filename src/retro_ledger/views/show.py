@@ -1,6 +1,7 @@
 """An entry or a problem in full, at a terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from rich.console import Group, RenderableType
 from rich.text import Text
@@ -8,6 +9,7 @@ from rich.text import Text
 from retro_ledger.model import Entry
 from retro_ledger.problems.problems import Problem
 from retro_ledger.problems.show import StoredEntry
+from retro_ledger.store.retros import table
 from retro_ledger.text import counted, one_line, printable
 from retro_ledger.times import stamp
 from retro_ledger.views import parts
@@ -15,7 +17,7 @@ from retro_ledger.views.parts import columns
 
 
 def render(found: StoredEntry | Problem) -> RenderableType:
-    return _problem(found) if isinstance(found, Problem) else _entry(found.entry)
+    return _problem(found) if isinstance(found, Problem) else _entry(found.entry, found.fields)
 
 
 def _facts(facts: dict[str, str | None]) -> RenderableType:
@@ -24,7 +26,13 @@ def _facts(facts: dict[str, str | None]) -> RenderableType:
     )
 
 
-def _entry(entry: Entry) -> RenderableType:
+def _imported(fields: Mapping[str, Any]) -> dict[str, str | None]:
+    """What another tool's log said of the entry besides, under that tool's own labels."""
+    original = table(table(table(dict(fields), "system"), "retro"), "original")
+    return {f"{one_line(label, 20)}:": text for label, text in original.items() if isinstance(text, str)}
+
+
+def _entry(entry: Entry, fields: Mapping[str, Any]) -> RenderableType:
     facts = {
         "status": entry.status,
         "reason": entry.reason,
@@ -37,6 +45,7 @@ def _entry(entry: Entry) -> RenderableType:
         "evidence": "\n".join(entry.evidence),
         "workaround": entry.workaround,
         "encode as": parts.suggestion(entry.suggested_encoding),
+        **_imported(fields),
         "problem key": entry.problem,
         "seen": f"{stamp(entry.first_seen_at)} by {entry.agent}",
         "session": entry.session,

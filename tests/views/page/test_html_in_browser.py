@@ -74,7 +74,7 @@ def test_regressions_lead_and_each_fix_shows_before_and_after(visit, found):
         ["regressed", "reverted", "staged", "landed", "holding"]
     )
     expect(page.locator("#fixes .rate:last-child")).to_have_text(
-        ["1 of 2 retros", "0 of 2 retros", "not landed", "no evidence yet", "0 of 2 retros"]
+        ["1 of 2 retros", "no evidence yet", "not landed", "no evidence yet", "0 of 2 retros"]
     )
     widths = page.locator("#fixes .item:first-child path").evaluate_all(
         "it => it.map(p => p.getBBox().width)"
@@ -94,7 +94,7 @@ def test_a_filter_keeps_matching_entries_and_says_how_many(visit, found):
     page = visit(found)
     page.get_by_label("Agent").select_option("claude-code")
     expect(page.get_by_role("search").get_by_role("status")).to_have_text(
-        "Regressions: 0 of 1 · Problems: 1 of 2 · Fixes: 2 of 5 · What works: 0 of 1"
+        "Regressions: 1 of 1 · Problems: 1 of 2 · Fixes: 2 of 5 · What works: 0 of 1"
     )
     expect(page.locator("#problems .matches")).to_have_text("Matching entries: 1 of 3")
     page.locator("#problems summary").click()
