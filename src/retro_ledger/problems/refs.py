@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from retro_ledger.errors import AmbiguousError, InputError
+from retro_ledger.iterables import grouped
 from retro_ledger.model import Entry
 from retro_ledger.problems import reading
 from retro_ledger.problems.groups import Group, anchor
@@ -30,7 +31,8 @@ class Refs:
     def one(self, ref: str) -> Entry | Group:
         """An entry by its short ref, long ref or bare id, or a problem by its id or key."""
         ref = ref.strip()
-        if entries := self._names.get(ref.lower()):
+        entries = self._names.get(ref.lower())
+        if entries:
             if len(entries) == 1:
                 return entries[0]
             clash = len({entry.ref for entry in entries}) < len(entries)
@@ -70,10 +72,10 @@ class Refs:
         A fix's id stands for the entries that name it.
         """
         meant: dict[Entry, None] = {}
+        by_fix = grouped(self.reading.entries, lambda entry: entry.fix)
         for ref in refs:
-            of_fix = [entry for entry in self.reading.entries if entry.fix == ref]
-            if of_fix:
-                meant |= dict.fromkeys(of_fix)
+            if ref in by_fix:
+                meant |= dict.fromkeys(by_fix[ref])
                 continue
             found = self.one(ref)
             members = [found] if isinstance(found, Entry) else list(found.members)
