@@ -102,5 +102,5 @@ def _said(entry: Entry, problem: Problem) -> Iterator[Text]:
         yield Text(printable(entry.failure.error).strip(), style="red")
     if entry.workaround and not (repeats and entry.workaround == problem.remedy):
         yield Text(f"Workaround: {one_line(entry.workaround)}", style="dim")
-    if entry.evidence:
-        yield Text(f"Evidence: {one_line(', '.join(entry.evidence))}", style="dim")
+    for pointer in entry.evidence:
+        yield Text(f"Evidence: {one_line(pointer)}", style="dim")

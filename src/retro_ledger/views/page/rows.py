@@ -1,7 +1,7 @@
 """The rows of the page. Every phrase is made here, and the template and the script only place it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from retro_ledger.fixes.value import Fix, Tally, Value
 from retro_ledger.model import Entry
@@ -69,7 +69,7 @@ class Rows:
         # In a view of several repositories, the commands of any one of them would not know this id.
         actionable = self._saved and not problem.repos
         return _row(
-            [*problem.entries, *before],
+            [_without_echo(entry, problem) for entry in (*problem.entries, *before)],
             [*parts.labels(problem), *(["blocking"] if problem.severity == "blocking" else [])],
             rank=rank,
             id=problem.id,
@@ -138,12 +138,20 @@ def _row(entries: Iterable[Entry], labels: list[str], **slots: str) -> Row:
     return Row({name: text for name, text in slots.items() if text}, labels, list(map(_values, newest_first)))
 
 
+def _without_echo(entry: Entry, problem: Problem) -> Entry:
+    """A scan gives every entry its problem's title and remedy, which the row has already shown."""
+    if not (entry.finding and entry.description == problem.title):
+        return entry
+    workaround = None if entry.workaround == problem.remedy else entry.workaround
+    return replace(entry, description="", workaround=workaround)
+
+
 def _values(entry: Entry) -> list[str]:
     derived = {
         "suggested_encoding": parts.suggestion(entry.suggested_encoding),
         "command": entry.failure.command if entry.failure else None,
         "error": entry.failure.error if entry.failure else None,
-        "evidence": ", ".join(entry.evidence),
+        "evidence": "\n".join(entry.evidence),
         "day": str(entry.first_seen_at.date()),
     }
     values = (derived[name] if name in derived else getattr(entry, name) for name in FIELDS)
