@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from retro_ledger.grouping.terms import dot, summed, terms, unit
+from retro_ledger.grouping.terms import dot, summed, terms
 from retro_ledger.grouping.vectors import profile, vectors
 from retro_ledger.problems.problems import Problem
 
@@ -18,7 +18,7 @@ class Neighbours:
     def __init__(self, problems: Sequence[Problem]) -> None:
         profiles = []
         for problem in problems:
-            described = summed(unit(terms(entry.description)) for entry in problem.entries[:_SAMPLE])
+            described = summed(dict(terms(entry.description)) for entry in problem.entries[:_SAMPLE])
             profiles.append(profile(described, problem.remedy or "", problem.suggested_encoding or "", ""))
         self._vectors = vectors(profiles)
 
