@@ -3,7 +3,7 @@ import os
 import subprocess
 import sys
 
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 from sessions import MISSING, known_problem
 from support import COMMAND
@@ -15,7 +15,7 @@ def test_an_agent_recalls_observes_and_lists_over_stdio(project):
     server = StdioServerParameters(command=COMMAND[0], args=arguments, cwd=project.root, env=dict(os.environ))
 
     async def talk():
-        async with Client(server) as client:
+        async with Client(stdio_client(server)) as client:
 
             async def call(tool, **given):
                 result = await client.call_tool(tool, given)

@@ -32,6 +32,7 @@ SAME = {
     "no command": (("rg x", NO_RG), ("", "sh: 1: rg: not found")),
     "among other output": (("rg x", NO_RG), ("make && rg y", "building\n" * 500 + NO_RG + "\ndone\n" * 500)),
     "colours and CRLF": (("rg x", NO_RG), ("rg y", f"\x1b[31m{NO_RG}\x1b[0m\r\n")),
+    "copied from a page": (("rg x", NO_RG), ("", NO_RG.replace(" ", "\xa0"))),
     "another checkout": (
         ("./ship", "Error: manifest /home/a/shop/ship.toml is sealed by job 48211"),
         ("./ship now", "Error: manifest /tmp/w2/shop/ship.toml is sealed by job 90017"),

@@ -15,17 +15,16 @@ def answer(workspace: Workspace, observation: Observation) -> str:
     """One line, or nothing. The entry is safe by now, so no trouble with the table is an error."""
     if word(observation.kind) in GOOD_NEWS or not _has_saved_files(workspace):
         return ""
+    # Imported late: `observe` runs inside an agent's turn.
     from retro_ledger.recall import prose, upkeep
     from retro_ledger.recall.table import Known, Table
 
     def saved_problem(table: Table) -> Known | None:
+        ranks = prose.about(table, observation.description)
         if observation.error:
             from retro_ledger.recall import matching
 
-            ranks = matching.by_failure(table, observation.command or "", observation.error)
-        else:
-            ranks = []
-        ranks = ranks or prose.about(table, observation.description)
+            ranks = matching.by_failure(table, observation.command or "", observation.error) + ranks
         return next((known for known in map(table.problem, ranks) if known.retros), None)
 
     known = None
@@ -36,11 +35,9 @@ def answer(workspace: Workspace, observation: Observation) -> str:
     seen = f"Seen in {counted(known.retros, 'retro')} ({known.id})."
     if known.remedy:
         return f"{seen} What worked: {one_line(known.remedy, _WIDTH)}"
-    return (
-        seen
-        if observation.workaround
-        else f"{seen} No remedy is recorded; give --workaround if you find one."
-    )
+    if observation.workaround:
+        return seen
+    return f"{seen} No remedy is recorded; give --workaround if you find one."
 
 
 def _has_saved_files(workspace: Workspace) -> bool:

@@ -22,7 +22,9 @@ class Hint:
 
 def recall(workspace: Workspace, text: str, command: str) -> list[Hint]:
     """Best first, from the ledger as it is now."""
-    problems = _ask(workspace, lambda known: _look_up(known, text, command))
+    # An error that was copied from a web page has no-break spaces.
+    spaced = text.replace("\N{NO-BREAK SPACE}", " ")
+    problems = _ask(workspace, lambda known: _look_up(known, spaced, command))
     found = [
         Hint(problem=it.id, title=it.title, remedy=it.remedy, count=it.times) for it in problems if it.remedy
     ]
