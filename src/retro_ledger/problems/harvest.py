@@ -29,8 +29,9 @@ class Harvest:
     `counts` has `total` and each status, and `other` when some status is unknown. `problems`, `wins`
     and `clusters` are ranked and cut to `top`. `problem_count` is from before the cut, and takes in the
     `decided` ones, which rank last. Of the `blocking_count` undecided blocking problems that the cut left
-    out, `blocking` has the twenty last seen. `buffered` counts undrained entries, and `landed` staged fixes that `mark --landed` would record.
-    `filters` are those in force, and `ledgers` has each repository's retros before any filter.
+    out, `blocking` has the twenty last seen. `buffered` counts undrained entries, and `landed` staged
+    fixes that `mark --landed` would record. `filters` are those in force, and `ledgers` has each
+    repository's retros before any filter.
     """
 
     generated_at: datetime
