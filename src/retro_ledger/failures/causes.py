@@ -27,6 +27,8 @@ _SHELL_MESSAGES = (
     *machine.MESSAGES,
     shells.MISSING_PATH,
 )
+#: Asking whether a path exists is no mistake, though a shell that always refuses the question is a problem.
+_PROBED: dict[Message, Nature] = {shells.MISSING_PATH: "work", shells.UNMATCHED_GLOB: "unknown"}
 _SEARCH_HIT = r"(?:\S+[:-])?\d+[:-]"
 _SHELL_SPEAKS = r"(?:\S*/)?(?:\(eval\)|zsh|bash|sh|fish|env)(?::\w+)?(?::\d+)?: "
 #: How the keys of a named test and of an error in a named file start. They are ordinary work, unless
@@ -107,6 +109,9 @@ def _of_shell(commands: Sequence[Command], said: list[str]) -> list[Cause]:
     # What a failing assertion quotes is the test's data, not the state of the machine.
     facts = [line for line in said if not re.search(r"(?i)assert|\bexpected\b|\bwant\b|\breceived:", line)]
     known = list(_known(_SHELL_MESSAGES, facts, commands))
+    if any(map(lines.needs_an_edit, said)):
+        # The check would have failed however the code was laid out.
+        known = [cause for cause in known if not cause.key.startswith("unformatted")]
     if any(cause.nature == "standing" for cause in known):
         return sorted(known, key=lambda cause: cause.nature != "standing")
     troubled = [line for line in said if lines.tells_of_trouble(line) and not lines.is_boilerplate(line)]
@@ -196,13 +201,8 @@ def _cause(message: Message, line: str, subject: str, commands: Sequence[Command
     if message is shells.MISSING_COMMAND:
         subject = subject.rpartition("/")[2]
         message = _missing_command(subject, command)
-    elif (
-        message in (shells.MISSING_PATH, shells.UNMATCHED_GLOB)
-        and command
-        and command.program in programs.PROBES
-    ):
-        # Asking whether something exists is no mistake.
-        message = message._replace(nature="work")
+    elif command and command.program in programs.PROBES and message in _PROBED:
+        message = message._replace(nature=_PROBED[message])
     elif message.key.startswith("bad-") and command and _is_under_development(command):
         # A program's own usage errors are tried on purpose while it is being written.
         message = message._replace(nature="work")

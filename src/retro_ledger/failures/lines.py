@@ -9,11 +9,12 @@ _PREFIX = (
     r"|[@\w][\w/.-]{0,60}(?::[\w-]{1,20}){1,2}: (?<![\d]: )(?<!:cd: )|@[\w/.-]{1,60} [\w:-]{1,30}: "
     r"|[\w.-]{1,40}/[\w./-]{1,60} [a-z:-]{1,30}: )"
 )
-#: A passing test, a frame of a stack, a quoted line of source or an echoed command.
+#: A passing test, a frame of a stack, a quoted line of source an echoed command or
+#: a line that a program logged in passing.
 #: Any word may stand in these.
 _QUOTED = (
-    r"(?:[✓✔√]|\(pass\)|ok\b|PASS|--- PASS|=== RUN|test \S+ \.\.\. ok|at \S|>? ?\d+ +[|│]|\d+:? +0x"
-    r"|\$ \S|> [a-z@])"
+    r"(?:[✓✔√]|\(pass\)|ok\b|PASS|--- PASS|=== RUN|test \S+ \.\.\. ok|at \S|>? ?\d+ *[|│]|\d+:? +0x"
+    r"|\$ \S|> [a-z@]|.{0,60}\d\d:\d\d.{0,20}\b(?:WARN|INFO|DEBUG|LOG)\b)"
 )
 #: A runner's last word, which is the same whatever went wrong.
 _BOILERPLATE = (
@@ -27,7 +28,8 @@ _BOILERPLATE = (
     r"|traceback|warn|note\b|hint\b|help\b|usage\b|for more inf|failed:? +\S+#"
     r"|(?:tests?|test files|test suites|tasks|failures|errors?):? +\d"
     r"|\d+ (?:\w+ )?(?:fail|error|pass|problem)"
-    r"|fail(?:ed|ures)?\W*$|fail\s+\S+\s+[\d\[]|husky - |unhandled error|error: failed to push|caused by:$)"
+    r"|fail(?:ed|ures)?\W*$|fail\s+\S+\s+[\d\[]|husky - |unhandled error|error: failed to push|caused by:$"
+    r"|error\W*$)"
 )
 #: In lower case. Plain words, because a whole log is searched for them.
 TROUBLE = (
@@ -47,7 +49,7 @@ _WRONG_CODE = (
 )
 #: Where the work stands, and no more: a conflict, a ref that is not there yet, a server's bad moment.
 _STATE_OF_WORK = (
-    r"CONFLICT \(|merge failed|could not apply|conflict marker|unmerged|would be overwritten|unstaged changes"
+    r"CONFLICT \(|merge failed|could not apply|conflict marker|unmerged|would be overwritten"
     r"|not mergeable|nothing to commit|no changes added|already exists|not fully merged|HTTP 5\d\d|^jq: error"
     r"|no (?:checks reported|pull requests found)|bad (?:object|revision)|unknown revision|remote ref"
     r"|single revision|release not found|but not in|does not exist in"
@@ -59,7 +61,7 @@ _ADVICE = (
 )
 PLACE = r"\.\w{1,4}(?::\d+:|\(\d+,\d+\))"
 _FAILED_TEST = (
-    r"^--- FAIL: (\w+)|^FAILED (\S+::[\w:]+)|^test (\S+) \.\.\. FAILED|^FAIL +(\S+\.\w+)"
+    r"^--- FAIL: (\w+)|^FAILED (\S+::[\w:]+)|^test (\S+) \.\.\. FAILED|^FAIL +(\S+\.\w+(?: > .{1,150})?)"
     r"|^\(fail\) ([^\[]{5,100})"
     r"|^(?:FAIL|ERROR): (test\w+)"
 )
@@ -99,6 +101,11 @@ def has_place(line: str) -> bool:
 def is_work(line: str, *, runs_code: bool = True) -> bool:
     """What a client such as `gh` "expected" is about its arguments, not about the code."""
     return bool(re.search(_STATE_OF_WORK, line) or (runs_code and re.search(_WRONG_CODE, line)))
+
+
+def needs_an_edit(line: str) -> bool:
+    """Whether it is a type error, or a linter's complaint that no formatter cures."""
+    return bool(re.search(r" lint/\w+/\w+ +(?!FIXABLE)\S|error TS\d|^\d+:\d+ +error (?!.*prettier)", line))
 
 
 def advice(line: str) -> str:

@@ -4,7 +4,7 @@ from retro_ledger.agents.loading import load
 from retro_ledger.agents.run import Call, Mark, Prompt, Tokens
 from retro_ledger.scan.metrics.spending import tokens
 
-from transcripts import REFUSED, Claude, session, sub_agent, write_document
+from transcripts import REFUSED, Claude, calls, prompts, session, sub_agent, write_document
 
 
 @pytest.fixture
@@ -208,3 +208,18 @@ def test_a_command_in_the_background_ends_when_it_is_asked_after(read, tool, arg
     notice = "<task-notification><task-id>b1</task-id><status>failed</status></task-notification>"
     call = steps(read(transcript.tool(tool, arguments, result).user(notice)), Call)[0]
     assert (call.outcome, call.output, call.result_line) == ("failed", "boom", 5)
+
+
+@pytest.mark.parametrize("then", ["remove", "dequeue", "attachment"])
+def test_a_prompt_typed_in_mid_turn_counts_once_however_it_was_delivered(tmp_path, then):
+    said = "no, keep the old header"
+    transcript = session().bash("ls").add("queue-operation", operation="enqueue", content=said)
+    transcript.add("queue-operation", operation="enqueue", content='{"task_id": "a"}').bash("pwd")
+    transcript.add("queue-operation", operation="dequeue" if then == "dequeue" else "remove")
+    if then == "dequeue":
+        transcript.user(said)
+    elif then == "attachment":
+        transcript.add("attachment", attachment={"type": "queued_command", "prompt": said})
+    (run,), _ = load([transcript.write(tmp_path / "s.jsonl")])
+    assert prompts(run) == ["Add the export route", said]
+    assert len(calls(run)) == 2

@@ -111,12 +111,12 @@ def test_red_tests_and_slips_stay_out_however_often_they_recur(problems):
     assert problems(*[steps] * 6) == ()
 
 
-def test_one_test_that_fails_in_three_sessions_is_a_problem(problems):
-    flaky = cured("pytest", "FAILED a.py::test_sync - AssertionError", "pytest")
-    assert problems(flaky, flaky) == ()
-    (problem,) = problems(flaky, flaky, flaky)
+def test_one_red_test_in_three_sessions_is_a_problem_only_if_it_was_not_their_work(problems):
+    red = cured("pytest", "FAILED a.py::test_sync - AssertionError")
+    assert problems(red, red, red) == ()
+    (problem,) = problems(red, red, cured("pytest", "FAILED a.py::test_sync - AssertionError", "pytest"))
     assert "a.py::test_sync" in problem.title
-    assert "flaky" in problem.remedy
+    assert problem.sessions == 3
 
 
 def test_a_check_that_agents_keep_finding_red_is_a_problem_whatever_its_errors(problems):

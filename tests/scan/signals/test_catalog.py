@@ -106,6 +106,7 @@ CASES = {
         slash("deploy").bash("./deploy.sh"),
         slash("deploy").tool("Skill", {"skill": "deploy"}),
         slash("deploy").user("Base directory for this skill", isMeta=True).bash("./deploy.sh"),
+        slash("deploy").user("<objective>Ship it</objective>", isMeta=True).bash("./deploy.sh"),
         slash("compact").says("Done."),
     ),
     "wrong-tool": (

@@ -1,6 +1,6 @@
 """Messages of the agents' own tools, and of the policies around them."""
 
-from retro_ledger.failures.messages.message import Message
+from retro_ledger.failures.messages.message import NAME, Message
 
 #: These may be the answer to a shell call too.
 POLICIES = (
@@ -85,6 +85,15 @@ MESSAGES = (
         "There is no `{path}`: search for the real path first",
         "unknown",
         misplaced=True,
+        commands=("Read", "Edit"),
+    ),
+    Message(
+        "missing-path {subject}",
+        "Agents keep looking for `{subject}`, which does not exist",
+        ("does not exist",),
+        rf"does not exist: {NAME}",
+        "There is no `{subject}`: search for the real path first",
+        "unknown",
     ),
     Message(
         "fetch-refused {host}",

@@ -49,6 +49,14 @@ MESSAGES = (
         "Use `git pull --rebase`, or set `pull.rebase`",
     ),
     Message(
+        "git-dirty-pull",
+        "Git refuses to rebase over uncommitted changes",
+        ("unstaged changes", "uncommitted changes"),
+        r"cannot (?:pull with )?rebase: Your? (?:have unstaged|index contains)",
+        "Add `--autostash`, or commit first",
+        "unknown",
+    ),
+    Message(
         "git-protected",
         "The branch is protected, so a direct push or merge is refused",
         ("gh006", "gh013", "protected branch", "branch policy"),
@@ -166,10 +174,24 @@ MESSAGES = (
     Message(
         "gh-no-repository",
         "`gh` cannot tell which repository is meant",
-        ("default remote", "git remotes", "resolve to a repository"),
-        r"No default remote repository|none of the git remotes|Could not resolve to a Repository",
+        ("default remote", "git remotes"),
+        r"No default remote repository|none of the git remotes",
         "Name it with `--repo OWNER/REPO`, or run `gh repo set-default` once",
         local=True,
+    ),
+    Message(
+        "gh-guessed-repository",
+        "Agents guess the repository's owner or name for `gh`",
+        ("resolve to a repository",),
+        r"Could not resolve to a Repository",
+        "Look it up with `gh repo view --json nameWithOwner`, and check the account with `gh auth status`",
+    ),
+    Message(
+        "git-no-write-access",
+        "The account that git uses may not push to this repository",
+        ("denied to", "write access"),
+        r"Permission to \S+ denied to|Write access to repository not granted",
+        "Ask the person to sign in with an account that may push (`gh auth switch`), or push to a fork",
     ),
     Message(
         "gh-missing-label",

@@ -96,12 +96,20 @@ MESSAGES = (
     Message(
         "credentials {program}",
         "`{program}` has no working credentials",
-        ("auth", "credentials", "username", "denied to", "expired", "logged in"),
+        ("auth", "credentials", "username"),
         r"fatal: Authentication failed|auth login|could not read Username|Unable to locate credentials"
-        r"|ENEEDAUTH"
-        r"|Permission to \S+ denied to|(?i:(?:token|credentials?|session) (?:has |have |is )?expired)",
+        r"|ENEEDAUTH",
         "Ask the person to log in again with `{program}`",
         local=True,
+    ),
+    Message(
+        "credentials {program}",
+        "The credentials of `{program}` keep expiring",
+        ("expired",),
+        r"(?i:(?:token|credentials?|session) (?:has |have |is )?expired)",
+        "Ask the person to log in again with `{program}`",
+        local=True,
+        commands=("aws", "gcloud", "az", "kubectl", "terraform", "docker", "npm publish"),
     ),
     Message(
         "needs-password",

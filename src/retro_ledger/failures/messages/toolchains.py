@@ -249,7 +249,9 @@ def _unformatted(cues: tuple[str, ...], pattern: str, formatter: str) -> Message
 
 _FORMATTERS = (
     _unformatted(("diff in ",), r"^Diff in \S+\.rs(?::\d+| at line \d+):", "cargo fmt --all"),
-    _unformatted(("prettier", "code style"), r"Code style issues found|  prettier/prettier$", "prettier --write"),
+    _unformatted(
+        ("prettier", "code style"), r"Code style issues found|  prettier/prettier$", "prettier --write"
+    ),
     _unformatted(("formatter would",), r"Formatter would have printed", "biome format --write"),
     _unformatted(("would reformat: ",), r"^Would reformat: ", "ruff format"),
     _unformatted(("would reformat ",), r"^would reformat ", "black ."),
@@ -259,7 +261,15 @@ _FORMATTERS = (
         "gofmt -w .",
     ),
 )
-_TESTS = (
+_CHECKS = (
+    Message(
+        "markdown-lint",
+        "New Markdown breaks markdownlint's rules",
+        (" md0",),
+        r" MD0\d\d/",
+        "Run markdownlint on new Markdown before committing, and keep to its rules for fences and headings",
+        "unknown",
+    ),
     Message(
         "test-timeout",
         "Tests of `{name}` run into their time limit",
@@ -271,4 +281,4 @@ _TESTS = (
     ),
 )
 
-MESSAGES = (*_NODE, *_PYTHON, *_COMPILED, MISSING_VARIABLE, *_FORMATTERS, *_TESTS)
+MESSAGES = (*_NODE, *_PYTHON, *_COMPILED, MISSING_VARIABLE, *_FORMATTERS, *_CHECKS)

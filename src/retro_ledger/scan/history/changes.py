@@ -12,11 +12,13 @@ Kind = Literal["prefix", "variable", "first", "program", "options", "instead", "
 
 #: These cure more than one message, whereas two errors that went with `--all` have nothing in common.
 OF_ENVIRONMENT = ("prefix", "variable", "first", "program")
+#: The name of every change that runs a formatter.
+FORMATTING = "formatting"
 #: Words of the commands that prepare a checkout or a shell for other commands.
 _PREPARES = re.compile(
-    r"\b(?:install|i|ci|sync|build|compile|generate|gen|codegen|migrate|seed|fmt|format|fix|up|start|tidy"
+    r"\b(?:install|i|ci|sync|build|compile|generate|gen|codegen|migrate|seed|up|start|tidy"
     r"|download"
-    r"|trust|activate|use|login|fetch|pull|push|setup|bootstrap|restore|prepare|rebuild|unset|source|write)\b"
+    r"|trust|activate|use|login|fetch|pull|push|setup|bootstrap|restore|prepare|rebuild|unset|source)\b"
 )
 #: These only change how much is printed.
 _COSMETIC = programs.names("-q --quiet -v -vv --verbose --silent -s --nocapture --no-color --no-pager --")
@@ -64,9 +66,24 @@ def preparations(commands: Sequence[Command]) -> Iterator[Change]:
     for command in commands:
         if command.program == "export" and command.args:
             yield Change("variable", command.args[0].partition("=")[0], command.args[0])
-        elif _PREPARES.search(" ".join([command.name, *_flags(command)])) and "--check" not in command.args:
+        elif _formats(command):
+            yield Change("first", FORMATTING, _without_paths(command))
+        elif _PREPARES.search(command.name) and not command.only_looks:
             whole = shlex.join(command.words)
-            yield Change("first", command.name, whole if len(whole) <= 50 else command.name)
+            yield Change("first", command.name, whole if len(whole) <= 50 else _spelled(command))
+
+
+def _formats(command: Command) -> bool:
+    rewrites = {"--write", "--fix"} & set(command.args)
+    named = re.search(r"fmt|format|\bfix\b|^black$", command.name) or "format" in command.args[:1]
+    return bool(rewrites or named) and not re.search(
+        "check|--diff|dry-run", "" if rewrites else " ".join(command.words)
+    )
+
+
+def _without_paths(command: Command) -> str:
+    """The files that one session changed mean nothing to the next."""
+    return " ".join([*command.lead, *(arg for arg in command.args if not re.search(r"/|\w\.\w", arg))])
 
 
 def replacement(failed: Command, other: Command) -> Change | None:

@@ -50,7 +50,8 @@ def occurrences(sessions: Sequence[Sequence[Trace]]) -> list[Occurrence]:
         recovered = recovery(trace, act, cause)
         if _in_wrong_folder(trace, act, cause, recovered):
             title = "Commands are run from the wrong folder"
-            cause = cause._replace(key=WRONG_FOLDER, title=title, remedy="", nature="standing")
+            key = f"{WRONG_FOLDER} {_right_folder(trace, recovered, cause)}".strip()
+            cause = cause._replace(key=key, title=title, remedy="", nature="standing")
         found.append(Occurrence(session, trace, act, cause, recovered, disowned))
     return found
 
@@ -115,6 +116,15 @@ def _in_wrong_folder(trace: Trace, act: Act, cause: Cause, recovered: Recovery) 
     drifted = bool(subfolder) and subfolder != act.call.folder.strip("/")
     relative = cause.key.startswith("missing-task") or f" /{missing.partition('/')[0]}" not in cause.line
     return drifted and relative and not folder_of(act, cause.command).startswith("/")
+
+
+def _right_folder(trace: Trace, recovered: Recovery, cause: Cause) -> str:
+    """Where the command then worked, from the project's top. Empty for the top itself."""
+    moved_to = next((each.text for each in recovered.changes if each.kind == "folder"), None)
+    if moved_to is None:
+        return f"for {cause.key.partition(' ')[2]}" if cause.key.startswith("no-project-file") else ""
+    inside = moved_to.removeprefix(trace.run.project) if trace.run.project else moved_to
+    return "" if inside == moved_to and moved_to.startswith(("/", "~", "$")) else inside.strip("./")
 
 
 def _folders_used(trace: Trace) -> Iterator[str]:

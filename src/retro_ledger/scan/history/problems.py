@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from retro_ledger.agents.run import Run, Step
+from retro_ledger.failures import programs
 from retro_ledger.failures.causes import Cause
 from retro_ledger.failures.keeping import homeless
 from retro_ledger.iterables import grouped
@@ -89,12 +90,15 @@ def _cure(found: Sequence[Occurrence]) -> object:
     cause = found[0].cause
     if cause.remedy and not cause.local:
         return cause.remedy if _recurs(found) else cause.key
-    if cause.key.startswith("same-error") and _recurs(found):
-        return cause.title
+    if cause.key.startswith(("same-error", WRONG_FOLDER)):
+        return cause.title if _recurs(found) else cause.key
+    if cause.key.startswith("bad-option") and cause.command and cause.command.program in programs.RUNNERS:
+        # The options go to the one tool that the project's scripts wrap.
+        return f"options of {cause.command.program}" if "run" in cause.command.name else cause.key
     change = remedies.best_change(found)
     is_plain = all(each.recovery.needed_no_edit for each in found)
     trusted = (cause.title and cause.nature != "work") or is_plain or _cured_twice(found)
-    if change and trusted and change.kind in OF_ENVIRONMENT and cause.key != WRONG_FOLDER:
+    if change and trusted and change.kind in OF_ENVIRONMENT:
         return change[:2]
     return cause.key
 
@@ -102,11 +106,13 @@ def _cure(found: Sequence[Occurrence]) -> object:
 def _recurs(found: Sequence[Occurrence]) -> bool:
     """Two sessions are enough for a cause known to stand, or one that the same change cured in both."""
     sessions, cause = _spread(found), found[0].cause
-    if cause.key.startswith("failed-test"):
-        is_certain = _spread([each for each in found if each.disowned]) >= 2
-    else:
-        is_certain = cause.nature == "standing" or (cause.nature != "work" and _cured_twice(found))
-    return sessions >= (2 if is_certain else 3)
+    if cause.nature == "work":
+        # Several sessions on one feature meet the same red test, so it must be shown not to be theirs.
+        not_theirs = _spread([each for each in found if each.disowned or each.recovery.was_chance])
+        is_named = cause.key.startswith("failed-test")
+        return (not_theirs >= 2 and is_named) or (not_theirs >= 1 and sessions >= 3) or sessions >= 5
+    is_certain = _spread([each for each in found if each.cause.nature == "standing"]) >= 2
+    return sessions >= (2 if is_certain or _cured_twice(found) else 3)
 
 
 def _cured_twice(found: Sequence[Occurrence]) -> bool:
@@ -151,6 +157,9 @@ def _title(cause: Cause, joined: Sequence[Cause]) -> str:
         more = f"{len(subjects) - 3} more" if len(subjects) > 4 else subjects[-1]
         return f"{', '.join(subjects[:-1][:3])} and {more} are not on the agent's PATH"
     reason = re.sub(r"(?i)^\W*(?:error|fatal): ", "", cause.line)
+    if kind == "bad-option" and len(joined) > 1:
+        options = ", ".join(dict.fromkeys(f"`{each.key.rpartition(' ')[2]}`" for each in joined))
+        return f"Agents give the project's scripts options that they do not take: {options}"
     return cause.title or f"`{_name(cause)}` fails: {quote(reason, 120)}".removesuffix(": ")
 
 

@@ -32,6 +32,11 @@ class Recovery:
         return len(self.changes) == 1 and not self.edited
 
     @property
+    def was_chance(self) -> bool:
+        """Whether the very same command then passed."""
+        return any(change.kind == "again" for change in self.changes)
+
+    @property
     def needed_no_edit(self) -> bool:
         """Whether the same code passed once it was run in another way or place, so that it was not at "
         "fault."""
@@ -72,7 +77,8 @@ def _got_past(act: Act, cause: Cause) -> bool:
         return False
     if act.causes:
         return cause.nature == "standing" and act.causes[0].nature in ("work", "unknown")
-    return act.call.outcome == "ok"
+    hides_failure = "2>/dev/null" in act.call.text and "||" in act.call.text
+    return act.call.outcome == "ok" and not hides_failure
 
 
 def _changes(failed: Act, command: Command, between: list[Act], act: Act, retry: Command) -> Iterator[Change]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from retro_ledger.failures import lines, programs
 from retro_ledger.failures.causes import Cause
 from retro_ledger.iterables import grouped
-from retro_ledger.scan.history.changes import Change
+from retro_ledger.scan.history.changes import FORMATTING, Change
 from retro_ledger.scan.history.occurrences import WRONG_FOLDER, Occurrence
 from retro_ledger.scan.signals.trace import Act, Trace
 
@@ -62,7 +62,7 @@ def learnt(found: Sequence[Occurrence]) -> Change | None:
 
 def remedy(found: Sequence[Occurrence], cause: Cause, habits: "Habits") -> str | None:
     """`cause` is the commonest among the occurrences."""
-    if cause.key == WRONG_FOLDER:
+    if cause.key.startswith(WRONG_FOLDER):
         return _right_folder(found)
     if cause.remedy and not cause.local:
         return cause.remedy
@@ -113,8 +113,7 @@ def _usable(occurrence: Occurrence) -> Iterator[Change]:
     for change in recovery.changes:
         # Running fewer tests, or other ones, does not cure a red test.
         dodges = cause.nature == "work" and change.kind in ("options", "instead")
-        formats = change.kind == "first" and re.search("fmt|format|prettier|fix", change.text)
-        idle = formats and cause.title and not cause.key.startswith("unformatted")
+        idle = change.name == FORMATTING and cause.title and not cause.key.startswith("unformatted")
         if change.kind != "folder" and not (dodges or idle) and _is_safe(change):
             yield change
 
@@ -135,15 +134,10 @@ def _beyond_doubt(occurrence: Occurrence, change: Change) -> bool:
 
 
 def _right_folder(found: Sequence[Occurrence]) -> str:
-    places: Counter[str] = Counter()
-    for each in found:
-        for change in each.recovery.changes:
-            project = each.trace.run.project
-            if change.kind == "folder" and (
-                not change.text.startswith("/") or change.text.startswith(project)
-            ):
-                places[change.text.removeprefix(project).strip("./")] += 1
-    inner = [f"`cd {place}`" for place, _ in places.most_common(3) if place]
+    places = Counter(each.cause.key.removeprefix(WRONG_FOLDER).strip() for each in found)
+    inner = [f"`cd {place}`" for place, _ in places.most_common(3) if place and not place.startswith("for ")]
+    if len(places) == 1 and inner:
+        return f"Run it in its own folder: {inner[0]} from the repository root"
     also = f", then {' or '.join(inner)} where the command needs it" if inner else ""
     return (
         f"Start from the repository root, with `cd` and its absolute path{also}: the shell keeps its folder"

@@ -182,6 +182,8 @@ def _said_at_once(trace: Trace, act: Act) -> str:
 
 
 def _worked_around(trace: Trace, act: Act, cause: Cause) -> str:
+    if cause.nature == "work" and act.checks:
+        return ""
     if not _does_something(act) or not replies.blames_environment(_said_at_once(trace, act)):
         return ""
     return f"{_name(act, cause)} does not work here, so the agent had to work around it{_reason(cause)}"

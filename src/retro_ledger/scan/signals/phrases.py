@@ -82,6 +82,9 @@ _DOUBTS = _any(
         r"(?:didn'?t|haven'?t|hadn'?t|shouldn'?t|weren'?t) (?:we|you|i)\b[^?\n]{0,200}\?",
         r"(?:isn'?t|aren'?t|don'?t) (?:there|we) already\b|i thought (?:we|you|i)\b(?! (?:could|might|can))",
         r"are you sure\b|did you (?:actually|even|really)\b|i (?:don'?t|do not) like\b",
+        r"why (?:not|is|are|was|were) [^?\n]{0,200}\b(?:instead|rather than)\b"
+        r"|why not (?:just )?(?:use|keep)\b",
+        r"(?:this|that|it) (?:won'?t|will not) work\b|(?:never|not) (?:happens?|repeats?) again",
         r"(?:is there a reason|how come) (?:why |that )?you\b|as i (?:said|mentioned|asked)",
         r"th(?:at|is) (?:flag|option|method|function|command|api) does ?n[o']?t exist",
         r"(?:könntest|kannst) du [^?\n]{0,80}\b(?:statt|anstatt)\b|bist du (?:dir )?sicher|ты уверен",

@@ -1,6 +1,7 @@
 """Claude Code: a JSON line for each content block, and a file for each sub-agent."""
 
 import re
+from bisect import bisect_left
 from contextlib import suppress
 from pathlib import Path
 from sys import intern
@@ -12,7 +13,7 @@ from retro_ledger.agents.readers.builder import Builder
 from retro_ledger.agents.readers.claude_code.tasks import Tasks, unframed
 from retro_ledger.agents.readers.content import between, text_of
 from retro_ledger.agents.readers.source import Extent, Source
-from retro_ledger.agents.run import Call, Ending, Prompt, Request, Run
+from retro_ledger.agents.run import Call, Ending, Mark, Prompt, Request, Run
 from retro_ledger.errors import FormatError
 from retro_ledger.failures.programs import SLASH_COMMANDS
 
@@ -112,6 +113,8 @@ class _Record(msgspec.Struct, rename="camel", gc=False):
     tool_use_result: _Details | list[Any] | str | None = None
     origin: _Details | str | None = None
     attachment: _Attachment | None = None
+    operation: str | None = None
+    content: Any = None
 
 
 def read(source: Source) -> Run:
@@ -146,6 +149,9 @@ class _Reader(Builder):
         self._polls: dict[str, str] = {}
         #: What was typed after the latest slash command.
         self._arguments: Prompt | None = None
+        #: What was typed while the agent worked, and of that, what still waits in the queue.
+        self._queued: dict[str, Prompt] = {}
+        self._waiting_prompts: list[str] = []
 
     def add(self, line: int, record: _Record) -> None:
         message, run = record.message, self.run
@@ -162,6 +168,29 @@ class _Reader(Builder):
             self.mark("compaction")
         elif record.attachment:
             self._attached(record.attachment)
+        elif record.type == "queue-operation":
+            self._queue(record.operation, text_of(record.content).strip())
+
+    def _queue(self, operation: str | None, text: str) -> None:
+        """Older versions record a prompt that reached the agent in mid-turn only here, before a `remove`.
+
+        One that is dequeued comes again as a record of its own.
+        """
+        if operation != "enqueue":
+            for waiting in self._waiting_prompts if operation != "remove" else ():
+                self._unqueue(waiting)
+            self._waiting_prompts.clear()
+        elif self.run.steps and not text.startswith(("<", "{", "/", *_NOT_TYPED, *_FROM_AN_AGENT)):
+            prompt = self.prompt(text)
+            if prompt:
+                self._queued[text] = prompt
+                self._waiting_prompts.append(text)
+
+    def _unqueue(self, text: str) -> None:
+        prompt = self._queued.pop(text, None)
+        if prompt:
+            steps = self.run.steps
+            del steps[bisect_left(steps, prompt.line, key=lambda step: step.line)]
 
     def _attached(self, attached: _Attachment) -> None:
         if attached.type == "queued_command":
@@ -231,13 +260,15 @@ class _Reader(Builder):
             self._tasks.notified(text)
         elif record.is_meta:
             # What a slash command or skill expands to.
-            if text and not text.startswith(("<", *_NOT_TYPED)):
+            follows_command = any(isinstance(step, Mark) for step in self.run.steps[-1:])
+            if text and not text.startswith(_NOT_TYPED) and (follows_command or text[0] != "<"):
                 self.mark("skill")
         else:
             self._typed(text)
 
     def _typed(self, text: str) -> None:
         text = re.sub(_INJECTED_BLOCK, "", text).strip()
+        self._unqueue(text)
         if text.startswith(_FROM_AN_AGENT):
             self._tasks.notified(text)
         elif text.startswith("[Request interrupted"):
