@@ -29,6 +29,8 @@ _SHELL_MESSAGES = (
 )
 #: Asking whether a path exists is no mistake, though a shell that always refuses the question is a problem.
 _PROBED: dict[Message, Nature] = {shells.MISSING_PATH: "work", shells.UNMATCHED_GLOB: "unknown"}
+#: What a failing assertion quotes is the test's data, not the state of the machine.
+_ASSERTION = r"[Aa]ssert|\b[Ee]xpected\b(?! VAR_)|\bwant\b|\b[Rr]eceived:"
 _SEARCH_HIT = r"(?:\S+[:-])?\d+[:-]"
 _SHELL_SPEAKS = r"(?:\S*/)?(?:\(eval\)|zsh|bash|sh|fish|env)(?::\w+)?(?::\d+)?: "
 #: How the keys of a named test and of an error in a named file start. They are ordinary work, unless
@@ -72,7 +74,10 @@ def causes(command: str, error: str) -> tuple[Cause, ...]:
         found = _of_tool(command, said)
     else:
         found = _of_shell(shell.commands(command), said)
-    return tuple({cause.key: cause for cause in reversed(found)}.values())[::-1][:_MOST_CAUSES]
+    first_of_each: dict[str, Cause] = {}
+    for cause in found:
+        first_of_each.setdefault(cause.key, cause)
+    return tuple(first_of_each.values())[:_MOST_CAUSES]
 
 
 def speaks(line: str, commands: Sequence[Command]) -> bool:
@@ -100,38 +105,57 @@ def _missed_unusual_tabs(path: str, first_line: str) -> bool:
 
 
 def _of_shell(commands: Sequence[Command], said: list[str]) -> list[Cause]:
-    if commands and all(each.only_looks for each in commands):
-        # The rest is the content of files.
-        said = [line for line in said if speaks(line, commands) or line.startswith(("fatal: ", "Blocked"))]
-    elif any(each.searches for each in commands):
-        said = [line for line in said if speaks(line, commands) or not re.match(_SEARCH_HIT, line)]
-    blamed = main_command(commands)
-    # What a failing assertion quotes is the test's data, not the state of the machine.
-    facts = [line for line in said if not re.search(r"(?i)assert|\bexpected\b|\bwant\b|\breceived:", line)]
-    known = list(_known(_SHELL_MESSAGES, facts, commands))
-    if any(map(lines.needs_an_edit, said)):
-        # The check would have failed however the code was laid out.
-        known = [cause for cause in known if not cause.key.startswith("unformatted")]
+    said = _own_lines(commands, said)
+    known = _known_in_shell(commands, said)
     if any(cause.nature == "standing" for cause in known):
         return sorted(known, key=lambda cause: cause.nature != "standing")
-    troubled = [line for line in said if lines.tells_of_trouble(line) and not lines.is_boilerplate(line)]
-    tests = [_failed_test(line, blamed) for line in said if lines.failed_test(line)]
+    work = _work(main_command(commands), said)
+    if work:
+        # A failing test often names a file that it expected.
+        return [*(cause for cause in known if not cause.key.startswith("missing-path")), *work]
+    return known or _unknown_errors(commands, said)
+
+
+def _own_lines(commands: Sequence[Command], said: list[str]) -> list[str]:
+    """The lines without what came from printed files."""
+    if commands and all(each.only_looks for each in commands):
+        return [line for line in said if speaks(line, commands) or line.startswith(("fatal: ", "Blocked"))]
+    if any(each.searches for each in commands):
+        return [line for line in said if speaks(line, commands) or not re.match(_SEARCH_HIT, line)]
+    return said
+
+
+def _known_in_shell(commands: Sequence[Command], said: list[str]) -> list[Cause]:
+    facts = [line for line in said if not re.search(_ASSERTION, line)]
+    known = list(_known(_SHELL_MESSAGES, facts, commands))
+    apart_from_layout = [cause for cause in known if not cause.key.startswith("unformatted")]
+    if apart_from_layout != known and any(map(lines.needs_an_edit, said)):
+        return apart_from_layout
+    return known
+
+
+def _work(blamed: Command | None, said: list[str]) -> list[Cause]:
+    """The first sign of ordinary work, then each test and each error that could be met again."""
+    if blamed and blamed.name in programs.REPORTERS:
+        return [_unknown(line, blamed)._replace(nature="work") for line in said[:1]]
     runs_code = not blamed or blamed.program not in programs.CLIENTS
     work = [line for line in said if lines.is_work(line, runs_code=runs_code)]
-    if blamed and blamed.name in programs.REPORTERS:
-        work = said
-    if work or tests:
-        first = [_unknown(line, blamed)._replace(nature="work") for line in work[:1]]
-        placed = [old_error(lines.signature(line), line, blamed) for line in work if lines.has_place(line)]
-        sure = [cause for cause in known if not cause.key.startswith("missing-path")]
-        return [*sure, *first, *tests[:4], *placed[:3]]
-    errors = sorted(troubled, key=lambda line: not lines.is_error(line))
-    plain = [line for line in said if not lines.is_boilerplate(line)]
-    if len(plain) == 1 and blamed and not blamed.checks:
-        errors = plain
-    return known or [
-        _unknown(line, _speaker(line, commands) or blamed) for line in errors if lines.signature(line)
+    tests = [line for line in said if lines.failed_test(line)]
+    placed = [line for line in work if lines.has_place(line)]
+    return [
+        *(_unknown(line, blamed)._replace(nature="work") for line in work[:1]),
+        *(_failed_test(line, blamed) for line in tests[:4]),
+        *(old_error(lines.signature(line), line, blamed) for line in placed[:3]),
     ]
+
+
+def _unknown_errors(commands: Sequence[Command], said: list[str]) -> list[Cause]:
+    blamed = main_command(commands)
+    plain = [line for line in said if not lines.is_boilerplate(line)]
+    is_the_only_word = len(plain) == 1 and blamed and not blamed.checks
+    errors = plain if is_the_only_word else list(filter(lines.tells_of_trouble, plain))
+    errors.sort(key=lambda line: not lines.is_error(line))
+    return [_unknown(line, _speaker(line, commands) or blamed) for line in errors if lines.signature(line)]
 
 
 def main_command(commands: Sequence[Command]) -> Command | None:
@@ -189,15 +213,7 @@ def _known(messages: Sequence[Message], said: Sequence[str], commands: Sequence[
 
 
 def _cause(message: Message, line: str, subject: str, commands: Sequence[Command]) -> Cause:
-    family = ("git", "gh") if message in git.MESSAGES else ()
-    named = subject or line.rpartition(" ")[2]
-    command = (
-        next(
-            (each for each in commands if any(named in (word, *word.split(",")) for word in each.words)), None
-        )
-        or _speaker(line, commands)
-        or main_command([each for each in commands if each.program in family] or commands)
-    )
+    command = _blamed(message, line, subject, commands)
     if message is shells.MISSING_COMMAND:
         subject = subject.rpartition("/")[2]
         message = _missing_command(subject, command)
@@ -209,6 +225,16 @@ def _cause(message: Message, line: str, subject: str, commands: Sequence[Command
     fields = _fields(_last_parts(subject, 3), command)
     key, title, remedy = (text.format(**fields) for text in (message.key, message.title, message.remedy))
     return Cause(key, line, message.nature, title, remedy, command, message.local, message.misplaced)
+
+
+def _blamed(message: Message, line: str, subject: str, commands: Sequence[Command]) -> Command | None:
+    """The command that holds the word complained of, else the one that speaks, else the main one."""
+    named = subject or line.rpartition(" ")[2]
+    for command in commands:
+        if any(named in (word, *word.split(",")) for word in command.words):
+            return command
+    of_git = [each for each in commands if each.program in ("git", "gh")] if message in git.MESSAGES else []
+    return _speaker(line, commands) or main_command(of_git or commands)
 
 
 def _is_under_development(command: Command) -> bool:
@@ -226,14 +252,12 @@ def _missing_command(program: str, command: Command | None) -> Message:
 def _fields(subject: str, command: Command | None) -> dict[str, str]:
     program, name = (command.program, command.name) if command else ("the command", "the command")
     last = command.args[-1] if command and command.args else name
-    manager = (
-        next((word for word in command.lead if word in programs.NODE_MANAGERS), "npm") if command else "npm"
-    )
+    managers = [word for word in (command.lead if command else ()) if word in programs.NODE_MANAGERS]
     return {
         "subject": subject,
         "program": program,
         "name": name,
-        "manager": manager,
+        "manager": managers[0] if managers else "npm",
         "entry": "file" if "." in subject.rpartition("/")[2] else "folder",
         "build": "`cargo build`" if subject.startswith("target/") else "the project's build task",
         "path": _last_parts(last, 3),

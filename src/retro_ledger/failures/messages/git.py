@@ -156,6 +156,13 @@ MESSAGES = (
         "Upgrade gh. Until then edit with `gh api -X PATCH repos/OWNER/REPO/pulls/N`, and view with `--json`",
     ),
     Message(
+        "gh-graphql-variables",
+        "The `$` of GraphQL variables is mangled on its way to `gh`",
+        ("var_sign",),
+        r"Expected VAR_SIGN",
+        "Write the values inline in the query, or pass the query from a file with `-F query=@FILE`",
+    ),
+    Message(
         "gh-scope",
         "The GitHub token lacks a scope",
         ("scope", "not accessible by"),

@@ -31,6 +31,14 @@ MESSAGES = (
         "port",
     ),
     Message(
+        "already-running {program}",
+        "`{name}` collides with a copy of itself that is still running",
+        ("is running", "acquire lock", "already running", "in use for"),
+        r"parallel golangci-lint is running|Unable to acquire lock at"
+        r"|[Bb]rowser is already (?:running|in use)",
+        "Reuse the one that is running, or wait for it to end: run one at a time",
+    ),
+    Message(
         "docker-stopped",
         "Docker is not running",
         ("docker",),

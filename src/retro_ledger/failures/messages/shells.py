@@ -119,6 +119,27 @@ MESSAGES = (
         r"|findstr): command not found",
         "The shell is bash: use POSIX commands, or wrap the line in `powershell -Command '…'`",
     ),
+    Message(
+        "shell-alias",
+        "An alias or function from the person's shell profile breaks in the agent's shell",
+        ("not found: _", "zoxide", "overwrite "),
+        r"command not found: _\w|^zoxide: no match|^(?:\w+: )?overwrite \S+\? ",
+        "Go past the alias with `command NAME` or `builtin cd`, or define it only for interactive shells",
+    ),
+    Message(
+        "no-clobber",
+        "The shell refuses to redirect into a file that exists",
+        ("file exists", "cannot overwrite"),
+        r":\d+: file exists: |cannot overwrite existing file",
+        "Redirect with `>|`, or into a new file",
+    ),
+    Message(
+        "heredoc-forbidden",
+        "The sandbox does not let the shell write the temporary file of a heredoc",
+        ("for here",),
+        r"create temp file for here.document",
+        "Do without the heredoc: pass the text as a quoted argument, or in a file",
+    ),
     MISSING_COMMAND,
     Message(
         "powershell-and",

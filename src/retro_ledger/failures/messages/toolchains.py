@@ -5,7 +5,7 @@ from retro_ledger.failures.messages.message import NAME, Message
 MISSING_DEPENDENCIES = Message(
     "missing-dependencies",
     "The project's dependencies are not installed when a session starts",
-    ("node_modules", "locate executable", "tsc command", "in locally installed"),
+    ("node_modules", "locate executable", "tsc command"),
     r"node_modules missing|(?i:no such file or directory): \S{0,200}node_modules/\.bin/"
     r"|node_modules/\.bin/\S+: No such file|Could not locate executable `\S+` in your project"
     r"|not the tsc command you are looking for|Couldn't find the node_modules state file",
@@ -105,6 +105,14 @@ _NODE = (
         misplaced=True,
     ),
     Message(
+        "prisma-client",
+        "Prisma's client has not been generated",
+        ("prisma",),
+        r"@prisma/client did not initialize|Cannot find module '\.prisma/",
+        "Run `npx prisma generate` first",
+        local=True,
+    ),
+    Message(
         "native-module",
         "A native module was built for another Node.js or platform",
         ("node_module_version", "different node", "another platform"),
@@ -129,6 +137,15 @@ _PYTHON = (
         ("externally",),
         "externally-managed-environment",
         "Install into a virtual environment (`python3 -m venv .venv`), or use `uv run --with` or `pipx`",
+    ),
+    Message(
+        "missing-environment",
+        "The checkout has no virtual environment when a session starts",
+        ("no virtual env", "venv/"),
+        r"No virtual environment found|venv/bin/\w+: No such file|no such file or directory: \S*venv/bin/",
+        "Create it first, with `uv sync` or `python3 -m venv .venv`",
+        local=True,
+        misplaced=True,
     ),
     Message(
         "store-python",
@@ -199,13 +216,23 @@ _COMPILED = (
         "no-project-file {program}",
         "`{program}` is run from a folder that holds no project",
         (
-            *("package.json", "no_pkg", "no_importer", "main module", "cargo.toml", "makefile", "justfile"),
+            *(
+                "package.json",
+                "go.mod",
+                "no_pkg",
+                "no_importer",
+                "main module",
+                "cargo.toml",
+                "makefile",
+                "justfile",
+            ),
             *("pyproject", "msb1003", "configuration file provided", "pubspec", "no pom"),
         ),
         r"Could not read package\.json|ENOENT.{0,200}package\.json'|ERR_PNPM_NO_(?:PKG|IMPORTER)_MANIFEST"
         r"|(?:cannot find|does not contain) main module|could not find `Cargo\.toml`"
         r"|(?i:no (?:make|just)file found)"
-        r"|(?:No|not find a) `?(?:pyproject\.toml|pubspec\.yaml)|MSB1003|no configuration file provided"
+        r"|(?:No|not find a) `?(?:pyproject\.toml|pubspec\.yaml)|MSB1003|go\.mod file not found"
+        r"|no configuration file provided"
         r"|is no POM",
         "Change to the folder that holds the project's manifest first, with `cd` and an absolute path",
         local=True,
@@ -227,6 +254,30 @@ _COMPILED = (
         ("java",),
         r"Unable to locate a Java Runtime|JAVA_HOME is (?:not set|set to an invalid)",
         "Set `JAVA_HOME` to the project's JDK",
+        local=True,
+    ),
+    Message(
+        "missing-gems",
+        "The project's gems are not installed when a session starts",
+        ("locally installed gems", "gemnotfound"),
+        r"in locally installed gems|Bundler::GemNotFound",
+        "Run `bundle install` first",
+        local=True,
+    ),
+    Message(
+        "missing-android-sdk",
+        "Gradle cannot find the Android SDK",
+        ("sdk location",),
+        r"SDK location not found",
+        "Set `ANDROID_HOME`, or `sdk.dir` in local.properties",
+        local=True,
+    ),
+    Message(
+        "missing-scheme",
+        "Agents name an Xcode scheme that the project does not have",
+        ("scheme named",),
+        r"does not contain a scheme named",
+        "Choose a scheme from `xcodebuild -list`",
         local=True,
     ),
     Message(
