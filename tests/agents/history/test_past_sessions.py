@@ -14,7 +14,7 @@ from retro_ledger.errors import RetroError
 from retro_ledger.text import digest
 
 from support import Project
-from transcripts import Claude, session, sub_agent, write_document, write_lines
+from transcripts import Claude, cursor, session, sub_agent, write_document, write_lines
 
 BRANCH = "entire/checkpoints/v1"
 
@@ -221,3 +221,34 @@ def test_a_lost_or_damaged_blob_costs_only_its_session(project, damage):
         stored.write_bytes(damage)
     runs, (warning,) = past_sessions(project.root)
     assert (calls(runs), "aa/02/0/full.jsonl" in warning) == ({"s1": 1}, True)
+
+
+@pytest.mark.parametrize(
+    "transcript",
+    [
+        cursor("user", "no, use pnpm"),
+        {
+            "info": {"id": "REDACTED"},
+            "messages": [{"info": {"role": "user"}, "parts": [{"type": "text", "text": "hi"}]}],
+        },
+    ],
+    ids=["none", "a masked one"],
+)
+def test_a_checkpoint_gives_its_id_and_time_to_a_transcript_without_them(project, transcript):
+    text = json.dumps(transcript)
+    store(
+        project, f"refs/heads/{BRANCH}", saved("aa/01/0/", "s1", 1, text) | saved("aa/02/0/", "s2", 2, text)
+    )
+    runs, warnings = past_sessions(project.root)
+    assert ([(run.id, run.started.day) for run in runs], warnings) == ([("s1", 1), ("s2", 2)], [])
+
+
+def test_metadata_and_transcripts_may_be_in_refs_of_their_own(project):
+    commit = project.commit("Export\n\nEntire-Checkpoint: aa01")
+    refs = "refs/entire/checkpoints/v2"
+    store(project, f"{refs}/main", saved("aa/01/0/", "s1", 1, None) | saved("aa/02/0/", "s1", 2, None))
+    store(project, f"{refs}/full/0000000000001", {"aa/01/0/raw_transcript": lines(work("s1"))})
+    store(project, f"{refs}/full/current", {"aa/02/0/raw_transcript": lines(work("s1", calls=3))})
+    (run,), warnings = past_sessions(project.root)
+    assert (calls([run]), run.commit, warnings) == ({"s1": 3}, commit, [])
+    assert run.path == f"{refs}/full/current:aa/02/0/raw_transcript"

@@ -3,6 +3,9 @@
 A checkpoint is a folder of the branch `entire/checkpoints/v1`, or a ref of its own under
 `refs/entire/checkpoints/`. It holds each of its sessions as far as that had come, so one session is
 in many checkpoints. A commit names its checkpoint in a trailer.
+
+Some releases of 2026 kept folders like the branch's under `refs/entire/checkpoints/v2/`, with the
+metadata in one ref and the transcripts in others.
 """
 
 import re
@@ -20,10 +23,13 @@ from retro_ledger.system.git_objects import Objects
 from retro_ledger.times import parse_time
 
 NOT_FETCHED = "not in this clone, and retro fetches nothing"
+#: What Entire puts in place of whatever looks like a secret.
+MASK = "REDACTED"
 _OWN_REFS = "refs/entire/checkpoints/"
+_SPLIT_REFS = f"{_OWN_REFS}v2/"
 _BRANCH = "entire/checkpoints/v1"
 #: A long transcript goes on in `full.jsonl.001` and so on.
-_CHUNK = re.compile(r"full\.jsonl(?:\.\d+)?")
+_CHUNK = re.compile(r"(?:full\.jsonl|raw_transcript)(?:\.\d+)?")
 _SUB_AGENT = re.compile(r"agent-.+\.jsonl")
 _TRAILER = re.compile(r"(?m)^\s*Entire-Checkpoint: *(\w+)")
 _UNDATED = datetime.min.replace(tzinfo=UTC)
@@ -35,6 +41,15 @@ class Store(NamedTuple):
     ref: str
     commit: str
     tree: str
+
+
+class _Folder(NamedTuple):
+    """`place` is the same in every ref that holds a part of the folder. `files` are blobs by name."""
+
+    name: str
+    checkpoint: str
+    place: tuple[str, str]
+    files: dict[str, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,23 +85,26 @@ def stores(top: Path) -> list[Store]:
 def index(objects: Objects, found: list[Store]) -> Checkpoints:
     """What these refs hold. No transcript is read."""
     checkpoints = Checkpoints()
+    folders = list(_folders(objects, found, checkpoints.missing))
+    metadata = {it.place: _metadata(objects, it.files) for it in folders if "metadata.json" in it.files}
     saved: dict[str, datetime | None] = {}
-    sub_agents = []
-    for name, checkpoint, files in _folders(objects, found):
-        if files is None:
-            checkpoints.missing.append(name)
-            continue
-        sub_agents += [(name, checkpoint, file, files[file]) for file in files if _SUB_AGENT.fullmatch(file)]
-        metadata = _metadata(objects, files)
-        chunks = tuple(files[file] for file in sorted(files) if _CHUNK.fullmatch(file))
-        if chunks or "session_id" in metadata:
-            time = saved[checkpoint] = parse_time(str(metadata.get("created_at") or ""))
-            copy = Copy(f"{name}full.jsonl", chunks, checkpoint, time)
-            checkpoints.sessions.setdefault(str(metadata.get("session_id") or copy.name), []).append(copy)
-    for name, checkpoint, file, blob in sub_agents:
-        copy = Copy(name + file, (blob,), checkpoint, saved.get(checkpoint))
-        checkpoints.sub_agents.setdefault(file, []).append(copy)
+    for folder in folders:
+        about = metadata.get(folder.place, {})
+        names = [name for name in sorted(folder.files) if _CHUNK.fullmatch(name)]
+        if names or "session_id" in about:
+            time = saved[folder.checkpoint] = parse_time(str(about.get("created_at") or ""))
+            blobs = tuple(folder.files[name] for name in names)
+            copy = Copy(folder.name + min(names, default="full.jsonl"), blobs, folder.checkpoint, time)
+            checkpoints.sessions.setdefault(str(about.get("session_id") or copy.name), []).append(copy)
+    for folder in folders:
+        for name in filter(_SUB_AGENT.fullmatch, folder.files):
+            blobs = (folder.files[name],)
+            copy = Copy(folder.name + name, blobs, folder.checkpoint, saved.get(folder.checkpoint))
+            checkpoints.sub_agents.setdefault(name, []).append(copy)
     for copies in (*checkpoints.sessions.values(), *checkpoints.sub_agents.values()):
+        # A folder with only metadata is no loss where the same checkpoint has the transcript elsewhere.
+        whole = {copy.checkpoint for copy in copies if copy.blobs}
+        copies[:] = [copy for copy in copies if copy.blobs or copy.checkpoint not in whole]
         copies.sort(key=lambda copy: copy.saved or _UNDATED, reverse=True)
     return checkpoints
 
@@ -116,25 +134,29 @@ def commits(top: Path) -> dict[str, str]:
     }
 
 
-def _folders(objects: Objects, found: list[Store]) -> Iterator[tuple[str, str, dict[str, str] | None]]:
-    """Each folder's name, its checkpoint's id and its files, once however many refs hold it."""
+def _folders(objects: Objects, found: list[Store], missing: list[str]) -> Iterator[_Folder]:
+    """Each folder once, however many refs hold it. Those that this clone lacks are named in `missing`."""
     seen: set[tuple[object, ...]] = set()
     for store in found:
         ref = store.ref.removeprefix("refs/heads/").removeprefix("refs/remotes/")
         for path, files in objects.walk(store.tree):
-            if store.ref.startswith(_OWN_REFS):
+            if store.ref.startswith(_OWN_REFS) and not store.ref.startswith(_SPLIT_REFS):
                 checkpoint = store.ref.rpartition("/")[2]
             else:
                 checkpoint = "".join(path.split("/")[:2])
             content = (checkpoint, path) if files is None else (checkpoint, *files.values())
-            if content not in seen:
-                seen.add(content)
-                yield f"{ref}:{path}", checkpoint, files
+            if content in seen:
+                continue
+            seen.add(content)
+            if files is None:
+                missing.append(f"{ref}:{path}")
+            else:
+                yield _Folder(f"{ref}:{path}", checkpoint, (checkpoint, path), files)
 
 
 def _metadata(objects: Objects, files: dict[str, str]) -> dict[str, Any]:
-    """Empty when it is missing or damaged: the transcript beside it still names its session."""
-    content = objects.read(files["metadata.json"]) if "metadata.json" in files else None
+    """Empty when it is lost or damaged: the transcript beside it still names its session."""
+    content = objects.read(files["metadata.json"])
     try:
         return msgspec.json.decode(content or b"{}", type=dict[str, Any])
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):

@@ -105,22 +105,27 @@ class _Search:
         self.unread += [FormatError(entire.NOT_FETCHED, path=name) for name in found.missing]
         commits = entire.commits(self.top)
         return [
-            partial(self._newest, reader, copies, commits)
+            partial(self._newest, reader, name, copies, commits)
             for name, copies in (*found.sessions.items(), *found.sub_agents.items())
             if name not in self.local and self.is_recent(copies[0].saved)
         ]
 
-    def _newest(self, reader: Objects, copies: list[entire.Copy], commits: dict[str, str]) -> list[Run]:
+    def _newest(
+        self, reader: Objects, name: str, copies: list[entire.Copy], commits: dict[str, str]
+    ) -> list[Run]:
         """The newest copy that can be read. Its commit is the first that the session had a part in."""
         errors = []
         for copy in copies:
+            blob = loading.Blob(copy.name, partial(entire.content, reader, copy))
             try:
-                run = loading.read(
-                    loading.Blob(copy.name, partial(entire.content, reader, copy)), self.extent
-                )
+                run = loading.read(blob, self.extent)
             except FormatError as error:
                 errors.append(error)
                 continue
+            # The checkpoint knows what a transcript does not say, or what was taken for a secret.
+            if run.parent is None and (run.id == copy.name or entire.MASK in run.id):
+                run.id = name
+            run.started, run.ended = run.started or copies[-1].saved, run.ended or copy.saved
             made = (commits[each.checkpoint] for each in reversed(copies) if each.checkpoint in commits)
             run.commit = run.commit or next(made, "")
             self.unread += errors[:1]

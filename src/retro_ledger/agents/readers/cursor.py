@@ -39,7 +39,9 @@ class _Record(msgspec.Struct, gc=False):
 def read(source: Source) -> Run:
     """Every call stays pending, since nothing says how it ended."""
     builder, path = Builder(source, "cursor"), source.path
-    builder.run.id = path.stem
+    # Only Cursor's own file is named for its session. A copy in git is not.
+    if source.data is None:
+        builder.run.id = path.stem
     if path.parent.name == "subagents":
         builder.run.parent = path.parent.parent.name
     for line, record in source.records(_Record):
