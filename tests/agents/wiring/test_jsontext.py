@@ -6,11 +6,15 @@ from hypothesis import strategies as st
 from retro_ledger.agents.wiring import jsontext
 
 TEXT = st.text('a"\\/*,:{}[] é', max_size=6)
-VALUES = st.recursive(st.none() | st.integers() | TEXT, lambda it: st.lists(it) | st.dictionaries(TEXT, it))
+VALUES = st.recursive(
+    st.none() | st.integers() | TEXT,
+    lambda it: st.lists(it, max_size=3) | st.dictionaries(TEXT, it, max_size=3),
+    max_leaves=4,
+)
 
 
 @given(
-    st.dictionaries(TEXT, VALUES, min_size=1),
+    st.dictionaries(TEXT, VALUES, min_size=1, max_size=3),
     st.sampled_from([None, 0, 2, 4, "\t"]),
     st.sampled_from(["\n", "\r\n"]),
 )

@@ -64,3 +64,10 @@ VALUES = st.recursive(
 def test_fields_of_any_type_give_text_or_nothing(agent, fields):
     told = read(agent, json.loads(json.dumps(fields)))
     assert all(isinstance(text, str) for text in (told.command, told.output, told.session or ""))
+
+
+@pytest.mark.parametrize("wrapped", [{"message": MISSING}, {"output": MISSING}, [{"text": MISSING}, 7]])
+def test_output_that_comes_as_parts_reads_as_their_text(wrapped):
+    told = read("claude-code", failed_call("claude-code") | {"error": wrapped})
+    assert (told.output, told.failed) == (MISSING, True)
+    assert read("gemini-cli", {"tool_response": {"llmContent": wrapped}}).output == MISSING

@@ -71,7 +71,8 @@ def with_item(text: str, steps: Steps, value: object, key: str | None = None) ->
     label = "" if key is None else f"{json.dumps(key)}: "
     if items and "\n" not in text[holder.value : close]:
         return f"{text[:at]}, {label}{json.dumps(value)}{text[at:]}"
-    unit = found[1] if (found := re.search(r'(?m)^([ \t]+)"', bare)) else "  "
+    indented = re.search(r'(?m)^([ \t]+)"', bare)
+    unit = indented[1] if indented else "  "
     newline, outer = files.newline_of(text), _margin(text, holder.start)
     margin = _margin(text, items[-1].start) if items else outer + unit
     added = f"\n{label}{json.dumps(value, indent=unit)}".replace("\n", newline + margin)
@@ -86,9 +87,10 @@ def without_item(text: str, steps: Steps) -> str:
     bare = _bare(text)
     item = _find(bare, steps)
     before, after = text[: item.start], text[item.end :]
-    if comma := re.match(r"\s*,", bare[item.end :]):
+    comma, leading = re.match(r"\s*,", bare[item.end :]), bare[: item.start].rstrip()
+    if comma:
         after = after[: comma.end() - 1] + after[comma.end() :]
-    elif (leading := bare[: item.start].rstrip()).endswith(","):
+    elif leading.endswith(","):
         before = before[: len(leading) - 1] + before[len(leading) :]
     # A line comment before the item must not swallow what comes after it.
     keeps_line = "\n" in before[len(before.rstrip()) :] and not after.startswith(("\r", "\n"))

@@ -91,6 +91,13 @@ def _text(fields: Mapping[str, object], *places: str) -> str:
     return next((value for value in values if isinstance(value, str) and value), "")
 
 
+def _printed(value: object) -> str:
+    """A call's output, be it text, a part that holds text, or a list of such parts."""
+    parts = value if isinstance(value, list) else [value]
+    texts = (_text(part, "text", "message", "output") if isinstance(part, dict) else part for part in parts)
+    return "\n".join(text for text in texts if isinstance(text, str))
+
+
 def _sender(wired: Agent, fields: Mapping[str, object]) -> Agent:
     """Some agents also run the hooks that were written for another."""
     for agent in AGENTS.values():
@@ -102,7 +109,7 @@ def _sender(wired: Agent, fields: Mapping[str, object]) -> Agent:
 
 def _with_call(payload: Payload, agent: Agent, fields: Mapping[str, object]) -> Payload:
     form = agent.payloads
-    output = "\n".join(_text(fields, place) for place in form.output).strip()
+    output = "\n".join(_printed(at(fields, place)) for place in form.output).strip()
     # A call that a person stopped or denied says nothing about the project.
     if not output or fields.get("is_interrupt") or fields.get("failure_type") == "permission_denied":
         return payload
@@ -116,7 +123,7 @@ def _with_call(payload: Payload, agent: Agent, fields: Mapping[str, object]) -> 
         code = code if recorded is None else recorded
     if form.framing:
         output = re.sub(form.framing, "", output)
-    if _text(fields, "error", "error_message"):
+    if _printed(fields.get("error")) or _printed(fields.get("error_message")):
         failed: bool | None = True
     elif isinstance(code, int):
         failed = code != 0
