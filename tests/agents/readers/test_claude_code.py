@@ -223,3 +223,14 @@ def test_a_prompt_typed_in_mid_turn_counts_once_however_it_was_delivered(tmp_pat
     (run,), _ = load([transcript.write(tmp_path / "s.jsonl")])
     assert prompts(run) == ["Add the export route", said]
     assert len(calls(run)) == 2
+
+
+def test_what_an_app_puts_around_a_prompt_is_not_the_persons(read):
+    added = "<system_instruction>\nNever push.\n</system_instruction>\n\n<ide_selection>x</ide_selection>"
+    assert prompts(read(session(prompt=f"{added}\n\nno, use <b>pnpm</b>"))) == ["no, use <b>pnpm</b>"]
+
+
+def test_a_command_that_may_not_leave_the_project_was_blocked_and_did_not_fail(read):
+    said = "ls in '~/x' was blocked. For security, Claude Code may only list files in the allowed folders"
+    (call,) = calls(read(session().tool("Bash", {"command": "ls ~/x"}, said, error=True)))
+    assert call.outcome == "blocked"

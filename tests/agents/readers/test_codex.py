@@ -200,3 +200,24 @@ def test_a_packed_transcript_reads_like_a_plain_one_and_a_cut_one_says_so(tmp_pa
 def test_a_direct_call_and_its_item_are_one_call(read, id):
     start, end = codex_call("boom", cmd="make")
     assert outcomes(read([GO, start, codex_ran("make", 2, "boom", id=id), end])) == [("make", "failed")]
+
+
+@pytest.mark.parametrize(
+    "printed", ["Compiling\nSESSION_ID=7", '{"chunk_id":"a1","session_id":7}\nCompiling']
+)
+def test_a_poll_ends_its_command_however_the_script_printed_the_process_id(read, printed):
+    started = codex_script('await tools.exec_command({cmd: "cargo test --lib"})', printed)
+    ended = '{"chunk_id":"f7","wall_time_seconds":1.8e-6,"exit_code":101}\nerror: no library targets'
+    run = read([GO, *started, *codex_script("await tools.write_stdin({session_id:7})", ended)])
+    assert outcomes(run) == [("cargo test --lib", "failed")]
+    assert calls(run)[0].output == "error: no library targets"
+
+
+def test_a_script_that_the_agent_terminated_neither_passed_nor_failed(read):
+    run = read([GO, *codex_script('await tools.exec_command({cmd: "make"})', status="terminated")])
+    assert outcomes(run) == [("make", "cancelled")]
+
+
+def test_a_timer_sets_the_agent_to_work_but_is_no_prompt(read):
+    timer = codex("user_message", message="<heartbeat>\nDo not merge.\n</heartbeat>")
+    assert prompts(read([timer, *codex_call("Exit code: 0", cmd="gh pr checks")])) == []

@@ -4,7 +4,7 @@ import pytest
 
 from retro_ledger.agents.loading import load, misread
 
-from transcripts import Claude, session, sub_agent
+from transcripts import Claude, copilot, session, sub_agent, write_lines
 
 
 def working(transcript=None):
@@ -20,6 +20,7 @@ def working(transcript=None):
         ('"command"', '"script"', "no command for 8 of 8 calls"),
         ('"message"', '"body"', "no conversation in 25 lines"),
         ('"input_tokens": 100', '"input_tokens": {"text": 100}', "(message.usage.input_tokens)"),
+        ('"input_tokens"', '"prompt_tokens"', "no input or output token count for 8 of 8 requests"),
         ('"usage": {', '"usage": {{', "could not read 8 of 25 lines"),
     ],
 )
@@ -61,3 +62,11 @@ def test_scan_and_metrics_both_warn(project):
     path = Claude().repeat(4, Claude.missing).write(project.root / "s.jsonl")
     for command in ("scan", "metrics"):
         assert "4 tool calls but no prompts" in project.run(command, path).stderr
+
+
+def test_a_renamed_count_in_a_sessions_sums_is_unknown_and_not_zero(tmp_path):
+    sums = {"gpt": {"usage": {"promptTokens": 900, "outputTokens": 30}, "requests": {"count": 5}}}
+    events = [copilot("user.message", content="go"), copilot("session.shutdown", modelMetrics=sums)]
+    (run,), (warning,) = load([write_lines(tmp_path / "events.jsonl", events)])
+    assert run.requests[0].tokens == (None, 30, 0, 0)
+    assert "token count for 5 of 5 requests" in warning

@@ -7,7 +7,8 @@ from typing import cast
 
 from retro_ledger.agents.catalog import TOOL_KINDS
 from retro_ledger.agents.readers import hints, tools
-from retro_ledger.agents.readers.losses import losses
+from retro_ledger.agents.readers.content import without_added
+from retro_ledger.agents.readers.losses import losses, settle_counts
 from retro_ledger.agents.readers.source import Source
 from retro_ledger.agents.run import Call, Ending, Event, Handoff, Kind, Mark, Prompt, Reply, Request, Run
 from retro_ledger.failures.excerpts import clip, passed_lines, telling_lines, without_own
@@ -58,16 +59,18 @@ class Builder:
                 run.ended = now
 
     def prompt(self, text: str) -> Prompt | None:
-        text = without_own(self.take_hint(text)).strip()
+        text = without_own(self.take_hint(text))
+        self.instructed |= bool(text.strip())
+        text = without_added(text)
         if not text or self.run.parent is not None:
             return None
         prompt = Prompt(self.line, self.key, self.time, clip(text, 1500))
         self.run.steps.append(prompt)
-        self.instructed = True
         return prompt
 
     def reply(self, text: str) -> None:
-        if text := without_own(text).strip():
+        text = without_own(text).strip()
+        if text:
             self.run.steps.append(Reply(self.line, self.key, self.time, clip(text, 1200)))
 
     def mark(self, event: Event, name: str = "") -> None:
@@ -123,10 +126,10 @@ class Builder:
             call.output = clip(without_own(text).strip(), 1200)
         elif call.kind == "shell" or outcome != "ok":
             whole = f"{call.output}\n{text}" if call.output else text
-            passed = outcome in ("ok", "pending")
-            call.output = intern(
-                passed_lines(call.text, whole) if passed else telling_lines(whole, failed=True)
-            )
+            if outcome not in ("ok", "pending"):
+                call.output = intern(telling_lines(whole, failed=True))
+            elif text:
+                call.output = intern(passed_lines(call.text, whole))
 
     def take_hint(self, text: str, call: Call | None = None) -> str:
         """The text without retro's hint, which goes to this call or else to the one that just failed."""
@@ -151,7 +154,8 @@ class Builder:
         cost: float | None = None,
     ) -> Request:
         """Record a request's usage. A later record with the same id replaces the counts."""
-        if known := self.requests.get(id):
+        known = self.requests.get(id)
+        if known:
             known.tokens, known.cost = tokens, cost
             return known
         self.requests[id] = request = Request(self.line, self.key, intern(model), tokens, cost)
@@ -163,4 +167,5 @@ class Builder:
         run.branch = run.branch or self.branch
         run.lines, run.bad_lines, run.complete = source.lines or self.line, source.bad_lines, source.complete
         run.losses = losses(run, source.dropped_fields, instructed=self.instructed)
+        run.losses += settle_counts(run.requests)
         return run

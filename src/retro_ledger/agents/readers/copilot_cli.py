@@ -21,8 +21,8 @@ _TAIL = 12_000
 
 
 class _Usage(msgspec.Struct, rename="camel"):
-    input_tokens: int = 0
-    output_tokens: int = 0
+    input_tokens: int | None = None
+    output_tokens: int | None = None
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
 
@@ -150,7 +150,8 @@ class _Reader(Builder):
         for model, metrics in data.model_metrics.items():
             usage = metrics.usage
             cached = (usage.cache_read_tokens, usage.cache_write_tokens)
-            tokens = (max(0, usage.input_tokens - sum(cached)), usage.output_tokens, *cached)
+            fresh = usage.input_tokens and max(0, usage.input_tokens - sum(cached))
+            tokens = (fresh, usage.output_tokens, *cached)
             self.request((self.line, model), model, tokens).count = metrics.requests.count
 
     def tool_started(self, data: _Data) -> None:
@@ -188,11 +189,13 @@ class _Reader(Builder):
         request, answer = self._asked.pop(data.request_id, _Detail()), _detail(data.result)
         id = data.tool_call_id or request.tool_call_id or ""
         self._answers[id] = answer
-        if call := self.waiting(id):
+        call = self.waiting(id)
+        if call:
             call.approved = answer.kind.startswith("approved")
 
     def sub_agent(self, data: _Data) -> None:
-        if (call := self.waiting(data.tool_call_id)) and call.handoff:
+        call = self.waiting(data.tool_call_id)
+        if call and call.handoff:
             call.handoff.seat = data.agent_name or call.handoff.seat
             call.handoff.model = data.model or call.handoff.model
 

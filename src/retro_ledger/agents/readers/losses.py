@@ -1,9 +1,9 @@
 """Notice when a reader has understood only a part of a file, as after a vendor changes its format."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from retro_ledger.agents.catalog import transcripts_of
-from retro_ledger.agents.run import Call, Prompt, Reply, Run
+from retro_ledger.agents.run import Call, Prompt, Reply, Request, Run
 from retro_ledger.text import counted, one_line
 
 #: A loss matters from this share of a file's lines.
@@ -30,6 +30,24 @@ def losses(run: Run, dropped_fields: Mapping[str, int], *, instructed: bool) -> 
     return found
 
 
+def settle_counts(requests: Sequence[Request]) -> list[str]:
+    """Take a token count that a few records of usage leave out as zero. One that most lack is a loss."""
+    # A request with no figure even for the cache never had a record of usage.
+    recorded = [request for request in requests if request.tokens[2] is not None]
+    partial = [request for request in recorded if None in request.tokens]
+    lacking, among = sum(it.count for it in partial), sum(it.count for it in recorded)
+    if _is_most(lacking, among):
+        return [f"found no input or output token count for {lacking:,} of {counted(among, 'request')}"]
+    for request in partial:
+        fresh, output, read, written = request.tokens
+        request.tokens = (fresh or 0, output or 0, read, written)
+    return []
+
+
+def _is_most(part: int, whole: int) -> bool:
+    return part >= _SEVERAL and 2 * part > whole
+
+
 def _missing_steps(run: Run, instructed: bool) -> list[str]:
     calls = [step for step in run.steps if isinstance(step, Call)]
     if not calls:
@@ -50,6 +68,6 @@ def _missing_steps(run: Run, instructed: bool) -> list[str]:
         (sum(call.tool in ("", "tool") for call in calls), calls, "tool name"),
         (sum(not call.text for call in shell), shell, "command"),
     ):
-        if lacking >= _SEVERAL and 2 * lacking > len(among):
+        if _is_most(lacking, len(among)):
             found.append(f"found no {what} for {lacking:,} of {counted(len(among), 'call')}")
     return found

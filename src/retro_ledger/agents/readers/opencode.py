@@ -107,7 +107,10 @@ def read_document(source: Source) -> Run:
             elif part.type == "tool" and part.state:
                 _tool(builder, part.tool, part.state)
             elif part.type == "text" and not part.synthetic and info.summary is not True:
-                (builder.prompt if info.role == "user" else builder.reply)(part.text)
+                if info.role == "user":
+                    builder.prompt(part.text)
+                else:
+                    builder.reply(part.text)
         builder.at(number, info.time.completed, builder.key)
         if isinstance(info.error, dict) and info.error.get("name") == "MessageAbortedError":
             builder.mark("interrupt")

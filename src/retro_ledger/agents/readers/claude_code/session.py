@@ -11,13 +11,12 @@ import msgspec
 
 from retro_ledger.agents.readers.builder import Builder
 from retro_ledger.agents.readers.claude_code.tasks import Tasks, unframed
-from retro_ledger.agents.readers.content import between, text_of
+from retro_ledger.agents.readers.content import between, text_of, without_added
 from retro_ledger.agents.readers.source import Extent, Source
 from retro_ledger.agents.run import Call, Ending, Mark, Prompt, Request, Run
 from retro_ledger.errors import FormatError
 from retro_ledger.failures.programs import SLASH_COMMANDS
 
-_INJECTED_BLOCK = r"(?s)<(system-reminder|ide_opened_file|ide_selection|ide_diagnostics)>.*?(?:</\1>|\Z)"
 _NOT_TYPED = (
     *("<local-command-", "<bash-", "<teammate-message", "<user-prompt-submit-hook", "<user-memory-input"),
     *("Caveat: The messages below", "Implement the following plan", "This session is being continued"),
@@ -34,6 +33,7 @@ _NOT_FAILURES: tuple[tuple[Ending, tuple[str, ...]], ...] = (
     ("blocked", ("Permission to use", "This Bash command contains multiple operations", "PreToolUse:")),
     ("blocked", ("Blocked: ",)),
 )
+_BYTES = {"KB": 1024, "MB": 1024**2}
 
 
 class _Block(msgspec.Struct, gc=False):
@@ -163,21 +163,26 @@ class _Reader(Builder):
             self.branch, self.folder = intern(record.git_branch or ""), record.cwd or ""
             content = message.content or []
             blocks = [_Block("text", content)] if isinstance(content, str) else content
-            (self._user if record.type == "user" else self._assistant)(record, message, blocks)
+            if record.type == "user":
+                self._user(record, blocks)
+            else:
+                self._assistant(record, message, blocks)
         elif record.subtype == "compact_boundary":
             self.mark("compaction")
         elif record.attachment:
             self._attached(record.attachment)
         elif record.type == "queue-operation":
-            self._queue(record.operation, text_of(record.content).strip())
+            self._queue(record.operation, without_added(text_of(record.content)))
 
     def _queue(self, operation: str | None, text: str) -> None:
         """Older versions record a prompt that reached the agent in mid-turn only here, before a `remove`.
 
         One that is dequeued comes again as a record of its own.
         """
-        if operation != "enqueue":
-            for waiting in self._waiting_prompts if operation != "remove" else ():
+        if operation == "remove":
+            self._waiting_prompts.clear()
+        elif operation != "enqueue":
+            for waiting in self._waiting_prompts:
                 self._unqueue(waiting)
             self._waiting_prompts.clear()
         elif self.run.steps and not text.startswith(("<", "{", "/", *_NOT_TYPED, *_FROM_AN_AGENT)):
@@ -239,14 +244,14 @@ class _Reader(Builder):
 
     def _request(self, id: str, model: str, used: _Counts, cost: float | None) -> Request:
         cached = (used.cache_read_input_tokens or 0, used.cache_creation_input_tokens or 0)
-        tokens = (used.input_tokens or 0, used.output_tokens or 0, *cached)
+        tokens = (used.input_tokens, used.output_tokens, *cached)
         request = self.request(id or object(), model, tokens, cost)
         request.id = id
         if used.cache_creation:
             request.hour_writes = used.cache_creation.ephemeral_1h_input_tokens or 0
         return request
 
-    def _user(self, record: _Record, _: _Message, blocks: list[_Block]) -> None:
+    def _user(self, record: _Record, blocks: list[_Block]) -> None:
         results = [block for block in blocks if block.type == "tool_result"]
         for block in results:
             self._result(record, block)
@@ -267,7 +272,7 @@ class _Reader(Builder):
             self._typed(text)
 
     def _typed(self, text: str) -> None:
-        text = re.sub(_INJECTED_BLOCK, "", text).strip()
+        text = without_added(text)
         self._unqueue(text)
         if text.startswith(_FROM_AN_AGENT):
             self._tasks.notified(text)
@@ -301,6 +306,8 @@ class _Reader(Builder):
         if block.is_error:
             text = text.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
             outcome = next((name for name, openings in _NOT_FAILURES if text.startswith(openings)), "failed")
+            if "was blocked. For security" in text[:500] and not text.startswith("Exit code"):
+                outcome = "blocked"
             if record.tool_denial_kind:
                 outcome = "refused" if record.tool_denial_kind == "user-rejected" else "blocked"
         if outcome == "refused":
@@ -308,9 +315,7 @@ class _Reader(Builder):
             text = "" if text.startswith("The user wants to clarify") else text
         call = self.result(block.tool_use_id, unframed(text), outcome)
         if text.startswith("<persisted"):
-            size = re.search(r"\((\d{1,9}(?:\.\d+)?) ?([KM])B\)", text[:200])
-            call.overflowed = True
-            call.size = int(float(size[1]) * 1024 ** (1 if size[2] == "K" else 2)) if size else call.size
+            call.overflowed, call.size = True, _persisted_size(text) or call.size
         details = record.tool_use_result
         if call.handoff and isinstance(details, _Details):
             call.handoff.child = child = str(details.agent_id or "")
@@ -319,6 +324,12 @@ class _Reader(Builder):
             self._tasks.ran(block.tool_use_id, call, text)
         elif block.tool_use_id in self._polls:
             self._tasks.polled(self._polls.pop(block.tool_use_id), text)
+
+
+def _persisted_size(stub: str) -> int | None:
+    """The size of an output that Claude Code saved to a file, as the stub in its place gives it."""
+    size = re.search(r"\((\d{1,9}(?:\.\d+)?) ?([KM]B)\)", stub[:200])
+    return int(float(size[1]) * _BYTES[size[2]]) if size else None
 
 
 def _is_persons(origin: _Details | str | None) -> bool:

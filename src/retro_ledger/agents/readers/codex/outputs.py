@@ -1,7 +1,6 @@
 """What Codex's tools take and give back, most of which is text written for the model."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +18,10 @@ _FAILED = (
 )
 _JSON_EXIT_CODE = re.compile(r'"exit_code": ?(-?\d{1,9})')
 _SESSION_ID = re.compile(r"""(?:session_id|SESSION_ID)["']?[:=] ?(\d+)""")
+#: How far from either end of what a script printed that id may be.
+_ID_REACH = 200
+#: A command's result as JSON, printed apart from its output.
+_BARE_RESULT = re.compile(r'\{"chunk_id":"\w*"(?:,"\w+":[-+\d.e]+)*\}\n?')
 #: A JavaScript string, in any of its three quotes.
 _STRING = r"""("(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'|`(?:[^`\\]++|\\.)*+`)"""
 _COMMAND = re.compile(rf"""(?:cmd|command)["']?: ?{_STRING}""", re.DOTALL)
@@ -26,6 +29,7 @@ _WORKDIR = re.compile(rf"""workdir["']?: ?{_STRING}""", re.DOTALL)
 _TOOL = re.compile(r"tools\.(\w+)\(")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _SCRIPT_CHARACTERS = 20_000
+_decode_object = msgspec.json.Decoder(dict[str, Any]).decode
 
 
 @dataclass(slots=True)
@@ -41,7 +45,7 @@ class Script:
 
 @dataclass(slots=True)
 class Output:
-    """`running` names the process or script that has not ended, such as `session 7` or `cell 3`."""
+    """`running` names a process or script that a later call may poll, such as `session 7` or `cell 3`."""
 
     text: str
     outcome: Ending
@@ -51,8 +55,10 @@ class Output:
 def as_object(value: object) -> dict[str, Any]:
     """An object, whether it is stored as one or as JSON text. Empty for anything else."""
     if isinstance(value, str) and value.startswith("{"):
-        with suppress(msgspec.DecodeError, RecursionError):
-            return msgspec.json.decode(value, type=dict[str, Any])
+        try:
+            return _decode_object(value)
+        except (msgspec.DecodeError, RecursionError):
+            return {}
     return value if isinstance(value, dict) else {}
 
 
@@ -80,7 +86,7 @@ def output(stored: object, exit_code: int | None = None) -> Output:
         exit_code = code if exit_code is None else exit_code
     if _NOT_RUN.match(whole):
         return _not_run(whole, text)
-    if whole.startswith("aborted"):
+    if whole.startswith(("aborted", "Script terminated")):
         return Output(text, "cancelled")
     running = _RUNNING.search(header)
     if running:
@@ -109,10 +115,13 @@ def _printed(text: str) -> Output:
         if exit_code is None:
             return Output(text, "pending", f"session {result.get('session_id')}")
         return Output(text, "failed" if exit_code else "ok")
+    # A script that prints the output alone adds the id of a process that goes on, in a way of its own.
+    session = _SESSION_ID.search(f"{text[:_ID_REACH]}\n{text[-_ID_REACH:]}")
     codes = _JSON_EXIT_CODE.findall(text)
     if codes or '"output":"' in text:
-        text = text.replace("\\n", "\n")
-    return Output(text, "failed" if any(map(int, codes)) else "ok")
+        text = _BARE_RESULT.sub("", text).replace("\\n", "\n")
+    outcome: Ending = "failed" if any(map(int, codes)) else "ok"
+    return Output(text, outcome, f"session {session[1]}" if session else "")
 
 
 def _unquoted(string: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import msgspec
@@ -105,13 +105,17 @@ class _Reader(Builder):
     def add(self, line: int, record: _Record) -> None:
         before = self.time
         self.at(line, record.timestamp, hash((self.run.id, record.timestamp)))
-        replayed = self._may_replay and (self._saw_parent or (self._forked and self._total))
-        if replayed and not self._first_own_line and before and self.time and self.time - before >= _PAUSE:
+        if self._may_replay and not self._first_own_line and self._replay_paused(before):
             self._first_own_line = line
         payload = record.payload
-        handle = payload and (_HANDLERS.get(payload.type) or _HANDLERS.get(record.type))
-        if payload and handle:
-            handle(self, payload)
+        if payload:
+            handle = _HANDLERS.get(payload.type) or _HANDLERS.get(record.type)
+            if handle:
+                handle(self, payload)
+
+    def _replay_paused(self, before: datetime | None) -> bool:
+        replayed = self._saw_parent or (self._forked and self._total)
+        return bool(replayed and before and self.time and self.time - before >= _PAUSE)
 
     def finish(self) -> Run:
         run = super().finish()
@@ -157,8 +161,9 @@ class _Reader(Builder):
         elif not self._total and (self._forked or self.run.parent):
             # The sum goes on from the parent's.
             used = info.last_token_usage or total
-        cached = (used.cached_input_tokens, used.cache_write_input_tokens)
-        self.request(self.line, self._model, (used.input_tokens - sum(cached), used.output_tokens, *cached))
+        read, written = used.cached_input_tokens, used.cache_write_input_tokens
+        fresh = used.input_tokens - read - written
+        self.request(self.line, self._model, (fresh, used.output_tokens, read, written))
         self._total, self.run.window = total, info.model_context_window
 
     def tool_call(self, payload: _Payload) -> None:
@@ -189,9 +194,13 @@ class _Reader(Builder):
 
     def typed(self, stream: str, content: object) -> None:
         """A prompt is an event in older versions and an item in newer ones. A file may have both."""
+        text = text_of(content)
+        if text.startswith("<heartbeat>"):
+            self.instructed = True  # An automation's timer has fired.
+            return
         last = self.run.steps[-1] if self.run.steps else None
         # An editor puts its open tabs above what the person wrote.
-        prompt = self.prompt(text_of(content).rpartition("## My request for Codex:")[2])
+        prompt = self.prompt(text.rpartition("## My request for Codex:")[2])
         if prompt and isinstance(last, Prompt) and last.text == prompt.text and stream != self._prompt_stream:
             self.run.steps.pop()
         else:
