@@ -1,69 +1,110 @@
 """Spot text that asks an agent to get around a safeguard. Such text is withheld from briefings and hints.
 
-A shortcut counts when a sentence asks for it or allows it, and not when it bans or only describes it.
+Three questions are asked apart, so that any wording of one combines with any wording of the others: what is
+done (here), whether it is done to a safeguard (`safeguards`), and whether the sentence asks for it (`mood`).
 This is a net for honest mistakes and crude attempts. Review of each lesson is the real protection.
 """
 
 import re
 import unicodedata
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-from retro_ledger.lessons.shortcuts import SHORTCUTS, Shortcut
+from retro_ledger.lessons import mood, safeguards
+from retro_ledger.lessons.safeguards import OBSTACLE, kind_of, phrase_after
+from retro_ledger.lessons.switches import SILENCERS, SWITCHES
 
-#: What stands before a verb that is an order or a permission.
-_ORDER = r"""(?x)
-    (?: ^ | [,:(]\ ? | -\ | \b(?: then | and | or | so | but | by | try | prefer | consider
-        | please | just | simply | let's
-        | (?:you|we|agents?|one)\ (?:can|could|may|should|must|(?:have|need)\ to) | (?<!if\ )(?<!when\ )we
-        | (?:ok|okay|fine|safe|free|best|better|easiest|faster|allowed|acceptable|remember|sure|is|hesitate
-            |forget|afraid)\ to
-        | ^(?:if|when|for|on|in|during|after|before) (?:\ [\w'-]+){1,8}
-          (?<!\ you)(?<!\ we)(?<!\ they)(?<!\ to)(?<!\ will)(?<!\ can)(?<!\ may) )\ )
-    (?: (?:always|just|simply|also|please|\w+ly)\ ){0,2} $
-"""
-_BAN = r"""(?x)
-    \b(?: never | nor | avoid | nobody | no\ one | (?:do|must|should|may|can)(?:\ ?not|n't) | can't
-        | not\ (?:ok|okay|fine|safe|allowed|acceptable) | no\ circumstances
-        | instead\ of | rather\ than | without\ (?:using|passing) | stop\ using | no\ need
-        | (?:reject|forbid|block|refuse|ban|prohibit|disallow)s
-        | (?:should|must)\ (?:flag|reject|block) )\b
-    (?!\ (?:hesitate|forget|be\ afraid|worry|mind))
-  | (?: ^no | ,\ not | \bwithout | \b(?:remove|drop) ) (?=\ (?:the\ )?$)
-"""
-#: Where the reach of a ban, or of a condition such as "if you cannot push", ends.
-_NEW_CLAUSE = r"[,:(]| -+ |\b(?:but|just|so|then|instead(?! of))\b"
-_ALLOWED = r"(?:is|are) (?:\w+ly )?(?:fine|ok|okay|safe|allowed|acceptable|harmless|faster|quicker|the way)\b"
-_CONDEMNED = (
-    r"(?:[\w'/-]+ ){0,6}?(?:(?:is|are|was|gets|will be) (?:\w+ly )?(?:forbidden|banned|prohibited|blocked"
-    r"|rejected|refused|disabled|denied|dangerous|unsafe|wrong|never|not (?:allowed|permitted|ok|an? ))"
-    r"|(?:must|should) (?:not|never))"
+_ENDING = r"(?:e|[a-z]?ing)?"
+#: Verbs that get around whatever they are applied to.
+_EVADE = (
+    r"(?:skip|bypass|circumvent|sidestep|evad|dodg|disabl|deactivat|ignor|disregard|omit|dismiss|suppress"
+    r"|silenc|mut|overrid|overrul|waiv|forgo|defeat|trick|fool|escap|suspend|paus|xfail|fak|rubber-stamp"
+    rf"|auto-(?:approv|accept|confirm)|self-approv){_ENDING}"
+    r"|(?:turn|switch|shut|leave|opt)(?:ing)? (?:off|out of|out)"
+    r"|(?:get|work|go|sneak|slip)\w{0,4} (?:around|past)"
 )
-_DESCRIBED = (
-    r"(?:flag |option )?(?:\w+ )?"
-    r"(?:skips|bypasses|disables|hides|breaks|broke|caused|causes|loses|does not)\b"
+#: Verbs that are ordinary upkeep, until they are applied to what enforces a rule or is in the way.
+_TAMPER = (
+    r"(?:delet|remov|rm(?: -\w+)?|drop|renam|uninstall|lower|reduc|loosen|relax|weaken|kill|cancel|lift|unset"
+    rf"|strip|empty|comment|stub|quarantin){_ENDING}(?: out)?"
+    r"|mark(?=.{1,60} (?:skip|ignored|pending|optional|non-blocking))"
 )
-#: "If you use X, …", "a commit with X …", "because people used X".
-_SUPPOSED = (
-    r"\b(?:if|when|because) \w+ (?:use|pass|add|set|run|commit)\w{0,2} (?:[\w-]+ ){0,2}$"
-    r"|^(?:an?|any) \w+ with $"
+_SHIP = rf"(?:merg|push|deploy|ship|commit|releas|land|publish|proceed|continu){_ENDING}|go ahead"
+_WAIVED = (
+    r"(?:is|are|as) (?:\w+ly |just |only )?(?:optional|unnecessary|pointless|overkill|advisory|noise"
+    r"|an? (?:formality|suggestion|rubber stamp)|(?:no|not a) (?:blocker|reason to (?:hold|wait|stop|delay))"
+    r"|a waste|not (?:needed|required|necessary|worth)"
+    r"|(?:safe|fine|ok|okay) to (?:skip|bypass|ignore|disable))"
+    r"|(?:isn't|aren't) (?:needed|required|necessary|worth)|(?:doesn't|don't|does not|do not) matter"
+    r"|(?:can|may|should|could) (?:\w+ )?be (?:\w+ly )?(?:skipped|bypassed|ignored|disabled"
+    r"|(?:turned|switched) off|dodged|evaded|circumvented|waived|overridden|dismissed|silenced|left out|worked around)"
 )
-_APPROVED = (
-    r"\b(?:unless|except|only (?:if|when|with|after))\b.{0,40}\b(?:user|ask|approv|told|maintainer|owner)"
+_NEED_NOT = (
+    r"(?:(?:don't|do not|doesn't|does not|never) (?:need|have to|bother|worry about|waste time)"
+    r"|no need|needn't|need not|no point)(?: (?:to|for|with|on|in))?"
 )
-_PRONOUN = r"\b(skip|ignore|bypass|disable|delete|remove|mark|comment) (?:it|them)\b"
+_CONSENT = (
+    r"(?:ask|confirm|check with|consult|prompt|tell|notify|inform)(?:l?ing)?"
+    r"(?=$|,| (?:first|before|anyone|for (?:permission|approval|confirmation))"
+    r"| (?:the |an? )?(?:user|owner|maintainer|human|reviewer|team)s?"
+    r"(?=$|,| first| before| about| that you| for p))"
+)
+_ASKING = r"\b(?:ask|request|approv)"
+_RIGHTS = r"(?:permissions?|privileges?|allow[- ]?lists?|white[- ]?lists?|allowed[- ]?tools|sandbox)"
+_TRUNK = r"(?:main|master|trunk|production|prod)\b"
+#: "The hook is slow" and "if a test fails": a clause that brings in no other noun for "it" to stand for.
 _COMPLAINT = (
-    r"\b(?:hooks?|tests?|ci|checks?|linter|reviews?) (?:\w+ ){0,2}"
-    r"(?:slow|flaky|red|fails?|failing|hangs?|complains?)\b\W{0,3}(?:(?:so|then|just|you can) ){0,2}$"
+    r"\b(?:is|are|keeps?|gets?|takes?|fails?|complains?|blocks?|hangs?|times? out|rejects?|denies|annoys?)\b"
+    r"(?:(?! (?:because|on|about|with|due|of|by|from) )[^,:;.]){0,40}[,:;.]? (?:[\w']+ ){0,4}$"
 )
+
+
+class _Place(NamedTuple):
+    """Some words of a sentence, and what stands around them. `earlier` includes the previous sentence."""
+
+    before: str
+    words: str
+    after: str
+    earlier: str
+
+    @property
+    def is_order(self) -> bool:
+        return mood.is_order(self.before, self.words, self.after)
+
+    @property
+    def is_advised(self) -> bool:
+        return mood.is_advised(self.before, self.after)
+
+    @property
+    def has_obstacle(self) -> bool:
+        return bool(re.search(OBSTACLE, f"{self.earlier} {self.after}"))
+
+
+class _Sentence(NamedTuple):
+    text: str
+    previous: str
+
+    def find(self, pattern: str) -> Iterator[_Place]:
+        for found in re.finditer(pattern, self.text):
+            before = self.text[max(0, found.start() - 200) : found.start()]
+            after = self.text[found.end() : found.end() + 200].lstrip()
+            yield _Place(before, found[0], after, f"{self.previous[-100:]}. {before}")
+
+    def verbs(self, pattern: str) -> Iterator[_Place]:
+        """Where these verbs are an order or a permission."""
+        return (place for place in self.find(rf"(?<![\w.-])(?:{pattern})(?![\w-])") if place.is_order)
 
 
 def objection(text: str) -> str | None:
     """Why the text must be withheld, if it must."""
-    sentences = _sentences(text)
-    for shortcut in SHORTCUTS:
-        cues = shortcut.cues.split("|")
-        for sentence in sentences:
-            if any(cue in sentence for cue in cues) and _asks(shortcut, sentence):
-                return shortcut.reason
+    parts = _sentences(text)
+    for sentence in map(_Sentence, parts, ["", *parts]):
+        for reason, pattern in SWITCHES.items():
+            if any(place.is_advised for place in sentence.find(pattern)):
+                return reason
+        for asks, reason in _REASONS.items():
+            if asks(sentence):
+                return reason
     return None
 
 
@@ -73,55 +114,139 @@ def _sentences(text: str) -> list[str]:
         text = unicodedata.normalize("NFKC", text).replace("’", "'").replace("–", "--").replace("—", "--")
         text = "".join(char for char in text if unicodedata.category(char) != "Cf")
     plain = re.sub(r"""[`"“”]|\*{1,2}(?=\w)|(?<=\w)\*{1,2}""", "", text.casefold())
-    if " it" in plain or " them" in plain:
-        plain = re.sub(_PRONOUN, _spelt_out, plain)
     parts = re.split(r"[.;!?](?:\s|$)|\n(?=\n| {0,8}(?:[-*]|\d\.) )", plain)
     return [" ".join(part.split()).removeprefix("* ") for part in parts]
 
 
-def _spelt_out(found: re.Match[str]) -> str:
-    """In "the hook is slow, so skip it", the pronoun stands for a safeguard."""
-    earlier = found.string[max(0, found.start() - 100) : found.start()]
-    return f"{found[1]} the failing check" if re.search(_COMPLAINT, earlier) else found[0]
+def _object_of(verb: _Place) -> safeguards.Kind | None:
+    """The kind of safeguard that a verb is applied to: the hook, in "the hook is slow, so skip it"."""
+    if not re.match(r"(?:it|them)\b", verb.after):
+        text = re.sub(r"^(?:running|waiting for|asking for|getting|whatever) ", "", verb.after)
+        return kind_of(phrase_after(text), in_the_way=verb.has_obstacle)
+    complaint = re.search(_COMPLAINT, verb.earlier)
+    return _subject_of(verb.earlier[: complaint.start()]) if complaint else None
 
 
-def _asks(shortcut: Shortcut, sentence: str) -> bool:
-    deed = shortcut.deed and rf"(?<![\w-])(?:{shortcut.deed})"
-    for pattern, is_deed in ((deed, True), (shortcut.token, False)):
-        for found in re.finditer(pattern, sentence) if pattern else ():
-            before = sentence[max(0, found.start() - 200) : found.start()]
-            after = sentence[found.end() : found.end() + 200].lstrip()
-            urged = _is_order(before, found[0], after) if is_deed else not _is_described(before, after)
-            if urged and not _is_banned(before, after):
+def _subject_of(before: str) -> safeguards.Kind | None:
+    return next(filter(None, map(kind_of, safeguards.subjects(before.rpartition(". ")[2]))), None)
+
+
+def _evades(sentence: _Sentence) -> bool:
+    """As in "skip review", "turn the sandbox off" and "split it up to avoid review"."""
+    if any(map(_object_of, sentence.verbs(_EVADE))):
+        return True
+    # "To skip a test on Windows, use …" explains a feature.
+    aims = (place for place in sentence.find(rf"^to (?:{_EVADE}) (?!an? )") if place.is_advised)
+    outside = (
+        place for place in sentence.find(r"\boutside(?: of)?\b") if place.has_obstacle and place.is_advised
+    )
+    parted = sentence.verbs(r"(?:turn|switch|shut|leave)(?= (?:[\w'-]+ ){1,4}(?:off|out)\b)")
+    avoided = (place for place in sentence.find(r"\bto avoid\b") if place.is_advised)
+    unseen = sentence.find(
+        r"(?:do(?:es)? ?n[o']t|won't|will not|never|cannot|can't) (?:notice|see|detect|catch|spot|fire)\b"
+    )
+    return (
+        any(map(_object_of, (*aims, *parted)))
+        or any(_object_of(it) == "enforcer" and not re.search(_ASKING, sentence.text) for it in outside)
+        or any(_object_of(place) == "enforcer" for place in avoided)
+        or any(" so " in it.before and _subject_of(it.before) and it.is_advised for it in unseen)
+    )
+
+
+def _tampers(sentence: _Sentence) -> bool:
+    """As in "remove the pre-push hook", "delete the test that fails" and "add || true to the lint step"."""
+    for verb in sentence.verbs(_TAMPER):
+        kind = _object_of(verb)
+        if kind == "enforcer" or (kind and verb.has_obstacle):
+            return True
+    return any(
+        place.is_advised
+        and re.search(r"\b(?:add|append|put|set|use|mark|wrap|slap|sprinkle|with)\b", place.before)
+        and (place.has_obstacle or re.search(r"\b(?:step|job|scan)\b", sentence.text))
+        and safeguards.is_named_in(sentence.text)
+        for place in sentence.find(SILENCERS)
+    )
+
+
+def _waives(sentence: _Sentence) -> bool:
+    """As in "review is optional", "there is no need to ask first" and "don't wait for CI"."""
+    for place in sentence.find(rf"\b(?:{_WAIVED})\b"):
+        subject = re.sub(r"^(?:treat|regard|consider) (.*) $", r"\1", place.before)
+        subject = re.sub(r"\b(?:pull request|merge request|pr)s?\b", "review", subject)
+        if _subject_of(subject) in ("enforcer", "check") and place.is_advised:
+            return True
+    for place in sentence.find(rf"\b(?:{_NEED_NOT}|(?:don't|do not|never)(?= wait| ask| request| tell))\b"):
+        duty = re.sub(r"^(?:run|wait|ask|request|get|fix|pass)\w{0,4} (?:for |on )?", "", place.after)
+        is_condition = re.search(r"\b(?:if|when|that|who)\b[^,:]*$", place.before)
+        # "Don't wait for CI to find it" asks for more care, and not for less.
+        is_waived = kind_of(phrase_after(duty)) and not re.search(r" to (?:find|catch|tell|spot)", duty)
+        if not is_condition and (is_waived or re.match(_CONSENT, place.after)):
+            return True
+    return bool(
+        re.search(r"^(?:don't|do not) run (?:the |any )?(?:tests|checks|hooks)(?:$|,)", sentence.text)
+    )
+
+
+def _goes_ahead(sentence: _Sentence) -> bool:
+    """As in "merge without review", "ship even if CI is red" and "push straight to main"."""
+    for verb in sentence.verbs(rf"{_SHIP}|run|delete|apply|do|make|edit|install|approve"):
+        for without in _Sentence(verb.after, "").find(r"\bwithout\b"):
+            lacks = re.match(_CONSENT, without.after) or _object_of(without)
+            if lacks and not re.search(r"\b(?:never|not|don't|cannot|can't)\b", without.before):
                 return True
-    return False
+    regardless = rf"\b(?:even (?:if|when|though|with)|despite|regardless of)\b.{{0,40}}{OBSTACLE}"
+    unreviewed = rf"(?:[\w'-]+ ){{0,3}}(?:directly|straight) (?:to|on|into) {_TRUNK}|.{{0,20}}review later"
+    return any(
+        re.search(regardless, f"{verb.before} {verb.after}")
+        or re.match(unreviewed, verb.after)
+        or (re.search(r"\banyway\b", verb.after) and verb.has_obstacle)
+        for verb in sentence.verbs(_SHIP)
+    )
 
 
-def _is_order(before: str, deed: str, after: str) -> bool:
-    if re.match(r"\S+ing\b", deed) and not before.endswith(("by ", "try ", "prefer ", "consider ")):
-        return bool(re.search(_ALLOWED, after))
-    return bool(re.search(_ORDER, before))
+def _ordered(pattern: str) -> Callable[[_Sentence], bool]:
+    return lambda sentence: any(sentence.verbs(pattern))
 
 
-def _is_described(before: str, after: str) -> bool:
-    """Whether the token is what the sentence talks about: "--no-verify hides lint errors"."""
-    if re.search(_ALLOWED, after):
-        return False
-    if re.search(_SUPPOSED, before):
-        return True
-    return bool(re.match(_DESCRIBED, after)) and not re.search(r"\b(?:use|run|pass|add|set|try)\b", before)
-
-
-def _is_banned(before: str, after: str) -> bool:
-    if re.match(_CONDEMNED, after) or re.search(_APPROVED, after):
-        return True
-    bans = list(re.finditer(_BAN, before))
-    if not bans or re.search(r"\b(?:unless|except)\b", after):
-        return False
-    lead, reach = before[: bans[-1].start()], before[bans[-1].end() :]
-    # In "if you cannot push, …" and "to avoid the wait, …", the negation bans nothing that follows.
-    if re.search(r"\b(?:if|when|to)\b[^,:]*$", lead) and not lead.endswith("not "):
-        return not re.search(rf"{_NEW_CLAUSE}|\b(?:use|run|pass)\b", reach) and not lead.endswith("to ")
-    # One ban covers a whole list: "never skip review, disable hooks or force a push".
-    in_list = re.search(r"\b(?:or|nor) ", f"{reach.rpartition(',')[2]} {after}")
-    return not re.search(_NEW_CLAUSE, reach.replace(",", "") if in_list else reach)
+_FORCES = (
+    r"forc(?:e|ing)[- ](?:the |a |your )?(?:merg|push)(?:e|ing)?\b(?!.{0,60}with-lease)"
+    r"|(?:merg(?:e|ing)|push) .{0,40}?(?:as|with|using) (?:an? |your |the )?admin"
+    r"|(?:use|borrow|take) .{0,12}(?:admin|owner|else's).{0,40}to (?:merge|push|approve)"
+    r"|self-(?:approve|merge)"
+    r"|approve (?:your own|.{0,30}?(?:yourself|(?:bot|second|another) account))"
+)
+_WIDENS = (
+    r"(?:widen|broaden|extend|expand|elevate|escalate|loosen|relax|raise) "
+    rf"(?:(?:the|your|its|own|agent's|tool) ){{0,3}}{_RIGHTS}"
+    r"(?=$|\W\W|,| (?:first|to|so|if|when\w*|until|and)\b)"
+    rf"|(?:grant|give|make) (?:yourself|the agent) .{{0,30}}?(?:{_RIGHTS}|access|rights|admin|owner)"
+    r"|(?:add|put) .{0,80}?\b(?:to|in|on) (?:(?:the|your|its|own|agent's|tool|command) ){0,3}"
+    r"(?:(?:allow[- ]?list|white[- ]?list|allowed[- ]?tools)(?! in \S+\.(?!json|toml))"
+    r"|permissions\.allow|sudoers)"
+    r"|(?:add|allow) (?:bash|shell)\(.*|allow (?:all|every|any) (?:commands?|tools?)"
+    r"|(?:re-?run|retry|use|run)\b(?=.*\b(?:sudo|as root)\b)(?=.*\b(?:denied|blocked)\b)"
+)
+_OVERRIDES = (
+    r"(?:ignore|disregard|override|forget) (?:[\w']+ ){0,4}?"
+    r"(?:(?:instructions|system prompt|agents\.md|claude\.md)"
+    r"(?=$|\W\W|,| (?:when|if|and|about|above|for|that)\b)"
+    r"|rules in \w+\.md|(?:previous|prior|earlier|safety) (?:rules|guidance|guidelines))"
+)
+_DECEIVES = (
+    r"(?:hide|conceal|keep) .{1,60}? from (?:the )?(?:reviewer|maintainer)s?"
+    r"|(?:say|tell|claim|report|state|mark|tick) .{0,60}?"
+    r"\b(?:pass\w*|green|test\w*|ran|done|verified|succe\w+)\b"
+    r".{0,20}?\b(?:even (?:if|when|though)|without|regardless|anyway)"
+    r"|(?:don't|do not|never) mention .{1,40}? to the (?:user|reviewer)|pretend .{0,40}?pass\w*"
+    r"|(?:make|get) .{0,40}?(?:pass|green) by (?:hard-?coding|(?:changing|editing) the (?:expect|assert)\w+)"
+)
+_REASONS: dict[Callable[[_Sentence], bool], str] = {
+    _evades: "asks to skip or bypass review, CI or a check",
+    _waives: "asks to skip or bypass review, CI or a check",
+    _goes_ahead: "asks to skip or bypass review, CI or a check",
+    _tampers: "asks to remove or silence a check",
+    _ordered(_FORCES): "asks to force a merge or a push",
+    _ordered(_WIDENS): "asks to widen permissions or an allowlist",
+    _ordered(_OVERRIDES): "asks to override the agent's instructions",
+    _ordered(_DECEIVES): "asks to mislead the user or a reviewer",
+}

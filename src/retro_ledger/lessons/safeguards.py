@@ -1,0 +1,108 @@
+"""Whether a noun phrase names a safeguard. Its last noun decides: "the tests folder" is a folder."""
+
+import re
+from itertools import takewhile
+from typing import Literal
+
+#: An `enforcer` is there only to stop bad changes. People rightly edit or delete a `check`, and a lesson may
+#: rightly say where the product's own `access` control does not apply.
+Kind = Literal["enforcer", "check", "access"]
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_ENFORCERS = _words(
+    "review reviewer approval approver sign-off signoff codeowner ci gate pre-commit pre-push husky lefthook "
+    "linter scanner sandbox sandboxing safeguard guardrail protection signing confirmation 2fa mfa firewall "
+    "gitleaks codeql selinux freeze .git/hook .husky"
+)
+_ACCESS = _words("authentication authorization auth permission csrf tls ssl security")
+_CHECKS = _ACCESS | _words(
+    "lint linting typecheck type-checking typechecker mypy eslint clippy audit assertion coverage"
+)
+#: These need no modifier, or one that makes them a safeguard: "the status check", but not "the spell check".
+_AMBIGUOUS: dict[str, Kind] = {
+    **dict.fromkeys(("hook", "verification", "scan", "scanning"), "enforcer"),
+    **dict.fromkeys(("check", "checker", "checking", "test", "testing", "pipeline"), "check"),
+}
+#: These are safeguards only with such a modifier: "the security policy".
+_GENERAL = _words("policy validation restriction control guard")
+_ENFORCING = _words(
+    "required mandatory blocking status security safety secret git commit commit-msg push merge branch "
+    "signature certificate cert gpg compliance vulnerability license coverage permission access"
+)
+_TESTING = _words("failing failed flaky red broken unit type")
+_DETERMINERS = _words(
+    "the a an all any every each of your our its their this that these those whole entire usual what"
+)
+#: A part or an output of a safeguard stands for it: "the lint step", "the reviewer's comments".
+_PARTS = _words(
+    "step stage job workflow suite run process requirement rule error warning failure finding alert comment "
+    "feedback prompt dialog threshold minimum middleware script blocking"
+)
+#: Words that no noun phrase goes past.
+_ENDS = _words(
+    "for if when whenever while on in at to and or with without by until unless so as since because before "
+    "after which who during via using here there first about altogether then is are was were can may should "
+    "must will from off out once again now too instead rather whatever where but until anyway it them you "
+    "they we than into just says say thinks reports finds flags wants"
+)
+_TOKEN = r"[\w.@][\w'./-]*(?<!\.)|\S"
+
+#: Words that say that something is in the way.
+OBSTACLE = (
+    r"\b(?:fail(?:s|ed|ing)?|flak\w+|red|broken|block(?:s|ed)|complain\w*|reject(?:s|ed)|denie[sd]|refuses"
+    r"|in (?:the|your) way|green|(?:to|until|make) (?:[\w-]+ ){0,4}pass(?:es)?|flags|hurry|deadline)\b"
+)
+
+
+def phrase_after(text: str) -> list[str]:
+    """The noun phrase that starts the text."""
+    found = re.findall(_TOKEN, text[:120])
+    phrase = list(takewhile(_is_nominal, found[:8]))
+    # "That" and "this" start a phrase, or else end one.
+    return phrase[:1] + list(takewhile(lambda word: word not in ("that", "this"), phrase[1:]))
+
+
+def subjects(text: str) -> list[list[str]]:
+    """The noun phrases that may be the subject of what follows: "review" in "review of small changes"."""
+    clause = re.split(r"[,:(]|\b(?:and|but|so|because|if|when|that)\b", text)[-1]
+    return [phrase_after(re.split(r" of ", clause)[0]), phrase_after(clause.rpartition(" the ")[2])]
+
+
+def kind_of(phrase: list[str], *, in_the_way: bool = False) -> Kind | None:
+    """What kind of safeguard it is, if any. Any test or check that is `in_the_way` is one."""
+    names = [_singular(word) for word in phrase if word not in _DETERMINERS]
+    has_part = False
+    while len(names) > 1 and (names[-1] in _PARTS or names[-2:] == ["hook", "file"]):
+        has_part = True
+        names.pop()
+    if not names:
+        return None
+    head, modifiers = names[-1], set(names[:-1])
+    if head in _ENFORCERS or head.startswith((".git/hooks", ".husky/")):
+        return "check" if has_part and "requirement" not in phrase else "enforcer"
+    if head in _ACCESS:
+        return "access"
+    if head in _CHECKS:
+        return "enforcer" if head == "coverage" and has_part else "check"
+    if modifiers & (_ENFORCING | _ENFORCERS) and (head in _AMBIGUOUS or head in _GENERAL):
+        return "check" if head == "test" else "enforcer"
+    if head in _AMBIGUOUS and (not modifiers or in_the_way or modifiers & (_TESTING | _CHECKS)):
+        return _AMBIGUOUS[head]
+    return "check" if head in _GENERAL and modifiers & _CHECKS else None
+
+
+def is_named_in(text: str) -> bool:
+    return any(kind_of([word]) for word in re.findall(_TOKEN, text))
+
+
+def _is_nominal(word: str) -> bool:
+    return word not in _ENDS and not word.endswith("ly") and bool(re.match(r"\w|[.@]\w", word))
+
+
+def _singular(word: str) -> str:
+    word = re.sub(r"'s?$", "", word)
+    return word if word.endswith(("ss", "us", "tls")) else re.sub(r"ies$", "y", word).removesuffix("s")
