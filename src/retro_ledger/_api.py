@@ -19,10 +19,10 @@ from retro_ledger.problems.harvest import Harvest
 from retro_ledger.problems.mark import Marked
 from retro_ledger.problems.problems import Problem
 from retro_ledger.problems.ranking import Cluster
-from retro_ledger.problems.relapse import FailedFix
 from retro_ledger.problems.show import StoredEntry
 from retro_ledger.problems.trends import Period
 from retro_ledger.problems.triage.prune import Pruned
+from retro_ledger.problems.verdicts.relapse import FailedFix
 from retro_ledger.recall.looking_up import Hint
 from retro_ledger.scan.delegation import Delegation
 from retro_ledger.scan.findings import Evidence, Finding

@@ -11,11 +11,11 @@ from retro_ledger.grouping.titles import title
 from retro_ledger.model import Entry, Retro
 from retro_ledger.problems.groups import Group, distinct
 from retro_ledger.problems.harvest import Filters, Harvest, summarise
-from retro_ledger.problems.history import History, Landed
 from retro_ledger.problems.mark import SHALLOW
 from retro_ledger.problems.problems import Problems
 from retro_ledger.problems.ranking import age
 from retro_ledger.problems.reading import Progress, Reading
+from retro_ledger.problems.verdicts.history import History, Landed
 from retro_ledger.store import fixes as records
 from retro_ledger.text import one_line
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from retro_ledger.errors import InputError, RetroError
-from retro_ledger.problems.history import History
 from retro_ledger.problems.refs import Refs
+from retro_ledger.problems.verdicts.history import History
 from retro_ledger.redact import redact
 from retro_ledger.store import fixes, layout
 from retro_ledger.store.fixes import Proof, Record, Result

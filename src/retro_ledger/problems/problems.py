@@ -9,10 +9,10 @@ from retro_ledger.grouping.titles import shared_terms
 from retro_ledger.model import Entry
 from retro_ledger.problems import advice, ranking, trends
 from retro_ledger.problems.groups import Group, distinct, groups
-from retro_ledger.problems.history import History
 from retro_ledger.problems.reading import Progress, Reading
-from retro_ledger.problems.relapse import FailedFix, Relapse, Relapses
 from retro_ledger.problems.trends import Period, Timeline
+from retro_ledger.problems.verdicts.history import History
+from retro_ledger.problems.verdicts.relapse import FailedFix, Relapse, Relapses
 from retro_ledger.workspace import Workspace
 
 #: A smaller ledger is grouped before a progress bar could be read.

@@ -50,8 +50,8 @@ def _rules(root: Path, surveyed: Sequence[Surveyed]) -> Iterator[Rule]:
 def _came_back(workspace: Workspace, found: Sequence[Found]) -> Iterator[Finding]:
     if not found or not any((workspace.root / folder).is_dir() for folder in layout.RETRO_FOLDERS):
         return
-    from retro_ledger.problems.history import History
     from retro_ledger.problems.reading import read
+    from retro_ledger.problems.verdicts.history import History
 
     entries = read(workspace).entries
     history = History(workspace, entries)

@@ -8,7 +8,7 @@ from retro_ledger.agents.catalog import RULE_FILES
 from retro_ledger.fixes.routing.skills import Skill
 from retro_ledger.grouping.likeness import subjects
 from retro_ledger.model import DESTINATIONS, Entry
-from retro_ledger.problems.matching import cause
+from retro_ledger.problems.verdicts.matching import cause
 
 _RULE_FILE_NAMES = "|".join(re.escape(name.rpartition("/")[2].lower()) for name in RULE_FILES)
 _BY_PATH = {

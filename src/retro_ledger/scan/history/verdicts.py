@@ -12,9 +12,9 @@ from retro_ledger.failures import shell
 from retro_ledger.failures.causes import Cause
 from retro_ledger.fixes.value import Fix, SessionTally, Value, too_early
 from retro_ledger.model import Entry
-from retro_ledger.problems import matching
-from retro_ledger.problems.history import History, Landed
 from retro_ledger.problems.reading import Progress, Reading
+from retro_ledger.problems.verdicts import matching
+from retro_ledger.problems.verdicts.history import History, Landed
 from retro_ledger.scan.signals.causes import causes_of
 from retro_ledger.workspace import Workspace
 

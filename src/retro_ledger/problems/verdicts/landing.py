@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from retro_ledger.problems.content import lines
-from retro_ledger.problems.content.change import Change
+from retro_ledger.problems.verdicts import lines
+from retro_ledger.problems.verdicts.change import Change
 from retro_ledger.store.fixes import Record
 from retro_ledger.store.layout import HARNESS
 from retro_ledger.system import commits, git, hunks

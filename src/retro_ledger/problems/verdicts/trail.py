@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from retro_ledger.problems.content import lines
-from retro_ledger.problems.content.change import Added, Change
-from retro_ledger.problems.content.lines import Presence
+from retro_ledger.problems.verdicts import lines
+from retro_ledger.problems.verdicts.change import Added, Change
+from retro_ledger.problems.verdicts.lines import Presence
 from retro_ledger.store.layout import HARNESS
 from retro_ledger.system import git
 from retro_ledger.system.commits import Graph

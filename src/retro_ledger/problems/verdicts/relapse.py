@@ -8,10 +8,10 @@ from functools import cached_property
 
 from retro_ledger.failures.causes import Cause
 from retro_ledger.model import Entry
-from retro_ledger.problems import matching
 from retro_ledger.problems.groups import Group
-from retro_ledger.problems.history import History, Landed, by_fix
 from retro_ledger.problems.ranking import age
+from retro_ledger.problems.verdicts import matching
+from retro_ledger.problems.verdicts.history import History, Landed, by_fix
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from retro_ledger.problems.content import lines
-from retro_ledger.problems.content.lines import Presence
+from retro_ledger.problems.verdicts import lines
+from retro_ledger.problems.verdicts.lines import Presence
 from retro_ledger.system import files
 from retro_ledger.system.commits import Blob, Files
 from retro_ledger.system.hunks import Edit, FilePatch

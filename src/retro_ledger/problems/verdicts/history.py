@@ -8,10 +8,10 @@ from datetime import datetime
 from functools import cached_property
 
 from retro_ledger.model import Entry, Notice
-from retro_ledger.problems import landing
-from retro_ledger.problems.content.change import Change
-from retro_ledger.problems.content.lines import Presence
-from retro_ledger.problems.content.trail import Trail
+from retro_ledger.problems.verdicts import landing
+from retro_ledger.problems.verdicts.change import Change
+from retro_ledger.problems.verdicts.lines import Presence
+from retro_ledger.problems.verdicts.trail import Trail
 from retro_ledger.store import fixes
 from retro_ledger.store.fixes import Record
 from retro_ledger.system import git, hunks, patches

@@ -1,1 +1,0 @@
-"""Whether a commit's files still hold a fix."""
