@@ -13,7 +13,7 @@ def requests(tmp_path, **usage):
     """Those of one message, which is stored as two records that each repeat the usage."""
     transcript = session().says("a", id="m", model="sonnet").says("b", id="m", model="sonnet")
     for record in transcript.records[1:]:
-        record["message"]["usage"] = usage
+        record["message"]["usage"] = {"output_tokens": 0, **usage}
     return load([transcript.write(tmp_path / "s.jsonl")])[0][0].requests
 
 
