@@ -159,3 +159,21 @@ def test_memory_is_shared_by_worktrees_bounded_and_harmless_when_damaged(project
         path.write_text('{"key": [1, 2]}')
     assert remember(project, "c") == 0
     assert len(remembered.paths(project.root, project.root)) == 2
+
+
+@pytest.mark.parametrize(("action", "left"), [(None, 1), ("all", 0)])
+def test_a_note_made_after_its_finding_takes_its_place(project, monkeypatch, action, left):
+    keep(project, finding("a"), finding("b"))
+    monkeypatch.setenv("CODEX_THREAD_ID", "a")
+    project.ledger.observe(Observation(description="Searching the code failed", **MISSING), agent="codex")
+    done = project.ledger.drain(action=action)
+    saved = [entry.description for retro in done.retros for entry in retro.entries if entry.session == "a"]
+    assert (saved, done.dismissed, done.left) == (["Searching the code failed"], 1, left)
+    assert keep(project, finding("a")) == 0
+
+
+def test_a_saved_note_with_no_session_never_stands_for_a_later_incident(project):
+    project.clock.time = MARCH - timedelta(seconds=2)
+    project.ledger.observe(Observation(description="Searching the code failed", **MISSING), agent="codex")
+    project.ledger.drain()
+    assert keep(project, finding("a")) == 1

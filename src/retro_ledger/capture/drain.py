@@ -11,8 +11,9 @@ from retro_ledger.capture.pending import Content, Pending, pending, shown
 from retro_ledger.errors import InputError, RetroError
 from retro_ledger.iterables import grouped
 from retro_ledger.model import GOOD_NEWS, Entry, Retro, choice
-from retro_ledger.store import claims, layout, retros, worktrees, writing
+from retro_ledger.store import claims, layout, retros, unreviewed, worktrees, writing
 from retro_ledger.store.blocks import Block
+from retro_ledger.store.remembered import Unsaved
 from retro_ledger.store.retros import text_of
 from retro_ledger.system import git
 from retro_ledger.text import counted
@@ -73,6 +74,8 @@ def drain(
     action = action and choice("drain action", action, ACTIONS)
     seen = seen or pending(workspace, agent)
     decision = _decide(seen, action, set(only))
+    repeats = set() if only else _repeats(workspace, seen, decision.save)
+    decision = _Decision(decision.action, decision.save - repeats, decision.dismiss | repeats)
     if action in ("task", "plan"):
         workspace.settings  # noqa: B018 - a mistake in the settings must stop us before the buffer is emptied
     workspace.require_enabled()
@@ -93,6 +96,9 @@ def drain(
         set_aside=tuple(shown(workspace, each.aside) for each in taken if each.dismissed or each.malformed),
         warnings=(*map(str, seen.warnings), *dict.fromkeys(said for each in taken for said in each.warnings)),
     )
+    if repeats:
+        said = f"{counted(len(repeats), 'finding')} gave way to a note of the same incident"
+        result = replace(result, warnings=(*result.warnings, said))
     saved = {number: entry for each in taken for number, entry in each.saved.items()}
     chosen = [saved[number] for number in sorted(saved) if not only or number in only]
     chosen = [entry for entry in chosen if entry.kind not in GOOD_NEWS]
@@ -123,6 +129,23 @@ def _decide(seen: Pending, action: str | None, only: set[int]) -> _Decision:
             return _Decision(action, set(), chosen)
         case _:
             return _Decision(action, every, set())
+
+
+def _repeats(workspace: Workspace, seen: Pending, saving: set[int]) -> set[int]:
+    """The numbers of the findings whose incident is also in a note that is about to be saved."""
+    findings = {entry.number for entry in seen.entries if entry.finding}
+    if not findings or not saving - findings:
+        return set()
+    # Most drains have only one of the two, and matching them needs the tables of causes.
+    from retro_ledger.capture.known import noted
+
+    entries = {
+        number: unreviewed.as_entry(Unsaved(content.buffer.agent, fields), 1, workspace.now())
+        for content in seen._contents
+        for number, (_, fields) in content.entries.items()
+    }
+    told = noted([entries[number] for number in findings], [entries[number] for number in saving - findings])
+    return {number for number in findings if entries[number].finding in told}
 
 
 def _take(workspace: Workspace, content: Content, decision: _Decision, *, dry_run: bool) -> _Taken:

@@ -15,7 +15,7 @@ from retro_ledger.store.remembered import Unsaved
 from retro_ledger.system import git
 from retro_ledger.workspace import Workspace
 
-#: How far from an incident a note of it may be, when the note does not name its session.
+#: How long after an incident a note of it may be, when the note does not name its session.
 NEAR = timedelta(hours=2)
 #: The share of a finding's words that a note in other words must have.
 SAME_WORDS = 0.5
@@ -46,7 +46,7 @@ def new_only(workspace: Workspace, findings: Sequence[Unsaved]) -> list[Unsaved]
         with suppress(git.UnusableError):
             kept |= _on_other_branches(root)
     if new.keys() - kept:
-        kept |= _noted(incidents, [*notes, *_saved_notes(root, with_notes)])
+        kept |= noted(incidents, [*notes, *_saved_notes(root, with_notes)])
     return [finding for fingerprint, finding in new.items() if fingerprint not in kept]
 
 
@@ -76,7 +76,7 @@ def _saved_notes(root: Path, paths: list[str]) -> Iterator[Entry]:
             yield from (entry for entry in retros.read(root, path, []).entries if not entry.finding)
 
 
-def _noted(incidents: list[Entry], notes: list[Entry]) -> set[str]:
+def noted(incidents: list[Entry], notes: list[Entry]) -> set[str]:
     """The fingerprints of the incidents that a note tells of. One note stands for one session's."""
     found = set()
     latest = max(incidents, key=lambda it: it.first_seen_at).session
@@ -96,7 +96,8 @@ def _same_session(note: Entry, incident: Entry, latest: str | None) -> bool:
     # A note that still waits with no session goes to the next one to end.
     if note.path == layout.BUFFERS and incident.session == latest:
         return True
-    return abs(note.first_seen_at - incident.first_seen_at) <= NEAR
+    # An earlier note tells of an earlier incident, and this one may show that its fix has failed.
+    return timedelta(0) <= note.first_seen_at - incident.first_seen_at <= NEAR
 
 
 def _same_incident(note: Entry, incident: Entry) -> bool:
@@ -106,9 +107,9 @@ def _same_incident(note: Entry, incident: Entry) -> bool:
         return False
     if note.problem and note.problem == incident.problem:
         return True
-    noted, found = (entry.failure and cause_of(entry.failure) for entry in (note, incident))
-    if noted and found:
-        return noted.key == found.key
+    told, found = (entry.failure and cause_of(entry.failure) for entry in (note, incident))
+    if told and found:
+        return told.key == found.key
     said = f"{note.description} {note.workaround or ''}"
     tellings = (incident.description, *([found.line, found.title] if found else []))
     return any(coverage(text, said) >= SAME_WORDS for text in tellings if text)
