@@ -210,3 +210,25 @@ def test_every_command_in_the_skill_runs(project, home):
             args[-1] = "git grep -q test: -- Makefile"
         project.run(*(ref if it == "REF" else it for it in args), env=with_retro())
     assert len(list(project.root.glob("scratch/*.diff"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("agent", "name", "text", "said"),
+    [
+        ("claude-code", CLAUDE, '{"disableAllHooks": true}', "runs no hooks"),
+        ("claude-code", ".claude/settings.local.json", '{"disableAllHooks": true}', "runs no hooks"),
+        ("gemini", GEMINI, '{"hooksConfig": {"enabled": false}}', "runs no hooks"),
+        ("codex", "AGENTS.override.md", "Mine", "reads AGENTS.override.md in place of AGENTS.md"),
+        ("claude-code", ".gitignore", ".claude/\n", f"will not get them: {CLAUDE}"),
+    ],
+)
+def test_init_says_when_what_it_writes_would_have_no_effect(project, agent, name, text, said):
+    assert said not in " ".join(project.ledger.init(agent, dry_run=True).notes)
+    project.write(name, text)
+    assert said in " ".join(project.ledger.init(agent).notes)
+
+
+def test_files_of_a_local_trial_are_not_called_ignored_when_it_is_shared(project):
+    project.ledger.init("codex", local=True)
+    project.write("AGENTS.md", "Mine now\n")
+    assert "ignore rules" not in " ".join(project.ledger.init("codex").notes)

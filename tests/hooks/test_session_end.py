@@ -136,7 +136,8 @@ def test_a_kill_before_any_write_loses_and_repeats_nothing(project, home):
     for number in itertools.count(1):
         project.git("clean", "-fdxq")
         project.ledger.observe(OBSERVED, agent="claude-code")
-        stdin = json.dumps({"session_id": "s1", "transcript_path": str(transcript := rough_session(home))})
+        transcript = rough_session(home)
+        stdin = json.dumps({"session_id": "s1", "transcript_path": str(transcript)})
         command = [sys.executable, "-c", DYING, str(number), "hook", "end", "--agent", "claude-code"]
         done = subprocess.run(command, cwd=project.root, input=stdin, text=True, env=with_retro())
         end(project, transcript)

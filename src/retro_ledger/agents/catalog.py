@@ -60,6 +60,7 @@ CLAUDE_CODE = Agent(
     wiring=HookFile(
         ".claude/settings.json",
         local_path=".claude/settings.local.json",
+        off_switch=("disableAllHooks", True),
         handler=lambda call: {"type": "command", "command": _if_installed(call)},
         answer=_nested_context,
     ),
@@ -87,6 +88,7 @@ _CODEX = Agent(
     markers=("CODEX_THREAD_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"),
     session_variable="CODEX_THREAD_ID",
     signature="codex",
+    rules=Rules(("AGENTS.override.md",), fallback="AGENTS.md", hidden_from_above=False),
     tools={
         "shell": "shell local_shell exec exec_command shell_command",
         "edit": "apply_patch",
@@ -258,6 +260,7 @@ _GEMINI = Agent(
         timeout_units=1000,
         answer=_nested_context,
         comments=True,
+        off_switch=("hooksConfig.enabled", False),
     ),
     looks_upward=False,
     payloads=Payloads(

@@ -65,6 +65,8 @@ class HookFile(NamedTuple):
     blank: Mapping[str, object] = {}
     #: The file of the same form that is one person's own, if there is one.
     local_path: str = ""
+    #: A place in the settings, and the value there that turns every hook off.
+    off_switch: tuple[str, bool] | None = None
 
 
 class Plugin(NamedTuple):
@@ -98,6 +100,8 @@ class Rules(NamedTuple):
     files: tuple[str, ...] = ("AGENTS.md",)
     #: Read only where there is none of `files`.
     fallback: str = ""
+    #: Whether one of `files` in a folder further up also hides the fallback.
+    hidden_from_above: bool = True
     #: Whether a line such as `@AGENTS.md` brings in another file.
     imports: bool = False
     #: The one among `files` that is one person's own, and the place in its hooks' file that can rename them.

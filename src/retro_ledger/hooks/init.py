@@ -54,6 +54,8 @@ def init(
         setup.make_ledger()
         for agent in named or wired:
             setup.wire_in(agent, refresh=not named, mcp=mcp)
+        if not local:
+            setup.note_ignored()
         if mcp and not find_spec("mcp"):
             setup.notes.append("`retro mcp` needs the package's `mcp` extra, which is not installed.")
     changes = (*setup.edits.changes(), *setup.excludes.changes())
@@ -96,6 +98,7 @@ class _Setup:
             return
         before = self.edits.changes()
         self._add(hooks)
+        self.notes += [f"{said}." for said in parts.switched_off(self._root, agent)]
         if not refresh or self.edits.changes() != before:
             self.notes += self._next_steps(agent)
         wanted = [parts.skill(agent), self._instructions(agent)]
@@ -105,6 +108,15 @@ class _Setup:
             wanted += self._import(agent)
         for part in (*wanted, *([parts.server(agent)] if mcp else ())):
             self._add(part)
+
+    def note_ignored(self) -> None:
+        personal = [agent.rules.local for agent in catalog.AGENTS.values()]
+        written = [change.path for change in self.edits.changes() if change.path not in personal]
+        ignored = self.excludes.ignored(written)
+        if ignored:
+            self.notes.append(
+                f"Your ignore rules hide these, so teammates will not get them: {', '.join(ignored)}"
+            )
 
     def take_out(self, agents: Sequence[Agent], *, only_server: bool) -> None:
         """What an agent that stays also uses, stays."""
@@ -172,6 +184,9 @@ class _Setup:
                 f"{agent.title} does not load these hooks when started in a subfolder. "
                 f"To cover that in this clone: retro init --local --agent {agent.name}"
             )
+        if not agent.rules.imports and not rules.reads(self._root, agent, SHARED_RULES):
+            other = rules.importer(self._root, agent)
+            yield f"{agent.title} reads {other} in place of {SHARED_RULES}; copy retro's lines to it."
         fallback = self._root / agent.rules.fallback
         if fallback.is_file() and not (self._root / SHARED_RULES).exists():
             yield f"{agent.title} will now read {SHARED_RULES} and no longer {fallback.name}; merge the two."

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from retro_ledger.agents.record import Agent, Hook, HookFile
-from retro_ledger.agents.wiring import jsontext
+from retro_ledger.agents.wiring import jsontext, payload
 from retro_ledger.errors import FormatError
 
 
@@ -43,6 +43,13 @@ class HookSettings:
         for hook in self.agent.hooks:
             text = self._without(text, hook)
         return None if self._load(text) == self.file.blank and not jsontext.has_comments(text) else text
+
+    def off_switch(self, text: str) -> str:
+        """The setting with which the text turns every hook off, if it does."""
+        if not self.file.off_switch:
+            return ""
+        place, off = self.file.off_switch
+        return place if payload.at(self._load(text), place) is off else ""
 
     def remark(self, text: str) -> str:
         if self.is_in(self.removed(text) or ""):

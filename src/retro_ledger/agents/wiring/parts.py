@@ -1,6 +1,7 @@
 """What wiring an agent in adds to the project's files."""
 
 import posixpath
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
@@ -81,6 +82,15 @@ def allowed_seconds(root: Path, agent: Agent, moment: str) -> float:
             with suppress(FormatError):
                 limits.append(part.seconds(peek(root / part.path), hook))
     return min(filter(None, limits), default=hook.seconds)
+
+
+def switched_off(root: Path, agent: Agent) -> Iterator[str]:
+    """A sentence for each of the agent's files of settings that turns all of its hooks off."""
+    for part in {it.path: it for it in (hooks(agent), hooks(agent, local=True))}.values():
+        with suppress(FormatError):
+            setting = part.off_switch(peek(root / part.path)) if isinstance(part, HookSettings) else ""
+            if setting:
+                yield f"{agent.title} runs no hooks here because of `{setting}` in {part.path}"
 
 
 def is_present(root: Path, part: Part) -> bool:

@@ -25,10 +25,12 @@ def unread(root: Path, name: str) -> list[str]:
     for agent in _in_use(root):
         if reads(root, agent, name):
             continue
-        if name == SHARED_RULES:
+        if name != SHARED_RULES:
+            step = f"a rule for every agent belongs in {SHARED_RULES}"
+        elif agent.rules.imports:
             step = f"`retro init --agent {agent.name}` adds an import of it to {importer(root, agent)}"
         else:
-            step = f"a rule for every agent belongs in {SHARED_RULES}"
+            step = f"it reads {importer(root, agent)} in its place"
         said.append(f"{agent.title} does not read {name} here; {step}")
     return said
 
@@ -73,8 +75,8 @@ def _file_names(root: Path, agent: Agent) -> tuple[str, ...]:
 
 
 def _hiding(root: Path, agent: Agent) -> bool:
-    """Whether one of the agent's own files is in the root, or above it in the same checkout."""
-    folders = [root, *root.parents]
+    """Whether one of the agent's own files is in the root or, if that counts, above it in the checkout."""
+    folders = [root, *root.parents] if agent.rules.hidden_from_above else [root]
     depth = next((at for at, folder in enumerate(folders) if (folder / ".git").exists()), 0)
     return any((folder / name).is_file() for folder in folders[: depth + 1] for name in agent.rules.files)
 
