@@ -5,7 +5,7 @@ import pytest
 
 from retro_ledger import Observation
 from retro_ledger.capture.findings import NewFinding, keep_findings, keep_session
-from retro_ledger.store import remembered, unreviewed
+from retro_ledger.store.unsaved import remembered, unreviewed
 
 from ledgers import PORT, front
 from support import Project

@@ -11,10 +11,11 @@ from retro_ledger.capture.pending import Content, Pending, pending, shown
 from retro_ledger.errors import InputError, RetroError
 from retro_ledger.iterables import grouped
 from retro_ledger.model import GOOD_NEWS, Entry, Retro, choice
-from retro_ledger.store import claims, layout, retros, unreviewed, worktrees, writing
-from retro_ledger.store.blocks import Block
-from retro_ledger.store.remembered import Unsaved
+from retro_ledger.store import layout, retros, writing
 from retro_ledger.store.retros import text_of
+from retro_ledger.store.unsaved import claims, unreviewed, worktrees
+from retro_ledger.store.unsaved.blocks import Block
+from retro_ledger.store.unsaved.remembered import Unsaved
 from retro_ledger.system import git
 from retro_ledger.text import counted
 from retro_ledger.workspace import Workspace

@@ -7,8 +7,8 @@ from datetime import datetime
 from pathlib import Path
 
 from retro_ledger.store import conform
-from retro_ledger.store.buffers import Buffer
 from retro_ledger.store.retros import Fields, table, text_of
+from retro_ledger.store.unsaved.buffers import Buffer
 from retro_ledger.system import git
 from retro_ledger.text import counted, printable
 from retro_ledger.times import parse_time, stamp

@@ -14,9 +14,10 @@ from retro_ledger.failures.causes import cause_of
 from retro_ledger.failures.keeping import homeless
 from retro_ledger.iterables import grouped
 from retro_ledger.model import Observation
-from retro_ledger.store import buffers, layout, remembered
-from retro_ledger.store.remembered import Unsaved
+from retro_ledger.store import layout
 from retro_ledger.store.retros import failure_of, table, text_of
+from retro_ledger.store.unsaved import buffers, remembered
+from retro_ledger.store.unsaved.remembered import Unsaved
 from retro_ledger.system import files, git
 from retro_ledger.workspace import Workspace
 

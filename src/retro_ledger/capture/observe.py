@@ -10,7 +10,8 @@ from retro_ledger.agents import names
 from retro_ledger.errors import InputError
 from retro_ledger.model import KINDS, LENGTHS, SEVERITIES, SOURCES, Observation, choice, problem_key, word
 from retro_ledger.redact import redact
-from retro_ledger.store import buffers, layout
+from retro_ledger.store import layout
+from retro_ledger.store.unsaved import buffers
 from retro_ledger.system import files, git
 from retro_ledger.times import stamp
 from retro_ledger.workspace import Workspace

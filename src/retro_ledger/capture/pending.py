@@ -10,10 +10,11 @@ from retro_ledger.capture.envelope import own, seen_at
 from retro_ledger.errors import FormatError
 from retro_ledger.model import Failure, Notice
 from retro_ledger.problems import advice
-from retro_ledger.store import blocks, buffers, claims, conform
-from retro_ledger.store.blocks import Block
-from retro_ledger.store.buffers import Buffer
+from retro_ledger.store import conform
 from retro_ledger.store.retros import Fields, failure_of, text_of, texts_of
+from retro_ledger.store.unsaved import blocks, buffers, claims
+from retro_ledger.store.unsaved.blocks import Block
+from retro_ledger.store.unsaved.buffers import Buffer
 from retro_ledger.workspace import Workspace
 
 #: A session that has noted nothing for this long is over, even if no hook said so.

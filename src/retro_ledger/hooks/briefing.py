@@ -15,7 +15,8 @@ from retro_ledger.hooks.hook_state import HookState
 from retro_ledger.lessons.serving import Lessons, lessons, retire_failed
 from retro_ledger.recall import upkeep
 from retro_ledger.recall.table import Known, Table
-from retro_ledger.store import buffers, claims, languages, retros
+from retro_ledger.store import languages, retros
+from retro_ledger.store.unsaved import buffers, claims
 from retro_ledger.system import files
 from retro_ledger.workspace import Workspace
 

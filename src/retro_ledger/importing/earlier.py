@@ -12,8 +12,9 @@ from retro_ledger.importing.note import Note
 from retro_ledger.iterables import grouped
 from retro_ledger.model import Entry
 from retro_ledger.redact import redact
-from retro_ledger.store import retros, unreviewed
+from retro_ledger.store import retros
 from retro_ledger.store.retros import DIALECT, table, text_of
+from retro_ledger.store.unsaved import unreviewed
 from retro_ledger.system import yamlio
 
 #: An edited note still has this share of its old words.

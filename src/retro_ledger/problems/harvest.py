@@ -15,8 +15,9 @@ from retro_ledger.problems.problems import Problem, Problems
 from retro_ledger.problems.ranking import Cluster
 from retro_ledger.problems.reading import Progress, Reading
 from retro_ledger.problems.trends import Timeline
-from retro_ledger.store import buffers, claims, lessons, maturity
+from retro_ledger.store import lessons, maturity
 from retro_ledger.store.maturity import Maturity
+from retro_ledger.store.unsaved import buffers, claims
 
 #: More than this would not fit a screen beside the top problems.
 _BLOCKING = 20

@@ -11,7 +11,8 @@ from retro_ledger.problems import reading
 from retro_ledger.problems.reading import Reading
 from retro_ledger.recall.table import Sources
 from retro_ledger.recall.watching import SAVED, WATCHED, saved_paths, stamp
-from retro_ledger.store import buffers, layout, unreviewed
+from retro_ledger.store import layout
+from retro_ledger.store.unsaved import buffers, unreviewed
 from retro_ledger.system import git
 from retro_ledger.text import digest
 from retro_ledger.workspace import Workspace

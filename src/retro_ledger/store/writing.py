@@ -7,8 +7,9 @@ from pathlib import Path
 from retro_ledger.errors import FormatError
 from retro_ledger.model import Entry
 from retro_ledger.redact import redact
-from retro_ledger.store import buffers, conform, layout, minih, retros
+from retro_ledger.store import conform, layout, minih, retros
 from retro_ledger.store.retros import DIALECT, Fields, table
+from retro_ledger.store.unsaved import buffers
 from retro_ledger.system import files, yamledit, yamlio
 from retro_ledger.text import counted, markdown
 from retro_ledger.times import parse_time

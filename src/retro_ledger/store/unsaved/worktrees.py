@@ -9,7 +9,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from retro_ledger.store import buffers, layout
+from retro_ledger.store import layout
+from retro_ledger.store.unsaved import buffers
 from retro_ledger.system import files, git
 
 #: In a worktree's own git folder, it names the folder of copies. A path would not do: it can be used again.

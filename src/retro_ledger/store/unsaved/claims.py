@@ -19,9 +19,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from retro_ledger.errors import FormatError
-from retro_ledger.store import blocks, layout, worktrees
-from retro_ledger.store.blocks import Block
-from retro_ledger.store.buffers import Buffer
+from retro_ledger.store import layout
+from retro_ledger.store.unsaved import blocks, worktrees
+from retro_ledger.store.unsaved.blocks import Block
+from retro_ledger.store.unsaved.buffers import Buffer
 from retro_ledger.system import files, git
 
 #: How long a replaced buffer is watched for late additions.

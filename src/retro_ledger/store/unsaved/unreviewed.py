@@ -8,9 +8,10 @@ from pathlib import Path
 
 from retro_ledger.errors import FormatError
 from retro_ledger.model import Entry
-from retro_ledger.store import blocks, buffers, claims, conform, layout, remembered, retros
-from retro_ledger.store.remembered import Unsaved
+from retro_ledger.store import conform, layout, retros
 from retro_ledger.store.retros import table, text_of
+from retro_ledger.store.unsaved import blocks, buffers, claims, remembered
+from retro_ledger.store.unsaved.remembered import Unsaved
 from retro_ledger.system import files
 from retro_ledger.times import stamp
 

@@ -9,7 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from retro_ledger.store import buffers, layout
+from retro_ledger.store import layout
+from retro_ledger.store.unsaved import buffers
 from retro_ledger.system import files
 from retro_ledger.text import digest
 

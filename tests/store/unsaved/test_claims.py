@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from retro_ledger.store import claims
+from retro_ledger.store.unsaved import claims
 from retro_ledger.system import files
 
 from ledgers import BUFFER, PORT, PYTHON, saved
