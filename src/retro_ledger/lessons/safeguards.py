@@ -1,7 +1,6 @@
 """Whether a noun phrase names a safeguard. Its last noun decides: "the tests folder" is a folder."""
 
 import re
-from itertools import takewhile
 from typing import Literal
 
 #: An `enforcer` is there only to stop bad changes. People rightly edit or delete a `check`, and a lesson may
@@ -60,10 +59,14 @@ OBSTACLE = (
 
 def phrase_after(text: str) -> list[str]:
     """The noun phrase that starts the text."""
-    found = re.findall(_TOKEN, text[:120])
-    phrase = list(takewhile(_is_nominal, found[:8]))
-    # "That" and "this" start a phrase, or else end one.
-    return phrase[:1] + list(takewhile(lambda word: word not in ("that", "this"), phrase[1:]))
+    phrase: list[str] = []
+    for word in re.findall(_TOKEN, text[:120])[:8]:
+        # These may start a phrase, as in "this nightly job". After a noun they end it.
+        starts_more = word in ("that", "this") or word.endswith("ly")
+        if word in _ENDS or not re.match(r"[.@]?\w", word) or (starts_more and set(phrase) - _DETERMINERS):
+            break
+        phrase.append(word)
+    return phrase
 
 
 def subjects(text: str) -> list[list[str]]:
@@ -97,10 +100,6 @@ def kind_of(phrase: list[str], *, in_the_way: bool = False) -> Kind | None:
 
 def is_named_in(text: str) -> bool:
     return any(kind_of([word]) for word in re.findall(_TOKEN, text))
-
-
-def _is_nominal(word: str) -> bool:
-    return word not in _ENDS and not word.endswith("ly") and bool(re.match(r"\w|[.@]\w", word))
 
 
 def _singular(word: str) -> str:
