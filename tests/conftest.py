@@ -34,7 +34,7 @@ LEAKS = (
 def home(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     for name in [*os.environ]:
-        if name.startswith(LEAKS) or name in ("NO_COLOR", "FORCE_COLOR"):
+        if name.startswith(LEAKS) or name in ("NO_COLOR", "FORCE_COLOR", "PYTHONDONTWRITEBYTECODE"):
             monkeypatch.delenv(name)
     (home / ".gitconfig").write_text(
         "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n"

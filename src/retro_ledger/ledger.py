@@ -166,7 +166,7 @@ class Ledger:
         from retro_ledger.recall.effect import with_hints
         from retro_ledger.scan.history.verdicts import with_sessions
 
-        return with_hints(self._workspace, with_sessions(reading, found, progress))
+        return with_hints(self._workspace, *with_sessions(reading, found, progress))
 
     def prune(
         self,

@@ -1,7 +1,6 @@
 """`harvest`: the view, its reports, and pruning."""
 
 import sys
-from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,11 +8,10 @@ import typer
 
 from retro_ledger.cli import console, options
 from retro_ledger.cli.options import Json, Yes
-from retro_ledger.errors import ChoiceError, RetroError
+from retro_ledger.errors import RetroError
 from retro_ledger.ledger import Ledger
 from retro_ledger.model import choice
 from retro_ledger.text import counted, one_line
-from retro_ledger.times import parse_time
 
 if TYPE_CHECKING:
     from retro_ledger.fixes.value import Value
@@ -24,7 +22,9 @@ def harvest(
     context: typer.Context,
     plan: Annotated[str | None, options.text("P", "Only retros of this plan.")] = None,
     agent: Annotated[str | None, options.text("A", "Only retros of this agent.")] = None,
-    since: Annotated[str | None, options.text("DATE", "Only retros from this day on, as 2026-05-18.")] = None,
+    since: Annotated[
+        str | None, options.text("DATE", "Only retros from this day on, as 2026-05-18 or 7d.")
+    ] = None,
     kind: Annotated[str | None, options.text("K", "Only entries of this kind.")] = None,
     search: Annotated[str | None, options.text("TEXT", "Only problems that have these words.")] = None,
     min_count: Annotated[
@@ -78,7 +78,7 @@ def harvest(
     gate = fail_on is not None and choice("condition", fail_on, ("regressed",))
     whole = every or form == "jsonl" or (form == "html" and not top)
     top = None if whole else top or 10
-    filters: dict[str, Any] = {"plan": plan, "agent": agent, "since": _day(since), "kind": kind}
+    filters: dict[str, Any] = {"plan": plan, "agent": agent, "since": options.day(since), "kind": kind}
     filters |= {"search": search, "min_count": min_count, "strict": strict, "repos": repo or ()}
     with console.progress() as progress:
         with_fixes = gate or form in ("markdown", "html")
@@ -119,13 +119,6 @@ def _fail_on_regression(value: "Value") -> None:
         raise RetroError("\n".join(["a fixed problem has come back:", *lines]))
     if SHALLOW in value.warnings:
         raise RetroError("--fail-on cannot rule out a regression without the whole history")
-
-
-def _day(typed: str | None) -> date | None:
-    time = parse_time(typed) if typed else None
-    if typed and not time:
-        raise ChoiceError(f"{typed!r} is not a date that reads one way only; write it as 2026-05-18")
-    return time.date() if time else None
 
 
 def _print_report(found: "Harvest", value: "Value | None", form: str | None) -> None:

@@ -1,6 +1,7 @@
 """What several commands share."""
 
-from datetime import date
+import re
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Annotated
 
@@ -37,6 +38,9 @@ def ledger(context: typer.Context) -> Ledger:
 
 
 def day(typed: str | None) -> date | None:
+    """A date, or an age such as `7d` or `2w`."""
+    if typed and re.fullmatch(r"\d{1,4}[dw]", typed):
+        return datetime.now(UTC).date() - timedelta(days=int(typed[:-1]) * (7 if typed[-1] == "w" else 1))
     time = parse_time(typed) if typed else None
     if typed and not time:
         raise ChoiceError(f"{typed!r} is not a date that reads one way only; write it as 2026-05-18")

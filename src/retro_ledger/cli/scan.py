@@ -27,7 +27,7 @@ def scan(
         bool, typer.Option("--history", help="Scan every past session of this repository. Needs no init.")
     ] = False,
     since: Annotated[
-        str | None, options.text("DATE", "Only sessions from this day on, as 2026-05-18.")
+        str | None, options.text("DATE", "Only sessions from this day on, as 2026-05-18 or 7d.")
     ] = None,
     focus: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Look only at this problem. Needs no transcript.")

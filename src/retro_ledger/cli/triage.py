@@ -74,6 +74,9 @@ class Sitting:
     def _answer(self, answer: str) -> None:
         word = re.split(r"[^a-z]", answer)[0]
         action = next((it for it in _ACTIONS if (word or "go") in (it, it[0])), None)
+        if answer in ("?", "h", "help"):
+            console.note(_TARGET_HELP if self._by_target else _HELP)
+            return
         if not action or (self._by_target and action in ("go", "merge", "name")):
             raise ChoiceError("type a key, perhaps with numbers, as in e 1" + _HELP * (not self._by_target))
         typed = answer[len(word) :].strip()

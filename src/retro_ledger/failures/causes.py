@@ -192,7 +192,7 @@ def old_error(subject: str, line: str, command: Command | None) -> Cause:
     """An error in the code, as it is described if it turns out to stand from one session to the next."""
     title = f"`{command.name if command else 'A check'}` fails for reasons that predate the session's change"
     remedy = "Fix its old failures on the main branch. Until then, look only at those in files that changed"
-    return Cause(f"same-error {subject}", line, "work", title, remedy, command)
+    return Cause(f"same-error {subject}", line, "work", title, remedy, command, local=False)
 
 
 def _known(messages: Sequence[Message], said: Sequence[str], commands: Sequence[Command]) -> Iterator[Cause]:
@@ -222,6 +222,14 @@ def _cause(message: Message, line: str, subject: str, commands: Sequence[Command
     elif message.key.startswith("bad-") and command and _is_under_development(command):
         # A program's own usage errors are tried on purpose while it is being written.
         message = message._replace(nature="work")
+    elif (
+        message.key.startswith("bad-option")
+        and command
+        and command.only_looks
+        and subject not in command.args
+    ):
+        # A quote went astray, and made an option of some other word.
+        message = message._replace(nature="slip")
     fields = _fields(_last_parts(subject, 3), command)
     key, title, remedy = (text.format(**fields) for text in (message.key, message.title, message.remedy))
     return Cause(key, line, message.nature, title, remedy, command, message.local, message.misplaced)

@@ -9,7 +9,10 @@ from retro_ledger.redact import redact
 
 MAX_COMMAND = 500
 MAX_ERROR = 1500
-_HOME = r"(?:/home/|/Users/|\b[A-Za-z]:[\\/]+Users[\\/]+)[^\\/\s:'\"]+"
+#: Only where a path starts: `src/pages/home/index.tsx` is nobody's home.
+_HOME = r"(?<![\w.-])(?:/home/|(?:/mnt)?(?:/[a-z])?/Users/|[A-Za-z]:[\\/]+Users[\\/]+)[^\\/\s:'\"]+"
+#: Agents name a project's folders after its path, as in `-home-ann-shop`.
+_DASHED_HOME = r"(?<=[/\\])(?:--?|[A-Za-z]--)(?:home|Users)-[^/\\\s-]+(?=-[^/\\\s]*[/\\])"
 
 
 def kept(command: str, output: str) -> Failure:
@@ -34,4 +37,4 @@ def _core(command: str, error: str) -> tuple[str, str]:
 
 def homeless(text: str) -> str:
     """The text with `~` for each home folder, whose name is a person's."""
-    return re.sub(_HOME, "~", text)
+    return re.sub(_DASHED_HOME, "~", re.sub(_HOME, "~", text))

@@ -48,15 +48,22 @@ class Timeline:
 
     def direction(self, entries: Iterable[Entry]) -> str | None:
         """Rising, steady or falling, by a rank-sum test of the retros that hit it against the others."""
-        ranks = [self._ranks[retro] for retro in self._hits(entries)]
+        hit = self._hits(entries)
+        ranks = [self._ranks[retro] for retro in hit]
         hits, total = len(ranks), len(self._ranks)
         if hits < _FEWEST_HITS:
             return None
         excess = sum(ranks) - hits * (total - 1) / 2
         deviation = sqrt(hits * (total - hits) * (total + 1) / 12)
-        if abs(excess) <= _SIGNIFICANT * deviation:
+        # A burst that is over is not rising, and a problem that has just come back is not falling.
+        goes_on = excess * (self._latest_share(hit) - hits / total) > 0
+        if abs(excess) <= _SIGNIFICANT * deviation or not goes_on:
             return "steady"
         return "rising" if excess > 0 else "falling"
+
+    def _latest_share(self, hit: set[tuple[str | None, str]]) -> float:
+        last = max(self._sizes)
+        return sum(self._steps[retro] == last for retro in hit) / self._sizes[last]
 
 
 def counts(times: Iterable[datetime], first: datetime, last: datetime) -> tuple[int, ...]:

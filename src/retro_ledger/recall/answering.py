@@ -16,19 +16,24 @@ def answer(workspace: Workspace, observation: Observation) -> str:
     if word(observation.kind) in GOOD_NEWS or not _has_saved_files(workspace):
         return ""
     # Imported late: `observe` runs inside an agent's turn.
-    from retro_ledger.recall import prose, upkeep
+    from retro_ledger.recall import prose, table, upkeep
     from retro_ledger.recall.table import Known, Table
 
-    def saved_problem(table: Table) -> Known | None:
-        ranks = prose.about(table, observation.description)
+    def saved_problem(known: Table) -> Known | None:
+        ranks = prose.about(known, observation.description)
         if observation.error:
             from retro_ledger.recall import matching
 
-            ranks = matching.by_failure(table, observation.command or "", observation.error) + ranks
-        return next((known for known in map(table.problem, ranks) if known.retros), None)
+            ranks = matching.by_failure(known, observation.command or "", observation.error) + ranks
+        return next((problem for problem in map(known.problem, ranks) if problem.retros), None)
 
     known = None
     with suppress(OSError, RetroError):
+        if not (workspace.root / table.PATH).exists():
+            # Once in a clone. No host is counting the seconds here, as it does for a hook.
+            from retro_ledger.recall import building
+
+            building.current(workspace)
         known = upkeep.consult(workspace, saved_problem, unreviewed=False)
     if not known:
         return ""

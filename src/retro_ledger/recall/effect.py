@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from retro_ledger.agents.history.sessions import past_sessions
 from retro_ledger.agents.run import Call, Run
 from retro_ledger.fixes.hint_tally import HintTally
 from retro_ledger.fixes.value import Value
@@ -29,13 +28,12 @@ class _Encounter(NamedTuple):
     calls: int | None
 
 
-def with_hints(workspace: Workspace, found: Value) -> Value:
-    return replace(found, hints=_tallies(workspace))
+def with_hints(workspace: Workspace, found: Value, runs: Sequence[Run]) -> Value:
+    return replace(found, hints=_tallies(workspace, runs))
 
 
-def _tallies(workspace: Workspace) -> tuple[HintTally, ...]:
+def _tallies(workspace: Workspace, runs: Sequence[Run]) -> tuple[HintTally, ...]:
     """One for each problem that has had a hint in this repository's past sessions, most hints first."""
-    runs, _ = past_sessions(workspace.top or workspace.root)
     members = [member for run in runs for member in run.family()]
     if not any(isinstance(step, Call) and step.hint for run in members for step in run.steps):
         return ()

@@ -39,7 +39,14 @@ def by_failure(table: Table, command: str, output: str, *, failed: bool | None =
         likeness = len(seen.intersection(signature.context)) / (len(seen.union(signature.context)) or 1)
         return ground, -likeness, signature.problem
 
-    return list(dict.fromkeys(signature.problem for _, signature in sorted(matches, key=merit)))
+    ranks = dict.fromkeys(signature.problem for _, signature in sorted(matches, key=merit))
+    return [rank for rank in ranks if not _is_applied(table.problem(rank).remedy or "", command)]
+
+
+def _is_applied(remedy: str, command: str) -> bool:
+    """Whether the command already has what the remedy would add to it, and so failed for another reason."""
+    lead, _, rest = remedy.partition(" `")
+    return lead in ("Run it through", "Add", "Set") and rest.partition("`")[0] in command
 
 
 def _by_cause(table: Table, found: Sequence[Cause]) -> Iterator[tuple[int, Signature]]:

@@ -107,7 +107,14 @@ def ineffective(entry: Entry, path: str, later: Sequence[Found]) -> Finding:
     """A fixed entry's friction, in sessions that began after the fix had landed."""
     finding = _joined(later, "fix-ineffective", f"Back after the fix for {entry.ref}")
     places = (*finding.evidence[: MOST_EVIDENCE - 1], Evidence(path, None, entry.ref))
-    return replace(finding, destination="checkpoint", cost=finding.cost + 20, weak=False, evidence=places)
+    return replace(
+        finding,
+        destination="checkpoint",
+        cost=finding.cost + 20,
+        weak=False,
+        evidence=places,
+        remedy=entry.workaround or finding.remedy,
+    )
 
 
 def _joined(group: Sequence[Found], signal: str, lead: str) -> Finding:

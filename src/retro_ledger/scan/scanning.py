@@ -1,7 +1,7 @@
 """Find friction in transcripts and run logs."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,6 +24,9 @@ from retro_ledger.workspace import Workspace
 if TYPE_CHECKING:
     from retro_ledger.scan.history.keeping import Keepable
     from retro_ledger.scan.metrics.measures import RunMetrics
+
+#: With more sessions than this, their own findings are shown and kept only on request.
+FEW_SESSIONS = 3
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -81,6 +84,7 @@ def scan(
 
         candidates, remarks = consult(workspace, surveyed, candidates, judge, focus)
         warnings += remarks
+    _with_learnt_remedies(surveyed, candidates)
     in_focus, related = _spotlight(workspace, surveyed, focus) if focus else (None, [])
     recurring = [finding for finding in across(workspace, surveyed, focus) if weak or not finding.weak]
     return Scan(
@@ -89,7 +93,11 @@ def scan(
         problems=tuple(problems.ranked(each.problem for each in candidates if each.recurs)),
         focus=in_focus,
         related=tuple(related),
-        kept=_keep(workspace, keepable(workspace, surveyed, candidates, weak=weak), in_focus)
+        kept=_keep(
+            workspace,
+            keepable(workspace, surveyed, candidates, everything=weak, focused=bool(focus)),
+            in_focus,
+        )
         if keep
         else None,
         learnings=tuple(_learn(workspace, surveyed, warnings) if learn else ()),
@@ -112,11 +120,19 @@ def shared(surveyed: Sequence[Surveyed], focus: str | None = None) -> list[Candi
 
 
 def keepable(
-    workspace: Workspace, surveyed: Sequence[Surveyed], candidates: Sequence[Candidate], *, weak: bool = False
+    workspace: Workspace,
+    surveyed: Sequence[Surveyed],
+    candidates: Sequence[Candidate],
+    *,
+    everything: bool = False,
+    focused: bool = False,
 ) -> "Keepable":
     from retro_ledger.scan.history import keeping
 
-    sessions = [(each.run, _shown(each, weak=weak)) for each in surveyed]
+    sessions = [(each.run, _shown(each, weak=everything)) for each in surveyed]
+    if len(surveyed) > FEW_SESSIONS and not everything and not focused:
+        # Of a whole history's one-offs, only those that can help a later session are worth a commit.
+        sessions = [(run, [each for each in found if _is_lasting(run, each)]) for run, found in sessions]
     return keeping.keepable(sessions, candidates, workspace.now())
 
 
@@ -134,6 +150,22 @@ def read_session(
     surveyed, _ = survey(workspace, Selection([transcript], amend=amend), Extent(deadline))
     complete = all(member.complete for each in surveyed for member in each.run.family())
     return keepable(workspace, surveyed, shared(surveyed)), complete
+
+
+def _is_lasting(run: Run, finding: Finding) -> bool:
+    """A rule that a person stated, or what a run's own log says."""
+    is_rule = finding.signal == "user-correction" and finding.remedy is not None
+    return is_rule or run.log is not None or run.items is not None
+
+
+def _with_learnt_remedies(surveyed: Sequence[Surveyed], candidates: Sequence[Candidate]) -> None:
+    """What cured a failure in these sessions is better advice than what cures it in general."""
+    remedies = {place: each.problem.remedy for each in candidates for place in each.problem.evidence}
+    for session in surveyed:
+        for index, finding in enumerate(session.findings):
+            remedy = remedies.get(finding.evidence[0]) if finding.failure and finding.evidence else None
+            if remedy and remedy != finding.remedy:
+                session.findings[index] = replace(finding, remedy=remedy)
 
 
 def _shown(surveyed: Surveyed, *, weak: bool) -> list[Finding]:

@@ -1,5 +1,6 @@
 """Read runs and find their friction: the first half of a scan, a packet and a report of metrics."""
 
+import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
@@ -15,7 +16,10 @@ from retro_ledger.scan.findings import Finding
 from retro_ledger.scan.signals.catalog import findings_in
 from retro_ledger.scan.signals.trace import Trace
 from retro_ledger.settings import Settings
+from retro_ledger.system import second_core
 from retro_ledger.workspace import Workspace
+
+_MANY_RUNS = 24
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,24 +63,37 @@ def survey(
     """The selected runs, and warnings."""
     workspace.require_enabled()
     runs, warnings = _runs(workspace, selection, extent)
-    surveyed = []
-    for run in runs:
-        if selection.amend:
+    if selection.amend:
+        for run in runs:
             selection.amend(run)
-        each = examine(run, workspace.settings)
+    surveyed = _examine_all(runs, workspace.settings)
+    for each in surveyed:
+        run = each.run
         if selection.focus:
             each.findings = spotlight.relevant(selection.focus, each.findings)
         if run.items is not None and not any(item.notes.get("session-tracking") for item in run.items):
             warnings.append(
                 f"{run.path}: no implementation run data found: no item has a session-tracking note"
             )
-        surveyed.append(each)
     return surveyed, warnings
 
 
 def examine(run: Run, settings: Settings) -> Surveyed:
-    traces = [Trace(member) for member in run.family()]
-    return Surveyed(run, traces, findings.ranked(_findings(run, traces, settings)))
+    return _examine_all([run], settings)[0]
+
+
+def _examine_all(runs: Sequence[Run], settings: Settings) -> list[Surveyed]:
+    """Traces are needed again, so they are made here. Only the findings of many runs use the second core."""
+    traced = [[Trace(member) for member in run.family()] for run in runs]
+
+    def pickled_findings(traces: list[Trace]) -> bytes:
+        return pickle.dumps(findings.ranked(_findings(traces[0].run, traces, settings)))
+
+    found = second_core.mapped(pickled_findings, traced, worth_it_from=_MANY_RUNS)
+    return [
+        Surveyed(traces[0].run, traces, pickle.loads(each))
+        for traces, each in zip(traced, found, strict=True)
+    ]
 
 
 def _runs(workspace: Workspace, selection: Selection, extent: Extent) -> tuple[list[Run], list[str]]:

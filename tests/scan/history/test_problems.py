@@ -55,6 +55,8 @@ def test_a_problem_has_its_sessions_measured_cost_and_every_occurrence(project, 
     ("then", "remedy"),
     [
         (["make generate", "shop check"], "Run `make generate` first"),
+        (["docker compose up -d", "shop check"], "Run `docker compose up -d` first"),
+        (["npm run cache:warm", "shop check"], "Run `npm run cache:warm` first"),
         (["uv run shop check"], "Run it through `uv run`"),
         (["CACHE=/tmp/c shop check"], "Set `CACHE=/tmp/c` for it"),
         ([".venv/bin/shop check"], "Use `.venv/bin/shop` instead of `shop`"),
@@ -178,6 +180,24 @@ def test_keeping_gives_a_retro_a_session_as_it_happened_and_harvest_the_same_pro
     assert (problem.title, problem.remedy, problem.count) == (scanned.title, scanned.remedy, 3)
     assert project.ledger.recall(SCHEMA, command="shop check")[0].remedy == "Run `make generate` first"
     assert project.ledger.scan([folder], keep=True).kept == 0
+
+
+def test_keeping_a_history_leaves_out_the_remarks_that_help_no_later_session(project, history):
+    def said(words):
+        return lambda it: it.missing().says("Done.").user(words)
+
+    folder = history(*map(said, ("that's wrong", "no, never open draft PRs", "thanks", "good")))
+    project.ledger.scan([folder], keep=True)
+    project.ledger.drain(action="all")
+    remedies = [problem.remedy for problem in project.ledger.harvest().problems]
+    assert remedies == ["Use `python3` instead of `python`", "Never open draft PRs"]
+    assert project.ledger.scan([folder], keep=True, weak=True).kept == 1
+
+
+def test_a_remedy_that_the_command_already_follows_is_not_given(project, history):
+    project.ledger.scan([history(*[cured("shop check", SCHEMA, "uv run shop check")] * 2)], keep=True)
+    assert project.ledger.recall(SCHEMA, command="shop check")[0].remedy == "Run it through `uv run`"
+    assert project.ledger.recall(SCHEMA, command="uv run shop check") == []
 
 
 def test_the_page_shows_the_problems_before_there_is_a_ledger(project, history):

@@ -68,9 +68,19 @@ def preparations(commands: Sequence[Command]) -> Iterator[Change]:
             yield Change("variable", command.args[0].partition("=")[0], command.args[0])
         elif _formats(command):
             yield Change("first", FORMATTING, _without_paths(command))
-        elif _PREPARES.search(command.name) and not command.only_looks:
+        elif _prepares(command):
             whole = shlex.join(command.words)
             yield Change("first", command.name, whole if len(whole) <= 50 else _spelled(command))
+
+
+def _prepares(command: Command) -> bool:
+    """It is named like a step of setting up, or is one of the project's own tasks and checks nothing."""
+    if command.only_looks:
+        return False
+    is_task = command.program in programs.BUILDERS or command.program.endswith(".sh")
+    is_task |= command.program in (*programs.NODE_MANAGERS, "mise") and " run " in command.name
+    compose = _operands(command)[1:2] if command.name == "docker compose" else []
+    return bool(_PREPARES.search(" ".join([command.name, *compose]))) or (is_task and not command.checks)
 
 
 def _formats(command: Command) -> bool:

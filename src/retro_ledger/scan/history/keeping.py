@@ -13,7 +13,7 @@ from retro_ledger.capture.findings import NewFinding
 from retro_ledger.iterables import grouped
 from retro_ledger.model import Failure, Observation
 from retro_ledger.scan.findings import Evidence, Finding, evidence, fingerprint, key_of
-from retro_ledger.scan.history.occurrences import Occurrence
+from retro_ledger.scan.history.occurrences import WRONG_FOLDER, Occurrence
 from retro_ledger.scan.history.problems import Candidate, RecurringProblem
 from retro_ledger.scan.signals.causes import command_of
 
@@ -60,7 +60,8 @@ def _findings_of(candidate: Candidate) -> Iterator[tuple[Run, Finding, bool]]:
             failure=_failure(first),
             anchor=key_of(first.cause.key),
         )
-        yield first.session, finding, first.cause.nature == "standing"
+        stands = first.cause.nature == "standing" and not first.cause.key.startswith(WRONG_FOLDER)
+        yield first.session, finding, stands
     for said in grouped(candidate.corrections, lambda pair: id(pair[0])).values():
         places = [evidence(run, step) for run, step in said]
         yield said[0][0], _finding(problem, "user-correction", places), False

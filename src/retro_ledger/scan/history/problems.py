@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from retro_ledger.agents.run import Run, Step
 from retro_ledger.failures import programs
@@ -137,6 +137,8 @@ def _candidate(causes: list[list[Occurrence]], habits: remedies.Habits) -> Candi
         key=key_of(typical.cause.key),
         example=_example(typical),
     )
+    if typical.cause.key.startswith(WRONG_FOLDER) and not _recurs(found):
+        problem = replace(problem, title=f"`{_name(typical.cause)}` was run from the wrong folder")
     return Candidate(problem, in_order, _recurs(found))
 
 

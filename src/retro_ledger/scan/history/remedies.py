@@ -18,7 +18,7 @@ _UNSAFE = re.compile(
     r"|check|gpg|sign|sandbox|audit|lint|test)|nosum|sign=false|allow[-_]|husky|lefthook|hookspath"
     r"|reject_unauth"
     r"|--admin|--hard|--legacy-peer|--break-system|passwithno|--exclude|--deselect"
-    r"|(?<![\w-])-(?:[a-z]?f|k|n|D)\b"
+    r"|(?<![\w-])-(?-i:[a-z]?f|k|n|D)\b"
 )
 #: Options that make a command check more.
 _STRICT = re.compile(r"check|strict|frozen|locked|race|dry-run|verify|warn|werror|fail|cov|-D\b|--all|--ci")

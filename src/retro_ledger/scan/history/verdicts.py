@@ -16,7 +16,6 @@ from retro_ledger.problems.reading import Progress, Reading
 from retro_ledger.problems.verdicts import matching
 from retro_ledger.problems.verdicts.history import History, Landed
 from retro_ledger.scan.signals.causes import causes_of
-from retro_ledger.workspace import Workspace
 
 _NO_SESSIONS = "no past session of this repository is in the agents' folders or in Entire's checkpoints"
 
@@ -31,12 +30,16 @@ class _Session:
     hit: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
 
 
-def with_sessions(read: Reading, found: Value, progress: Progress | None) -> Value:
-    """The same verdicts, each with its count of sessions."""
+def with_sessions(read: Reading, found: Value, progress: Progress | None) -> tuple[Value, list[Run]]:
+    """The same verdicts, each with its count of sessions, and the sessions that were read."""
     fixes, warnings = list(found.fixes), list(found.warnings)
+    every_run: list[Run] = []
     for repo, workspace in read.workspaces.items():
-        sessions, causes, said = _read(workspace, progress)
-        warnings += said
+        reading = partial(progress, "Reading sessions") if progress else None
+        runs, said = past_sessions(workspace.top or workspace.root, progress=reading)
+        every_run += runs
+        warnings += said if runs else [*said, _NO_SESSIONS]
+        sessions, causes = _summaries(runs)
         entries = [entry for entry in read.entries if entry.repo == repo]
         encoded = {entry.ref: entry for entry in entries if entry.status == "encoded"}
         history = History(workspace, entries, also=[session.commit for session in sessions])
@@ -44,15 +47,13 @@ def with_sessions(read: Reading, found: Value, progress: Progress | None) -> Val
             own = [encoded[ref] for ref in fix.entries if ref in encoded]
             if fix.repo == repo and own and sessions:
                 fixes[index] = _counted(fix, _tally(history, history.landed(own), sessions, causes))
-    return replace(found, fixes=tuple(fixes), warnings=tuple(warnings))
+    return replace(found, fixes=tuple(fixes), warnings=tuple(warnings)), every_run
 
 
-def _read(workspace: Workspace, progress: Progress | None) -> tuple[list[_Session], list[Cause], list[str]]:
-    reading = partial(progress, "Reading sessions") if progress else None
-    runs, warnings = past_sessions(workspace.top or workspace.root, progress=reading)
+def _summaries(runs: Sequence[Run]) -> tuple[list[_Session], list[Cause]]:
     causes: dict[str, Cause] = {}
     sessions = [_summary(run, run.started, causes) for run in runs if run.started]
-    return sessions, list(causes.values()), warnings if runs else [*warnings, _NO_SESSIONS]
+    return sessions, list(causes.values())
 
 
 def _summary(run: Run, started: datetime, causes: dict[str, Cause]) -> _Session:

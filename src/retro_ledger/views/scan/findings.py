@@ -9,14 +9,12 @@ import msgspec
 
 from retro_ledger.iterables import grouped
 from retro_ledger.scan.findings import Evidence, Finding
-from retro_ledger.scan.scanning import Scan, Session
+from retro_ledger.scan.scanning import FEW_SESSIONS, Scan, Session
 from retro_ledger.text import counted, one_line
 from retro_ledger.views.scan import problems
 from retro_ledger.views.scan.lines import short, wrapped
 
-#: With more sessions than this, each one's own findings are shown only on request.
-_FEW_SESSIONS = 3
-#: What these say, the problems say better.
+#: What these say of a failure, the problems say better.
 _REPEATS = ("same-friction", "cross-project")
 
 
@@ -44,8 +42,12 @@ def text(scan: Scan, start: Path, *, everything: bool = False) -> str:
     if len(scan.sessions) > 1:
         blocks.append(problems.heading(scan.sessions, scan.problems))
         blocks.append(list(problems.listing(scan, start, everything=everything)))
-    in_detail = everything or bool(scan.focus) or len(scan.sessions) <= _FEW_SESSIONS
-    across = [each for each in scan.cross_session if everything or each.signal not in _REPEATS]
+    in_detail = everything or bool(scan.focus) or len(scan.sessions) <= FEW_SESSIONS
+    across = [
+        each
+        for each in scan.cross_session
+        if each.signal not in _REPEATS or (everything and not each.failure)
+    ]
     if across:
         blocks.append(["Across sessions", *listing(across, start)])
     blocks += _sessions(scan, start, in_detail=in_detail)
@@ -57,7 +59,7 @@ def text(scan: Scan, start: Path, *, everything: bool = False) -> str:
 
 
 def _sessions(scan: Scan, start: Path, *, in_detail: bool) -> list[list[str]]:
-    few = len(scan.sessions) <= _FEW_SESSIONS
+    few = len(scan.sessions) <= FEW_SESSIONS
     telling = [each for each in scan.sessions if few or each.metrics or (in_detail and each.findings)]
     blocks = [list(_session(each, start)) for each in telling]
     quiet = len(scan.sessions) - len(telling)

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from retro_ledger.failures.keeping import homeless
 from retro_ledger.iterables import grouped
-from retro_ledger.model import Entry, Retro
+from retro_ledger.model import Entry, Failure, Retro
 from retro_ledger.scan.findings import Evidence
 from retro_ledger.scan.history.problems import RecurringProblem
 from retro_ledger.scan.scanning import Scan, Session
@@ -53,6 +53,7 @@ def _entry(retro: Retro, problem: RecurringProblem, places: list[Evidence]) -> E
         workaround=problem.remedy,
         problem=problem.key,
         evidence=tuple(homeless(f"{place}: {place.excerpt}") for place in places),
+        failure=Failure(places[0].excerpt, problem.example.partition(" → ")[2]) if problem.example else None,
         finding=problem.key,
         session=retro.id,
     )

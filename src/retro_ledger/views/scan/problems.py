@@ -39,11 +39,12 @@ def listing(scan: Scan, start: Path, *, everything: bool) -> Iterator[str]:
         yield from wrapped(problem.title, f"{number:>2}. ")
         if problem.remedy:
             yield from wrapped(problem.remedy, f"{_INDENT}→ ")
-        elif problem.example:
-            yield from wrapped(f"No remedy yet. For example: {problem.example}", _INDENT)
+        if problem.example and (everything or not problem.remedy):
+            lead = "" if problem.remedy else "No remedy yet. "
+            yield from wrapped(f"{lead}For example: {problem.example}", _INDENT)
         seen = [days[place.path] for place in problem.evidence if place.path in days]
         last = [f"last on {max(seen)}"] if seen else []
-        yield _INDENT + " · ".join([counted(problem.sessions, "session"), *_figures(problem.cost), *last])
+        yield _INDENT + " · ".join([counted(problem.sessions, "session"), *figures(problem.cost), *last])
         for place in problem.evidence[-_MOST_PLACES:] if everything else ():
             yield _INDENT + short(place.path, start) + (f":{place.line}" if place.line else "")
 
@@ -59,9 +60,8 @@ def styled(text: str) -> "Text":
     return rich
 
 
-def _figures(cost: Cost) -> Iterator[str]:
-    if cost.calls is not None:
-        yield counted(cost.calls, "call")
+def figures(cost: Cost) -> Iterator[str]:
+    yield "a person had to step in" if cost.calls is None else counted(cost.calls, "call")
     if cost.tokens:
         yield f"{_rounded(cost.tokens)} tokens"
     if cost.seconds:
