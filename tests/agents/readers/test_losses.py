@@ -44,9 +44,10 @@ def test_prompts_with_no_answers_are_a_loss(tmp_path):
         Claude().user("<command-message>ship</command-message><command-name>/ship</command-name>"),
         Claude().user("Implement the following plan: ship"),
         Claude().user("What came before", isCompactSummary=True),
+        Claude().user("<system_instruction>Open a pull request.</system_instruction>"),
         sub_agent("s1", "kid"),
     ],
-    ids=["a command", "a plan", "a summary", "a sub-agent"],
+    ids=["a command", "a plan", "a summary", "an app's button", "a sub-agent"],
 )
 def test_a_session_that_nobody_typed_in_is_no_loss(tmp_path, transcript):
     assert misread(transcript.repeat(4, Claude.missing).write(tmp_path / "s.jsonl")) == []

@@ -271,8 +271,8 @@ class _Reader(Builder):
         else:
             self._typed(text)
 
-    def _typed(self, text: str) -> None:
-        text = without_added(text)
+    def _typed(self, sent: str) -> None:
+        text = without_added(sent)
         self._unqueue(text)
         if text.startswith(_FROM_AN_AGENT):
             self._tasks.notified(text)
@@ -288,7 +288,7 @@ class _Reader(Builder):
         elif text.startswith(_NOT_TYPED):
             self.instructed = True
         else:
-            self.prompt(text)
+            self.prompt(sent)
 
     def _command(self, text: str) -> None:
         name = re.search(r"<command-name>/?([^<\s]{1,100})", text)
