@@ -1,12 +1,15 @@
 """A transcript or run log in one normal form.
 
 Readers fill these in and analysis only reads them. Text is clipped, and not yet redacted.
+Steps and requests are structs, which are quicker than dataclasses to make and to pass between processes.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
+
+import msgspec
 
 Kind = Literal["shell", "read", "search", "edit", "agent", "skill", "ask", "other"]
 #: `refused` is by the person, `blocked` by a policy; `cancelled` calls never ran.
@@ -24,8 +27,7 @@ class Tokens:
     cache_write: int | None = None
 
 
-@dataclass(slots=True)
-class Request:
+class Request(msgspec.Struct, gc=False):
     """One model request, or `count` of them where a format gives only their sum."""
 
     line: int
@@ -41,8 +43,7 @@ class Request:
     hour_writes: int = 0
 
 
-@dataclass(slots=True)
-class Step:
+class Step(msgspec.Struct, gc=False):
     """`key` is equal for a record and its copy in a forked session."""
 
     line: int
@@ -51,17 +52,14 @@ class Step:
     text: str
 
 
-@dataclass(slots=True)
 class Prompt(Step):
     """What a person typed."""
 
 
-@dataclass(slots=True)
 class Reply(Step):
     """What the agent said."""
 
 
-@dataclass(slots=True)
 class Mark(Step):
     """Something that happened to the session. The text names a slash command or a skill."""
 
@@ -77,7 +75,6 @@ class Handoff:
     child: str = ""
 
 
-@dataclass(slots=True)
 class Call(Step):
     """A tool call and its result. The text is its command, path, pattern or task.
 

@@ -2,7 +2,9 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from retro_ledger.agents.run import Call, Mark, Prompt, Reply, Run, Step
 from retro_ledger.failures import programs, shell
