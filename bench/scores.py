@@ -16,8 +16,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-#: The rules were written with the first three teams in view, and without the other two.
-TEAMS = {"seen": ("mise", "chkit", "session-bridge"), "held out": ("cipher-box", "gatomia")}
+#: The rules were written on the first three teams. The other two were scored once, and then read too.
+TEAMS = {"first three": ("mise", "chkit", "session-bridge"), "last two": ("cipher-box", "gatomia")}
 #: The teams in `labels/notes` that the rule for regressions was not chosen on.
 NOTES_SET_ASIDE = ("jgengine", "overstory", "poodle")
 LEDGER = "ledgers/soft-factory-runner"
@@ -58,6 +58,8 @@ class Scorer:
     def grouping(self) -> None:
         harvest = self.run("retro", "-C", self.corpus / LEDGER, "harvest", "--all", "--json")
         self.tool("score-problems", self.labels / "problems.tsv", stdin=harvest)
+        tests = Path(__file__).parent.parent / "tests/grouping/test_grouping_scores.py"
+        subprocess.run([sys.executable, "-m", "pytest", "-qs", tests], check=True)
 
     def regressions(self) -> None:
         self.tool("score-regressions", self.corpus / LEDGER, self.labels / "problems.tsv")
