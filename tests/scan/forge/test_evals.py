@@ -1,9 +1,9 @@
 import json
 
-import mock_github as github
 import pytest
-from mock_github import HOST, WEB
 
+import mock_github as github
+from mock_github import HOST, WEB
 from support import validate
 
 pytestmark = pytest.mark.skipif(bool(github.missing()), reason=github.missing())

@@ -1,12 +1,12 @@
 import json
 import re
 
-import mock_github as github
 import pytest
-from mock_github import WEB
 
 from retro_ledger.store import lessons
 
+import mock_github as github
+from mock_github import WEB
 from support import validate
 from transcripts import session, sub_agent
 
