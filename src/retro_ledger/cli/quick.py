@@ -20,7 +20,11 @@ def run(folder: str, args: list[str]) -> bool:
     remaining = iter(args[1:])
     for arg in remaining:
         name, equals, value = arg.removeprefix("--").partition("=")
-        if arg.startswith("--") and name in _VALUED and (equals or (value := next(remaining, ""))):
+        if arg.startswith("--") and name in _VALUED:
+            if not equals:
+                value = next(remaining, "")
+                if not value:
+                    return False
             options[name.replace("-", "_")] = value
         elif arg == "-" or not arg.startswith("-") or any(map(str.isspace, arg.partition("=")[0])):
             # Text such as `--force is ignored` starts like an option, but no option has a space in its name.

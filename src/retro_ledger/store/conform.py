@@ -26,7 +26,9 @@ def _one_of(allowed: tuple[str, ...]) -> Callable[[str], str | None]:
 
 def _time(typed: str) -> str | None:
     time = parse_time(typed)
-    return stamp(time, "milliseconds" if time.microsecond else "seconds") if time else None
+    if not time:
+        return None
+    return stamp(time, "milliseconds" if time.microsecond else "seconds")
 
 
 #: Each lifecycle field, and what gives its valid form, or None.

@@ -11,7 +11,11 @@ from retro_ledger.system import files
 
 def lines(change: FileChange, *, dry_run: bool, diff: bool) -> Iterator[str]:
     """A line for the file and, with `diff`, the edit to one that a person wrote."""
-    verb = "create" if change.before is None else "delete" if change.after is None else "change"
+    verb = "change"
+    if change.before is None:
+        verb = "create"
+    elif change.after is None:
+        verb = "delete"
     yield f"would {verb} {change.path}" if dry_run else f"{verb}d {change.path}"
     if diff and verb == "change" and not is_untouched(change.before or "") and ".git/" not in change.path:
         before, after = (files.plain(text or "").splitlines() for text in (change.before, change.after))

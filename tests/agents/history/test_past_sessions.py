@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import shutil
 import sqlite3
 from contextlib import closing
@@ -252,3 +253,37 @@ def test_metadata_and_transcripts_may_be_in_refs_of_their_own(project):
     (run,), warnings = past_sessions(project.root)
     assert (calls([run]), run.commit, warnings) == ({"s1": 3}, commit, [])
     assert run.path == f"{refs}/full/current:aa/02/0/raw_transcript"
+
+
+@pytest.mark.parametrize(
+    ("checkpoint", "ref", "folder"),
+    [
+        ("01M228EVE8JJQ9J34JESFQX7BH", "refs/entire/checkpoints/BH/01M228EVE8JJQ9J34JESFQX7BH", "0/"),
+        ("aa0123456789", f"refs/heads/{BRANCH}", "aa/0123456789/0/"),
+    ],
+)
+def test_a_clone_without_the_checkpoints_is_told_a_command_that_gets_them(
+    project, tmp_path, checkpoint, ref, folder
+):
+    project.commit(f"Export\n\nEntire-Checkpoint: {checkpoint}")
+    store(project, ref, saved(folder, "s1", 1, lines(work("s1"))))
+    clone = Project(tmp_path / "clone")
+    project.git("clone", "-q", "--single-branch", project.root, clone.root)
+    runs, (warning,) = past_sessions(clone.root)
+    assert runs == []
+    clone.git(*shlex.split(warning.split("`")[1])[1:])
+    runs, warnings = past_sessions(clone.root)
+    assert (calls(runs), warnings) == ({"s1": 1}, [])
+
+
+def test_an_empty_file_and_a_stray_sub_agent_are_no_sessions_but_one_that_entire_saved_is(home, project):
+    empty = local(home, project.root, "empty")
+    empty.write_text("")
+    Claude("gone", isSidechain=True, agentId="x", cwd=str(project.root)).bash("ls").write(
+        empty.with_name("agent-x.jsonl")
+    )
+    store(
+        project, f"refs/heads/{BRANCH}", saved("aa/01/0/", "y", 1, lines(sub_agent("gone", "y").bash("ls")))
+    )
+    runs, warnings = past_sessions(project.root)
+    assert (calls(runs), warnings) == ({"y": 1}, [])

@@ -32,6 +32,9 @@ _BRANCH = "entire/checkpoints/v1"
 _CHUNK = re.compile(r"(?:full\.jsonl|raw_transcript)(?:\.\d+)?")
 _SUB_AGENT = re.compile(r"agent-.+\.jsonl")
 _TRAILER = re.compile(r"(?m)^\s*Entire-Checkpoint: *(\w+)")
+#: The length of a checkpoint's id where it has a ref of its own. On the branch it is shorter.
+_ULID_LENGTH = 26
+_RECENT_COMMITS = 200
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 
 
@@ -132,6 +135,20 @@ def commits(top: Path) -> dict[str, str]:
         for record in (log or "").split("\0")
         for checkpoint in _TRAILER.findall(record)
     }
+
+
+def unfetched(top: Path, found: list[Store]) -> list[str]:
+    """A warning if recent commits name checkpoints of a store that this clone does not have at all."""
+    log = git.ask(top, "log", *git.PLAIN_LOG, f"--max-count={_RECENT_COMMITS}", "--format=%B")
+    named = _TRAILER.findall(log or "")
+    has_own_refs = any(store.ref.startswith(_OWN_REFS) for store in found)
+    if not has_own_refs and any(len(id) == _ULID_LENGTH for id in named):
+        refspec = "'refs/entire/*:refs/entire/*'"
+    elif named and not found:
+        refspec = f"{_BRANCH}:refs/remotes/origin/{_BRANCH}"
+    else:
+        return []
+    return [f"this clone lacks Entire's checkpoints that its commits name; try `git fetch origin {refspec}`"]
 
 
 def _folders(objects: Objects, found: list[Store], missing: list[str]) -> Iterator[_Folder]:

@@ -60,7 +60,10 @@ def candidates(roots: Sequence[Path], agent: Agent | None = None) -> list[tuple[
     for path in set(_matching(roots, [agent] if agent else catalog.AGENTS.values())):
         # An agent may be clearing out its old sessions.
         with suppress(OSError):
-            found.append((datetime.fromtimestamp(path.stat().st_mtime, UTC), path))
+            status = path.stat()
+            # A session in which nothing was said may leave an empty file.
+            if status.st_size:
+                found.append((datetime.fromtimestamp(status.st_mtime, UTC), path))
     return sorted(found, reverse=True)
 
 

@@ -34,9 +34,11 @@ def past_sessions(
     files = list(search.in_folders())
     readings = list(search.in_databases())
     stores = entire.stores(top)
+    checkpoints = entire.Checkpoints()
     if stores:
         reader = objects(top, [store.commit for store in stores])
-        readings += search.in_checkpoints(reader, entire.index(reader, stores))
+        checkpoints = entire.index(reader, stores)
+        readings += search.in_checkpoints(reader, checkpoints)
     results = chain(read_each(partial(loading.read_family, extent=extent), files), map(_attempt, readings))
     runs = []
     for number, result in enumerate(results, 1):
@@ -46,11 +48,15 @@ def past_sessions(
             runs += result
         if progress:
             progress(number, len(files) + len(readings))
+    # A sub-agent whose parent is gone is no session, unless Entire saved it as one.
+    found = [
+        run for run in loading.joined(_distinct(runs)) if run.parent is None or run.id in checkpoints.sessions
+    ]
     # A fork that added nothing is left with no steps.
-    found = [run for run in loading.joined(_distinct(runs)) if run.parent is None and run.steps]
-    found = [run for run in found if search.is_recent(run.ended)]
+    found = [run for run in found if run.steps and search.is_recent(run.ended)]
     found.sort(key=lambda run: (run.started.timestamp() if run.started else 0, run.path))
-    return found, _warning(search.unread, found)
+    doubts = [*_shortfalls(search.unread, found), *entire.unfetched(top, stores)]
+    return found, ["; ".join(doubts)] if doubts else []
 
 
 @dataclass(slots=True)
@@ -149,7 +155,7 @@ def _distinct(runs: Sequence[Run]) -> list[Run]:
     return list(longest.values())
 
 
-def _warning(unread: Sequence[FormatError], runs: Sequence[Run]) -> list[str]:
+def _shortfalls(unread: Sequence[FormatError], runs: Sequence[Run]) -> list[str]:
     parts = []
     if unread:
         reason = unread[0].reason.removesuffix(f"; {formats.KNOWN}")
@@ -159,4 +165,4 @@ def _warning(unread: Sequence[FormatError], runs: Sequence[Run]) -> list[str]:
         first = partial_runs[0]
         how_many = counted(len(partial_runs), "transcript")
         parts.append(f"read only part of {how_many} ({first.path}: {first.losses[0]})")
-    return ["; ".join(parts)] if parts else []
+    return parts
