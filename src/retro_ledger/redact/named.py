@@ -186,7 +186,9 @@ def _joining(found: re.Match[str], name: str, *, ends_line: bool) -> _Joining:
     if found["link"] in ("=", ">") or (is_password and name.startswith("--") and not link):
         return _Joining.ASSIGNED
     if link == ",":
-        return _Joining.PROSE
+        # As in `define('DB_PASSWORD', 'x')`. In a list of names, the next one is no value.
+        is_call = found.string.endswith(("('", '("'), 0, found.start() - len(name))
+        return _Joining.LABELLED if is_call else _Joining.PROSE
     if link.endswith((":", "=", ">", "\n")):
         is_setting = ends_line and (is_password or name.isupper())
         return _Joining.ASSIGNED if found["quoted"] or is_setting else _Joining.LABELLED
@@ -199,9 +201,10 @@ def _joining(found: re.Match[str], name: str, *, ends_line: bool) -> _Joining:
 
 def _is_enough(value: str, name: str, rating: _Name, joining: _Joining) -> bool:
     if rating is _Name.HINT:
-        # "auth 3f78…" is a commit, and "RSA key 3F78…" a fingerprint.
-        is_sha1 = joining is _Joining.PROSE and re.fullmatch(r"[0-9a-fA-F]{40}", value)
-        return is_generated(value) and not is_sha1
+        # "auth 3f78…" is a commit, "RSA key 3F78…" a fingerprint, and "key: build-3f78…" a cache's key.
+        is_digest = joining is _Joining.PROSE and re.fullmatch(r"[0-9a-fA-F]{40}|[0-9A-F]{16}", value)
+        is_named_digest = re.fullmatch(r"(?:[A-Za-z][\w.]{0,20}-){1,5}(?:[0-9a-f]{40}|[0-9a-f]{64})", value)
+        return is_generated(value) and not (is_digest or is_named_digest)
     if is_generated(value):
         return True
     if joining is _Joining.PROSE:

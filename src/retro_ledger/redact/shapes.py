@@ -100,7 +100,20 @@ _COMMANDS: tuple[_Row, ...] = (
     (("vault login ",), r"\bvault login (?P<secret>(?=[\w.-]{0,64}\d)\w[\w.-]{6,})"),
     (("sqlplus ",), r"\bsqlplus (?:-\w )?\w{1,64}/(?P<secret>[^\s@]{3,128})"),
     (("securestring ",), rf"(?i)ConvertTo-SecureString (?:-String )?{_OPEN}(?P<secret>{_QUOTED})"),
-    (("requirepass ", "masterauth "), rf"(?m)(?:^|--|(?i:set) )(?:requirepass|masterauth) {_ARGUMENT}"),
+    (
+        ("requirepass ", "masterauth "),
+        rf"(?m)(?:^|--|(?i:set) |(?=\w{{1,11}} \S{{0,64}}\d))(?:requirepass|masterauth) {_ARGUMENT}",
+    ),
+    # A user and a password, as a pair of arguments.
+    (
+        ("auth", "login(", "credential("),
+        rf"""(?i:auth ?= ?|auth|\.login|authenticate|credential)\(\\?["'][^"'\n]{{1,100}}+["'], ?{_OPEN}"""
+        rf"(?P<secret>(?=\S{{0,64}}\d)(?:{_QUOTED}))",
+    ),
+    (
+        (" as the pass", " as pass"),
+        r"(?<![^\s\"'`])(?P<secret>(?=\w{0,64}\d)[A-Za-z][^\s\"'`]{5,64}+)[\"'`]? as (?:the )?password\b",
+    ),
     (
         ("login ",),
         rf"(?:\bmachine \S{{1,200}}\s{{1,9}}|\bdefault )login \S{{1,200}}\s{{1,9}}password {_ARGUMENT}",
