@@ -82,7 +82,17 @@ def test_the_suggestion_prefers_the_owner_then_a_check_then_a_skill_then_prose(p
     project.write("docs/setup.md", "Port 80\n")
     project.write(".claude/skills/deploy/SKILL.md", SKILL)
     put(project, fields)
-    assert f"Destination: {destination}, because" in project.run("encode", "DL-001").stderr
+    assert f"Destination: {destination} (" in project.run("encode", "DL-001").stderr
+
+
+def test_one_repair_and_a_wish_make_no_rule(project):
+    repair = {
+        "workaround": "Removed the unused import and reran lint.",
+        "suggested_encoding": "Provide a linter",
+    }
+    put(project, {"description": "Validation stopped early.", **repair})
+    assert project.ledger.encode("DL-001").diff is None
+    assert project.ledger.show("DL-001").entry.status == "open"
 
 
 def test_rules_from_two_branches_merge_unless_they_are_neighbours(project):

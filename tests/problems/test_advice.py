@@ -32,7 +32,10 @@ def test_a_remedy_that_names_a_way_is_concrete(remedy):
 
 @pytest.mark.parametrize(
     "remedy",
-    [None, " ", "TODO", "n/a", "Used the available tools", "Worked around it manually.", "Tried again"],
+    [
+        *(None, " ", "TODO", "n/a", "Used the available tools", "Worked around it manually.", "Tried again"),
+        "Switched to a direct file-writing operation",
+    ],
 )
 def test_a_remedy_that_only_says_that_one_coped_is_not(remedy):
     assert not advice.is_concrete(remedy)

@@ -91,9 +91,11 @@ def own_words(entries: Sequence[Entry], remedy: str | None, destination: str) ->
     """A rule or lesson from a remedy and the entries' hint; empty when neither says what to do.
 
     A hint to install a tool or add a formatter's hook is work for a person, and would be no rule.
+    Nor is any other wish, once the entries have said what they did instead.
     """
     hint = advice.best_encoding(entries)
-    if not advice.is_concrete(hint) or suggest.mechanical_cure(entries):
+    is_wish = hint and advice.is_wish(hint) and any(advice.is_concrete(it.workaround) for it in entries)
+    if is_wish or not advice.is_concrete(hint) or suggest.mechanical_cure(entries):
         hint = None
     said = {"What worked": remedy, "Suggested": hint}
     lines = [f"{label}: {rules.inert(redact(it))}" for label, it in said.items() if it]

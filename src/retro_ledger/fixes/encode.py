@@ -59,7 +59,7 @@ def encode(workspace: Workspace, refs: Sequence[str], options: EncodeOptions) ->
         )
     group = found.problems.group_of(entries[0])
     title = one_line(redact(_title(group, entries)), _TITLE_LENGTH)
-    remedy = (group.naming and group.naming.remedy) or advice.best_remedy(entries)
+    remedy = _remedy(group, entries)
     needs_check = found.problems.relapse(group).prose
     if needs_check:
         warnings += retire_failed(workspace, found.problems)
@@ -100,6 +100,14 @@ def encode(workspace: Workspace, refs: Sequence[str], options: EncodeOptions) ->
         folder=folder,
         warnings=tuple(warnings),
     )
+
+
+def _remedy(group: Group, entries: Sequence[Entry]) -> str | None:
+    """What a rule could say: the remedy that a person gave, or the entries' if it would help again."""
+    if group.naming and group.naming.remedy:
+        return group.naming.remedy
+    remedy = advice.best_remedy(entries)
+    return None if remedy and advice.is_one_repair(remedy) else remedy
 
 
 def _title(group: Group, entries: Sequence[Entry]) -> str:

@@ -30,10 +30,14 @@ _VAGUE = """
     proper right equivalent suitable recorded identified authoritative manual manually hand careful carefully
     direct directly eventually successfully tool tooling command approach method way means option thing
     step task issue problem error failure validation check time attempt needed necessary accordingly
-    repository repo project local explicit operation
+    repository repo project local explicit operation file write writing edit editing
 """
 #: A command, a flag, a path or a variable: something to type.
 _CODE = re.compile(r"`[^`\n]+`|(?<!\S)--?[a-zA-Z]|\b[A-Z][A-Z\d_]+=|(?<!\w)[.~]?/\w|\w/[\w.-]*[/.]\w")
+#: "Removed the import and reran lint" tells of one repair. Nothing in it would help before the next failure.
+_ONE_REPAIR = re.compile(r"(?is)(?!used)\w+ed\b.*\b(?:and|then|before) (?:re-?r[au]n|retr[iy])")
+#: "Expose a line count" asks someone to build a thing. An agent that reads it as a rule cannot follow it.
+_WISH = re.compile(r"(?i)(?:add|provide|expose|inject|include|ship|offer|support|implement)\b")
 _CODE_BONUS = 1.25
 
 
@@ -59,6 +63,16 @@ def is_concrete(remedy: str | None) -> bool:
     if not remedy or not says_something(remedy):
         return False
     return bool(_CODE.search(remedy) or _substance(remedy))
+
+
+def is_wish(hint: str) -> bool:
+    """Whether a suggestion is work for a person, and so no rule."""
+    return bool(_WISH.match(hint))
+
+
+def is_one_repair(remedy: str) -> bool:
+    """Whether it tells how one failure was mended, and has nothing to type the next time."""
+    return bool(_ONE_REPAIR.match(remedy)) and not _CODE.search(remedy)
 
 
 def best_remedy(entries: Iterable[Entry]) -> str | None:
@@ -90,7 +104,8 @@ def _typical(texts: Iterable[str | None]) -> str | None:
 
 def _substance(text: str) -> Vector:
     """The terms of a remedy, less those that any remedy could use."""
-    return {term: weight for term, weight in plain_terms(text).items() if term not in _vague_terms()}
+    found = plain_terms(re.sub(r"(?<=[a-z])-(?=[a-z])", " ", text))
+    return {term: weight for term, weight in found.items() if term not in _vague_terms()}
 
 
 @cache

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from retro_ledger.fixes.encode import Encoded
+from retro_ledger.fixes.routing.suggest import IN_WORDS
 from retro_ledger.fixes.verify import Outcome, Verification
 from retro_ledger.system import git
 from retro_ledger.text import counted, printable
@@ -26,9 +27,8 @@ def next_steps(encoded: Encoded, root: Path, here: Path, *, applied: bool, prova
     entries = counted(len(encoded.entries), "entry")
     if encoded.destination == "issue":
         return f"Marked {entries} escalated. Open an issue with this draft."
-    lines = [
-        f"Destination: {encoded.destination}" + (f", because {encoded.reason}" if encoded.reason else "")
-    ]
+    why = f", because {encoded.reason}" if encoded.reason else ""
+    lines = [f"Destination: {encoded.destination} ({IN_WORDS[encoded.destination]}){why}"]
     if not (encoded.diff and encoded.record):
         return "\n".join([*lines, "Nothing staged and nothing marked: this fix needs content from you."])
     lines.append(f"Marked {entries} suggested. Commit that with {reachable(root / encoded.record, here)}")

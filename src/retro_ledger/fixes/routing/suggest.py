@@ -19,12 +19,16 @@ _BY_PATH = {
     r"(^|/)(\.?justfile|makefile|\.pre-commit-config\.yaml|\.gitlab-ci\.yml)$"
     r"|(^|/)(\.github|\.gitlab|\.husky|\.?(git)?hooks|\.devcontainer|scripts)/": "harness-artefact",
 }
-#: The destinations that take more than prose, as a person would say them.
+#: The destinations, as a person would say them.
 IN_WORDS = {
     "canonical-source": "a correction at the source",
     "checkpoint": "a check in the skill",
     "harness-artefact": "a mechanical fix",
+    "skill-update": "a rule in the skill",
     "new-skill": "a skill of its own",
+    "project-rule": "a rule for this project",
+    "personal-rule": "a rule for all your projects",
+    "lesson": "a proposed lesson",
 }
 _MECHANICAL = re.compile(
     r"(?i)\b(recipe|justfile|hook|pre-?commit|pre-?flight|ci|lint\w*|check|script|smoke|test)s?\b"
