@@ -107,7 +107,7 @@ def test_cuts_keep_their_failure_and_resolution_but_no_secret_or_home_folder(pro
         "codex",
         "blocking",
         "encoded",
-        "See #4",
+        "closed in its log: See #4",
     )
     assert (entry.failure.error, entry.evidence) == ("fatal: no ~/.lintrc", (".papercuts.jsonl:2",))
     assert [warning.line for warning in done.warnings] == [5]
@@ -144,3 +144,12 @@ def test_each_public_log_gives_its_number_of_entries(project, corpus):
     done = project.ledger.import_logs([corpus / name for name in expected])
     assert [log.new for log in done.logs] == list(expected.values())
     assert project.ledger.check(strict=True).errors == ()
+
+
+def test_a_note_that_its_log_calls_resolved_is_no_fix_to_follow(project):
+    note = "Docker pulls time out behind the proxy."
+    project.write("PAPERCUTS.md", f"- [x] 2026-07-10: {note}\n- 2026-07-20: {note}\n")
+    project.run("import")
+    found = project.ledger.value()
+    assert found.fixes == ()
+    assert [(it.state, it.possibly_regressed) for it in found.harvest.problems] == [("open", False)]

@@ -22,6 +22,10 @@ LAYOUTS = {
     "titles under days": f"## 2026-07-10\n### {ONE}\n## 2026-07-11\n### {TWO}\n",
     "labels": f"## 2026-07-10 — lint\n- **Cut:** {ONE}\n- **Context:** CI\n## 2026-07-11\n- **Cut:** {TWO}\n",
     "checkboxes": f"## Open\n### [ ] {ONE} — 2026-07-10\n- Impact: slow\n### [ ] {TWO} — 2026-07-11\n",
+    "a date field": f"---\nDate: 2026-07-10\nModel: x\n\n{ONE}\n\n---\nModel: y\nDate: 2026-07-11\n\n{TWO}\n",
+    "small labels": f"- date: 2026-07-10\n  task: lint\n  cut: {ONE}\n- date: 2026-07-11\n  cut: {TWO}\n",
+    "numbered titles": f"## 1. {ONE} (2026-07-10)\n## 2. {TWO} (2026-07-11)\n",
+    "a fold": f"- 2026-07-10: {ONE}\n<details>\n<summary>Old</summary>\n\n- 2026-07-11: {TWO}\n</details>\n",
     "a table": f"| Date | Problem |\n|---|---|\n| 2026-07-10 | {ONE} |\n\n| 2026-07-11 |  {TWO}  |\n",
     "a format": f"## Format\n```\n## 2026-01-01 — title\n```\n## 2026-07-10\n{ONE}\n## 2026-07-11\n{TWO}\n",
 }
@@ -215,3 +219,15 @@ def test_a_file_that_cannot_be_split_is_refused_with_its_line(read, text, name, 
     with pytest.raises(FormatError, match=reason) as refusal:
         read(text, name)
     assert refusal.value.line == line
+
+
+@pytest.mark.parametrize("form", ["{} (2026-07-{})\n\n", "- **{}** (2026-07-{}): again\n"])
+def test_a_date_may_follow_the_text_or_its_title(read, form):
+    log = read(INTRODUCTION + form.format(ONE, 10) + form.format(TWO, 11))
+    assert [note.time.day for note in log.notes] == [10, 11]
+
+
+def test_paragraphs_that_cannot_be_told_from_an_introduction_are_not_dropped_in_silence(read):
+    log = read(f"# Papercuts\n\n{ONE}\n\n{TWO}\n\n{ONE}\n")
+    assert not log.notes
+    assert "introduction" in log.left_out[0][1]

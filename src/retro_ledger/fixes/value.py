@@ -128,7 +128,7 @@ def _fixes(problems: Problems) -> list[tuple[list[Entry], list[Group]]]:
     own: dict[object, list[Entry]] = defaultdict(list)
     for group in friction:
         for entry in group.members:
-            if entry.status == "encoded" or (entry.status == "suggested" and entry.resolved_by):
+            if records.is_fixed(entry) or (entry.status == "suggested" and entry.resolved_by):
                 names[entry] = entry.repo, entry.fix or entry.resolved_by or group
                 own[names[entry]].append(entry)
     borne_on: dict[object, list[Group]] = defaultdict(list)

@@ -16,7 +16,7 @@ from retro_ledger.importing.note import Log, Note
 from retro_ledger.iterables import grouped
 from retro_ledger.model import Entry, Notice, Retro
 from retro_ledger.redact import redact
-from retro_ledger.store import conform, layout, retros, writing
+from retro_ledger.store import conform, fixes, layout, retros, writing
 from retro_ledger.store.retros import Fields
 from retro_ledger.system import files, git
 from retro_ledger.text import counted, digest, one_line
@@ -220,9 +220,10 @@ def _entry(path: str, note: Note) -> Fields:
 def _closure(note: Note) -> dict[str, str]:
     if note.status == "open":
         return {}
+    how = one_line(redact(_plain(note.resolution)), 300)
     return {
         "status": note.status,
-        "resolved_by": one_line(redact(_plain(note.resolution)), 300) or "marked as resolved in its log",
+        "resolved_by": f"{fixes.CLOSED_IN_LOG}: {how}" if how else fixes.CLOSED_IN_LOG,
         "last_harvested_at": stamp(max(note.resolved_at or _time(note), _time(note))),
     }
 

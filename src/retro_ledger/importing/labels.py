@@ -8,10 +8,11 @@ from retro_ledger.importing.markdown import Line, lines_of
 #: What each label that logs use stands for. Of several remedies, the earlier label's comes first.
 _LABELS = {
     "text": "summary, cut, friction, papercut, problem, issue, what, what happened, what went wrong, "
-    "description, current behavior, current behaviour, symptom, mistake, gotcha, requested capability",
+    "description, current behavior, current behaviour, symptom, mistake, gotcha, requested capability, "
+    "lesson, learning",
     "remedy": "do instead, what to do instead, instead, workaround, fix, solution, remedy, suggested fix, "
     "suggested action, possible solution, possible fix, proposed fix, likely fix, plausible fix, idea, "
-    "suggestion, prevention, suggested implementation",
+    "suggestion, prevention, suggested implementation, correct approach",
     "error": "error, error message",
     "command": "command, command attempted, command/operation attempted",
     "status": "status",
@@ -27,12 +28,14 @@ _LABELS = {
     "user context, complexity estimate, recurrence, recurrence-count, see also, related files, reproducible",
 }
 ROLES = {label: role for role, labels in _LABELS.items() for label in labels.split(", ")}
+#: Nobody wraps text at fewer columns.
+_WRAP_WIDTH = 50
 _LABELLED = re.compile(r"[*_]{0,2}([A-Za-z][A-Za-z /-]{1,28}?)[*_]{0,2} ?[:：](?:\*\*|__|\*(?= ))?\s*")
 
 
 def label_of(title: str) -> str:
     """A heading or a table's column as a label."""
-    return " ".join(title.strip("*_:： ").lower().split())
+    return " ".join(title.strip("*_:：? ").lower().split())
 
 
 def labelled(line: Line) -> tuple[str, str] | None:
@@ -55,7 +58,8 @@ def split(lines: Sequence[Line]) -> dict[str, list[Line]]:
     for line, previous in zip(lines, [Line(0, ""), *lines], strict=False):
         heading, found = line.heading, labelled(line)
         # In running text, a wrapped line may happen to start with such a word.
-        wrapped = previous.text[-1:].isalpha() and line.content[:1].islower() and not line.item
+        runs_on = len(previous.text) >= _WRAP_WIDTH and previous.text[-1].isalpha()
+        wrapped = runs_on and line.content[:1].islower() and not line.item
         if heading:
             section = label = label_of(heading[2])
             parts.setdefault(label, []).append(Line(line.number, ""))

@@ -16,7 +16,11 @@ from retro_ledger.importing import dates
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+|(?<=##)(?=[^\s#]))(.*)")
 _ITEM = re.compile(r"([ \t]*)(?:[-*+•–]|\d{1,4}[.)])[ \t]+(?=\S)")
 _FENCE = re.compile(r"\s*+(`{3,}+|~{3,}+)\s*+([^`]*+)")
-_RULE = re.compile(r"\s*(?:-{3,}|\*{3,}|_{3,}|={3,})")
+#: Lines with nothing of an entry's own: rules, folds, and what a form puts in a field that was left empty.
+_FURNITURE = re.compile(
+    r"\s*+(?:-{3,}|\*{3,}|_{3,}|={3,}|_No response_"
+    r"|</?details(?: open)?>|(?:<details>)?<summary>[^\d]*</summary>)"
+)
 #: Text pasted from a terminal may have these.
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}m")
 #: Dashes and arrows that an editor read as Windows-1252 and saved again.
@@ -93,7 +97,7 @@ def lines_of(text: str, first: int = 1) -> list[Line]:
         elif line.startswith("<<<<<<< "):
             raise FormatError("a merge conflict is not resolved", number)
         else:
-            found.append(Line(number, "" if _RULE.fullmatch(line) else line))
+            found.append(Line(number, "" if _FURNITURE.fullmatch(line) else line))
         index += 1
     return found
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import NamedTuple
 
 from retro_ledger.importing import dates, labels, markdown
@@ -83,6 +84,13 @@ def trailing_date(text: str) -> re.Match[str] | None:
     found = re.search(r"(?:[(\[]| [—–-] )([^()\[\]—–]{8,32}?)[\])*_. ]*$", text[-44:])
     date = found and dates.find(found[1])
     return date if found and date and date[0] == found[1] else None
+
+
+def bracketed_date(text: str) -> re.Match[str] | None:
+    """A date in brackets after a short title or an id, as in `**Slow lint** (2026-05-18): …`."""
+    found = re.search(r"[(\[]([^()\[\]]{8,32})[)\]]", text[:120])
+    date = found and dates.find(found[1])
+    return date if date and date.start() == 0 else None
 
 
 def _log_entries(pieces: list[Piece], *, known: bool) -> list[Piece]:
@@ -190,7 +198,8 @@ class _Splitter:
         start, paragraphs = len(self.pieces), 0
         current: _Open | None = None
         padded = [Line(0, ""), *body, Line(0, "")]
-        for above, line, below in zip(padded, body, padded[2:], strict=False):
+        for index, line in enumerate(body):
+            above, below = padded[index], padded[index + 2]
             row = markdown.cells(line)
             at_margin = not current or line.indent <= current.margin + 1
             in_paragraphs = bool(current and current.bare)
@@ -203,6 +212,9 @@ class _Splitter:
                 current.piece.lines.append(Line(line.number, line.content))
             elif dated and not line.item and at_margin and (not above.text or _has_clock(line)):
                 current = _Open(self._bare(line, below, place), line.indent, bare=True)
+            elif not above.text and at_margin and _opens_paragraph_entry(body, index, current):
+                current = _Open(self._add(line.number, place, sure=True), line.indent, bare=True)
+                current.piece.lines.append(line)
             elif current:
                 current.piece.lines.append(line)
                 current.piece.sure |= bool(_label(line))
@@ -211,7 +223,8 @@ class _Splitter:
                 if paragraphs > (_INTRODUCTION if place.level <= 1 else 1):
                     self.stray.append(Piece(line.number, under=place.title))
         for piece in self.pieces[start:]:
-            piece.sure |= bool(trailing_date(markdown.prose(piece.lines)))
+            text = markdown.prose(piece.lines)
+            piece.sure |= bool(trailing_date(text) or bracketed_date(text))
 
     def _bare(self, line: Line, below: Line, place: _Place) -> Piece:
         """A line that starts with a date is a header, such as `time — model — user`, or the text itself."""
@@ -246,6 +259,17 @@ class _Splitter:
         piece.row = True
         for column, cell in zip(columns, row, strict=False):
             piece.lines += [Line(line.number, f"### {column or 'cell'}"), Line(line.number, cell, code=True)]
+
+
+def _opens_paragraph_entry(body: Sequence[Line], start: int, current: _Open | None) -> bool:
+    """Whether a paragraph has a `Date:` line, or ends with its date, and so is an entry of its own."""
+    if current and not (current.bare and not current.piece.title):
+        return False
+    paragraph = list(takewhile(lambda line: line.text and not line.code, body[start : start + _MOST_LABELS]))
+    if any(_label(line) == "date" and dates.find(line.text) for line in paragraph):
+        return True
+    started_with_date = current and _starts_dated(current.piece.lines[0])
+    return not started_with_date and bool(trailing_date(markdown.prose(paragraph)))
 
 
 def _has_clock(line: Line) -> bool:

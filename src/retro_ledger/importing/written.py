@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from retro_ledger.errors import FormatError
@@ -32,6 +33,8 @@ _ADVICE = re.compile(
     r"^(?:Use|Used|Run|Prefer|Pass|Set|Call|Quote|Restart|Fixed by|Worked around)\b"
     r"|\b(?:fixe[sd] it|worked|works|instead)\.$"
 )
+#: Paragraphs that an empty log has, to say what it is for.
+_MOST_IN_A_TEMPLATE = 2
 _SEPARATORS = " \t—–-:：·|,"
 
 
@@ -57,6 +60,8 @@ def read(path: Path, text: str) -> Log:
             "cannot tell where its entries start; begin each with its date, in a heading or a list item",
             min((piece.line for piece in rest), default=1),
         )
+    if not (log.notes or rest) and _paragraphs(lines) > _MOST_IN_A_TEMPLATE:
+        log.left_out.append((1, "all of it was taken for an introduction; begin each entry with its date"))
     if rest:
         log.left_out.append((min(piece.line for piece in rest), _left_out(rest)))
     return log
@@ -76,6 +81,12 @@ def _tool(names: str, text: str) -> str | None:
     if "napkin" in names or re.search(r"(?i)\| *what to do instead *\||\n +do instead:", text):
         return "napkin"
     return "papercuts" if re.search(r"paper.?cut|friction", names) else None
+
+
+def _paragraphs(lines: list[Line]) -> int:
+    """How many paragraphs of plain sentences there are."""
+    starts = (line for above, line in pairwise(lines) if not above.text and not line.code)
+    return sum(not (line.item or line.heading) and len(line.text.split()) > 5 for line in starts)
 
 
 def _left_out(pieces: list[Piece]) -> str:
@@ -113,7 +124,7 @@ def _note(piece: Piece, calendar: Calendar) -> Note:
     parts = {label: markdown.prose(found) for label, found in labels.split(lines).items()}
     _take_parts(note, {label: text for label, text in parts.items() if text}, calendar)
     _take_title(note, head)
-    date = splitting.trailing_date(note.text)
+    date = splitting.trailing_date(note.text) or splitting.bracketed_date(note.text)
     if date and not note.time:
         note.time = calendar.read(date[0], piece.line)
     mark = _RESOLVED.search(note.text)
@@ -198,7 +209,7 @@ def _code(text: str) -> str:
 
 def _take_title(note: Note, title: str) -> None:
     """A heading may hold no title at all, but a severity, a slug, or a model and its user."""
-    title = title.strip(_SEPARATORS)
+    title = re.sub(r"^\d{1,4}[.)] ", "", title.replace("~~", "").strip(_SEPARATORS))
     first = re.split(r" [—–·|-] ", title)[0]
     is_label = len(first.split()) == 1 or bool(re.fullmatch(r"\w+(?: \w+)? \d[\d.]*", first))
     if note.text and is_label and len(title.split()) <= 6:

@@ -23,6 +23,8 @@ _FOOTER = "\n## Validation\n"
 _LIKE_RUN = ("check", "checks", "cmd", "cmds", "command", "commands", "script", "steps", "test", "tests")
 
 Result = Literal["proved", "proves-nothing", "failed"]
+#: Starts the `resolved_by` of an entry that was imported as closed.
+CLOSED_IN_LOG = "closed in its log"
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +95,11 @@ def read_all(root: Path, skipped: list[Notice]) -> dict[str, Record]:
         except FormatError as error:
             skipped.append(Notice(f"{layout.FIXES}/{path.name}", error.line, error.reason))
     return {record.id: record for record in sorted(records, key=lambda record: record.staged_at)}
+
+
+def is_fixed(entry: Entry) -> bool:
+    """Whether a fix closed it. An imported log's word that a note is closed gives no fix to follow."""
+    return entry.status == "encoded" and not (entry.resolved_by or "").startswith(CLOSED_IN_LOG)
 
 
 def missing(root: Path, entries: Iterable[Entry]) -> list[Notice]:

@@ -12,6 +12,7 @@ from retro_ledger.problems.groups import Group
 from retro_ledger.problems.ranking import age
 from retro_ledger.problems.verdicts import matching
 from retro_ledger.problems.verdicts.history import History, Landed, by_fix
+from retro_ledger.store.fixes import is_fixed
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -74,7 +75,7 @@ class Relapses:
 
     def fixed_in(self, group: Group) -> list[Entry]:
         """The group's encoded entries, and those of other groups that have the cause of one of its own."""
-        own = [entry for entry in group.members if entry.status == "encoded"]
+        own = filter(is_fixed, group.members)
         return list(
             dict.fromkeys([*own, *(it for entry in group.members for it in self._twins.get(entry, ()))])
         )
@@ -109,7 +110,7 @@ class Relapses:
 
         A person's key sets an entry apart from those with another key.
         """
-        encoded = [entry for entry in self._entries if entry.status == "encoded"]
+        encoded = list(filter(is_fixed, self._entries))
         if not encoded:
             return {}
         by_key: dict[str, list[Entry]] = defaultdict(list)
