@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from ledgers import PORT, put
+from ledgers import PORT, put, session
 
 BEFORE = "unit:\n  setup\n  pytest\nlint:\n  ruff\n  mypy\n"
 FIXED = BEFORE.replace("  setup\n", "  setup\n  seed the database\n")
@@ -83,3 +83,21 @@ def test_a_landed_fix_is_still_checked_after_its_entries_are_pruned(project):
     assert project.ledger.prune(timedelta(0), apply=True).retros
     project.write("tasks", BEFORE)
     assert [it.result for it in project.ledger.verify(landed=True)] == ["failed"]
+
+
+def test_a_line_that_a_fix_commented_out_may_be_deleted_but_not_restored(project):
+    land(project, stage(project, after=BEFORE.replace("  mypy", "  # mypy")))
+    for content, state in ((BEFORE.replace("  mypy\n", ""), "landed"), (BEFORE, "reverted")):
+        project.write("tasks", content)
+        project.commit()
+        assert project.ledger.value().fixes[0].state == state
+
+
+def test_a_clock_that_is_behind_that_of_git_hides_no_regression(project, monkeypatch):
+    diff = stage(project)
+    project.git("apply", diff)
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2030-01-01T00:00:00Z")
+    project.commit()
+    project.ledger.mark_landed()
+    session(project, PORT)
+    assert project.ledger.value().fixes[0].state == "regressed"

@@ -12,6 +12,7 @@ import transcripts
 from ledgers import PORT, PYTHON, put, session
 
 NO_RG = {"command": "rg TODO", "error": "bash: rg: command not found"}
+IN_USE = "Port {} is already in use when starting the dev stack"
 GATEWAY = "The deploy API returned status {} while we uploaded the nightly bundle to the staging cluster."
 
 
@@ -42,6 +43,7 @@ def verdict(project):
         ((PORT, {}), (PORT.replace("A crashed", "Again a crashed"), {}), "regressed"),
         ((GATEWAY.format(504), {}), (GATEWAY.format(504).replace("nightly", "weekly"), {}), "regressed"),
         ((GATEWAY.format(504), {}), (GATEWAY.format(401), {}), "holding"),
+        ((IN_USE.format(5432), {}), (IN_USE.format(3000), {}), "possibly"),
         (
             ("A tool is missing", NO_RG),
             ("A tool is missing", {"error": "bash: jq: command not found"}),

@@ -21,11 +21,15 @@ _Check = Callable[["Change", str], Presence]
 
 @dataclass(frozen=True, slots=True)
 class Added:
-    """A line that its file did not have before the fix. `replaced` is the line that it is an edit of."""
+    """A line that its file did not have before the fix. `replaced` is the line that it is an edit of.
+
+    The first line of an edit has `neighbours`: the unchanged lines above and below the edit.
+    """
 
     path: str
     text: str
     replaced: str | None
+    neighbours: tuple[str, ...]
 
 
 class Change:
@@ -60,6 +64,12 @@ class Change:
             self._held[version] = bool(self.added or self._checks) and all(there) and checked
         return self._held[version]
 
+    def holds_in_place(self, commit: str) -> bool:
+        """Whether it also has each line in the block that it was meant for: this recipe, and not that one."""
+        return self.holds(commit) and all(
+            lines.is_beside(line.text, line.neighbours, self._raw(commit, line.path)) for line in self.added
+        )
+
     def checked(self, commit: str) -> list[Presence]:
         version = self.version(commit)
         if version not in self._ratings:
@@ -93,6 +103,9 @@ class Change:
         known = set(self.lines(older, path))
         return [line for line in self.lines(newer, path) if line not in known]
 
+    def _raw(self, commit: str, path: str) -> list[str]:
+        return self.store.text(self.store.find(commit, path)).split("\n")
+
     def _tidy(self, path: str, raw: Iterable[str]) -> list[str]:
         ends = "\r" if path in self._spaced else None
         tidied = (line.removeprefix(files.BOM).strip(ends) for line in raw)
@@ -112,8 +125,14 @@ class Change:
         for edit in () if patch.deleted else edits[:_MAX_LINES]:
             new = [line for line in edit.added if line in telling and line not in known][:_MAX_LINES]
             gone = [line for line in edit.removed if line not in every_added][:_MAX_LINES]
-            if new:
-                added += [Added(path, line, lines.successor(line, gone, gone)) for line in new]
+            neighbours = {edit.added[0]: (*edit.above[-1:], *edit.below[:1])} if new else {}
+            if _comments_out(new, gone):
+                checks.append(partial(Change._is_removed, path=path, removed=gone))
+            elif new:
+                added += [
+                    Added(path, line, lines.successor(line, gone, gone), neighbours.get(line, ()))
+                    for line in new
+                ]
             elif telling & set(edit.added):
                 checks.append(partial(Change._stands_in_place, path=path, edit=edit))
             elif gone:
@@ -161,6 +180,13 @@ def _telling(found: set[str]) -> set[str]:
 
 def _has_code(found: Iterable[str]) -> bool:
     return any(re.search(r"\w", line) and not lines.comment_mark(line) for line in found)
+
+
+def _comments_out(new: Sequence[str], gone: Sequence[str]) -> bool:
+    """Such a fix is a deletion: it still holds when the comment is deleted too."""
+    return (
+        bool(new) and _has_code(gone) and not _has_code(new) and all(line in "\n".join(new) for line in gone)
+    )
 
 
 def _only_spacing(patch: FilePatch) -> bool:

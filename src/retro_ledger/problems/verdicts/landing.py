@@ -38,9 +38,9 @@ def find(store: Files, record: Record, base: str | None, *, shallow: bool) -> st
 
 
 def _brings(change: Change, record: Record, patches: list[FilePatch], commit: Commit) -> bool:
-    if any(map(change.holds, commit.parents)):
+    if any(change.holds_in_place(parent) for parent in commit.parents):
         return False
-    if change.holds(commit.id):
+    if change.holds_in_place(commit.id):
         return True
     before = f"{commit.id}^"
     if record.destination in _OWN_FILES and all(patch.created for patch in patches):
@@ -49,7 +49,7 @@ def _brings(change: Change, record: Record, patches: list[FilePatch], commit: Co
     if any(name in commit.message for name in (record.id, *record.entries)):
         return any(new for _, new in edits) or "changed" in change.checked(commit.id)
     # Two fixes of one line are merged by hand into a line that neither patch has.
-    whole = bool(edits) and all(kept for kept, _ in edits)
+    whole = bool(edits) and all(kept for kept, _ in edits) and not change.holds(commit.id)
     return whole and all(rating == "present" for rating in change.checked(commit.id))
 
 

@@ -34,6 +34,19 @@ def in_block_comments(lines: Iterable[str]) -> set[int]:
     return inside
 
 
+def is_beside(line: str, neighbours: Collection[str], text: Sequence[str]) -> bool:
+    """Whether a line shares its indented block with one of its neighbours, if the text still has any."""
+    stripped = [it.strip() for it in text]
+    if line not in stripped or not any(it in stripped for it in neighbours):
+        return True
+    at = stripped.index(line)
+    depths = [len(it) - len(it.lstrip()) for it in text]
+    edges = [index for index, it in enumerate(stripped) if it and depths[index] < depths[at]]
+    start = max((index for index in edges if index < at), default=0)
+    end = min((index for index in edges if index > at), default=len(text))
+    return any(it in stripped[start : end + 1] for it in neighbours)
+
+
 def successor(line: str, arrivals: Iterable[str], in_its_place: Collection[str] = ()) -> str | None:
     """Of the lines that arrived as this one left, the one that is an edit of it. Its comment is not."""
     best, most = None, 0.0

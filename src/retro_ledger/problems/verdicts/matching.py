@@ -156,9 +156,16 @@ def _likeness_to_sum(own: Vector, known: Sequence[Vector]) -> float:
 
 
 def _has_another_code(text: str, texts: Sequence[str]) -> bool:
-    """A 504 is not a 401."""
-    codes, known = set(fault_codes(text)), {code for it in texts for code in fault_codes(it)}
-    return bool(codes and known) and codes.isdisjoint(known)
+    """A 504 is not a 401, and port 3000 is not port 5432."""
+    for numbers in (fault_codes, _ports):
+        own, known = set(numbers(text)), {number for it in texts for number in numbers(it)}
+        if own and known and own.isdisjoint(known):
+            return True
+    return False
+
+
+def _ports(text: str) -> Sequence[str]:
+    return re.findall(r"(?i)(?:\bport |localhost:)(\d{2,5})\b", text)
 
 
 def _has_another_subject(text: str, texts: Sequence[str]) -> bool:
