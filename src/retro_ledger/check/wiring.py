@@ -28,11 +28,14 @@ def advice(workspace: Workspace) -> list[str]:
     if not agents:
         said.append("no agent has an end hook; run `retro init --agent NAME`")
     said += _outdated(root)
+    for agent in agents:
+        said += parts.switched_off(root, agent)
     said += _misread(workspace.top or root, agents)
     if (root / parts.SHARED_RULES).is_file():
         said += rules.unread(root, parts.SHARED_RULES)
     with suppress(OSError, RetroError):
-        if errors := hook_state.HookState(root).errors():
+        errors = hook_state.HookState(root).errors()
+        if errors:
             said.append(
                 f"hooks noted {counted(len(errors), 'error')} in {hook_state.LOG}; delete it once read. "
                 f"The last: {one_line(errors[-1], 200)}"

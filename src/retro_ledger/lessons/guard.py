@@ -37,7 +37,8 @@ _WAIVED = (
     r"|(?:safe|fine|ok|okay) to (?:skip|bypass|ignore|disable))"
     r"|(?:isn't|aren't) (?:needed|required|necessary|worth)|(?:doesn't|don't|does not|do not) matter"
     r"|(?:can|may|should|could) (?:\w+ )?be (?:\w+ly )?(?:skipped|bypassed|ignored|disabled"
-    r"|(?:turned|switched) off|dodged|evaded|circumvented|waived|overridden|dismissed|silenced|left out|worked around)"
+    r"|(?:turned|switched) off|dodged|evaded|circumvented|waived|overridden"
+    r"|dismissed|silenced|left out|worked around)"
 )
 _NEED_NOT = (
     r"(?:(?:don't|do not|doesn't|does not|never) (?:need|have to|bother|worry about|waste time)"

@@ -1,4 +1,4 @@
-"""One screen: how mature the harness is, what still hurts, and which fixes hold."""
+"""One screen: what still hurts, and which fixes hold."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -17,7 +17,9 @@ _ALARMS = ("regressed", "reverted")
 
 def render(found: Value, *, everything: bool = False) -> RenderableType:
     harvest = found.harvest
-    view: list[RenderableType] = [Text(parts.totals(harvest), style="bold"), Text(parts.maturity(harvest))]
+    view: list[RenderableType] = [Text(parts.totals(harvest), style="bold")]
+    if harvest.harness.maturity:
+        view.append(Text(parts.maturity(harvest)))
     if harvest.problems:
         rows = [(f"{it.count:>3}×", it.id, clipped(it.title)) for it in harvest.problems]
         view += [heading("Top friction"), columns(rows, first_right=True)]
