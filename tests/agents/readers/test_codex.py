@@ -221,3 +221,11 @@ def test_a_script_that_the_agent_terminated_neither_passed_nor_failed(read):
 def test_a_timer_sets_the_agent_to_work_but_is_no_prompt(read):
     timer = codex("user_message", message="<heartbeat>\nDo not merge.\n</heartbeat>")
     assert prompts(read([timer, *codex_call("Exit code: 0", cmd="gh pr checks")])) == []
+
+
+@pytest.mark.parametrize(
+    "stored", [{"content": "Exit code: 1\nOutput:\nerror: boom"}, {"output": "error: boom", "exit_code": 1}]
+)
+def test_an_output_that_has_become_an_object_is_still_read(read, stored):
+    (call,) = calls(read([GO, *codex_call(stored, cmd="make")]))
+    assert (call.outcome, call.output) == ("failed", "error: boom")

@@ -71,3 +71,13 @@ def test_a_renamed_count_in_a_sessions_sums_is_unknown_and_not_zero(tmp_path):
     (run,), (warning,) = load([write_lines(tmp_path / "events.jsonl", events)])
     assert run.requests[0].tokens == (None, 30, 0, 0)
     assert "token count for 5 of 5 requests" in warning
+
+
+def test_a_field_that_few_lines_have_is_missed_too_but_one_odd_record_is_not(tmp_path):
+    transcript = session().repeat(60, lambda it: it.says("Thinking")).repeat(4, Claude.missing)
+    path = transcript.write(tmp_path / "s.jsonl")
+    text = path.read_text()
+    path.write_text(text.replace('"is_error": true', '"is_error": {}', 1))
+    assert misread(path) == []
+    path.write_text(text.replace('"is_error": true', '"is_error": {}'))
+    assert "message.content.is_error" in misread(path)[0]

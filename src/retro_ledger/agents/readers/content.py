@@ -4,6 +4,8 @@ import re
 
 #: What an editor, or an app that drives the agent, adds to a prompt.
 _ADDED_BLOCK = r"(?s)<(system[-_](?:reminder|instructions?)|ide_\w+)>.*?(?:</\1>|\Z)"
+#: Where a block, or an object that has taken the place of a string, holds its text.
+_TEXT_KEYS = ("text", "content", "output", "value")
 
 
 def text_of(content: object) -> str:
@@ -13,8 +15,8 @@ def text_of(content: object) -> str:
     if isinstance(content, list):
         return "\n".join(filter(None, map(text_of, content)))
     if isinstance(content, dict):
-        content = content.get("text")
-    return content if isinstance(content, str) else ""
+        return text_of(next((content[key] for key in _TEXT_KEYS if key in content), None))
+    return ""
 
 
 def between(text: str, opening: str, closing: str) -> str:

@@ -8,6 +8,8 @@ from retro_ledger.text import counted, one_line
 
 #: A loss matters from this share of a file's lines.
 _MUCH = 0.1
+#: A field that matters, such as a call's error flag, may be in no more than this share of them.
+_RARE = 0.02
 #: A session that is still running, or was cut off, leaves a call or two open.
 _SEVERAL = 3
 #: An agent writes a few lines of its own before a word is said.
@@ -21,13 +23,18 @@ def losses(run: Run, dropped_fields: Mapping[str, int], *, instructed: bool) -> 
     if bad and len(bad) >= _MUCH * run.lines:
         found.append(f"could not read {len(run.bad_lines):,} of {counted(run.lines, 'line')}")
     # A document is one record, so how often a field was dropped in it is not known.
-    least = _MUCH * run.lines if run.numbered else 0
+    least = _least_drops(run.lines) if run.numbered else 0
     fields = sorted(one_line(name, 60) for name, count in dropped_fields.items() if count >= least)
     if fields:
         found.append(f"ignored fields of an unexpected shape ({', '.join(fields[:5])})")
     if run.complete:
         found += _missing_steps(run, instructed)
     return found
+
+
+def _least_drops(lines: int) -> float:
+    """How often a field must be dropped for that to be a new format, and not an odd record."""
+    return min(_MUCH * lines, max(_SEVERAL, _RARE * lines))
 
 
 def settle_counts(requests: Sequence[Request]) -> list[str]:

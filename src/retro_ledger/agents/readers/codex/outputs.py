@@ -80,7 +80,7 @@ def output(stored: object, exit_code: int | None = None) -> Output:
     whole = text_of(stored)
     header, separator, text = whole.partition("\nOutput:\n")
     if not separator:
-        fields = as_object(whole)
+        fields = as_object(whole) or as_object(stored)
         header, text = whole[:500], text_of(fields.get("output")) or whole
         code = as_object(fields.get("metadata")).get("exit_code", fields.get("exit_code"))
         exit_code = code if exit_code is None else exit_code
