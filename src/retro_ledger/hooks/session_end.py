@@ -35,7 +35,7 @@ def end(workspace: Workspace, payload: Payload, deadline: float) -> None:
     with state.logging(workspace.now(), "preparing hints"):
         from retro_ledger.recall import upkeep
 
-        upkeep.refresh(workspace)
+        upkeep.build_ahead(workspace)
 
 
 def catch_up(workspace: Workspace, deadline: float) -> list[str]:
