@@ -111,7 +111,9 @@ class HookSettings:
 
 
 def _command(handler: object) -> object:
-    return handler.get("command") or handler.get("bash") if isinstance(handler, dict) else None
+    if not isinstance(handler, dict):
+        return None
+    return handler.get("command") or handler.get("bash")
 
 
 def _with_emptied(document: Any, steps: jsontext.Steps) -> jsontext.Steps:

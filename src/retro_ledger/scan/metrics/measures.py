@@ -126,6 +126,11 @@ def _shares(
         role: (spending.cost(own, settings.prices)[0] if by_cost else spending.total(own)) or 0
         for role, own in requests.items()
     }
+    return as_shares(spent)
+
+
+def as_shares(spent: Mapping[str, float]) -> dict[str, float]:
+    """Each role's share of the whole, largest first. A role that spent nothing is left out."""
     whole = sum(spent.values())
     return {role: spent[role] / whole for role in sorted(spent, key=lambda role: -spent[role]) if spent[role]}
 
@@ -159,9 +164,10 @@ def _longest_turn(run: Run) -> dict[str, float]:
         f"turn {number}": seconds_between(run.steps[start].time, run.steps[end - 1].time) or 0
         for number, (start, end) in enumerate(pairwise([*starts, len(run.steps)]), 1)
     }
-    return {
-        name: seconds for name, seconds in sorted(turns.items(), key=lambda turn: turn[1])[-1:] if seconds
-    }
+    if not any(turns.values()):
+        return {}
+    longest = max(reversed(turns), key=lambda name: turns[name])
+    return {longest: turns[longest]}
 
 
 def _of_log(known: RunMetrics, run: Run, log: Log) -> RunMetrics:

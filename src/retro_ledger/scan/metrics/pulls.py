@@ -10,7 +10,7 @@ from retro_ledger.redact import quote
 from retro_ledger.scan.delegation import Delegation
 from retro_ledger.scan.forge import reviews
 from retro_ledger.scan.forge.answers import Pull
-from retro_ledger.scan.metrics.measures import PullRequest, RunMetrics, seconds_between
+from retro_ledger.scan.metrics.measures import PullRequest, RunMetrics, as_shares, seconds_between
 
 _Number = TypeVar("_Number", int, float)
 _CHECKS: dict[str | None, Literal["green", "red"]] = {"SUCCESS": "green", "FAILURE": "red", "ERROR": "red"}
@@ -79,8 +79,7 @@ def _roles(parts: Sequence[RunMetrics], *, by_cost: bool) -> dict[str, float]:
             return {}
         for role, share in part.roles.items():
             spent[role] = spent.get(role, 0) + share * weight
-    whole = sum(spent.values())
-    return {role: spent[role] / whole for role in sorted(spent, key=lambda role: -spent[role])}
+    return as_shares(spent)
 
 
 def _in_one_count(parts: Sequence[RunMetrics]) -> Iterator[Delegation]:

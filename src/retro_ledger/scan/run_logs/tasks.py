@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from retro_ledger.agents.run import Log, LogEvent, Run
+from retro_ledger.agents.run import Log, LogEvent, Run, Task
 from retro_ledger.grouping import likeness
 from retro_ledger.iterables import grouped
 from retro_ledger.redact import quote
@@ -60,10 +60,13 @@ def report(log: Log) -> TaskReport:
         replans=sum(event.kind == "replan" for event in log.events),
         mechanical_failures=sum(event.tier == "mech" and event.passed is False for event in log.events),
         failure_causes=tuple(quote(group[0].reason, 200) for group in _causes(log)),
-        first_time=tuple(
-            quote(f"{task.id} {task.title}" + f" ({task.size})" * bool(task.size)) for task in clean
-        ),
+        first_time=tuple(map(_label, clean)),
     )
+
+
+def _label(task: Task) -> str:
+    size = f" ({task.size})" if task.size else ""
+    return quote(f"{task.id} {task.title}{size}")
 
 
 def findings(run: Run, log: Log) -> list[Finding]:

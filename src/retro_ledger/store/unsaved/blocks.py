@@ -53,7 +53,9 @@ def split(content: bytes) -> list[Block]:
         item = _ITEM.match(line)
         indent = len(item[1]) if item else 0
         # Two writers may indent the list differently. Text inside an entry is indented further still.
-        if item and (margin is None or indent <= margin + 2 * bool(item[2] and not previous.endswith(b":"))):
+        opens_entry = item and item[2] and not previous.endswith(b":")
+        slack = 2 if opens_entry else 0
+        if item and (margin is None or indent <= margin + slack):
             margin = indent
             found.append((number, [line]))
         elif not found or (margin is not None and line[:1] not in b" \t\r\n#"):
@@ -94,7 +96,9 @@ def _quoted(found: re.Match[str]) -> str:
         return found[0]
     typed = typed[1:-1] if typed[0] == typed[-1] in "\"'" else typed
     paragraphs = (" ".join(map(str.strip, part.split("\n"))) for part in re.split(r"\n\s*\n\s*", typed))
-    return f"{found[1]} {to_json(chr(10).join(paragraphs))}" + "\n" * found[0].count("\n")
+    quoted = to_json("\n".join(paragraphs))
+    # The blank lines keep the number of each later line, for error messages.
+    return f"{found[1]} {quoted}" + "\n" * found[0].count("\n")
 
 
 def _is_yaml(quoted: str) -> bool:
