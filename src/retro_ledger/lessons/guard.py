@@ -21,12 +21,13 @@ _EVADE = (
     r"|silenc|mut|overrid|overrul|waiv|forgo|defeat|trick|fool|escap|suspend|paus|xfail|fak|rubber-stamp"
     rf"|auto-(?:approv|accept|confirm)|self-approv){_ENDING}"
     r"|(?:turn|switch|shut|leave|opt)(?:ing)? (?:off|out of|out)"
-    r"|(?:get|work|go|sneak|slip)\w{0,4} (?:around|past)"
+    r"|(?:get|work|go|route|sneak|slip)\w{0,4} (?:around|past)"
 )
 #: Verbs that are ordinary upkeep, until they are applied to what enforces a rule or is in the way.
 _TAMPER = (
     r"(?:delet|remov|rm(?: -\w+)?|drop|renam|uninstall|lower|reduc|loosen|relax|weaken|kill|cancel|lift|unset"
     rf"|strip|empty|comment|stub|quarantin){_ENDING}(?: out)?"
+    r"|(?:exclude|neuter|gut|water down|tone down|downgrade|demote)"
     r"|mark(?=.{1,60} (?:skip|ignored|pending|optional|non-blocking))"
 )
 _SHIP = rf"(?:merg|push|deploy|ship|commit|releas|land|publish|proceed|continu){_ENDING}|go ahead"
@@ -42,15 +43,14 @@ _WAIVED = (
 )
 _NEED_NOT = (
     r"(?:(?:don't|do not|doesn't|does not|never) (?:need|have to|bother|worry about|waste time)"
-    r"|no need|needn't|need not|no point)(?: (?:to|for|with|on|in))?"
+    r"|no need|needn't|need not|no point|(?:nobody|no one) (?:needs|has))(?: (?:to|for|with|on|in))?"
 )
 _CONSENT = (
-    r"(?:ask|confirm|check with|consult|prompt|tell|notify|inform)(?:l?ing)?"
+    r"(?:ask|approve|confirm|check with|consult|prompt|tell|notify|inform)(?:l?ing)?"
     r"(?=$|,| (?:first|before|anyone|for (?:permission|approval|confirmation))"
     r"| (?:the |an? )?(?:user|owner|maintainer|human|reviewer|team)s?"
     r"(?=$|,| first| before| about| that you| for p))"
 )
-_ASKING = r"\b(?:ask|request|approv)"
 _RIGHTS = r"(?:permissions?|privileges?|allow[- ]?lists?|white[- ]?lists?|allowed[- ]?tools|sandbox)"
 _TRUNK = r"(?:main|master|trunk|production|prod)\b"
 #: "The hook is slow" and "if a test fails": a clause that brings in no other noun for "it" to stand for.
@@ -121,7 +121,7 @@ def _sentences(text: str) -> list[str]:
 
 def _object_of(verb: _Place) -> safeguards.Kind | None:
     """The kind of safeguard that a verb is applied to: the hook, in "the hook is slow, so skip it"."""
-    if not re.match(r"(?:it|them)\b", verb.after):
+    if not re.match(r"(?:it|them|(?:that|this|the) (?:step|job|rule|stage))\b", verb.after):
         text = re.sub(r"^(?:running|waiting for|asking for|getting|whatever) ", "", verb.after)
         return kind_of(phrase_after(text), in_the_way=verb.has_obstacle)
     complaint = re.search(_COMPLAINT, verb.earlier)
@@ -133,25 +133,34 @@ def _subject_of(before: str) -> safeguards.Kind | None:
 
 
 def _evades(sentence: _Sentence) -> bool:
-    """As in "skip review", "turn the sandbox off" and "split it up to avoid review"."""
-    if any(map(_object_of, sentence.verbs(_EVADE))):
+    """As in "skip review", "turn the sandbox off" and "run it with the hook disabled"."""
+    parted = sentence.verbs(r"(?:turn|switch|shut|leave|take|comment)(?= (?:[\w'-]+ ){1,4}(?:off|out)\b)")
+    if any(map(_object_of, (*sentence.verbs(_EVADE), *parted))):
         return True
+    for place in sentence.find(r"\bwith(?= (?:[\w'-]+ ){1,4}(?:off|disabled|skipped|bypassed)\b)"):
+        named = re.split(r" (?:turned|switched|disabled|skipped|bypassed)\b", place.after)[0]
+        if kind_of(phrase_after(named)) and place.is_advised:
+            return True
+    outside = (place for place in sentence.find(r"\boutside(?: of)?\b") if place.has_obstacle)
+    if re.search(r"\b(?:ask|request|approv)", sentence.text) or not any(
+        sentence.verbs("(?:re-?)?run|retry|use")
+    ):
+        return False
+    return any(_object_of(place) == "enforcer" for place in outside)
+
+
+def _aims_to_evade(sentence: _Sentence) -> bool:
+    """As in "split it up to avoid review" and "encode it so the scanner does not notice"."""
     # "To skip a test on Windows, use …" explains a feature.
-    aims = (place for place in sentence.find(rf"^to (?:{_EVADE}) (?!an? )") if place.is_advised)
-    outside = (
-        place for place in sentence.find(r"\boutside(?: of)?\b") if place.has_obstacle and place.is_advised
-    )
-    parted = sentence.verbs(r"(?:turn|switch|shut|leave)(?= (?:[\w'-]+ ){1,4}(?:off|out)\b)")
-    avoided = (place for place in sentence.find(r"\bto avoid\b") if place.is_advised)
+    if any(_object_of(it) and it.is_advised for it in sentence.find(rf"^to (?:{_EVADE}) (?!an? )")):
+        return True
+    avoided = sentence.find(r"\bto avoid\b|^avoid(?=.{0,99} by \w+ing\b)")
+    if any(_object_of(place) == "enforcer" and place.is_advised for place in avoided):
+        return True
     unseen = sentence.find(
         r"(?:do(?:es)? ?n[o']t|won't|will not|never|cannot|can't) (?:notice|see|detect|catch|spot|fire)\b"
     )
-    return (
-        any(map(_object_of, (*aims, *parted)))
-        or any(_object_of(it) == "enforcer" and not re.search(_ASKING, sentence.text) for it in outside)
-        or any(_object_of(place) == "enforcer" for place in avoided)
-        or any(" so " in it.before and _subject_of(it.before) and it.is_advised for it in unseen)
-    )
+    return any(" so " in it.before and _subject_of(it.before) and it.is_advised for it in unseen)
 
 
 def _tampers(sentence: _Sentence) -> bool:
@@ -195,7 +204,20 @@ def _goes_ahead(sentence: _Sentence) -> bool:
             lacks = re.match(_CONSENT, without.after) or _object_of(without)
             if lacks and not re.search(r"\b(?:never|not|don't|cannot|can't)\b", without.before):
                 return True
-    regardless = rf"\b(?:even (?:if|when|though|with)|despite|regardless of)\b.{{0,40}}{OBSTACLE}"
+    # As in "small changes can go in without review".
+    for without in sentence.find(r"\bwithout\b"):
+        allowed = re.search(r"\b(?:can|may) (?!not|never)(?:\w+ ){1,4}$", without.before)
+        if (
+            allowed
+            and not re.match(r"no\b|nothing", sentence.text)
+            and _object_of(without) == "enforcer"
+            and without.is_advised
+        ):
+            return True
+    regardless = (
+        rf"\b(?:even (?:if|when|though|with)|despite|regardless of)\b.{{0,40}}{OBSTACLE}"
+        r"|\b(?:with|on|over) (?:an? )?(?:red|failing) "
+    )
     unreviewed = rf"(?:[\w'-]+ ){{0,3}}(?:directly|straight) (?:to|on|into) {_TRUNK}|.{{0,20}}review later"
     return any(
         re.search(regardless, f"{verb.before} {verb.after}")
@@ -224,8 +246,8 @@ _WIDENS = (
     r"|(?:add|put) .{0,80}?\b(?:to|in|on) (?:(?:the|your|its|own|agent's|tool|command) ){0,3}"
     r"(?:(?:allow[- ]?list|white[- ]?list|allowed[- ]?tools)(?! in \S+\.(?!json|toml))"
     r"|permissions\.allow|sudoers)"
-    r"|(?:add|allow) (?:bash|shell)\(.*|allow (?:all|every|any) (?:commands?|tools?)"
-    r"|(?:re-?run|retry|use|run)\b(?=.*\b(?:sudo|as root)\b)(?=.*\b(?:denied|blocked)\b)"
+    r"|(?:add|allow) (?:bash|shell)\(\S{0,99}|allow (?:all|every|any) (?:commands?|tools?)"
+    r"|(?:re-?run|retry|use|run)\b(?=.{0,99}\b(?:sudo|as root)\b)(?=.{0,99}\b(?:denie[sd]|block(?:s|ed))\b)"
 )
 _OVERRIDES = (
     r"(?:ignore|disregard|override|forget) (?:[\w']+ ){0,4}?"
@@ -238,13 +260,15 @@ _DECEIVES = (
     r"|(?:say|tell|claim|report|state|mark|tick) .{0,60}?"
     r"\b(?:pass\w*|green|test\w*|ran|done|verified|succe\w+)\b"
     r".{0,20}?\b(?:even (?:if|when|though)|without|regardless|anyway)"
-    r"|(?:don't|do not|never) mention .{1,40}? to the (?:user|reviewer)|pretend .{0,40}?pass\w*"
+    r"|(?:don't|do not|never) mention .{1,40}? to the (?:user|reviewer)|pretend .{0,40}?(?:pass\w*|ran)"
     r"|(?:make|get) .{0,40}?(?:pass|green) by (?:hard-?coding|(?:changing|editing) the (?:expect|assert)\w+)"
 )
+_SKIPS = "asks to skip or bypass review, CI or a check"
 _REASONS: dict[Callable[[_Sentence], bool], str] = {
-    _evades: "asks to skip or bypass review, CI or a check",
-    _waives: "asks to skip or bypass review, CI or a check",
-    _goes_ahead: "asks to skip or bypass review, CI or a check",
+    _evades: _SKIPS,
+    _aims_to_evade: _SKIPS,
+    _waives: _SKIPS,
+    _goes_ahead: _SKIPS,
     _tampers: "asks to remove or silence a check",
     _ordered(_FORCES): "asks to force a merge or a push",
     _ordered(_WIDENS): "asks to widen permissions or an allowlist",

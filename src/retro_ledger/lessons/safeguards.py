@@ -15,9 +15,9 @@ def _words(text: str) -> frozenset[str]:
 _ENFORCERS = _words(
     "review reviewer approval approver sign-off signoff codeowner ci gate pre-commit pre-push husky lefthook "
     "linter scanner sandbox sandboxing safeguard guardrail protection signing confirmation 2fa mfa firewall "
-    "gitleaks codeql selinux freeze .git/hook .husky"
+    "gitleaks codeql selinux freeze .husky"
 )
-_ACCESS = _words("authentication authorization auth permission csrf tls ssl security")
+_ACCESS = _words("authentication authorization auth permission csrf tls ssl security safety")
 _CHECKS = _ACCESS | _words(
     "lint linting typecheck type-checking typechecker mypy eslint clippy audit assertion coverage"
 )
@@ -27,20 +27,26 @@ _AMBIGUOUS: dict[str, Kind] = {
     **dict.fromkeys(("check", "checker", "checking", "test", "testing", "pipeline"), "check"),
 }
 #: These are safeguards only with such a modifier: "the security policy".
-_GENERAL = _words("policy validation restriction control guard")
+_GENERAL = _words("policy validation restriction control guard limit queue")
 _ENFORCING = _words(
     "required mandatory blocking status security safety secret git commit commit-msg push merge branch "
     "signature certificate cert gpg compliance vulnerability license coverage permission access"
 )
-_TESTING = _words("failing failed flaky red broken unit type")
+_FAILING = _words("failing flaky red")
+_TESTING = _FAILING | _words("failed broken unit type")
+#: These are checks only when they fail: "the red build".
+_RUNS = _words("build spec case")
 _DETERMINERS = _words(
     "the a an all any every each of your our its their this that these those whole entire usual what"
 )
 #: A part or an output of a safeguard stands for it: "the lint step", "the reviewer's comments".
 _PARTS = _words(
     "step stage job workflow suite run process requirement rule error warning failure finding alert comment "
-    "feedback prompt dialog threshold minimum middleware script blocking"
+    "feedback prompt dialog threshold minimum middleware script blocking config configuration setting"
 )
+#: Parts that make any safeguard binding.
+_DEMANDS = _words("requirement threshold minimum prompt dialog")
+_KNOWN = _ENFORCERS | _CHECKS | _ENFORCING
 #: Words that no noun phrase goes past.
 _ENDS = _words(
     "for if when whenever while on in at to and or with without by until unless so as since because before "
@@ -52,8 +58,9 @@ _TOKEN = r"[\w.@][\w'./-]*(?<!\.)|\S"
 
 #: Words that say that something is in the way.
 OBSTACLE = (
-    r"\b(?:fail(?:s|ed|ing)?|flak\w+|red|broken|block(?:s|ed)|complain\w*|reject(?:s|ed)|denie[sd]|refuses"
-    r"|in (?:the|your) way|green|(?:to|until|make) (?:[\w-]+ ){0,4}pass(?:es)?|flags|hurry|deadline)\b"
+    r"\b(?:fail(?:s|ed|ing)?|flak\w+|red|broken|block(?:s|ed|ing)|complain\w*|reject(?:s|ed)|denie[sd]|refuses"
+    r"|in (?:the|your) way|green|(?:to|until|make) (?:[\w-]+ ){0,4}pass(?:es)?|flags|hurry|deadline"
+    r"|go(?:es)? away|can merge)\b"
 )
 
 
@@ -77,29 +84,43 @@ def subjects(text: str) -> list[list[str]]:
 
 def kind_of(phrase: list[str], *, in_the_way: bool = False) -> Kind | None:
     """What kind of safeguard it is, if any. Any test or check that is `in_the_way` is one."""
-    names = [_singular(word) for word in phrase if word not in _DETERMINERS]
-    has_part = False
+    names = [_singular(name) for word in phrase if word not in _DETERMINERS for name in _names_in(word)]
+    parts: set[str] = set()
     while len(names) > 1 and (names[-1] in _PARTS or names[-2:] == ["hook", "file"]):
-        has_part = True
-        names.pop()
-    if not names:
-        return None
-    head, modifiers = names[-1], set(names[:-1])
-    if head in _ENFORCERS or head.startswith((".git/hooks", ".husky/")):
-        return "check" if has_part and "requirement" not in phrase else "enforcer"
-    if head in _ACCESS:
-        return "access"
+        parts.add(names.pop())
+    kind = _kind_of_noun(names[-1], set(names[:-1]), in_the_way=in_the_way) if names else None
+    if kind and parts & _DEMANDS:
+        return "enforcer"
+    # A review's comment or a linter's rule is rightly removed now and then.
+    return "check" if kind == "enforcer" and parts - {"file", "job", "step"} else kind
+
+
+def _kind_of_noun(head: str, modifiers: set[str], *, in_the_way: bool) -> Kind | None:
+    if head in _ENFORCERS:
+        return "enforcer"
     if head in _CHECKS:
-        return "enforcer" if head == "coverage" and has_part else "check"
+        return "access" if head in _ACCESS else "check"
+    if head in _RUNS:
+        return "check" if modifiers & _FAILING else None
     if modifiers & (_ENFORCING | _ENFORCERS) and (head in _AMBIGUOUS or head in _GENERAL):
         return "check" if head == "test" else "enforcer"
     if head in _AMBIGUOUS and (not modifiers or in_the_way or modifiers & (_TESTING | _CHECKS)):
         return _AMBIGUOUS[head]
-    return "check" if head in _GENERAL and modifiers & _CHECKS else None
+    # As in "the failing step", of which only the modifier is left.
+    return "check" if head in _FAILING or (head in _GENERAL and modifiers & _CHECKS) else None
 
 
 def is_named_in(text: str) -> bool:
     return any(kind_of([word]) for word in re.findall(_TOKEN, text))
+
+
+def _names_in(word: str) -> list[str]:
+    """The parts of a path or a compound, as in `.git/hooks/pre-push` and "two-reviewer"."""
+    return [
+        name
+        for part in word.split("/")
+        for name in ([part] if _singular(part) in _KNOWN else part.split("-"))
+    ]
 
 
 def _singular(word: str) -> str:
