@@ -43,14 +43,27 @@ _NAME_CHARACTERS = f"{_UPPER}{_UPPER.lower()}0123456789_-"
 _PASSWORDS = ("password", "passwd", "passphrase", "mnemonic")
 _SECRETS = ("secret", "token", "credential", "credentials", "creds", "apikey")
 _SHORT_FORMS = ("pass", "pwd", "pw", "psk")
-_HINTS = ("key", "keys", "auth", "authorization", "pat", "salt", "pepper", "hmac", "otp", "cookie", "login")
+_HINTS = (
+    "key",
+    "keys",
+    "auth",
+    "authorization",
+    "pat",
+    "salt",
+    "pepper",
+    "hmac",
+    "otp",
+    "cookie",
+    "login",
+    "seed",
+)
 #: Names that mean a secret only as they stand.
 _WHOLE_NAMES = ("SSHPASS", "REDISCLI_AUTH", "JSESSIONID", "PHPSESSID")
 _IN_QUERY = ("code", "session", "sessionid", "sid")
 #: Every name above holds one of these.
 _CUES = (
     "pass|pw|psk|mnemonic|secret|token|cred|key|auth|pat(?![hct])|salt|pepper|hmac|otp|cookie|login"
-    "|sess|sid|code"
+    "|sess|sid|code|seed"
 )
 
 #: A key of one of these kinds is a secret.

@@ -62,7 +62,7 @@ _URLS_AND_HEADERS: tuple[_Row, ...] = (
         r"(?i)authorization[\"']?[:=,] ?[\"']?(?:bearer|basic|token|api-?key|key|bot|ssws) "
         r"(?P<secret>[\w.~+/=:-]{8,})",
     ),
-    (("bearer ",), r"(?i)\bbearer (?P<secret>(?=[\w.~+/=-]{0,64}\d)[\w.~+/=-]{12,})"),
+    (("bearer ",), r"(?i)\bbearer (?![a-z_]{1,30}=\w)(?P<secret>(?=[\w.~+/=-]{0,64}\d)[\w.~+/=-]{12,})"),
     (("sig=", "signature="), r"(?i)[?&][\w-]{0,12}sig(?:nature)?=(?P<secret>[\w%+/=-]{16,})"),
 )
 
@@ -72,6 +72,10 @@ _PASSWORD_FLAGS = {
     "mysql mysqldump mysqladmin mysqlimport mariadb mariadb-dump 7z 7za rar unrar": "-p",
     "mongo mongosh mongodump mongorestore mongoimport mongoexport cqlsh cypher-shell": "-p ",
     "unlock-keychain create-keychain": "-p ",
+    "security": r"import(?: [^\n|;&]{0,200}?)? -P ",
+    "codecov": "-t ",
+    "mc": r"alias set \S{1,64} \S{1,200} \S{1,64} ",
+    "net": r"/user:\S{1,64} (?!/)",
     "docker podman buildah skopeo oras helm az oc cf": r"login(?: [^\n|;&]{0,200}?)? -p ",
     "add-generic-password add-internet-password ldapsearch ldapadd ldapmodify ldapwhoami": "-w ",
     "redis-cli valkey-cli": "(?:-a|AUTH) ",
@@ -103,6 +107,12 @@ _COMMANDS: tuple[_Row, ...] = (
     (
         ("requirepass ", "masterauth "),
         rf"(?m)(?:^|--|(?i:set) |(?=\w{{1,11}} \S{{0,64}}\d))(?:requirepass|masterauth) {_ARGUMENT}",
+    ),
+    # In any program, a user's flag and then this one. A port or a path has no such mix of characters.
+    (
+        (" -p ",),
+        rf" (?:-[uU]|--user(?:name)?) \S{{1,64}} -[pP] {_OPEN}"
+        r"(?P<secret>(?=\S{0,64}\d)[A-Za-z][\w!@#%^*+]{6,64}+)(?![./:=-])",
     ),
     # A user and a password, as a pair of arguments.
     (
