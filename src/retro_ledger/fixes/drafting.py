@@ -167,9 +167,7 @@ def _target(
     """The tree to patch, the destination's folder in it, and the names of a skill's evals."""
     here = project(workspace)
     if options.file:
-        elsewhere = not Path(os.path.normpath(options.file)).is_relative_to(here.folder)
-        allowed = options.to in _MAY_BE_ELSEWHERE and git.top_level(options.file.resolve().parent)
-        if allowed if elsewhere else _in_submodule(here, options.file):
+        if _has_another_owner(here, options.file, options.to):
             return places.around(options.file), options.file.parent, ()
     elif destination == "personal-rule":
         return places.around(CLAUDE_CODE.home() / CLAUDE_CODE.personal_rules), CLAUDE_CODE.home(), ()
@@ -183,6 +181,13 @@ def _target(
             tuple(place.name(home / os.path.relpath(path, skill.path)) for path in skill.evals),
         )
     return here, workspace.root, ()
+
+
+def _has_another_owner(here: Place, path: Path, destination: str | None) -> bool:
+    """Whether the file is in a submodule, or in another repository that this destination may patch."""
+    if Path(os.path.normpath(path)).is_relative_to(here.folder):
+        return _in_submodule(here, path)
+    return destination in _MAY_BE_ELSEWHERE and bool(git.top_level(path.resolve().parent))
 
 
 def _in_submodule(here: Place, path: Path) -> bool:

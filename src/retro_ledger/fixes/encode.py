@@ -88,16 +88,12 @@ def encode(workspace: Workspace, refs: Sequence[str], options: EncodeOptions) ->
     record = _stage(workspace, entries, title, destination, options, place, patch)
     targets = () if record.outside else record.targets
     warnings += _overlaps(found, entries, targets)
-    for name in targets:
-        warnings += unread(
-            workspace.root, Path(os.path.relpath(place.folder / name, workspace.root)).as_posix()
-        )
-    folder = None if place.copy else place.folder
+    warnings += _unread_rules(workspace.root, place, targets)
     return replace(
         result,
         diff=fixes.diff_path(record.id),
         record=fixes.record_path(record.id),
-        folder=folder,
+        folder=None if place.copy else place.folder,
         warnings=tuple(warnings),
     )
 
@@ -114,6 +110,11 @@ def _title(group: Group, entries: Sequence[Entry]) -> str:
     """The problem's own title if a person or a scan gave it one, or else that of these entries."""
     named = (group.naming and group.naming.title) or any(it.finding and it.problem for it in entries)
     return group.title if named else title_of([entry.description for entry in entries])
+
+
+def _unread_rules(root: Path, place: Place, targets: Sequence[str]) -> Iterator[str]:
+    for name in targets:
+        yield from unread(root, Path(os.path.relpath(place.folder / name, root)).as_posix())
 
 
 def _overlaps(found: Refs, entries: Sequence[Entry], targets: Sequence[str]) -> Iterator[str]:

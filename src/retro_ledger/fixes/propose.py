@@ -55,17 +55,7 @@ def propose(workspace: Workspace, ref: str, *, dry_run: bool) -> Proposal:
     if dry_run:
         return proposal
     with _repository(checkout, url) as top:
-        heads = git.run(top, "ls-remote", "--symref", remote, "HEAD", "refs/heads/*")
-        base = _default_branch(heads)
-        # An earlier try may have pushed the branch and then failed to open the request.
-        pushed = f"\trefs/heads/{proposal.branch}\n" in heads
-        git.run(top, "fetch", "--quiet", remote, f"refs/heads/{proposal.branch if pushed else base}")
-        if not pushed:
-            _push(top, remote, record, patch, proposal)
-        elif record.id not in git.run(top, "log", *git.PLAIN_LOG, "-1", "--format=%B", "FETCH_HEAD").split():
-            raise RetroError(
-                f"{proposal.remote} has a branch {proposal.branch} for another fix; delete it first"
-            )
+        base = _publish(top, remote, record, patch, proposal)
         command = forges.command(
             program,
             forge,
@@ -80,9 +70,8 @@ def propose(workspace: Workspace, ref: str, *, dry_run: bool) -> Proposal:
         raise RetroError(
             f"{proposal.branch} is pushed, but {program} failed: {cause}\nFix that, then propose again."
         )
-    return replace(
-        proposal, url=next(reversed(re.findall(r"https?://\S+", done.stdout)), done.stdout.strip())
-    )
+    urls = re.findall(r"https?://\S+", done.stdout)
+    return replace(proposal, url=urls[-1] if urls else done.stdout.strip())
 
 
 def _source(workspace: Workspace, record: Record) -> tuple[Path | None, str, str]:
@@ -112,6 +101,20 @@ def _repository(checkout: Path | None, url: str) -> Iterator[Path]:
         if checkout is None:
             git.run(Path(parent), "clone", "--quiet", "--origin=origin", "--", url, "source")
         yield checkout or Path(parent, "source")
+
+
+def _publish(top: Path, remote: str, record: Record, patch: str, proposal: Proposal) -> str:
+    """See that the remote has the fix's branch. Returns the branch to merge it into."""
+    heads = git.run(top, "ls-remote", "--symref", remote, "HEAD", "refs/heads/*")
+    base = _default_branch(heads)
+    # An earlier try may have pushed the branch and then failed to open the request.
+    pushed = f"\trefs/heads/{proposal.branch}\n" in heads
+    git.run(top, "fetch", "--quiet", remote, f"refs/heads/{proposal.branch if pushed else base}")
+    if not pushed:
+        _push(top, remote, record, patch, proposal)
+    elif record.id not in git.run(top, "log", *git.PLAIN_LOG, "-1", "--format=%B", "FETCH_HEAD").split():
+        raise RetroError(f"{proposal.remote} has a branch {proposal.branch} for another fix; delete it first")
+    return base
 
 
 def _default_branch(heads: str) -> str:

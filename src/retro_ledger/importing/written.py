@@ -91,7 +91,8 @@ def _paragraphs(lines: list[Line]) -> int:
 
 def _left_out(pieces: list[Piece]) -> str:
     places = list(dict.fromkeys(f'"{one_line(piece.under, 40)}"' for piece in pieces if piece.under))
-    under = f" under {', '.join(places[:4])}{', …' if places[4:] else ''}" if places else ""
+    shown = [*places[:4], "…"] if len(places) > 4 else places
+    under = f" under {', '.join(shown)}" if shown else ""
     return f"left out {counted(len(pieces), 'passage')}{under}: not dated, or not friction"
 
 
@@ -112,14 +113,15 @@ def _frog(path: Path, header: dict[str, object], lines: list[Line], calendar: Ca
 def _note(piece: Piece, calendar: Calendar) -> Note:
     note = Note(line=piece.line, text="", time=calendar.read(piece.date, piece.line))
     lines = list(piece.lines)
-    head = piece.title or (lines[0].text if lines and not piece.row else "")
+    starts_with_text = bool(lines) and not piece.title and not piece.row
+    head = lines[0].text if starts_with_text else piece.title
     closed = piece.closed or bool(_RESOLVED.search(head))
     box = CHECKBOX.match(head)
     if box:
         head, closed = head[box.end() :], closed or box[1] != " "
     head = _take_id(note, head) if piece.title else head
     head = _take_date(note, head, calendar, anywhere=bool(piece.title))
-    if lines and not piece.title and not piece.row:
+    if starts_with_text:
         lines[0], head = Line(piece.line, head), ""
     parts = {label: markdown.prose(found) for label, found in labels.split(lines).items()}
     _take_parts(note, {label: text for label, text in parts.items() if text}, calendar)
