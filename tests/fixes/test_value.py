@@ -3,6 +3,7 @@
 import pytest
 
 from retro_ledger import Ledger
+from retro_ledger.views import documents
 
 from ledgers import PORT, PYTHON, put, session
 from support import Project
@@ -12,8 +13,8 @@ CHECK = "git grep -q python3 -- AGENTS.md"
 
 
 def fix_of(project):
-    (fix,) = project.json("value")["fixes"]
-    return fix
+    (fix,) = Ledger(project.root).value().fixes
+    return documents.plain(fix)
 
 
 def stage(project, **request):
@@ -58,7 +59,7 @@ def test_the_whole_story(project, tmp_path):
     project.commit("Record it")
 
     fresh = clone(project, tmp_path / "fresh")
-    fix = fix_of(fresh)
+    (fix,) = fresh.json("value")["fixes"]
     assert (fix["state"], fix["commit"], fix["proved"]) == ("landed", squashed, True)
     assert (fix["before"], fix["after"]) == ({"hit": 3, "retros": 3}, {"hit": 0, "retros": 0})
     assert "no evidence yet" in fresh.run("value").stdout
@@ -102,13 +103,13 @@ def test_a_landing_is_found_however_it_was_merged(project, way):
     project.git("switch", "main")
     project.write("README.md", "Moved on\n")
     project.commit()
-    assert "No staged fix" in project.run("mark", "--landed").stderr
+    assert Ledger(project.root).mark_landed().changed == ()
     if way == "rebase":
         project.git("cherry-pick", "topic")
         landing = project.git("rev-parse", "HEAD")
     else:
         project.git("merge", "--no-ff", "--no-edit", "topic")
-    project.run("mark", "--landed")
+    Ledger(project.root).mark_landed()
     assert (fix_of(project)["state"], fix_of(project)["commit"]) == ("landed", landing)
 
 
@@ -121,7 +122,7 @@ def test_a_landing_recorded_on_a_branch_is_found_again_after_the_squash(project,
     squashed = project.commit("Squashed")
     fresh = clone(project, tmp_path / "fresh", "--single-branch")
     assert fix_of(fresh)["commit"] == squashed
-    fresh.run("mark", "--landed")
+    Ledger(fresh.root).mark_landed()
     assert {entry.resolved_by for it in fresh.ledger.harvest().retros for entry in it.entries} == {squashed}
 
 
@@ -176,7 +177,7 @@ def test_a_loose_match_raises_no_alarm_but_is_not_hidden(project, monkeypatch):
 )
 def test_a_look_alike_is_no_regression(project, fixed, later):
     (ref,) = session(project, fixed)
-    project.run("mark", "encoded", ref, "--resolved-by", project.commit())
+    Ledger(project.root).mark("encoded", ref, resolved_by=project.commit())
     session(project, later)
     assert fix_of(project)["state"] == "holding"
 
@@ -221,7 +222,7 @@ def test_a_lesson_that_did_not_help_is_staged_for_retirement(project):
     (path,) = project.json("harvest")["proposed_lessons"]
     project.write(path, project.read(path).replace("proposed", "approved"))
     project.commit("Approve it")
-    project.run("mark", "--landed")
+    Ledger(project.root).mark_landed()
     assert RULE in project.run("lessons").stdout
     project.run("observe", PYTHON[3])
     assert "retires it" in project.run("drain").stderr
