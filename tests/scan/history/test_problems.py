@@ -200,6 +200,12 @@ def test_a_remedy_that_the_command_already_follows_is_not_given(project, history
     assert project.ledger.recall(SCHEMA, command="uv run shop check") == []
 
 
+def test_a_person_is_told_to_install_a_missing_tool_and_an_agent_is_not(project, history):
+    (problem,) = project.ledger.scan([history(*[lambda it: it.missing("psql")] * 2)], keep=True).problems
+    assert problem.remedy.startswith("Install it")
+    assert project.ledger.recall("bash: psql: command not found") == []
+
+
 def test_the_page_shows_the_problems_before_there_is_a_ledger(project, history):
     page = project.run("scan", history(*[lambda it: it.missing()] * 2), "--format", "html").stdout
     assert page.lower().startswith("<!doctype html>")

@@ -15,6 +15,7 @@ from retro_ledger.model import Failure, Observation
 from retro_ledger.scan.findings import Evidence, Finding, evidence, fingerprint, key_of
 from retro_ledger.scan.history.occurrences import WRONG_FOLDER, Occurrence
 from retro_ledger.scan.history.problems import Candidate, RecurringProblem
+from retro_ledger.scan.history.remedies import INSTALL_IT
 from retro_ledger.scan.signals.causes import command_of
 
 #: An entry that cost this many calls is more than annoying.
@@ -92,7 +93,7 @@ def _new(run: Run, finding: Finding, undated: datetime) -> NewFinding:
         description=finding.description,
         target=finding.signal,
         severity="degrading" if finding.cost >= _DEGRADING else "annoying",
-        workaround=finding.remedy,
+        workaround=None if finding.remedy == INSTALL_IT else finding.remedy,
         problem=finding.key,
         evidence=tuple(dict.fromkeys(pointers)),
         command=finding.failure.command if finding.failure else None,

@@ -24,6 +24,8 @@ _UNSAFE = re.compile(
 _STRICT = re.compile(r"check|strict|frozen|locked|race|dry-run|verify|warn|werror|fail|cov|-D\b|--all|--ci")
 #: What a program lacks when it is run outside the project's own environment.
 _ENVIRONMENT = ("missing-command", "missing-module", "toolchain-version")
+#: Advice for whoever keeps the machine. An agent is not told it, and is asked what worked instead.
+INSTALL_IT = "Install it where the agent runs, or add its folder to the agent's PATH"
 _SENTENCES = {
     "prefix": "Run it through `{}`",
     "variable": "Set `{}` for it",
@@ -69,7 +71,8 @@ def remedy(found: Sequence[Occurrence], cause: Cause, habits: "Habits") -> str |
     change = learnt(found) or habits.wrapper(cause)
     if change and not (change.kind == "again" and cause.remedy):
         return _SENTENCES[change.kind].format(change.text)
-    return cause.remedy or _own_advice(found)
+    last_resort = INSTALL_IT if cause.key.startswith("missing-command") else None
+    return cause.remedy or _own_advice(found) or last_resort
 
 
 class Habits:
