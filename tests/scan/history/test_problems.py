@@ -164,7 +164,7 @@ def test_a_correction_made_in_two_sessions_is_a_problem_and_one_made_once_is_not
 def test_the_text_leads_with_the_problems_and_leaves_single_sessions_to_all(project, history):
     folder = history(*[lambda it: it.missing()] * 3, lambda it: it.missing("psql"))
     usual, every = (project.run("scan", folder, *flags).stdout for flags in ([], ["--all"]))
-    assert usual.startswith("4 sessions (claude-code), 2026-03-01 to 2026-03-04: 1 recurring problem")
+    assert usual.startswith("4 sessions (claude-code), 2026-03-01 to 2026-03-04\n1 recurring problem")
     assert "→ Use `python3` instead of `python`" in usual
     assert ("psql" in usual, "psql" in every) == (False, True)
 

@@ -79,10 +79,10 @@ MESSAGES = (
     ),
     Message(
         "unreachable {subject}",
-        "The host {subject} does not answer where the agent runs",
+        "SSH cannot reach {subject} from where the agent runs",
         ("connect to host",),
         r"connect to host (\S+) port \d+: ",
-        "Use HTTPS instead of SSH where the network blocks it, or ask the person to check the connection",
+        "Use the HTTPS remote instead, or ask the person to check the connection",
         local=True,
     ),
     Message(

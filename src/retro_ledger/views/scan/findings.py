@@ -73,7 +73,7 @@ def _next_steps(scan: Scan) -> Iterator[str]:
     rest = f"{counted(more, 'more problem')}, " if more > 0 else ""
     yield from wrapped(f"--all shows {rest}the evidence and each session's own findings.")
     if scan.problems and scan.kept is None:
-        yield from wrapped("--keep, after `retro init`, has agents told these remedies when they fail.")
+        yield from wrapped("Run `retro init` and add --keep, and agents will be told these remedies.")
 
 
 def listing(findings: Sequence[Finding], start: Path, within: str = "") -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Plain lines that fit the terminal."""
 
+import re
 import shutil
 import textwrap
 from pathlib import Path
@@ -10,14 +11,17 @@ from retro_ledger.text import one_line
 def wrapped(line: str, lead: str = "") -> list[str]:
     width = max(40, min(shutil.get_terminal_size().columns, 100))
     indent = " " * (len(lead) or 2)
-    return textwrap.wrap(
-        one_line(line),
+    # A short command stays on one line, so that it can be copied. `one_line` leaves no NUL of its own.
+    whole_commands = re.sub(r"`[^`]{1,60}`", lambda found: found[0].replace(" ", "\0"), one_line(line))
+    lines = textwrap.wrap(
+        whole_commands,
         width,
         initial_indent=lead,
         subsequent_indent=indent,
         break_on_hyphens=False,
         break_long_words=False,
     )
+    return [each.replace("\0", " ") for each in lines]
 
 
 def short(path: str, start: Path) -> str:

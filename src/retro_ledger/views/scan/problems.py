@@ -25,10 +25,10 @@ def heading(sessions: Sequence[Session], problems: Sequence[RecurringProblem]) -
     period = f", {days[0]} to {days[-1]}" if days and days[0] != days[-1] else ""
     read = f"{counted(len(sessions), 'session')} ({agents}){period}"
     if not problems:
-        return wrapped(f"{read}: no problem comes back in several of them.")
+        return [*wrapped(read), "No problem comes back in several of them."]
     lost = sum(each.cost.calls or 0 for each in problems)
     price = f", which cost {counted(lost, 'call')}" if lost else ""
-    return wrapped(f"{read}: {counted(len(problems), 'recurring problem')}{price}.")
+    return [*wrapped(read), f"{counted(len(problems), 'recurring problem')}{price}"]
 
 
 def listing(scan: Scan, start: Path, *, everything: bool) -> Iterator[str]:
