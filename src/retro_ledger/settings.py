@@ -44,7 +44,7 @@ class Verify(_Table, frozen=True):
     timeout_seconds: Positive = 300
 
 
-class Scan(_Table, frozen=True):
+class ScanSettings(_Table, frozen=True):
     flag_work_on_main: bool = False
     flag_attribution: bool = False
     packet_tokens: Positive = 8000
@@ -90,7 +90,7 @@ class Notes(_Table, frozen=True):
 class Settings(_Table, frozen=True):
     commands: Commands = Commands()
     verify: Verify = Verify()
-    scan: Scan = Scan()
+    scan: ScanSettings = ScanSettings()
     lessons: Lessons = Lessons()
     hooks: Hooks = Hooks()
     skills: Skills = Skills()

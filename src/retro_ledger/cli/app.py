@@ -5,14 +5,13 @@ from typing import Annotated
 
 import typer
 
-from retro_ledger.cli import (
+from retro_ledger.cli import console, hook
+from retro_ledger.cli.commands import (
     capture,
     check,
-    console,
     entries,
     fixes,
     harvest,
-    hook,
     importing,
     init,
     lessons,

@@ -6,11 +6,11 @@ from retro_ledger.agents.loading import load
 from retro_ledger.scan.findings import ranked
 from retro_ledger.scan.signals.catalog import SIGNALS, findings_in, not_measurable
 from retro_ledger.scan.signals.trace import Trace
-from retro_ledger.settings import Scan
+from retro_ledger.settings import ScanSettings
 
 from transcripts import REFUSED, session, write_lines
 
-STRICT = Scan(flag_work_on_main=True, flag_attribution=True)
+STRICT = ScanSettings(flag_work_on_main=True, flag_attribution=True)
 RED = "FAILED tests/test_cart.py::test_total - assert 3 == 4"
 TRAILER = "git commit -m \"$(cat <<'EOF'\nAdd export\n\nCo-Authored-By: Claude <a@example.com>\nEOF\n)\""
 
@@ -185,7 +185,7 @@ def test_a_signal_is_quiet_on_a_near_miss(scan, signal, number):
 
 @pytest.mark.parametrize("signal", ["work-on-main", "bot-attribution"])
 def test_a_matter_of_policy_is_off_until_a_team_asks(scan, signal):
-    assert scan(CASES[signal][0], Scan()) == []
+    assert scan(CASES[signal][0], ScanSettings()) == []
 
 
 def test_what_a_format_cannot_show_is_named(tmp_path):

@@ -6,7 +6,7 @@ from retro_ledger.agents.loading import load
 from retro_ledger.scan.findings import ranked
 from retro_ledger.scan.signals.catalog import findings_in
 from retro_ledger.scan.signals.trace import Trace
-from retro_ledger.settings import Scan
+from retro_ledger.settings import ScanSettings
 
 from transcripts import session, write_lines
 
@@ -16,7 +16,7 @@ def scan(tmp_path):
     def scan(transcript, *, weak=False):
         path = tmp_path / "s1.jsonl"
         (run,), _ = load([write_lines(path, getattr(transcript, "records", transcript))])
-        found = ranked(findings_in([Trace(run)], Scan()))
+        found = ranked(findings_in([Trace(run)], ScanSettings()))
         return [finding for finding in found if weak or not finding.weak]
 
     return scan

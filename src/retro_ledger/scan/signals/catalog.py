@@ -9,7 +9,7 @@ from retro_ledger.iterables import grouped
 from retro_ledger.scan.findings import MOST_EVIDENCE, Evidence, Finding
 from retro_ledger.scan.signals import corrections, delivery, failures, people, waste
 from retro_ledger.scan.signals.trace import Trace
-from retro_ledger.settings import Scan
+from retro_ledger.settings import ScanSettings
 from retro_ledger.text import counted
 
 
@@ -25,7 +25,7 @@ class Signal:
     needs_support: bool = False
     #: It says something of its own about a step that another signal also points at.
     independent: bool = False
-    enabled: Callable[[Scan], bool] = lambda settings: True
+    enabled: Callable[[ScanSettings], bool] = lambda settings: True
 
     def can_measure(self, run: Run) -> bool:
         if run.log or run.items is not None:
@@ -79,13 +79,13 @@ def not_measurable(run: Run) -> tuple[str, ...]:
     return tuple(signal.name for signal in SIGNALS if not signal.can_measure(run))
 
 
-def findings_in(traces: Sequence[Trace], settings: Scan) -> list[Finding]:
+def findings_in(traces: Sequence[Trace], settings: ScanSettings) -> list[Finding]:
     """The findings of a session, given its trace and then those of its sub-agents. Each cause is once."""
     found = [finding for trace in traces for finding in _in_run(trace, settings)]
     return [_of_all_agents(same) for same in grouped(found, lambda finding: finding.key).values()]
 
 
-def _in_run(trace: Trace, settings: Scan) -> list[Finding]:
+def _in_run(trace: Trace, settings: ScanSettings) -> list[Finding]:
     found = [
         (signal, finding)
         for signal in SIGNALS

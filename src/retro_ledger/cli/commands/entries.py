@@ -1,4 +1,4 @@
-"""`show`, `mark`, `group` and `check`."""
+"""`show`, `mark` and `group`."""
 
 from typing import TYPE_CHECKING, Annotated
 

@@ -93,7 +93,7 @@ def harvest(
         console.show(view.render(found, top, by_target=by_target))
         acting = console.interactive() and sys.stdout.isatty() and not (repo or gate)
         if acting and (found.clusters if by_target else found.problems):
-            from retro_ledger.cli.triage import Sitting
+            from retro_ledger.cli.commands.triage import Sitting
 
             Sitting(ledger, lambda top: ledger.harvest(**filters, top=top), top, by_target=by_target).run(
                 found

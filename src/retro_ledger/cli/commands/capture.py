@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from retro_ledger.cli import console, fixes, menu, options, quick
+from retro_ledger.cli import console, menu, options, quick
+from retro_ledger.cli.commands import fixes
 from retro_ledger.cli.options import DryRun, Json
 from retro_ledger.model import KINDS, SEVERITIES
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from retro_ledger.cli import console, entries, fixes, menu
+from retro_ledger.cli import console, menu
+from retro_ledger.cli.commands import entries, fixes
 from retro_ledger.errors import ChoiceError, DisabledError, RetroError
 from retro_ledger.ledger import Ledger
 from retro_ledger.model import Entry
