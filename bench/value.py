@@ -14,7 +14,7 @@ from itertools import islice
 from pathlib import Path
 from statistics import median
 
-from bench.hooks import LIMIT, git, hook, timed
+from bench.hooks import LIMITS, git, hook, timed
 from bench.ledgers import ENTRIES_A_RETRO, sightings, write_ledger
 from bench.scan import RETRO
 from retro_ledger import Ledger, Observation
@@ -101,7 +101,8 @@ def start_cost(folder: Path, fixes: int, later_retros: int, rounds: int) -> None
         raise SystemExit("hook start did not name a regression")
     cost = median(cpu for cpu, _, _ in runs)
     print(f"hook start, {fixes} fixes and {later_retros} later retros:")
-    print(f"  {cost:.2f} s, {cost / LIMIT:.0%} of the tightest host's limit: {verdict(cost < LIMIT)}")
+    share = cost / LIMITS["start"]
+    print(f"  {cost:.2f} s, {share:.0%} of the tightest host's limit: {verdict(share < 1)}")
 
 
 def verdict(met: bool) -> str:

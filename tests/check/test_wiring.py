@@ -28,6 +28,12 @@ def test_a_wired_project_gets_no_advice(project, template, agent):
     assert project.ledger.check().advice == ()
 
 
+def test_hooks_that_a_setting_switches_off_are_named(project):
+    project.ledger.init("claude-code")
+    project.write(".claude/settings.local.json", '{"disableAllHooks": true}')
+    assert any("disableAllHooks" in line for line in project.ledger.check().advice)
+
+
 def test_a_wired_agents_newest_transcript_is_named_if_much_of_it_is_lost(project, home):
     project.ledger.init("claude-code")
     session = Claude()

@@ -123,7 +123,8 @@ def test_long_notes_on_different_subjects_join_by_their_remedy():
         "Renaming the invoice exporter meant rerunning `verify-ledger-totals`, which walks every fixture "
         "currency, rebuilds the rounding tables and prints nothing for eleven minutes while the reviewer, "
         "who had asked for a small change, waited for the whole gate",
-        "After moving two icons in the onboarding carousel, `audit-locale-bundles` downloaded each translation "
+        "After moving two icons in the onboarding carousel, `audit-locale-bundles` downloaded each "
+        "translation "
         "catalogue, diffed plural forms against the glossary and held the branch through lunch, although "
         "the designer only wanted one screenshot from the whole gate",
     )
