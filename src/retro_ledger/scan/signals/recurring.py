@@ -41,6 +41,8 @@ class _Said:
 
 def corrections_across(sessions: Sequence[Trace]) -> list[RecurringCorrection]:
     """What people had to say in two sessions or more, the commonest first."""
+    if len(sessions) < 2:
+        return []
     found = []
     for same in _same_subjects([said for trace in sessions for said in _said(trace)]):
         if len({(said.run.agent, said.run.id, said.run.path) for said in same}) < 2:
