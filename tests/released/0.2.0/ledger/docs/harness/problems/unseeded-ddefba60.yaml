@@ -1,5 +1,5 @@
 schema_version: "1.0"
 key: "unseeded"
-named_at: "2026-12-26T07:46:11.647Z"
+named_at: "2026-12-26T08:54:10.613Z"
 title: "Unseeded tests"
 remedy: "Run `sh scripts/seed.sh`"
