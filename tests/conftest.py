@@ -1,6 +1,7 @@
 """Every test runs in a sealed HOME, with real git and no trace of an agent's environment."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -46,9 +47,14 @@ def home(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
-def project(tmp_path):
-    """A git repository with one commit."""
-    return Project.create(tmp_path / "project")
+def project(tmp_path, tmp_path_factory):
+    """A git repository with one commit. Copying one is quicker than making one."""
+    template = tmp_path_factory.getbasetemp() / "project-template"
+    if not template.exists():
+        Project.create(template)
+        shutil.rmtree(template / ".git/hooks")
+        (template / ".git/hooks").mkdir()
+    return Project(shutil.copytree(template, tmp_path / "project"))
 
 
 @pytest.fixture
