@@ -16,9 +16,9 @@ _QUOTED = (
     r"(?:[✓✔√]|\(pass\)|ok\b|PASS|--- PASS|=== RUN|test \S+ \.\.\. ok|at \S|>? ?\d+ *[|│]|\d+:? +0x"
     r"|\$ \S|> [a-z@]|.{0,60}\d\d:\d\d.{0,20}\b(?:WARN|INFO|DEBUG|LOG)\b)"
 )
-#: A runner's last word, which is the same whatever went wrong.
+#: A runner's last word, which is the same whatever went wrong. In lower case.
 _BOILERPLATE = (
-    r"(?i)^\W*(?:(?:command |process )?(?:exit(?:ed)?|failed)(?: with)? (?:exit )?(?:code|status)\b"
+    r"^\W*(?:(?:command |process )?(?:exit(?:ed)?|failed)(?: with)? (?:exit )?(?:code|status)\b"
     r"|\(no output"
     r"|npm (?:err!|error|warn)(?: (?:code|path|command|workspace|location|a complete|lifecycle)\b|$)"
     r"|elifecycle|err_pnpm_recursive_run"
@@ -80,7 +80,7 @@ def is_quoted(line: str) -> bool:
 
 
 def is_boilerplate(line: str) -> bool:
-    return bool(re.match(_BOILERPLATE, line))
+    return bool(re.match(_BOILERPLATE, line.lower()))
 
 
 def tells_of_trouble(line: str) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from retro_ledger.failures import programs
 
-_HEREDOC = re.compile(r"""(?s)<<-?[ ]?['"]?(\w{1,40})['"]?([^\n]*+)\n.*?(?:\n[ \t]*+\1\b|\Z)""")
+_HEREDOC = r"""(?s)<<-?[ ]?['"]?(\w{1,40})['"]?([^\n]*+)\n.*?(?:\n[ \t]*+\1\b|\Z)"""
 _TOKEN = re.compile(
     r"""(?s)\d?[<>]+&?[ ]?[^\s;&|()]*|\|\||&&|[;&|()\n]|#[^\n]*"""
     r"""|(?:\$\([^()\n]{0,200}+\)|\$|[^\s'"\\;&|()<>$]++|'[^']*+'?|"(?:[^"\\]|\\.)*+"?|\\.)++"""
@@ -52,7 +52,7 @@ class Command(NamedTuple):
 def commands(line: str) -> tuple[Command, ...]:
     """The commands of a shell line, in order."""
     if "<<" in line:
-        line = _HEREDOC.sub(r" \2", line)
+        line = re.sub(_HEREDOC, r" \2", line)
     found: list[Command] = []
     words: list[str] = []
     reads_pipe = writes = False

@@ -1,12 +1,17 @@
 """What `observe` tells whoever has noted a problem that the ledger knows."""
 
+from collections.abc import Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from retro_ledger.errors import RetroError
 from retro_ledger.model import GOOD_NEWS, Observation, word
 from retro_ledger.recall import watching
 from retro_ledger.text import counted, one_line
 from retro_ledger.workspace import Workspace
+
+if TYPE_CHECKING:
+    from retro_ledger.recall.table import Known, Table
 
 _WIDTH = 300
 
@@ -16,16 +21,11 @@ def answer(workspace: Workspace, observation: Observation) -> str:
     if word(observation.kind) in GOOD_NEWS or not _has_saved_files(workspace):
         return ""
     # Imported late: `observe` runs inside an agent's turn.
-    from retro_ledger.recall import prose, table, upkeep
-    from retro_ledger.recall.table import Known, Table
+    from retro_ledger.recall import table, upkeep
 
-    def saved_problem(known: Table) -> Known | None:
-        ranks = prose.about(known, observation.description)
-        if observation.error:
-            from retro_ledger.recall import matching
-
-            ranks = matching.by_failure(known, observation.command or "", observation.error) + ranks
-        return next((problem for problem in map(known.problem, ranks) if problem.retros), None)
+    def saved_problem(known: "Table") -> "Known | None":
+        problems = map(known.problem, _ranks(known, observation))
+        return next((problem for problem in problems if problem.retros), None)
 
     known = None
     with suppress(OSError, RetroError):
@@ -43,6 +43,17 @@ def answer(workspace: Workspace, observation: Observation) -> str:
     if observation.workaround:
         return seen
     return f"{seen} No remedy is recorded; give --workaround if you find one."
+
+
+def _ranks(known: "Table", observation: Observation) -> Iterator[int]:
+    """By the failure, and only then by the words, which cost more to load."""
+    if observation.error:
+        from retro_ledger.recall import matching
+
+        yield from matching.by_failure(known, observation.command or "", observation.error)
+    from retro_ledger.recall import prose
+
+    yield from prose.about(known, observation.description)
 
 
 def _has_saved_files(workspace: Workspace) -> bool:
