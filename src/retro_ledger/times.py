@@ -1,7 +1,9 @@
 """Times as people write them, and as the ledger stores them: in UTC."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+
+from retro_ledger.errors import InputError
 
 _TIME = (
     r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)"
@@ -24,6 +26,13 @@ def parse_time(text: str) -> datetime | None:
         return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         return None
+
+
+def parse_age(text: str) -> timedelta:
+    found = re.fullmatch(r"(?i)\s*(\d{1,5}) ?(d|days?|w|weeks?)?\s*", text)
+    if not found:
+        raise InputError(f"{text!r} is not an age; give days or weeks, such as 90d or 12w")
+    return timedelta(days=int(found[1]) * (7 if (found[2] or "d")[0] in "wW" else 1))
 
 
 def stamp(time: datetime, timespec: str = "seconds") -> str:

@@ -1,7 +1,7 @@
 """What several commands share."""
 
 import re
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +11,7 @@ from retro_ledger.cli import console
 from retro_ledger.errors import ChoiceError
 from retro_ledger.ledger import Ledger
 from retro_ledger.store import layout
-from retro_ledger.times import parse_time
+from retro_ledger.times import parse_age, parse_time
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Agree without being asked.")]
@@ -40,7 +40,7 @@ def ledger(context: typer.Context) -> Ledger:
 def day(typed: str | None) -> date | None:
     """A date, or an age such as `7d` or `2w`."""
     if typed and re.fullmatch(r"\d{1,4}[dw]", typed):
-        return datetime.now(UTC).date() - timedelta(days=int(typed[:-1]) * (7 if typed[-1] == "w" else 1))
+        return datetime.now(UTC).date() - parse_age(typed)
     time = parse_time(typed) if typed else None
     if typed and not time:
         raise ChoiceError(f"{typed!r} is not a date that reads one way only; write it as 2026-05-18")

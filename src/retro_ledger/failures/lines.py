@@ -121,7 +121,6 @@ def failed_test(line: str) -> str:
 
 @lru_cache(maxsize=4096)
 def signature(line: str) -> str:
-    """The line's first words, without folders, hashes, long quotations or numbers other than HTTP "
-    "statuses."""
+    """The line's first words, without folders, hashes, long quotations, or numbers but HTTP statuses."""
     steady = re.sub(_VARIABLE, " ", line[:400])
     return " ".join(re.findall(r"[^\W\d]\w*|(?<![\w:.#])[45]\d\d(?![\w:.])", steady)[:14]).lower()

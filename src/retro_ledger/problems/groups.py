@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 from retro_ledger.failures.causes import cause_of
 from retro_ledger.grouping import grouping
@@ -16,8 +15,6 @@ from retro_ledger.problems.decisions import deciding_entry
 from retro_ledger.problems.ranking import age
 from retro_ledger.store.namings import Naming, final_keys
 from retro_ledger.text import digest, one_line
-
-_cause_of = lru_cache(maxsize=4096)(cause_of)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -66,7 +63,7 @@ class Group:
 def note(entry: Entry, key: str = "") -> Note:
     hint = "" if entry.suggested_encoding in DESTINATIONS else entry.suggested_encoding
     written = entry.description, entry.workaround or "", hint or "", key or entry.problem or ""
-    cause = _cause_of(entry.failure) if entry.failure else None
+    cause = cause_of(entry.failure) if entry.failure else None
     if not cause:
         return Note(*written)
     # Red tests and slips share their keys too easily, so only the very same call and output joins them.

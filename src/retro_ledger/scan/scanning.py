@@ -87,19 +87,17 @@ def scan(
     _with_learnt_remedies(surveyed, candidates)
     in_focus, related = _spotlight(workspace, surveyed, focus) if focus else (None, [])
     recurring = [finding for finding in across(workspace, surveyed, focus) if weak or not finding.weak]
+    kept = None
+    if keep:
+        found = keepable(workspace, surveyed, candidates, everything=weak, focused=bool(focus))
+        kept = _keep(workspace, found, in_focus)
     return Scan(
         sessions=tuple(_session(workspace, each, weak=weak) for each in surveyed),
         cross_session=tuple(recurring if weak else recurring[:MOST_FINDINGS]),
         problems=tuple(problems.ranked(each.problem for each in candidates if each.recurs)),
         focus=in_focus,
         related=tuple(related),
-        kept=_keep(
-            workspace,
-            keepable(workspace, surveyed, candidates, everything=weak, focused=bool(focus)),
-            in_focus,
-        )
-        if keep
-        else None,
+        kept=kept,
         learnings=tuple(_learn(workspace, surveyed, warnings) if learn else ()),
         warnings=tuple(warnings),
     )

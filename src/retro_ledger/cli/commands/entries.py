@@ -8,6 +8,7 @@ from retro_ledger.cli import console, options
 from retro_ledger.cli.options import Json
 from retro_ledger.model import STATUSES
 from retro_ledger.text import counted, one_line
+from retro_ledger.times import parse_age
 
 if TYPE_CHECKING:
     from retro_ledger.problems.mark import Marked
@@ -69,8 +70,6 @@ def mark(
     elif refs:
         report(ledger.mark(status, *refs, resolved_by=resolved_by, reason=reason), status.lower())
     else:
-        from retro_ledger.problems.triage.prune import parse_age
-
         marked = ledger.mark_matching(
             status,
             search=search,

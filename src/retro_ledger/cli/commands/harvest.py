@@ -12,6 +12,7 @@ from retro_ledger.errors import RetroError
 from retro_ledger.ledger import Ledger
 from retro_ledger.model import choice
 from retro_ledger.text import counted, one_line
+from retro_ledger.times import parse_age
 
 if TYPE_CHECKING:
     from retro_ledger.fixes.value import Value
@@ -141,8 +142,6 @@ def _print_report(found: "Harvest", value: "Value | None", form: str | None) -> 
 
 
 def _prune(ledger: Ledger, typed: str, asked: dict[str, Any], *, apply: bool, yes: bool) -> None:
-    from retro_ledger.problems.triage.prune import parse_age
-
     planned = ledger.prune(parse_age(typed), **asked)
     for path in planned.retros:
         console.out(path)

@@ -1,11 +1,9 @@
 """Delete old retros, when asked and never otherwise."""
 
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
-from retro_ledger.errors import InputError
 from retro_ledger.model import Retro
 from retro_ledger.problems import reading
 from retro_ledger.problems.harvest import Filters
@@ -25,13 +23,6 @@ class Pruned:
     open_entries: int
     uncommitted: tuple[str, ...]
     applied: bool
-
-
-def parse_age(text: str) -> timedelta:
-    found = re.fullmatch(r"(?i)\s*(\d{1,5}) ?(d|days?|w|weeks?)?\s*", text)
-    if not found:
-        raise InputError(f"{text!r} is not an age; give days or weeks, such as 90d or 12w")
-    return timedelta(days=int(found[1]) * (7 if (found[2] or "d")[0] in "wW" else 1))
 
 
 def prune(

@@ -84,11 +84,10 @@ def _prepares(command: Command) -> bool:
 
 
 def _formats(command: Command) -> bool:
-    rewrites = {"--write", "--fix"} & set(command.args)
+    if "--write" in command.args or "--fix" in command.args:
+        return True
     named = re.search(r"fmt|format|\bfix\b|^black$", command.name) or "format" in command.args[:1]
-    return bool(rewrites or named) and not re.search(
-        "check|--diff|dry-run", "" if rewrites else " ".join(command.words)
-    )
+    return bool(named) and not re.search("check|--diff|dry-run", " ".join(command.words))
 
 
 def _without_paths(command: Command) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from retro_ledger.agents.run import Run
@@ -38,12 +38,12 @@ def occurrences(sessions: Sequence[Sequence[Trace]]) -> list[Occurrence]:
         for act in trace.acts
         if act.causes
     ]
-    spread = Counter(key for _, key in {(id(run), each.key) for run, _, _, some in failed for each in some})
+    reach = Counter(key for _, key in {(id(run), each.key) for run, _, _, some in failed for each in some})
     found = []
     for session, trace, act, suspects in failed:
-        cause = max(suspects, key=lambda each: spread[each.key], default=None)
+        cause = max(suspects, key=lambda each: reach[each.key], default=None)
         disowned = _is_disowned(trace, act)
-        if disowned and not (cause and spread[cause.key] > 1):
+        if disowned and not (cause and reach[cause.key] > 1):
             cause = old_error(f"in {act.name}", act.causes[0].line, act.causes[0].command)
         if not cause:
             continue
@@ -54,6 +54,11 @@ def occurrences(sessions: Sequence[Sequence[Trace]]) -> list[Occurrence]:
             cause = cause._replace(key=key, title=title, remedy="", nature="standing")
         found.append(Occurrence(session, trace, act, cause, recovered, disowned))
     return found
+
+
+def spread(found: Iterable[Occurrence]) -> int:
+    """In how many sessions they are."""
+    return len({id(each.session) for each in found})
 
 
 class _Noise:

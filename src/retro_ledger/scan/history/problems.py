@@ -16,7 +16,7 @@ from retro_ledger.scan.findings import Evidence, evidence, key_of
 from retro_ledger.scan.history import remedies
 from retro_ledger.scan.history.changes import OF_ENVIRONMENT
 from retro_ledger.scan.history.cost import Cost, cost
-from retro_ledger.scan.history.occurrences import WRONG_FOLDER, Occurrence, occurrences
+from retro_ledger.scan.history.occurrences import WRONG_FOLDER, Occurrence, occurrences, spread
 from retro_ledger.scan.signals.recurring import RecurringCorrection, corrections_across
 from retro_ledger.scan.signals.trace import STEPPING_IN, Trace
 
@@ -39,8 +39,7 @@ class RecurringProblem:
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """A problem with the calls or prompts behind it. One that does not `recur` may yet, in a later "
-    "session."""
+    """A problem with the calls or prompts behind it. One that does not recur may yet, later."""
 
     problem: RecurringProblem
     occurrences: Sequence[Occurrence]
@@ -53,7 +52,7 @@ def candidates(sessions: Sequence[Sequence[Trace]]) -> list[Candidate]:
     habits = remedies.Habits([trace for traces in sessions for trace in traces])
     by_cause = grouped(occurrences(sessions), lambda each: each.cause.key).values()
     joined = grouped(by_cause, _cure).values()
-    failures = [_candidate(sorted(causes, key=_spread, reverse=True), habits) for causes in joined]
+    failures = [_candidate(sorted(causes, key=spread, reverse=True), habits) for causes in joined]
     return failures + [
         _of_correction(each) for each in corrections_across([traces[0] for traces in sessions])
     ]
@@ -81,16 +80,12 @@ def _of_correction(correction: RecurringCorrection) -> Candidate:
     return Candidate(problem, (), recurs=True, corrections=correction.places)
 
 
-def _spread(found: Sequence[Occurrence]) -> int:
-    return len({id(each.session) for each in found})
-
-
 def _cure(found: Sequence[Occurrence]) -> object:
     """Equal for the causes that one remedy cures."""
     cause = found[0].cause
     if cause.remedy and not cause.local:
         return cause.remedy if _recurs(found) else cause.key
-    if cause.key.startswith(("same-error", WRONG_FOLDER)):
+    if cause.key.startswith(WRONG_FOLDER):
         return cause.title if _recurs(found) else cause.key
     if cause.key.startswith("bad-option") and cause.command and cause.command.program in programs.RUNNERS:
         # The options go to the one tool that the project's scripts wrap.
@@ -105,13 +100,13 @@ def _cure(found: Sequence[Occurrence]) -> object:
 
 def _recurs(found: Sequence[Occurrence]) -> bool:
     """Two sessions are enough for a cause known to stand, or one that the same change cured in both."""
-    sessions, cause = _spread(found), found[0].cause
+    sessions, cause = spread(found), found[0].cause
     if cause.nature == "work":
         # Several sessions on one feature meet the same red test, so it must be shown not to be theirs.
-        not_theirs = _spread([each for each in found if each.disowned or each.recovery.was_chance])
+        not_theirs = spread([each for each in found if each.disowned or each.recovery.was_chance])
         is_named = cause.key.startswith("failed-test")
         return (not_theirs >= 2 and is_named) or (not_theirs >= 1 and sessions >= 3) or sessions >= 5
-    is_certain = _spread([each for each in found if each.cause.nature == "standing"]) >= 2
+    is_certain = spread([each for each in found if each.cause.nature == "standing"]) >= 2
     return sessions >= (2 if is_certain or _cured_twice(found) else 3)
 
 
@@ -119,7 +114,7 @@ def _cured_twice(found: Sequence[Occurrence]) -> bool:
     change = remedies.best_change(found)
     if not change or change.kind in ("again", "instead"):
         return False
-    return _spread([each for each in found if any(it[:2] == change[:2] for it in each.recovery.changes)]) >= 2
+    return spread(remedies.cured_by(found, change)) >= 2
 
 
 def _candidate(causes: list[list[Occurrence]], habits: remedies.Habits) -> Candidate:
@@ -131,15 +126,16 @@ def _candidate(causes: list[list[Occurrence]], habits: remedies.Habits) -> Candi
     problem = RecurringProblem(
         title=_shown(_title(typical.cause, [same[0].cause for same in causes]), 200),
         remedy=remedy and _shown(remedy, 240),
-        sessions=_spread(found),
+        sessions=spread(found),
         cost=cost(found),
         evidence=tuple(evidence(each.trace.run, each.act.call) for each in in_order),
         key=key_of(typical.cause.key),
         example=_example(typical),
     )
-    if typical.cause.key.startswith(WRONG_FOLDER) and not _recurs(found):
+    recurs = _recurs(found)
+    if typical.cause.key.startswith(WRONG_FOLDER) and not recurs:
         problem = replace(problem, title=f"`{_name(typical.cause)}` was run from the wrong folder")
-    return Candidate(problem, in_order, _recurs(found))
+    return Candidate(problem, in_order, recurs)
 
 
 def _typical(found: Sequence[Occurrence]) -> Occurrence:

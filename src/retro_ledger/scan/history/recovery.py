@@ -38,8 +38,7 @@ class Recovery:
 
     @property
     def needed_no_edit(self) -> bool:
-        """Whether the same code passed once it was run in another way or place, so that it was not at "
-        "fault."""
+        """Whether the same code passed once it was run in another way or place."""
         return self.direct and self.changes[0].kind in (*changes.OF_ENVIRONMENT, "folder")
 
 

@@ -8,7 +8,7 @@ from retro_ledger.failures import lines, programs
 from retro_ledger.failures.causes import Cause
 from retro_ledger.iterables import grouped
 from retro_ledger.scan.history.changes import FORMATTING, Change
-from retro_ledger.scan.history.occurrences import WRONG_FOLDER, Occurrence
+from retro_ledger.scan.history.occurrences import WRONG_FOLDER, Occurrence, spread
 from retro_ledger.scan.signals.trace import Act, Trace
 
 #: What skips a check, forces, takes root or deletes. It may well have worked, but it is never passed on.
@@ -44,11 +44,16 @@ def best_change(found: Sequence[Occurrence]) -> Change | None:
     if not alike:
         return None
     best = max(alike, key=lambda pairs: (len(dict(pairs)), pairs[0][1].kind != "again"))
-    votes, sessions = len(dict(best)), len({id(each.session) for each in found})
+    votes, sessions = len(dict(best)), spread(found)
     if 2 * votes < len(dict(shown)) or 4 * votes < sessions:
         return None
     spellings = Counter(change for _, change in set(best))
     return min(spellings, key=lambda change: (-spellings[change], len(change.text), change.text))
+
+
+def cured_by(found: Sequence[Occurrence], change: Change) -> list[Occurrence]:
+    """The occurrences that this change followed, however their sessions spelled it."""
+    return [each for each in found if any(other[:2] == change[:2] for other in each.recovery.changes)]
 
 
 def learnt(found: Sequence[Occurrence]) -> Change | None:
@@ -56,8 +61,8 @@ def learnt(found: Sequence[Occurrence]) -> Change | None:
     change = best_change(found)
     if not change:
         return None
-    showing = [each for each in found if any(other[:2] == change[:2] for other in each.recovery.changes)]
-    if len({id(each.session) for each in showing}) >= 2:
+    showing = cured_by(found, change)
+    if spread(showing) >= 2:
         return change
     return change if any(_beyond_doubt(each, change) for each in showing) else None
 
