@@ -14,8 +14,8 @@ test *args:
 
 # Run the tests in real Pi, Codex, Gemini CLI and OpenCode, at their pinned or latest versions
 hosts versions="pinned":
-    tests/hosts/install .venv-hosts {{ versions }}
-    RETRO_HOSTS=.venv-hosts {{ dev }} pytest tests/hosts
+    tests/live/install .venv-hosts {{ versions }}
+    RETRO_HOSTS=.venv-hosts {{ dev }} pytest tests/live
 
 # Check style, types and layers
 lint:

@@ -58,7 +58,7 @@ class Scorer:
     def grouping(self) -> None:
         harvest = self.run("retro", "-C", self.corpus / LEDGER, "harvest", "--all", "--json")
         self.tool("score-problems", self.labels / "problems.tsv", stdin=harvest)
-        tests = Path(__file__).parent.parent / "tests/grouping/test_grouping_scores.py"
+        tests = Path(__file__).parent.parent / "tests/matching/test_grouping_scores.py"
         subprocess.run([sys.executable, "-m", "pytest", "-qs", tests], check=True)
 
     def regressions(self) -> None:

@@ -80,7 +80,7 @@ def api() -> str:
 
 def pages() -> dict[Path, str]:
     """Each page with its own introduction kept, and the rest made anew."""
-    made = {PROJECT / "docs/commands.md": commands(), PROJECT / "docs/api.md": api()}
+    made = {PROJECT / "docs/reference/commands.md": commands(), PROJECT / "docs/reference/api.md": api()}
     return {
         path: f"{path.read_text(encoding='utf-8').partition(MARKER)[0]}{MARKER}\n{text}\n"
         for path, text in made.items()

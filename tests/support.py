@@ -1,14 +1,20 @@
 """A throwaway project to run the library and the real command in."""
 
+import io
 import json
 import os
 import signal
 import subprocess
 import sys
+from contextlib import chdir
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import jsonschema
+
+from retro_ledger import cli
 
 REPOSITORY = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "retro_ledger"]
@@ -70,17 +76,12 @@ class Project:
         self.git("commit", "-q", "--allow-empty", "-m", message)
         return self.git("rev-parse", "HEAD")
 
-    def run(self, *args, stdin="", status=0, env=None):
-        """Run `retro` with no terminal, and check its exit code."""
-        done = subprocess.run(
-            [*COMMAND, *map(str, args)],
-            cwd=self.root,
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            env={**os.environ, **(env or {})},
-            timeout=120,
-        )
+    def run(self, *args, stdin="", status=0, env=None, process=False):
+        """Run `retro` with no terminal, and check its exit code. Ask for a `process` only to test one."""
+        words = list(map(str, args))
+        # A hook ends its process, whatever is still running.
+        start = in_a_process if process or "hook" in words[:3] else in_this_process
+        done = start(words, self.root, stdin, env or {})
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == status, done.stderr
         return done
@@ -106,6 +107,40 @@ class Project:
         )
 
 
+def in_a_process(words, folder, stdin, env):
+    return subprocess.run(
+        [*COMMAND, *words],
+        cwd=folder,
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        env={**os.environ, **env},
+        timeout=120,
+    )
+
+
+def in_this_process(words, folder, stdin, env):
+    streams = {
+        name: io.TextIOWrapper(io.BytesIO(content.encode()), encoding="utf-8", errors="backslashreplace")
+        for name, content in {"stdin": stdin, "stdout": "", "stderr": ""}.items()
+    }
+    with chdir(folder), mock.patch.dict(os.environ, env), mock.patch.multiple(sys, **streams):
+        try:
+            status = cli.run(words)
+        except SystemExit as stop:
+            status = stop.code or 0
+    for stream in streams.values():
+        stream.seek(0)
+    return subprocess.CompletedProcess(words, status, streams["stdout"].read(), streams["stderr"].read())
+
+
 def validate(document, name):
+    _validator(name).validate(document)
+
+
+@cache
+def _validator(name):
     schema = json.loads((REPOSITORY / "schemas" / f"{name}.schema.json").read_text(encoding="utf-8"))
-    jsonschema.validate(document, schema, format_checker=jsonschema.FormatChecker())
+    kind = jsonschema.validators.validator_for(schema)
+    kind.check_schema(schema)
+    return kind(schema, format_checker=jsonschema.FormatChecker())

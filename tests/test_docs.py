@@ -13,7 +13,7 @@ from retro_ledger import settings
 
 from support import REPOSITORY
 
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md"), *REPOSITORY.glob("docs/reference/*.md")]
 
 
 def blocks(name, language):
@@ -22,7 +22,7 @@ def blocks(name, language):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the tutorial is for a POSIX shell")
 def test_the_tutorial_runs_and_prints_what_it_shows(project):
-    steps = re.findall(r"(?ms)^\$ (.*?)\n(.*?)(?=^\$ |\Z)", "".join(blocks("docs/tutorial.md", "console")))
+    steps = re.findall(r"(?ms)^\$ (.*?)\n(.*?)(?=^\$ |\Z)", "".join(blocks("docs/guide.md", "console")))
     script = "set -e\n" + "".join(f"{command}\necho @@\n" for command, _ in steps)
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
     done = subprocess.run(
@@ -41,13 +41,13 @@ def test_the_tutorial_runs_and_prints_what_it_shows(project):
 
 
 def test_the_api_example_runs(project):
-    (example,) = blocks("docs/api.md", "python")
+    (example,) = blocks("docs/reference/api.md", "python")
     printed = subprocess.check_output([sys.executable, "-c", example], cwd=project.root, text=True)
     assert re.fullmatch(r"P-\w{6} 1 The seed script needs python3\n", printed)
 
 
 def test_the_documented_settings_are_the_defaults(project):
-    project.write(settings.PATH, blocks("docs/formats.md", "toml")[0])
+    project.write(settings.PATH, blocks("docs/reference/formats.md", "toml")[0])
     assert settings.load(project.root) == settings.Settings()
 
 
@@ -56,7 +56,7 @@ def test_the_generated_pages_are_current():
         assert path.read_text(encoding="utf-8") == text, "run `just docs`"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     text = re.sub(r"(?ms)^```.*?^```$", "", page.read_text(encoding="utf-8"))
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", text):

@@ -1,4 +1,4 @@
-"""Several repositories, rows for a query engine, and the examples in docs/reports.md."""
+"""Several repositories, rows for a query engine, and the examples in docs/reference/reports.md."""
 
 import json
 import re
@@ -106,7 +106,7 @@ def test_hostile_text_survives_as_one_printable_line_a_row(project):
 
 def test_the_documented_query_ranks_shared_problems(api, monkeypatch):
     duckdb = pytest.importorskip("duckdb", reason="duckdb is not installed")
-    page = (REPOSITORY / "docs/reports.md").read_text(encoding="utf-8")
+    page = (REPOSITORY / "docs/reference/reports.md").read_text(encoding="utf-8")
     command, name = re.search(r"(?m)^retro (.* --format jsonl) > (\S+)$", page).groups()
     api.write(name, api.run(*shlex.split(command)).stdout)
     monkeypatch.chdir(api.root)

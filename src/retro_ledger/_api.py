@@ -1,5 +1,7 @@
 """The public API: the ledger, what its methods take and give, and what they raise."""
 
+from retro_ledger.advice.lessons import Lessons
+from retro_ledger.advice.looking_up import Hint
 from retro_ledger.agents.run import Tokens
 from retro_ledger.capture.drain import Drained
 from retro_ledger.capture.pending import Pending, PendingEntry
@@ -10,10 +12,12 @@ from retro_ledger.fixes.hint_tally import HintTally
 from retro_ledger.fixes.propose import Proposal
 from retro_ledger.fixes.value import Fix, SessionTally, Tally, Value
 from retro_ledger.fixes.verify import Outcome, Verification
-from retro_ledger.hooks.init import FileChange, Initialised
+from retro_ledger.hosts.init import FileChange, Initialised
 from retro_ledger.importing.importer import Imported, ImportedLog
 from retro_ledger.ledger import Ledger
-from retro_ledger.lessons.serving import Lessons
+from retro_ledger.metrics.drafts import LessonDraft
+from retro_ledger.metrics.measures import PullRequest, RunMetrics
+from retro_ledger.metrics.report import Issue, Metrics
 from retro_ledger.model import Entry, Failure, Notice, Observation, Retro
 from retro_ledger.problems.harvest import Harvest
 from retro_ledger.problems.mark import Marked
@@ -23,17 +27,13 @@ from retro_ledger.problems.show import StoredEntry
 from retro_ledger.problems.trends import Period
 from retro_ledger.problems.triage.prune import Pruned
 from retro_ledger.problems.verdicts.relapse import FailedFix
-from retro_ledger.recall.looking_up import Hint
-from retro_ledger.scan.delegation import Delegation
-from retro_ledger.scan.findings import Evidence, Finding
-from retro_ledger.scan.history.cost import Cost
-from retro_ledger.scan.history.problems import RecurringProblem
-from retro_ledger.scan.metrics.drafts import LessonDraft
-from retro_ledger.scan.metrics.measures import PullRequest, RunMetrics
-from retro_ledger.scan.metrics.report import Issue, Metrics
-from retro_ledger.scan.run_logs.notes import NoteReport
-from retro_ledger.scan.run_logs.tasks import TaskReport
+from retro_ledger.scan.cost import Cost
+from retro_ledger.scan.problems import RecurringProblem
 from retro_ledger.scan.scanning import Scan, Session
+from retro_ledger.sessions.findings import Evidence, Finding
+from retro_ledger.signals.delegation import Delegation
+from retro_ledger.signals.run_logs.notes import NoteReport
+from retro_ledger.signals.run_logs.tasks import TaskReport
 from retro_ledger.store.lessons import Lesson
 from retro_ledger.store.maturity import Maturity
 

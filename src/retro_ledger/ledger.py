@@ -11,6 +11,8 @@ from retro_ledger.model import Observation, choice
 from retro_ledger.workspace import Workspace
 
 if TYPE_CHECKING:
+    from retro_ledger.advice.lessons import Lessons
+    from retro_ledger.advice.looking_up import Hint
     from retro_ledger.capture.drain import Drained
     from retro_ledger.capture.pending import Pending
     from retro_ledger.check.lint import Checked
@@ -18,16 +20,14 @@ if TYPE_CHECKING:
     from retro_ledger.fixes.propose import Proposal
     from retro_ledger.fixes.value import Value
     from retro_ledger.fixes.verify import Verification
-    from retro_ledger.hooks.init import Initialised
+    from retro_ledger.hosts.init import Initialised
     from retro_ledger.importing.importer import Imported
-    from retro_ledger.lessons.serving import Lessons
+    from retro_ledger.metrics.report import Metrics
     from retro_ledger.problems.harvest import Harvest
     from retro_ledger.problems.mark import Marked
     from retro_ledger.problems.problems import Problem
     from retro_ledger.problems.show import StoredEntry
     from retro_ledger.problems.triage.prune import Pruned
-    from retro_ledger.recall.looking_up import Hint
-    from retro_ledger.scan.metrics.report import Metrics
     from retro_ledger.scan.scanning import Scan
 
 
@@ -64,7 +64,7 @@ class Ledger:
 
         `local` changes no tracked file. `mcp` also registers `retro mcp` with the agents.
         """
-        from retro_ledger.hooks.init import init
+        from retro_ledger.hosts.init import init
 
         done = init(self._workspace, agents, remove=remove, dry_run=dry_run, local=local, mcp=mcp)
         # A nested repository may now have a ledger of its own.
@@ -80,7 +80,7 @@ class Ledger:
 
     def recall(self, text: str = "", *, command: str = "") -> list[Hint]:
         """The remedies of the problems that an error or a question is about, best first; none when unsure."""
-        from retro_ledger.recall.looking_up import recall
+        from retro_ledger.advice.looking_up import recall
 
         return recall(self._workspace, text, command)
 
@@ -163,8 +163,8 @@ class Ledger:
         found = value(reading, Filters(plan, agent, since, kind, search, min_count), top, progress)
         if not history:
             return found
-        from retro_ledger.recall.effect import with_hints
-        from retro_ledger.scan.history.verdicts import with_sessions
+        from retro_ledger.fixes.hint_effect import with_hints
+        from retro_ledger.fixes.later_sessions import with_sessions
 
         return with_hints(self._workspace, *with_sessions(reading, found, progress))
 
@@ -317,7 +317,7 @@ class Ledger:
         `keep` adds the findings to the buffer.
         """
         from retro_ledger.scan.scanning import scan
-        from retro_ledger.scan.survey import Selection
+        from retro_ledger.signals.survey import Selection
 
         selection = Selection(self._paths(paths), last, history, since, focus, progress)
         return scan(self._workspace, selection, weak=weak, keep=keep, judge=judge, learn=learn)
@@ -339,19 +339,19 @@ class Ledger:
     ) -> str:
         """One redacted document from which a model can judge the sessions, or the problems they share."""
         from retro_ledger.scan.scanning import packet
-        from retro_ledger.scan.survey import Selection
+        from retro_ledger.signals.survey import Selection
 
         return packet(self._workspace, Selection(self._paths(paths), last, history, since, focus))
 
     def metrics(self, paths: Sequence[Path | str]) -> Metrics:
         """What each run cost and how it went or, for an issue such as `"#42"`, each pull request."""
-        from retro_ledger.scan.metrics.subjects import measured
+        from retro_ledger.metrics.subjects import measured
 
         return measured(self._workspace, [paths] if isinstance(paths, Path | str) else paths)
 
     def lessons(self, *, role: str | None = None, languages: Sequence[str] = ()) -> Lessons:
         """At most ten approved lessons whose scope matches, and the latest learnings."""
-        from retro_ledger.lessons.serving import lessons
+        from retro_ledger.advice.lessons import lessons
 
         return lessons(self._workspace, role, _several(languages))
 

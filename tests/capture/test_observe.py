@@ -96,7 +96,7 @@ def test_a_symlink_leads_no_write_out_of_the_ledger(project, tmp_path, link):
 
 
 def test_observe_loads_no_heavy_library(project):
-    loaded = project.run("observe", PORT, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    loaded = project.run("observe", PORT, process=True, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     modules = {line.rpartition("|")[2].strip() for line in loaded.splitlines()}
     assert "retro_ledger.capture.observe" in modules
     assert not modules & {"typer", "rich", "yaml", "ruamel.yaml", "jsonschema", "msgspec"}

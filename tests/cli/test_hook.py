@@ -77,5 +77,5 @@ def test_a_failure_hook_with_nothing_to_say_loads_nothing_heavy(project):
     project.run(*args, stdin=stdin, env=UNHURRIED)
     done = project.run(*args, stdin=stdin, env=env)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert (done.stdout, "retro_ledger.hooks.failure" in loaded) == ("", True)
+    assert (done.stdout, "retro_ledger.hosts.failure" in loaded) == ("", True)
     assert not loaded & {"typer", "msgspec", "subprocess", "dataclasses", "yaml", "retro_ledger.ledger"}

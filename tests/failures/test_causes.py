@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from retro_ledger.failures.causes import cause_of, causes
 from retro_ledger.failures.excerpts import telling_lines
 from retro_ledger.failures.hidden import hidden_causes
-from retro_ledger.failures.keeping import MAX_COMMAND, MAX_ERROR, kept
 from retro_ledger.failures.messages import agent_tools, git, machine, shells, toolchains
+from retro_ledger.failures.stored import MAX_COMMAND, MAX_ERROR, kept
 
 #: A command, what it printed, and the key of its cause.
 KNOWN = [

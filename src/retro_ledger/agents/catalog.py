@@ -1,6 +1,6 @@
 """One record an agent. No other code knows an agent by name, but for its own reader and plugin.
 
-docs/agents.md names the version that each record follows.
+docs/reference/agents.md names the version that each record follows.
 """
 
 from retro_ledger.agents.record import Agent, Hook, HookFile, Judge, Mcp, Payloads, Plugin, Rules, Transcripts

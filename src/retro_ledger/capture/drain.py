@@ -206,7 +206,7 @@ def retire_failed_lessons(workspace: Workspace, result: Drained) -> Drained:
     """New entries may show that a lesson did not help."""
     if not result.retros or not (workspace.root / layout.LESSONS).is_dir():
         return result
-    from retro_ledger.lessons.serving import retire_failed
+    from retro_ledger.advice.lessons import retire_failed
     from retro_ledger.problems.refs import Refs
 
     return replace(result, warnings=(*result.warnings, *retire_failed(workspace, Refs(workspace).problems)))

@@ -11,7 +11,7 @@ from retro_ledger.agents import names
 from retro_ledger.capture import known
 from retro_ledger.capture.observe import as_fields
 from retro_ledger.failures.causes import cause_of
-from retro_ledger.failures.keeping import homeless
+from retro_ledger.failures.stored import homeless
 from retro_ledger.iterables import grouped
 from retro_ledger.model import Observation
 from retro_ledger.store import layout

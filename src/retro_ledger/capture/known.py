@@ -102,7 +102,7 @@ def _same_session(note: Entry, incident: Entry, latest: str | None) -> bool:
 
 
 def _same_incident(note: Entry, incident: Entry) -> bool:
-    from retro_ledger.grouping.likeness import coverage
+    from retro_ledger.matching.likeness import coverage
 
     if note.kind in GOOD_NEWS:
         return False

@@ -128,7 +128,7 @@ def _failure(observation: Observation) -> dict[str, str]:
     if not (observation.command or observation.error):
         return {}
     # Most notes have no failure, and these patterns take time to compile.
-    from retro_ledger.failures.keeping import kept
+    from retro_ledger.failures.stored import kept
 
     # A program's output may hold any bytes, and they should not cost the entry.
     command, error = (

@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass
 
 from retro_ledger import settings
+from retro_ledger.advice.lessons import objection_to
 from retro_ledger.check import unread, wiring
 from retro_ledger.errors import RetroError
-from retro_ledger.lessons.serving import objection_to
 from retro_ledger.model import Notice, Retro
 from retro_ledger.problems import reading
 from retro_ledger.store import fixes, lessons, minih, retros

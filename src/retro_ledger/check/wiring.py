@@ -11,7 +11,7 @@ from retro_ledger.agents.record import Agent
 from retro_ledger.agents.wiring import parts, rules
 from retro_ledger.agents.wiring.parts import peek
 from retro_ledger.errors import FormatError, RetroError
-from retro_ledger.hooks import hook_state
+from retro_ledger.hosts import hook_state
 from retro_ledger.text import counted, one_line
 from retro_ledger.workspace import Workspace
 

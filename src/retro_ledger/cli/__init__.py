@@ -24,12 +24,12 @@ def main() -> None:
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
     try:
-        sys.exit(_guarded(sys.argv[1:]))
+        sys.exit(run(sys.argv[1:]))
     finally:
         gc.freeze()  # Python would otherwise collect once more as it exits.
 
 
-def _guarded(args: list[str]) -> int:
+def run(args: list[str]) -> int:
     """The one place where an error becomes a message and an exit code."""
     folder, rest = (args[1], args[2:]) if args[:1] == ["-C"] and args[1:] else (".", args)
     try:

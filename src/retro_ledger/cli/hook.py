@@ -89,7 +89,7 @@ def _run(folder: Path, args: list[str]) -> None:
 
 
 def _start(workspace: Workspace, told: Payload, deadline: float, say: Callable[[str], None]) -> None:
-    from retro_ledger.hooks.briefing import drafts
+    from retro_ledger.hosts.briefing import drafts
     from retro_ledger.views.briefing import render
 
     for draft in drafts(workspace, told, deadline):
@@ -97,17 +97,17 @@ def _start(workspace: Workspace, told: Payload, deadline: float, say: Callable[[
 
 
 def _failure(workspace: Workspace, told: Payload, deadline: float, say: Callable[[str], None]) -> None:
-    from retro_ledger.hooks.failure import hint
+    from retro_ledger.hosts.failure import hint
 
     say(hint(workspace, told))
     if not names.required(told.agent).transcripts.has_results:
-        from retro_ledger.hooks import caught
+        from retro_ledger.hosts import caught
 
         caught.note(workspace.root, told)
 
 
 def _end(workspace: Workspace, told: Payload, deadline: float, say: Callable[[str], None]) -> None:
-    from retro_ledger.hooks.session_end import end
+    from retro_ledger.hosts.session_end import end
 
     end(workspace, told, deadline)
 
@@ -158,7 +158,7 @@ def _workspaces(folders: list[Path]) -> Iterator[Workspace]:
 
 
 def _log(workspace: Workspace | None, message: str) -> None:
-    from retro_ledger.hooks.hook_state import HookState
+    from retro_ledger.hosts.hook_state import HookState
 
     if workspace:
         HookState(workspace.root).log(workspace.now(), message)

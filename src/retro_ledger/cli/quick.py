@@ -38,10 +38,10 @@ def run(folder: str, args: list[str]) -> bool:
 
 
 def observe(folder: str, text: str, options: dict[str, str], *, jsonl: bool) -> None:
+    from retro_ledger.advice.answering import answer
     from retro_ledger.agents import names
     from retro_ledger.capture import observe as capture
     from retro_ledger.model import Observation
-    from retro_ledger.recall.answering import answer
 
     workspace = Workspace(Path(folder))
     agent = options.pop("agent", None)

@@ -56,6 +56,9 @@ class Cause(NamedTuple):
     command: Command | None = None
     local: bool = True
     misplaced: bool = False
+    #: Which known problem it is, such as `missing-command`, and what that is about. Empty if it is none.
+    kind: str = ""
+    subject: str = ""
 
 
 def cause_of(failure: Failure) -> Cause | None:
@@ -184,7 +187,14 @@ def _unknown(line: str, command: Command | None) -> Cause:
 def _failed_test(line: str, command: Command | None) -> Cause:
     name = lines.failed_test(line)
     return Cause(
-        f"failed-test {name}", line, "work", f"`{name}` fails in one session after another", "", command
+        f"failed-test {name}",
+        line,
+        "work",
+        f"`{name}` fails in one session after another",
+        "",
+        command,
+        kind="failed-test",
+        subject=name,
     )
 
 
@@ -192,7 +202,17 @@ def old_error(subject: str, line: str, command: Command | None) -> Cause:
     """An error in the code, as it is described if it turns out to stand from one session to the next."""
     title = f"`{command.name if command else 'A check'}` fails for reasons that predate the session's change"
     remedy = "Fix its old failures on the main branch. Until then, look only at those in files that changed"
-    return Cause(f"same-error {subject}", line, "work", title, remedy, command, local=False)
+    return Cause(
+        f"same-error {subject}",
+        line,
+        "work",
+        title,
+        remedy,
+        command,
+        local=False,
+        kind="same-error",
+        subject=subject,
+    )
 
 
 def _known(messages: Sequence[Message], said: Sequence[str], commands: Sequence[Command]) -> Iterator[Cause]:
@@ -232,7 +252,19 @@ def _cause(message: Message, line: str, subject: str, commands: Sequence[Command
         message = message._replace(nature="slip")
     fields = _fields(_last_parts(subject, 3), command)
     key, title, remedy = (text.format(**fields) for text in (message.key, message.title, message.remedy))
-    return Cause(key, line, message.nature, title, remedy, command, message.local, message.misplaced)
+    kind = message.key.partition(" ")[0]
+    return Cause(
+        key,
+        line,
+        message.nature,
+        title,
+        remedy,
+        command,
+        message.local,
+        message.misplaced,
+        kind,
+        fields["subject"],
+    )
 
 
 def _blamed(message: Message, line: str, subject: str, commands: Sequence[Command]) -> Command | None:

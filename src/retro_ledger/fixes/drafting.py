@@ -8,13 +8,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from retro_ledger.advice.lessons import objection_to
+from retro_ledger.agents import skills
 from retro_ledger.agents.catalog import CLAUDE_CODE
+from retro_ledger.agents.skills import Skill
 from retro_ledger.errors import AmbiguousError, FormatError, InputError
-from retro_ledger.fixes.routing import destinations, places, rules, skills, suggest
+from retro_ledger.fixes.routing import destinations, places, rules, suggest
 from retro_ledger.fixes.routing.destinations import Draft
 from retro_ledger.fixes.routing.places import Place
-from retro_ledger.fixes.routing.skills import Skill
-from retro_ledger.lessons.serving import objection_to
 from retro_ledger.model import Entry
 from retro_ledger.problems import advice
 from retro_ledger.redact import redact

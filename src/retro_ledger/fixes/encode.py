@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from retro_ledger.advice.lessons import retire_failed
+from retro_ledger.agents import skills
 from retro_ledger.agents.wiring.rules import unread
 from retro_ledger.errors import InputError, RetroError
 from retro_ledger.fixes import drafting
 from retro_ledger.fixes.drafting import EncodeOptions as EncodeOptions
-from retro_ledger.fixes.routing import briefs, destinations, skills, suggest
+from retro_ledger.fixes.routing import briefs, destinations, suggest
 from retro_ledger.fixes.routing.places import Place
-from retro_ledger.grouping.titles import title as title_of
-from retro_ledger.lessons.serving import retire_failed
+from retro_ledger.matching.titles import title as title_of
 from retro_ledger.model import DESTINATIONS, Entry, choice
 from retro_ledger.problems import advice, mark
 from retro_ledger.problems.groups import Group

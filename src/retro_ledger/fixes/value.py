@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from retro_ledger.fixes.hint_tally import HintTally
-from retro_ledger.grouping.titles import title
+from retro_ledger.matching.titles import title
 from retro_ledger.model import Entry, Retro
 from retro_ledger.problems.groups import Group, distinct
 from retro_ledger.problems.harvest import Filters, Harvest, summarise

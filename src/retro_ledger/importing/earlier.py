@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from retro_ledger.errors import FormatError
-from retro_ledger.failures.keeping import homeless
+from retro_ledger.failures.stored import homeless
 from retro_ledger.importing.note import Note
 from retro_ledger.iterables import grouped
 from retro_ledger.model import Entry

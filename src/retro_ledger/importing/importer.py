@@ -10,7 +10,7 @@ from pathlib import Path
 
 from retro_ledger.agents import names
 from retro_ledger.errors import FormatError, InputError
-from retro_ledger.failures.keeping import homeless, kept
+from retro_ledger.failures.stored import homeless, kept
 from retro_ledger.importing import earlier, sources
 from retro_ledger.importing.note import Log, Note
 from retro_ledger.iterables import grouped

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from itertools import islice
 
-from retro_ledger.grouping.terms import Vector, dot, plain_terms, summed, unit
+from retro_ledger.matching.terms import Vector, dot, plain_terms, summed, unit
 from retro_ledger.model import DESTINATIONS, GOOD_NEWS, Entry
 
 _SAMPLE = 100

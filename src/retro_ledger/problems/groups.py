@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from retro_ledger.failures.causes import cause_of
-from retro_ledger.grouping import grouping
-from retro_ledger.grouping.grouping import Note
-from retro_ledger.grouping.titles import whole_title
 from retro_ledger.iterables import grouped
+from retro_ledger.matching import grouping
+from retro_ledger.matching.grouping import Note
+from retro_ledger.matching.titles import whole_title
 from retro_ledger.model import DESTINATIONS, GOOD_NEWS, Entry
 from retro_ledger.problems import advice, splits
 from retro_ledger.problems.decisions import deciding_entry

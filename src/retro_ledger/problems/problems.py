@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, partial
 
-from retro_ledger.grouping.titles import shared_terms
+from retro_ledger.matching.titles import shared_terms
 from retro_ledger.model import Entry
 from retro_ledger.problems import advice, ranking, trends
 from retro_ledger.problems.groups import Group, distinct, groups

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from retro_ledger.failures.causes import cause_of
-from retro_ledger.grouping.likeness import similarity
+from retro_ledger.matching.likeness import similarity
 from retro_ledger.model import Entry
 
 #: How many of its most typical entries speak for a side.

@@ -1,1 +1,1 @@
-"""Finding friction in transcripts and run logs."""
+"""The problems that many sessions share, each with what it cost and what cured it."""

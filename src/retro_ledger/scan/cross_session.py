@@ -7,10 +7,11 @@ from pathlib import Path
 from retro_ledger.agents import catalog
 from retro_ledger.errors import FormatError
 from retro_ledger.iterables import grouped
-from retro_ledger.scan import findings, recurrence, spotlight
-from retro_ledger.scan.findings import Finding
-from retro_ledger.scan.recurrence import Found, Rule
-from retro_ledger.scan.survey import Surveyed
+from retro_ledger.sessions import findings
+from retro_ledger.sessions.findings import Finding
+from retro_ledger.signals import recurrence, spotlight
+from retro_ledger.signals.recurrence import Found, Rule
+from retro_ledger.signals.survey import Surveyed
 from retro_ledger.store import layout
 from retro_ledger.system import files
 from retro_ledger.workspace import Workspace

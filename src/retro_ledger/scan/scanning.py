@@ -11,19 +11,19 @@ from retro_ledger.agents.readers.source import Extent
 from retro_ledger.agents.run import Run
 from retro_ledger.errors import InputError
 from retro_ledger.model import Observation
-from retro_ledger.scan import spotlight
+from retro_ledger.scan import problems
 from retro_ledger.scan.cross_session import across
-from retro_ledger.scan.findings import MOST_FINDINGS, Finding
-from retro_ledger.scan.history import problems
-from retro_ledger.scan.history.problems import Candidate, RecurringProblem
-from retro_ledger.scan.signals.catalog import not_measurable
-from retro_ledger.scan.survey import Selection, Surveyed, survey
+from retro_ledger.scan.problems import Candidate, RecurringProblem
+from retro_ledger.sessions.findings import MOST_FINDINGS, Finding
+from retro_ledger.signals import spotlight
+from retro_ledger.signals.catalog import not_measurable
+from retro_ledger.signals.survey import Selection, Surveyed, survey
 from retro_ledger.text import digest
 from retro_ledger.workspace import Workspace
 
 if TYPE_CHECKING:
-    from retro_ledger.scan.history.keeping import Keepable
-    from retro_ledger.scan.metrics.measures import RunMetrics
+    from retro_ledger.metrics.measures import RunMetrics
+    from retro_ledger.scan.entries import Keepable
 
 #: With more sessions than this, their own findings are shown and kept only on request.
 FEW_SESSIONS = 3
@@ -80,7 +80,7 @@ def scan(
     focus = selection.focus
     candidates = shared(surveyed, focus)
     if judge is not None:
-        from retro_ledger.scan.judge.consult import consult
+        from retro_ledger.scan.review.consult import consult
 
         candidates, remarks = consult(workspace, surveyed, candidates, judge, focus)
         warnings += remarks
@@ -105,7 +105,7 @@ def scan(
 
 def packet(workspace: Workspace, selection: Selection) -> str:
     """One redacted document within `scan.packet_tokens`. Nothing is sent or written."""
-    from retro_ledger.scan.judge.gather import build
+    from retro_ledger.scan.review.gather import build
 
     surveyed, _ = survey(workspace, selection)
     return build(workspace, surveyed, shared(surveyed, selection.focus), selection.focus).text
@@ -114,7 +114,9 @@ def packet(workspace: Workspace, selection: Selection) -> str:
 def shared(surveyed: Sequence[Surveyed], focus: str | None = None) -> list[Candidate]:
     """What the sessions may have in common. With a focus, only what bears on it."""
     candidates = problems.candidates([each.traces for each in surveyed])
-    return [each for each in candidates if not focus or spotlight.concerns(focus, each.problem)]
+    if not focus:
+        return candidates
+    return [it for it in candidates if spotlight.concerns(focus, f"{it.problem.title} {it.problem.example}")]
 
 
 def keepable(
@@ -125,13 +127,13 @@ def keepable(
     everything: bool = False,
     focused: bool = False,
 ) -> "Keepable":
-    from retro_ledger.scan.history import keeping
+    from retro_ledger.scan import entries
 
     sessions = [(each.run, _shown(each, weak=everything)) for each in surveyed]
     if len(surveyed) > FEW_SESSIONS and not everything and not focused:
         # Of a whole history's one-offs, only those that can help a later session are worth a commit.
         sessions = [(run, [each for each in found if _is_lasting(run, each)]) for run, found in sessions]
-    return keeping.keepable(sessions, candidates, workspace.now())
+    return entries.keepable(sessions, candidates, workspace.now())
 
 
 def read_session(
@@ -174,7 +176,7 @@ def _shown(surveyed: Surveyed, *, weak: bool) -> list[Finding]:
 def _session(workspace: Workspace, surveyed: Surveyed, *, weak: bool) -> Session:
     run, shown, metrics = surveyed.run, _shown(surveyed, weak=weak), None
     if run.log or run.items is not None:
-        from retro_ledger.scan.metrics.measures import measure
+        from retro_ledger.metrics.measures import measure
 
         metrics = measure(run, surveyed.traces, workspace.settings)
     return Session(
@@ -191,14 +193,14 @@ def _session(workspace: Workspace, surveyed: Surveyed, *, weak: bool) -> Session
 
 
 def _spotlight(workspace: Workspace, surveyed: list[Surveyed], focus: str) -> tuple[Finding, list[str]]:
-    from retro_ledger.scan.judge.gather import related
+    from retro_ledger.scan.review.gather import related
 
     traces = [trace for each in surveyed for trace in each.traces]
     return spotlight.spotlight(focus, traces), related(workspace, focus)
 
 
 def _learn(workspace: Workspace, surveyed: list[Surveyed], warnings: list[str]) -> list[str]:
-    from retro_ledger.scan.run_logs.learn import learn
+    from retro_ledger.signals.run_logs.learn import learn
 
     lessons = []
     for each in surveyed:

@@ -2,10 +2,10 @@
 
 from retro_ledger.agents import names
 from retro_ledger.capture.findings import NewFinding, keep_findings
+from retro_ledger.metrics.forge import evals
 from retro_ledger.model import Observation
-from retro_ledger.scan.findings import Finding
-from retro_ledger.scan.forge import evals
 from retro_ledger.scan.scanning import Scan
+from retro_ledger.sessions.findings import Finding
 from retro_ledger.text import digest
 from retro_ledger.workspace import Workspace
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from retro_ledger.hooks.briefing import Briefing
+from retro_ledger.hosts.briefing import Briefing
 from retro_ledger.text import counted, one_line, to_json
 from retro_ledger.views import lessons
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from retro_ledger.lessons.serving import Lessons
+from retro_ledger.advice.lessons import Lessons
 from retro_ledger.store.lessons import MAX_BODY, Lesson
 from retro_ledger.text import one_line
 

@@ -6,7 +6,7 @@ from retro_ledger.agents.loading import load
 from retro_ledger.agents.readers.packed import zstd
 from retro_ledger.agents.run import Tokens
 from retro_ledger.errors import FormatError
-from retro_ledger.scan.metrics.spending import tokens
+from retro_ledger.metrics.spending import tokens
 
 from transcripts import (
     calls,

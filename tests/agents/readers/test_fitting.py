@@ -7,7 +7,7 @@ import re
 import pytest
 
 from retro_ledger.agents.loading import Blob, read
-from retro_ledger.scan.metrics import spending
+from retro_ledger.metrics import spending
 
 from transcripts import FULL_FORMATS, cursor, failing_session, outcomes, prompts
 

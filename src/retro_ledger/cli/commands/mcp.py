@@ -40,8 +40,8 @@ def server(folder: Path, agent: str | None) -> "MCPServer":
     from mcp.server.mcpserver import MCPServer
     from mcp.types import ToolAnnotations
 
+    from retro_ledger.advice import answering, looking_up
     from retro_ledger.capture import observe as capture
-    from retro_ledger.recall import answering, looking_up
     from retro_ledger.views import hints, lessons
 
     served = MCPServer("retro", log_level="WARNING")

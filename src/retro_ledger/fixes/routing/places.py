@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from retro_ledger.agents import skills
+from retro_ledger.agents.skills import Skill
 from retro_ledger.errors import InputError, RetroError
-from retro_ledger.fixes.routing import skills
-from retro_ledger.fixes.routing.skills import Skill
 from retro_ledger.system import files, git
 
 

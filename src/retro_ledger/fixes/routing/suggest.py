@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from retro_ledger.agents.catalog import RULE_FILES
-from retro_ledger.fixes.routing.skills import Skill
-from retro_ledger.grouping.likeness import subjects
+from retro_ledger.agents.skills import Skill
+from retro_ledger.matching.likeness import subjects
 from retro_ledger.model import DESTINATIONS, Entry
 from retro_ledger.problems.verdicts.matching import cause
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from retro_ledger.grouping.terms import dot, summed, terms
-from retro_ledger.grouping.vectors import profile, vectors
+from retro_ledger.matching.terms import dot, summed, terms
+from retro_ledger.matching.vectors import profile, vectors
 from retro_ledger.problems.problems import Problem
 
 #: How many of its most typical entries speak for a problem.

@@ -9,10 +9,10 @@ from statistics import quantiles
 from typing import TypeVar
 
 from retro_ledger.failures.causes import Cause, cause_of
-from retro_ledger.grouping import lexicon, likeness
-from retro_ledger.grouping.grouping import Note
-from retro_ledger.grouping.terms import STOCK_WEIGHT, Vector, dot, fault_codes, summed, terms
-from retro_ledger.grouping.vectors import profile, vectors
+from retro_ledger.matching import lexicon, likeness
+from retro_ledger.matching.grouping import Note
+from retro_ledger.matching.terms import STOCK_WEIGHT, Vector, dot, fault_codes, summed, terms
+from retro_ledger.matching.vectors import profile, vectors
 from retro_ledger.model import Entry, Failure
 from retro_ledger.problems.groups import Group, note
 

@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 from retro_ledger.iterables import grouped
-from retro_ledger.scan.findings import Evidence, Finding
 from retro_ledger.scan.scanning import FEW_SESSIONS, Scan, Session
+from retro_ledger.sessions.findings import Evidence, Finding
 from retro_ledger.text import counted, one_line
 from retro_ledger.views.scan import problems
 from retro_ledger.views.scan.lines import short, wrapped

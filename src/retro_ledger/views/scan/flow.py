@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from retro_ledger.scan.metrics.measures import RunMetrics
+from retro_ledger.metrics.measures import RunMetrics
 from retro_ledger.text import one_line
 
 #: Mermaid refuses a diagram of more than 50,000 characters.

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from retro_ledger.scan.metrics.measures import MANY_FIX_ROUNDS, RunMetrics
-from retro_ledger.scan.metrics.report import Metrics
-from retro_ledger.scan.run_logs.notes import NoteReport
-from retro_ledger.scan.run_logs.tasks import TaskReport
+from retro_ledger.metrics.measures import MANY_FIX_ROUNDS, RunMetrics
+from retro_ledger.metrics.report import Metrics
+from retro_ledger.signals.run_logs.notes import NoteReport
+from retro_ledger.signals.run_logs.tasks import TaskReport
 from retro_ledger.text import counted, one_line
 from retro_ledger.views.scan.flow import diagram
 from retro_ledger.views.scan.lines import short, wrapped

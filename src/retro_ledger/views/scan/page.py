@@ -3,12 +3,12 @@
 from dataclasses import replace
 from datetime import datetime
 
-from retro_ledger.failures.keeping import homeless
+from retro_ledger.failures.stored import homeless
 from retro_ledger.iterables import grouped
 from retro_ledger.model import Entry, Failure, Retro
-from retro_ledger.scan.findings import Evidence
-from retro_ledger.scan.history.problems import RecurringProblem
+from retro_ledger.scan.problems import RecurringProblem
 from retro_ledger.scan.scanning import Scan, Session
+from retro_ledger.sessions.findings import Evidence
 from retro_ledger.views.page import html
 
 

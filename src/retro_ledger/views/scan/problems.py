@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from retro_ledger.scan.history.cost import Cost
-from retro_ledger.scan.history.problems import RecurringProblem
+from retro_ledger.scan.cost import Cost
+from retro_ledger.scan.problems import RecurringProblem
 from retro_ledger.scan.scanning import Scan, Session
 from retro_ledger.text import counted
 from retro_ledger.views.scan.lines import short, wrapped

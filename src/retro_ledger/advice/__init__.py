@@ -1,0 +1,1 @@
+"""What agents are told: hints, lessons, and the guard on both."""

@@ -1,0 +1,86 @@
+"""Whether hints help: what transcripts show of each problem, with its hint and without."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from retro_ledger.advice import building, matching
+from retro_ledger.advice.table import Table
+from retro_ledger.agents.run import Call, Run
+from retro_ledger.fixes.hint_tally import HintTally
+from retro_ledger.fixes.value import Value
+from retro_ledger.iterables import grouped
+from retro_ledger.sessions.recovery import recovery
+from retro_ledger.sessions.trace import Act, Trace
+from retro_ledger.workspace import Workspace
+
+#: A hint that gives a remedy, as against one that asks for it.
+_GIVEN = re.compile(r"\((P-[0-9a-f]+)\b[^)]*\)\. What worked")
+
+
+class _Encounter(NamedTuple):
+    """The first time that one session met a problem. `calls` is None if it was not seen to recover."""
+
+    problem: str
+    title: str
+    hinted: bool
+    calls: int | None
+
+
+def with_hints(workspace: Workspace, found: Value, runs: Sequence[Run]) -> Value:
+    return replace(found, hints=_tallies(workspace, runs))
+
+
+def _tallies(workspace: Workspace, runs: Sequence[Run]) -> tuple[HintTally, ...]:
+    """One for each problem that has had a hint in this repository's past sessions, most hints first."""
+    members = [member for run in runs for member in run.family()]
+    if not any(isinstance(step, Call) and step.hint for run in members for step in run.steps):
+        return ()
+    table = building.current(workspace)
+    encounters = [encounter for run in members for encounter in _encounters(table, run)]
+    tallies = map(_tally, grouped(encounters, lambda it: it.problem).values())
+    return tuple(sorted((it for it in tallies if it.given), key=lambda it: (-it.given, it.problem)))
+
+
+def _encounters(table: Table, run: Run) -> Iterator[_Encounter]:
+    """A hint comes once a session, so later failures of the same problem belong to neither side."""
+    trace, met = Trace(run), set()
+    for act in trace.shell:
+        given = _GIVEN.search(act.call.hint)
+        problem, title = _problem(table, act, given[1] if given else "")
+        if problem and problem not in met:
+            met.add(problem)
+            yield _Encounter(problem, title, bool(given), _calls_to_recover(trace, act))
+
+
+def _problem(table: Table, act: Act, named: str) -> tuple[str, str]:
+    """The id and title that the failure has today. The id in a hint may since have changed, or gone."""
+    ranks = matching.by_failure(table, act.call.text, act.call.output) if act.causes or named else []
+    if not ranks:
+        return named, act.failure.line if act.failure else ""
+    known = table.problem(ranks[0])
+    return known.id, known.title
+
+
+def _calls_to_recover(trace: Trace, act: Act) -> int | None:
+    found = recovery(trace, act, act.failure) if act.failure else None
+    return len(found.lost) if found and found.seen else None
+
+
+def _tally(encounters: Sequence[_Encounter]) -> HintTally:
+    hinted = [it.calls for it in encounters if it.hinted]
+    unhinted = [it.calls for it in encounters if not it.hinted]
+    return HintTally(
+        problem=encounters[0].problem,
+        title=encounters[0].title,
+        given=len(hinted),
+        calls_with_hint=_recovered(hinted),
+        calls_without_hint=_recovered(unhinted),
+        stuck_with_hint=hinted.count(None),
+        stuck_without_hint=unhinted.count(None),
+    )
+
+
+def _recovered(calls: Iterable[int | None]) -> tuple[int, ...]:
+    return tuple(sorted(count for count in calls if count is not None))

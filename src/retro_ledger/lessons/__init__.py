@@ -1,1 +1,0 @@
-"""Approved statements that later sessions read."""

@@ -1,0 +1,134 @@
+"""Cut text in any script into words, leaving out what differs from one report to the next."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
+from itertools import groupby, pairwise
+from sys import intern
+from threading import get_ident
+
+import snowballstemmer
+
+from retro_ledger.matching import lexicon
+
+#: Scripts that do not set words apart, or (Korean) glue particles to them, by their Unicode names.
+_UNSPACED = frozenset({"CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN"})
+_LANGUAGES = {"CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi"}
+_GRAMMAR = frozenset(lexicon.GRAMMAR.split())
+#: How much of a word each kind of fragment stands for.
+_PART_OF_A_NAME = 0.6
+_PAIR = 0.8
+_IDEOGRAPH = 0.5
+
+_RUN = re.compile(r"[^\s\"`()\[\]{}<>,;=|*]+")
+#: Anything with a slash, except a pair of plain words such as read/write.
+_PATH = re.compile(
+    r"^[~.'$]*/\w|^\.\w+/|/[^/]*(?:[/\d]|\.\w)|/[.:']*$|\w\\\w|^(?:src|lib|apps?|docs|tests?|packages|tmp)/"
+)
+_HASH = re.compile(r"(?i)\b(?:0x[\da-f]+|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|(?=[a-f]*\d)[\da-f]{6,})\b")
+#: A whole chunk that is a number, a hash or the path of a file: the commonest cases, settled at once.
+_NOISE = re.compile(r"\d+\)?|[\da-f]{7,}|[\w./-]*/[\w-]+\.[\w.:]+")
+_SHORT_FLAGS = re.compile(r"-[A-Za-z]+")
+_NAME = re.compile(r"\w+(?:[-.']\w+)*")
+_PART = re.compile(r"[^\W_]+")
+#: Letters, perhaps with a version such as python3 or sha256. A count, an id or a measure does not match.
+_WORD = re.compile(r"[^\W\d]{2,}\d{0,4}")
+
+#: A term, the way it was written, and how much of a whole word it stands for.
+Word = tuple[str, str, float]
+
+
+def words(chunk: str) -> list[Word]:
+    """The words in a stretch of text without spaces. Grammar, paths, hashes and numbers give none."""
+    if not chunk.isascii():
+        return list(_any_script(chunk))
+    bare = chunk.rstrip(".,;:")
+    if bare.isalpha():
+        return _plain(bare)
+    return [] if _NOISE.fullmatch(bare) else list(_latin(chunk))
+
+
+def _any_script(chunk: str) -> Iterator[Word]:
+    plain = unicodedata.normalize("NFKC", chunk).replace("’", "'")
+    if "/" in plain and not any(_script(letter) in _UNSPACED for letter in plain) and _PATH.search(plain):
+        return
+    for script, letters in groupby(plain, _script):
+        run = "".join(letters)
+        if script == "LATIN":
+            yield from _latin(run)
+        elif script in _UNSPACED:
+            yield from _unspaced(run, script)
+        elif script and len(run) > 1 and (word := run.casefold()) not in _GRAMMAR:
+            yield _stem(word, _LANGUAGES.get(script, "english")), run, 1.0
+
+
+def _latin(chunk: str) -> Iterator[Word]:
+    for run in _RUN.findall(chunk):
+        if run[0] == "-" and _SHORT_FLAGS.fullmatch(flags := run.rstrip(".:")):
+            yield "-" + "".join(sorted(flags[1:])), flags, 1.0
+        elif not _PATH.search(run):
+            for name in _NAME.findall(_HASH.sub(" ", run)):
+                yield from _name(name.removesuffix("'s"))
+
+
+def _name(name: str) -> list[Word]:
+    """A compound such as `type-check` counts as itself and, for less, as each of its parts."""
+    parts = [part for part in _PART.findall(name.replace("'", "")) if _WORD.fullmatch(part)]
+    found = [word for part in parts for word in _plain(part)]
+    if len(parts) < 2:
+        return found
+    whole = _stem(_unaccented("".join(parts).casefold()), "english")
+    return [(whole, name, 1.0), *((term, written, _PART_OF_A_NAME) for term, written, _ in found)]
+
+
+def _plain(written: str) -> list[Word]:
+    word = written.casefold()
+    is_hash = len(word) > 6 and not word.strip("abcdef")
+    if word in _GRAMMAR or len(word) < 2 or is_hash:
+        return []
+    return [(_stem(_unaccented(word), "english"), written, 1.0)]
+
+
+def _unspaced(run: str, script: str) -> Iterator[Word]:
+    """Pairs of neighbouring letters stand in for words, which only a dictionary could find."""
+    if script == "HIRAGANA":  # particles and endings
+        return
+    if script == "KATAKANA":  # a borrowed word, set apart by its script
+        yield run.rstrip("ー") or run, run, 1.0
+        return
+    if script == "HANGUL":
+        run = re.sub(lexicon.KOREAN_ENDING, "", run)
+    for first, second in pairwise(run):
+        yield intern(first + second), run if len(run) <= 4 else first + second, _PAIR
+    if script == "CJK":
+        for letter in run:
+            yield intern(letter), letter, _IDEOGRAPH
+
+
+@cache
+def _script(letter: str) -> str:
+    """The first word of the letter's Unicode name; empty for punctuation and symbols beyond ASCII."""
+    if letter.isascii():
+        return "LATIN"
+    if unicodedata.category(letter)[0] not in "LM":
+        return ""
+    return unicodedata.name(letter, "CJK").split()[0].partition("-")[0]
+
+
+def _unaccented(word: str) -> str:
+    if word.isascii():
+        return word
+    return "".join(c for c in unicodedata.normalize("NFD", word) if not unicodedata.combining(c))
+
+
+def _stem(word: str, language: str) -> str:
+    # Interned, so that comparing two terms never has to read them.
+    return intern(_stemmer(language, get_ident())(word))
+
+
+@lru_cache(maxsize=32)
+def _stemmer(language: str, thread: int) -> Callable[[str], str]:
+    """One a thread, since a stemmer must not be shared."""
+    stem: Callable[[str], str] = snowballstemmer.stemmer(language).stemWord
+    return stem

@@ -1,0 +1,125 @@
+"""Evals that fail in the CI of an installed skill: trouble that is known before a session meets it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from pathlib import Path
+from urllib.parse import urlencode
+
+import msgspec
+
+from retro_ledger.agents import skills
+from retro_ledger.agents.skills import Skill
+from retro_ledger.errors import RetroError
+from retro_ledger.metrics.forge import gh
+from retro_ledger.redact import quote
+from retro_ledger.sessions.findings import MOST_EVIDENCE, Evidence, Finding, key_of
+from retro_ledger.system import git
+from retro_ledger.text import counted
+
+_EVAL = r"(?i)(?<![a-z])eval(?:s|uations?|uate)?(?![a-z])"
+_FAILED = ("failure", "timed_out")
+
+
+class _Workflow(msgspec.Struct):
+    id: int
+    name: str
+    path: str
+    state: str
+
+
+class _WorkflowRun(msgspec.Struct):
+    id: int
+    html_url: str
+    event: str
+    conclusion: str | None
+
+
+class _Step(msgspec.Struct):
+    name: str
+    conclusion: str | None
+
+
+class _Job(_Step):
+    steps: list[_Step] = []
+
+
+def failing(root: Path) -> tuple[list[Finding], list[str]]:
+    """A finding for each workflow whose evals failed when it last ran on the default branch, and warnings."""
+    with_evals = [skill for skill in skills.discover(root) if skill.evals]
+    if not with_evals:
+        return [], ["no installed skill has an evals folder"]
+    findings: list[Finding] = []
+    warnings: list[str] = []
+    by_repository: dict[gh.Repository, list[Skill]] = {}
+    # A plugin names its own source, and gh would hand a token to whatever host that is.
+    trusted = ("github.com", gh.default_host())
+    for skill in with_evals:
+        url = skills.repository(skill) if skill.plugin else git.ask(skill.path, "remote", "get-url", "origin")
+        repository = gh.repository_at(url or "")
+        if repository and repository.host in trusted:
+            by_repository.setdefault(repository, []).append(skill)
+        else:
+            warnings.append(
+                f"the evals of {quote(skill.name)} are not read: its source is not on github.com or GH_HOST"
+            )
+    for repository, held in by_repository.items():
+        try:
+            findings += _in_repository(gh.Api(root, repository.host), repository.name, held)
+        except gh.RefusedError as error:
+            warnings.append(f"the evals in {repository.name} are not read: {error}")
+        except msgspec.ValidationError as error:
+            raise RetroError(f"GitHub's answer is not in the form that retro knows: {error}") from None
+    return findings, warnings
+
+
+def _in_repository(api: gh.Api, name: str, held: Sequence[Skill]) -> Iterator[Finding]:
+    actions = f"repos/{name}/actions"
+    wanted = urlencode({"branch": api.get(f"repos/{name}").get("default_branch"), "status": "completed"})
+    for workflow in msgspec.convert(list(api.listed(f"{actions}/workflows", "workflows")), list[_Workflow]):
+        if workflow.state != "active":
+            continue
+        listed = api.get(f"{actions}/workflows/{workflow.id}/runs?{wanted}").get("workflow_runs")
+        # A fork's pull request may come from a branch of the same name, and a cancelled run says nothing.
+        verdicts = [
+            run
+            for run in msgspec.convert(listed, list[_WorkflowRun])
+            if not run.event.startswith("pull_request") and run.conclusion in ("success", *_FAILED)
+        ]
+        failures = list(takewhile(lambda run: run.conclusion in _FAILED, verdicts))
+        if not failures:
+            continue
+        jobs = msgspec.convert(list(api.listed(f"{actions}/runs/{failures[0].id}/jobs", "jobs")), list[_Job])
+        failed = _failed_evals(workflow, jobs)
+        if failed:
+            yield _finding(name, workflow, held, failed, failures)
+
+
+def _failed_evals(workflow: _Workflow, jobs: Sequence[_Job]) -> list[str]:
+    """Each failed job, with its failed step, where one of them or the workflow is named for evals."""
+    is_for_evals = re.search(_EVAL, f"{workflow.name} {workflow.path}")
+    places = [
+        " / ".join([job.name, *[step.name for step in job.steps if step.conclusion in _FAILED][:1]])
+        for job in jobs
+        if job.conclusion in _FAILED
+    ]
+    return [place for place in places if is_for_evals or re.search(_EVAL, place)]
+
+
+def _finding(
+    name: str, workflow: _Workflow, held: Sequence[Skill], failed: list[str], runs: Sequence[_WorkflowRun]
+) -> Finding:
+    where = "; ".join(failed)
+    named = [skill for skill in held if re.search(rf"(?<![\w-]){re.escape(skill.name)}(?![\w-])", where)]
+    which = quote(", ".join(skill.name for skill in named or held), 80)
+    streak = f"in the last {counted(len(runs), 'run')}" if runs[1:] else "in the last run"
+    return Finding(
+        signal="eval-failed",
+        description=f"The evals of {which} failed {streak} of {name}: {quote(where, 160)}",
+        destination="skill-update",
+        key=key_of(f"eval-failed {name} {workflow.path.rpartition('/')[2]}"),
+        count=len(runs),
+        cost=10,
+        evidence=tuple(Evidence(run.html_url, None, quote(workflow.name)) for run in runs[:MOST_EVIDENCE]),
+        anchor=runs[-1].html_url,
+    )

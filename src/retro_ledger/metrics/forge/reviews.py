@@ -1,0 +1,109 @@
+"""What the reviews of pull requests say: how many rounds there were, and which findings repeat."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from retro_ledger.iterables import grouped
+from retro_ledger.matching import likeness
+from retro_ledger.metrics.forge.answers import Pull, Review
+from retro_ledger.redact import quote
+
+#: Two remarks with this much in common, and two subjects, make the same point.
+_SAME_POINT = 0.4
+#: Any two remarks may share these.
+_REVIEW_WORDS = "please add missing check case need use handle move remove rename consider function method"
+#: How many of the latest groups a remark is compared with, which keeps the grouping linear.
+_CANDIDATE_LIMIT = 300
+#: Markup, quotations and suggested code, none of which is the reviewer's point.
+_NOT_PROSE = (
+    r"(?sm)```.*?(?:```|\Z)|<!--.*?(?:-->|\Z)|<details.*|^>[^\n]*"
+    r"|!\[[^\]\n]{0,99}\]\(\S{0,300}\)|<[^<>\n]{1,99}>|\*\*"
+)
+#: How reviewers and review bots grade a remark before they make it.
+_GRADE = (
+    r"(?im)^(?:_[^_\n]{1,40}_[ |]*)+$|^\W{0,4}(?:nit|minor|major|blocking|issue|suggestion|p\d)\b[^\w`]{1,4}"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    """One point that a reviewer made. `path` is the file that it is about, if it is about one."""
+
+    pull: Pull
+    text: str
+    url: str
+    time: datetime
+    path: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    """The reviews of one commit. It was `fixed` if they found something and another commit followed."""
+
+    time: datetime
+    fixed: bool
+
+
+def rounds(pull: Pull) -> list[Round]:
+    opening = (thread.comments.first for thread in pull.review_threads)
+    with_threads = {it.pull_request_review.id for it in opening if it and it.pull_request_review}
+
+    def finds_something(review: Review) -> bool:
+        return review.state == "CHANGES_REQUESTED" or review.id in with_threads
+
+    # GitHub records each reply in a thread as a review with no text.
+    reviews = [
+        (review.submitted_at, review)
+        for review in pull.reviews
+        if review.submitted_at and (review.state != "COMMENTED" or review.body or finds_something(review))
+    ]
+    by_commit = grouped(reviews, lambda pair: pair[1].commit.oid if pair[1].commit else "")
+    return [
+        Round(
+            time=min(time for time, _ in group),
+            fixed=commit != pull.head_ref_oid and any(finds_something(review) for _, review in group),
+        )
+        for commit, group in by_commit.items()
+    ]
+
+
+def repeated(pulls: Sequence[Pull]) -> list[list[Remark]]:
+    """The groups of remarks that make one point on more than one pull request."""
+    groups: list[list[Remark]] = []
+    for remark in (remark for pull in pulls for remark in _remarks(pull)):
+        same = (group for group in groups[-_CANDIDATE_LIMIT:] if same_point(remark.text, group[0].text))
+        group = next(same, None)
+        if group:
+            group.append(remark)
+        else:
+            groups.append([remark])
+    return [group for group in groups if len({remark.pull.url for remark in group}) > 1]
+
+
+def same_point(one: str, other: str) -> bool:
+    if likeness.similarity(one, other) < _SAME_POINT:
+        return False
+    return len((likeness.subjects(one) & likeness.subjects(other)) - likeness.subjects(_REVIEW_WORDS)) >= 2
+
+
+def _remarks(pull: Pull) -> Iterator[Remark]:
+    """What opens each thread, and each point of a review that asks for changes."""
+    for thread in pull.review_threads:
+        comment = thread.comments.first
+        if comment:
+            yield Remark(pull, _point(_prose(comment.body)), comment.url, comment.created_at, thread.path)
+    for review in pull.reviews:
+        if review.state == "CHANGES_REQUESTED" and review.submitted_at:
+            prose = _prose(review.body)
+            for point in re.findall(r"(?m)^(?:[-*]|\d{1,2}\.) (.+)", prose) or [prose]:
+                yield Remark(pull, _point(point), review.url, review.submitted_at)
+
+
+def _prose(body: str) -> str:
+    return re.sub(_NOT_PROSE, "", body[:8000].replace("\r\n", "\n"))
+
+
+def _point(prose: str) -> str:
+    return quote(re.sub(_GRADE, "", prose.strip()), 300)

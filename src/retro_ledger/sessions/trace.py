@@ -1,0 +1,170 @@
+"""A run as the signals read it."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from retro_ledger.agents.run import Call, Mark, Prompt, Reply, Run, Step
+from retro_ledger.failures import programs, shell
+from retro_ledger.failures.causes import Cause, main_command
+from retro_ledger.failures.stored import homeless
+from retro_ledger.redact import quote, redact
+from retro_ledger.sessions.diagnosis import causes_of
+from retro_ledger.sessions.findings import MOST_EVIDENCE, Finding, evidence, key_of
+
+#: What it costs, counted in tool calls, when a person has to step in.
+STEPPING_IN = 8
+_PROSE = (".md", ".mdx", ".txt", ".rst", ".adoc")
+
+
+@dataclass(slots=True)
+class Act:
+    """A call with what the signals ask of it. `number` counts calls, and `turn` prompts."""
+
+    call: Call
+    number: int
+    turn: int
+    name: str
+    commands: tuple[shell.Command, ...] = ()
+    #: Why it may have failed, and the likeliest of those. Empty and None when it did not fail.
+    causes: tuple[Cause, ...] = ()
+    failure: Cause | None = None
+    #: It runs tests, a linter or a build.
+    checks: bool = False
+    #: It may have changed files.
+    changes: bool = False
+
+    def runs(self, *names: str) -> shell.Command | None:
+        for command in self.commands:
+            if command.name in names:
+                return command
+        return None
+
+    @property
+    def reads(self) -> tuple[str, str] | None:
+        """The file that it reads and which part, be it with the agent's own tool or in the shell."""
+        if self.call.kind == "read":
+            return self.call.text, self.call.span
+        if self.commands and not self.changes and all(command.reads_pipe for command in self.commands[1:]):
+            first = self.commands[0]
+            if first.program in programs.PRINTERS and first.args:
+                return first.args[-1], self.call.text
+        return None
+
+    @property
+    def edits_code(self) -> bool:
+        return self.call.kind == "edit" and self.changes and not self.call.text.endswith(_PROSE)
+
+
+class Trace:
+    """The steps of a run, without retro's own commands."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.steps: list[Step] = []
+        self.acts: list[Act] = []
+        self.prompts: list[Prompt] = []
+        self.replies: list[Reply] = []
+        self.marks: list[Mark] = []
+        for step in run.steps:
+            if isinstance(step, Call):
+                act = _act(step, len(self.acts), len(self.prompts))
+                if not act:
+                    continue
+                self.acts.append(act)
+            elif isinstance(step, Reply):
+                self.replies.append(step)
+            elif isinstance(step, Prompt):
+                self.prompts.append(step)
+            elif isinstance(step, Mark):
+                self.marks.append(step)
+            self.steps.append(step)
+        self.failed = [(act, act.failure) for act in self.acts if act.failure]
+        self.shell = [act for act in self.acts if act.commands]
+
+    def finding(
+        self,
+        cause: str,
+        description: str,
+        steps: Sequence[Step],
+        *,
+        cost: int,
+        destination: str,
+        weak: bool = False,
+        count: int = 0,
+        remedy: str = "",
+        anchor: str = "",
+    ) -> Finding:
+        """A finding at these steps, strongest first. `cause` is the same in every session.
+
+        The catalog fills in the signal's name.
+        """
+        return Finding(
+            signal="",
+            description=quote(homeless(description), 320),
+            destination=destination,
+            key=key_of(cause),
+            count=count or len(steps),
+            cost=cost,
+            weak=weak,
+            evidence=tuple(evidence(self.run, step) for step in steps[:MOST_EVIDENCE]),
+            remedy=quote(homeless(remedy), 320) if remedy else None,
+            anchor=anchor and f"{self.run.id} {anchor}",
+        )
+
+    def acts_before(self, step: Step, most: int) -> list[Act]:
+        """The calls just before a step, nearest last."""
+        end = bisect_left(self.acts, step.line, key=lambda act: act.call.line)
+        return self.acts[max(0, end - most) : end]
+
+    def acts_after(self, act: Act, most: int) -> list[Act]:
+        return self.acts[act.number + 1 : act.number + 1 + most]
+
+    def replies_after(self, step: Step, most: int) -> list[Reply]:
+        start = bisect_right(self.replies, step.line, key=lambda reply: reply.line)
+        return self.replies[start : start + most]
+
+    def changed_before(self, step: Step) -> bool:
+        """Whether the agent had lately changed something, so that a fault may be its doing."""
+        return any(act.changes for act in self.acts_before(step, 30))
+
+    def worked_between(self, first: Step, last: Step) -> bool:
+        """Whether the agent said or did anything between two steps."""
+        near = [*calls(self.acts_before(last, 1)), *self.replies_after(first, 1)]
+        return any(first.line < step.line < last.line for step in near)
+
+
+def _act(call: Call, number: int, turn: int) -> Act | None:
+    # In a transcript that records no results, every call stays pending.
+    changes = call.kind in ("edit", "agent") and call.outcome in ("ok", "pending")
+    act = Act(call, number, turn, call.tool, changes=changes)
+    commands = shell.commands(call.text) if call.kind == "shell" else ()
+    main = main_command(commands)
+    if main:
+        if any(command.program in ("retro", "retro_ledger") for command in commands):
+            return None
+        act.commands, act.name, act.checks = commands, main.name, main.checks
+        act.changes = any(not command.checks and not command.only_looks for command in commands)
+    if call.output or call.outcome != "ok":
+        act.causes = _redacted_causes(call)
+        act.failure = act.causes[0] if act.causes else None
+    return act
+
+
+def _redacted_causes(call: Call) -> tuple[Cause, ...]:
+    """A cause's key has lost the punctuation by which a secret is known, so redaction comes first."""
+    found = causes_of(call)
+    said = "\n".join(cause.line for cause in found)
+    if not said or redact(said) == said:
+        return found
+    return causes_of(replace(call, text=redact(call.text), output=redact(call.output)))
+
+
+def times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")
+
+
+def calls(acts: Iterable[Act]) -> list[Call]:
+    return [act.call for act in acts]

@@ -1,0 +1,190 @@
+"""Times that the person overruled the agent, refused a call or cut one short."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from retro_ledger.agents.catalog import transcripts_of
+from retro_ledger.agents.run import Call, Mark, Prompt, Reply, Step
+from retro_ledger.matching import likeness
+from retro_ledger.redact import quote, redact
+from retro_ledger.sessions import replies
+from retro_ledger.sessions.findings import Finding
+from retro_ledger.sessions.trace import STEPPING_IN, Trace, times
+from retro_ledger.signals import phrases
+
+#: What the person did, in words that claim no more than the transcript shows.
+Deed = Literal[
+    "corrected the agent",
+    "interrupted the agent",
+    "came back with a failure",
+    "had to point something out",
+    "sounded annoyed",
+]
+#: How many of the latest findings a correction is compared with.
+_CANDIDATE_LIMIT = 20
+
+
+@dataclass(slots=True)
+class Objection:
+    """One time that the person stepped in. `words` are theirs, and `stopped` is a call they refused."""
+
+    steps: list[Step]
+    words: str = ""
+    stopped: Call | None = None
+    weak: bool = False
+    #: False when the objection is inferred, not spelt out.
+    explicit: bool = True
+    deed: Deed = "corrected the agent"
+
+
+def corrections(trace: Trace) -> Iterator[Finding]:
+    """Prompts that overrule the agent, and calls that the person refused or cut short."""
+    for same in _alike(trace):
+        first = same[0]
+        yield trace.finding(
+            cause=cause(first.words or _description(same)),
+            anchor=f"correction at {min(step.line for step in first.steps)}",
+            description=_description(same),
+            steps=[*(each.steps[0] for each in same), *(step for each in same for step in each.steps[1:])],
+            count=len(same),
+            cost=sum(STEPPING_IN if each.explicit else STEPPING_IN // 2 for each in same),
+            destination=destination(first),
+            weak=len(same) == 1 and first.weak,
+            remedy=phrases.rule_in(first.words),
+        )
+
+
+def cause(words: str) -> str:
+    """Names a correction however it is punctuated or inflected."""
+    said = redact(words[:400])
+    return f"correction {' '.join(sorted(likeness.subjects(phrases.rule_in(said) or said))) or said}"
+
+
+def destination(objection: Objection) -> str:
+    if objection.deed == "came back with a failure":
+        return "harness-artefact"
+    return "personal-rule" if phrases.is_about_style(objection.words) else "project-rule"
+
+
+def _alike(trace: Trace) -> list[list[Objection]]:
+    """The objections that say the same. Reports of failure in a row are one fault that was not fixed."""
+    turns = {id(prompt): turn for turn, prompt in enumerate(trace.prompts)}
+    groups: list[list[Objection]] = []
+    reported_in: dict[int, list[Objection]] = {}
+    for objection in objections(trace):
+        same = next((group for group in groups[-_CANDIDATE_LIMIT:] if _say_same(objection, group[0])), [])
+        if objection.deed == "came back with a failure":
+            turn = turns[id(objection.steps[0])]
+            same = reported_in[turn] = same or reported_in.get(turn - 1) or reported_in.get(turn - 2) or []
+        if not same:
+            groups.append(same)
+        same.append(objection)
+    return groups
+
+
+def _say_same(one: Objection, other: Objection) -> bool:
+    return bool(one.words and other.words) and likeness.alike(one.words[:400], other.words[:400])
+
+
+def _description(same: list[Objection]) -> str:
+    first, call = same[0], same[0].stopped
+    what: str = f"{first.deed} {times(len(same))}" if len(same) > 1 else first.deed
+    if call:
+        target = call.text.rpartition("/")[2] if call.kind in ("edit", "read") else call.text
+        target = quote(re.sub(r"^cd \S+ && ", "", target), 50)
+        what = f"stopped {call.tool} `{target}`" if target else f"stopped {call.tool}"
+    if not first.words:
+        return f"The person {what}"
+    if len(first.steps) > 1:
+        what += ", then said"
+    return f'The person {what}: "{quote(first.words, 140)}"'
+
+
+def objections(trace: Trace) -> Iterator[Objection]:
+    """Each time that the person stepped in. A stop and the prompt that follows it are one time."""
+    stop: Objection | None = None
+    previous: Step | None = None
+    last_prompt = ""
+    for step in trace.steps:
+        if isinstance(step, Call):
+            if stop and stop.stopped and step.batch != stop.stopped.batch:
+                yield stop
+                stop = None
+            if step.outcome != "ok" and _is_refusal(trace, step):
+                if step.output:
+                    yield Objection([step], step.output, step)
+                elif not stop:
+                    # Closing a plan or a question is how a person asks to talk, or to start afresh.
+                    stop = Objection([step], "", step, weak=step.kind == "ask")
+        elif isinstance(step, Mark) and step.event == "interrupt" and not stop:
+            stop = Objection([step], "", _unfinished(previous), weak=True, deed="interrupted the agent")
+        elif isinstance(step, Prompt):
+            resumes = step.text == last_prompt or phrases.only_resumes(step.text)
+            if not stop:
+                yield from _in_prompt(trace, step, previous)
+            elif not resumes:
+                yield _after_stop(trace, step, stop)
+            stop, last_prompt = None, step.text
+        previous = step
+    if stop and stop.stopped:
+        yield stop
+
+
+def _unfinished(step: Step | None) -> Call | None:
+    return step if isinstance(step, Call) and step.outcome in ("cancelled", "pending") else None
+
+
+def _is_refusal(trace: Trace, call: Call) -> bool:
+    """Some agents store a refusal as an error that holds only the person's words."""
+    if call.outcome == "failed" and transcripts_of(trace.run.agent).refusals_as_errors:
+        from_a_program = "\n" in call.output or re.match(r"\S+:|\S+ \S+:", call.output)
+        return not from_a_program and phrases.is_spoken(call.output)
+    return call.outcome == "refused"
+
+
+def _answer(trace: Trace, prompt: Prompt) -> str:
+    return next((reply.text for reply in trace.replies_after(prompt, 1)), "")
+
+
+def _after_stop(trace: Trace, prompt: Prompt, stop: Objection) -> Objection:
+    """People also interrupt to add a thought, so an interrupt alone is weak."""
+    objects = phrases.tone(prompt.text) not in (None, "swears")
+    cut_work_short = stop.stopped is not None and stop.stopped.kind != "ask"
+    strong = not stop.weak or objects or cut_work_short or replies.concedes(_answer(trace, prompt))
+    return Objection(
+        steps=[prompt, *stop.steps],
+        words=phrases.typed(prompt.text),
+        stopped=stop.stopped,
+        weak=not strong,
+        explicit=objects or not stop.weak,
+        deed=stop.deed,
+    )
+
+
+def _in_prompt(trace: Trace, prompt: Prompt, previous: Step | None) -> Iterator[Objection]:
+    words, tone = phrases.typed(prompt.text), phrases.tone(prompt.text)
+    if previous is None:
+        # A transcript may start in the middle, but a long first prompt is a task.
+        if tone in ("overrules", "declines") and len(words) < 80:
+            yield Objection([prompt], words)
+        return
+    was_asked = isinstance(previous, Reply) and previous.text.rstrip("*_ ").endswith(("?", "？"))
+    if tone in ("overrules", "objects"):
+        yield Objection([prompt], words)
+    elif tone == "declines":
+        yield Objection([prompt], words, weak=was_asked and not phrases.rule_in(words))
+    elif phrases.is_bare_no(words) and not was_asked:
+        yield Objection([prompt], words)
+    elif phrases.reports_failure(words) and (trace.changed_before(prompt) or "still" in words[:80].lower()):
+        # A failure is a new task, unless the agent has just changed something or has already tried.
+        yield Objection([prompt], words, deed="came back with a failure")
+    else:
+        # Some people swear at everything, and some agents agree with everything. Either alone says little.
+        answer = _answer(trace, prompt)
+        conceded = replies.concedes(answer)
+        signs = sum((tone == "swears", conceded, replies.apologises(answer)))
+        if signs:
+            deed: Deed = "had to point something out" if conceded else "sounded annoyed"
+            yield Objection([prompt], words, weak=signs < 2, explicit=False, deed=deed)

@@ -1,0 +1,120 @@
+"""Work handed to sub-agents, and whether each ran on the model that its seat calls for."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from retro_ledger.agents.run import Call, Run
+from retro_ledger.iterables import grouped
+from retro_ledger.redact import quote, redact
+from retro_ledger.sessions.findings import Evidence, Finding, key_of
+from retro_ledger.settings import EXPECTED_MODELS
+
+#: Each role, the words that name it, and the seat that it is scored as.
+_ROLES = (
+    ("fix", r"\bfix(?:er|es)?\b|^address\b", "implementer"),
+    ("review", r"\b(?:re-?)?review(?:er)?\b", "reviewer"),
+    ("plan", r"\bplan(?:ner)?\b|\barchitect\b", "planner"),
+    ("implement", r"\bimplement(?:er|ation)?\b|\bcoder\b", "implementer"),
+)
+_ANY_AGENT = ("", "general-purpose", "general", "generalist", "default", "worker", "task")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Delegation:
+    """One call to a sub-agent. `aligned` is None when it is recorded but not scored.
+
+    Calls of one role that were sent together share a `round`. Run notes give no round or result.
+    """
+
+    role: str
+    model: str | None
+    expected: str | None
+    aligned: bool | None
+    round: int | None = None
+    task: str | None = None
+    result: str | None = None
+
+
+def scored(
+    seat: str, model: str, settings: Mapping[str, str], *, also: str = ""
+) -> tuple[str | None, bool | None]:
+    """The model expected for a seat, and whether this one is it."""
+    expected = {name.lower(): value for name, value in (*EXPECTED_MODELS.items(), *settings.items())}
+    wanted = expected.get(re.sub(r"-a\d+$", "", seat.lower())) or expected.get(also)
+    return wanted, wanted.lower() in model.lower() if wanted and model else None
+
+
+def role_of(seat: str, task: str = "") -> tuple[str, str]:
+    """A sub-agent's role, and the seat to score it as. A task names the role only for an agent of no type."""
+    seat = redact(seat[:500]).lower().rpartition(":")[2]
+    words = " ".join(task.lower().split()[:2]) if seat in _ANY_AGENT else seat
+    # A fix round is often given to the implementer.
+    if "implement" in seat and task.lower().startswith("fix"):
+        words = "fix"
+    found = [(at.start(), role, known) for role, cues, known in _ROLES if (at := re.search(cues, words))]
+    return min(found)[1:] if found else (quote(seat, 40) or "sub-agent", "")
+
+
+def handoffs(run: Run, settings: Mapping[str, str]) -> list[tuple[Call, Run | None, Delegation]]:
+    """Each call to a sub-agent, with that agent's run where its file was read."""
+    children = {child.id: child for child in run.children}
+    batches: dict[str, dict[int, int]] = {}
+    found = []
+    for call in run.steps:
+        if (
+            not isinstance(call, Call)
+            or not (handoff := call.handoff)
+            or call.outcome in ("refused", "blocked")
+        ):
+            continue
+        child = children.get(handoff.child)
+        seat = handoff.seat or (child.seat if child else "")
+        role, known = role_of(seat, call.text)
+        model = _usual_model(child) if child and child.requests else handoff.model
+        expected, aligned = scored(seat, model, settings, also=known)
+        rounds = batches.setdefault(role, {})
+        said = re.sub(r"[*`]|(?m:^[#-]+)", "", redact(call.output)).strip().partition("\n")[0] or "done"
+        results = {"ok": said, "pending": "no result", "failed": f"failed: {said}"}
+        delegation = Delegation(
+            role=role,
+            model=quote(model, 60) or None,
+            expected=expected,
+            aligned=aligned,
+            round=rounds.setdefault(call.batch, len(rounds) + 1),
+            task=quote(call.text, 60),
+            result=quote(results.get(call.outcome, call.outcome), 60),
+        )
+        found.append((call, child, delegation))
+    return found
+
+
+def _usual_model(run: Run) -> str:
+    """The model of most requests, since an advisor on another model may have had the last."""
+    return Counter(request.model for request in run.requests).most_common(1)[0][0]
+
+
+def misaligned(
+    run: Run, places: list[tuple[Delegation, Evidence]], settings: Mapping[str, str]
+) -> list[Finding]:
+    """A finding for each role that ran on another model than expected.
+
+    In a transcript it is weak unless the team has said which models it expects.
+    """
+    wrong = grouped(
+        (pair for pair in places if pair[0].aligned is False), lambda pair: (pair[0].role, pair[0].model)
+    )
+    return [
+        Finding(
+            signal="model-mismatch",
+            description=f"The {role} agent ran on {model}, where {pairs[0][0].expected} is expected",
+            destination="project-rule",
+            key=key_of(f"model-mismatch {role} {model}"),
+            count=len(pairs),
+            cost=2 * len(pairs),
+            weak=run.items is None and not settings,
+            evidence=tuple(place for _, place in pairs[:10]),
+        )
+        for (role, model), pairs in wrong.items()
+    ]

@@ -1,0 +1,275 @@
+"""Signals in calls that failed. A test that fails and is then fixed is ordinary work, not friction."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from retro_ledger.failures import lines, programs
+from retro_ledger.failures.causes import Cause, causes
+from retro_ledger.failures.stored import kept
+from retro_ledger.iterables import grouped
+from retro_ledger.model import Failure
+from retro_ledger.redact import quote
+from retro_ledger.sessions import replies
+from retro_ledger.sessions.diagnosis import command_of
+from retro_ledger.sessions.findings import Finding
+from retro_ledger.sessions.trace import Act, Trace, calls, times
+
+#: How many calls a streak may span between two of its failures.
+_NEAR = 20
+#: What a cause that is left standing will cost again.
+_NEXT_SESSION = 8
+#: A failure that took this many calls to get past did not heal by itself.
+_DETOUR = 4
+_MERGE_CONFLICT = r"(?m)^CONFLICT \(|^error: could not apply [0-9a-f]{7}|^Automatic merge failed"
+_DEPRECATION = (
+    r"(?i)(?:is|are|been|was) deprecated|deprecat\w+ ?(?:warning|notice|:)|warn\w*\W{1,3}deprecated"
+    r"|no longer supported|(?:warn|note|notice).{0,120}\buse .{1,60} instead|[`'\"] is now [`'\"]"
+)
+
+
+def tool_errors(trace: Trace) -> Iterator[Finding]:
+    """Failures by cause. One is strong when the cause will still be there for the next session."""
+    failed = (pair for pair in trace.failed if not _is_merge_conflict(pair[0]))
+    for pairs in grouped(failed, lambda pair: pair[1].key).values():
+        acts, cause = [act for act, _ in pairs], pairs[0][1]
+        lost = _calls_lost(trace, acts)
+        if cause.nature == "standing":
+            yield _finding(trace, acts, cause, _title(acts[0], cause), cost=lost + _NEXT_SESSION)
+            continue
+        explained = _not_its_doing(trace, acts, cause) or _worked_around(trace, acts[0], cause)
+        lasting = bool(explained) or _was_costly(trace, acts, cause, lost)
+        yield _finding(trace, acts, cause, explained or _title(acts[0], cause), cost=lost, weak=not lasting)
+    yield from _missing_tools(trace)
+
+
+def _finding(
+    trace: Trace, acts: list[Act], cause: Cause, description: str, *, cost: int, weak: bool = False
+) -> Finding:
+    is_the_machines = cause.nature == "standing" or (acts[0].checks and not weak)
+    finding = trace.finding(
+        cause.key,
+        description,
+        calls(acts),
+        cost=cost,
+        destination="harness-artefact" if is_the_machines else "project-rule",
+        weak=weak,
+        remedy=cause.remedy,
+    )
+    # Nothing will ever be recalled for a red test or a slip, and most failures are those.
+    if weak and cause.nature != "unknown":
+        return finding
+    return replace(finding, failure=kept(command_of(acts[0].call), acts[0].call.output))
+
+
+def _name(act: Act, cause: Cause) -> str:
+    return f"`{cause.command.name if cause.command else act.name}`"
+
+
+def _reason(cause: Cause) -> str:
+    line = re.sub(r"(?i)^(?:error|fatal): ", "", cause.line)
+    return f": {quote(line, 140)}" if line else ""
+
+
+def _title(act: Act, cause: Cause) -> str:
+    # Any other title speaks of many sessions.
+    if cause.title and cause.nature == "standing":
+        return cause.title
+    return f"{_name(act, cause)} fails{_reason(cause)}"
+
+
+def _is_merge_conflict(act: Act) -> bool:
+    ran_git = any(command.program in ("git", "gh") for command in act.commands)
+    return ran_git and bool(re.search(_MERGE_CONFLICT, act.call.output))
+
+
+def _was_costly(trace: Trace, acts: list[Act], cause: Cause, lost: int) -> bool:
+    """Whether an error that nobody knows came again, took a detour or stopped the work.
+
+    Slips and red tests do all that daily. A look for a file is followed by other looks, which are no detour.
+    """
+    if cause.nature != "unknown" or not _does_something(acts[0]):
+        return False
+    tries = len({act.call.batch for act in acts})
+    return tries >= 2 or lost >= _DETOUR or _was_handed_back(trace, acts[-1])
+
+
+def _was_handed_back(trace: Trace, failed: Act) -> bool:
+    """Whether the agent soon ended its turn with this still failing, and the person had to answer."""
+    rest = [act for act in trace.acts_after(failed, _DETOUR) if act.turn == failed.turn]
+    went_on = len(rest) == _DETOUR or any(act.changes and not act.failure for act in rest)
+    worked = any(act.name == failed.name and not act.failure for act in rest)
+    return bool(failed.commands) and failed.turn < len(trace.prompts) and not went_on and not worked
+
+
+def _does_something(act: Act) -> bool:
+    return act.changes or act.checks or act.call.kind == "other"
+
+
+def _calls_lost(trace: Trace, acts: list[Act]) -> int:
+    """The calls from each failure until the same tool next worked, or one where it was not tried again."""
+    lost: set[int] = set()
+    for act in acts:
+        later = (other for other in trace.acts_after(act, 10) if other.name == act.name and not other.failure)
+        lost.update(range(act.number, next((other.number for other in later), act.number + 1)))
+    return len(lost)
+
+
+def _not_its_doing(trace: Trace, acts: list[Act], cause: Cause) -> str:
+    """Describes a red check that the agent's change did not cause. Empty when it may have."""
+    for act in acts:
+        if not act.checks or (cause.command and not cause.command.checks):
+            continue
+        after = trace.acts_after(act, 8)
+        before_next = _about(act, after)
+        if _is_flaky(act, after):
+            return (
+                f"{_name(act, cause)} is flaky: it failed, then passed with nothing changed{_reason(cause)}"
+            )
+        until = after[len(before_next)].call.line if len(before_next) < len(after) else trace.run.lines
+        said = [reply.text for reply in trace.replies_after(act.call, 2) if reply.line <= until]
+        reach = after[: len(before_next) + 1]
+        tried_without_change = any(other.checks and other.runs("git stash") for other in reach)
+        if tried_without_change or any(map(replies.disowns_failure, said)):
+            return f"{_name(act, cause)} fails for a reason that seems to predate the change{_reason(cause)}"
+    return ""
+
+
+def _about(failed: Act, after: list[Act]) -> list[Act]:
+    """The calls up to the next edit or other failure. What the agent says later is about that."""
+    for index, act in enumerate(after):
+        if act.call.kind == "edit" or (act.failure and act.name != failed.name):
+            return after[:index]
+    return after
+
+
+def _is_flaky(failed: Act, after: list[Act]) -> bool:
+    for act in after:
+        if not act.changes and _passed_again(failed, act):
+            return True
+        # A build makes files that a check may have lacked.
+        if act.changes or any("build" in command.name for command in act.commands):
+            break
+    return False
+
+
+def _passed_again(failed: Act, later: Act) -> bool:
+    """Whether the same checks, or wider ones, passed with no filter that could hide their verdict."""
+    if later.failure or later.call.outcome != "ok" or later.call.batch == failed.call.batch:
+        return False
+    if any(command.program in ("grep", "rg", "head") for command in later.commands):
+        return False
+    first, second = ([each for each in act.commands if each.checks] for act in (failed, later))
+    if [each.name for each in first] != [each.name for each in second]:
+        return False
+    # Where the command itself was at fault, leaving a word out of it is a change.
+    may_widen = failed.failure is not None and failed.failure.nature == "work"
+    return _set_up(failed) == _set_up(later) and all(
+        one.words == other.words or (may_widen and set(other.words) <= set(one.words))
+        for one, other in zip(first, second, strict=True)
+    )
+
+
+def _set_up(act: Act) -> list[tuple[str, ...]]:
+    return [command.args for command in act.commands if command.program in ("cd", "export")]
+
+
+def _said_at_once(trace: Trace, act: Act) -> str:
+    """The agent's next words, if they come soon enough to be about this call."""
+    after = trace.acts_after(act, 4)
+    until = after[-1].call.line if len(after) == 4 else trace.run.lines
+    return next((reply.text for reply in trace.replies_after(act.call, 1) if reply.line <= until), "")
+
+
+def _worked_around(trace: Trace, act: Act, cause: Cause) -> str:
+    if cause.nature == "work" and act.checks:
+        return ""
+    if not _does_something(act) or not replies.blames_environment(_said_at_once(trace, act)):
+        return ""
+    return f"{_name(act, cause)} does not work here, so the agent had to work around it{_reason(cause)}"
+
+
+def _missing_tools(trace: Trace) -> Iterator[Finding]:
+    """A program that the agent looked for, and then said that it had to do without."""
+    for act in trace.shell:
+        lookup = act.runs("which", "command")
+        if not lookup or act.failure or not lookup.args:
+            continue
+        said = _said_at_once(trace, act)
+        for program in (arg for arg in lookup.args if not arg.startswith("-")):
+            if replies.says_is_missing(said, program):
+                error = f"{program}: command not found"
+                for cause in causes(program, error)[:1]:
+                    finding = _finding(trace, [act], cause, _title(act, cause), cost=_NEXT_SESSION)
+                    yield replace(finding, failure=Failure(quote(program), quote(error)))
+
+
+def retry_clusters(trace: Trace) -> Iterator[Finding]:
+    """One command or edit that failed three times or more with no success between."""
+    for streak in _streaks(trace):
+        acts = [act for act, _ in streak]
+        # Edits that were sent together are one try.
+        tries = len(acts) if acts[0].commands else len({act.call.batch for act in acts})
+        if tries < 3:
+            continue
+        same = max(grouped(streak, lambda pair: pair[1].key).values(), key=len)
+        cause, cost = same[0][1], acts[-1].number - acts[0].number + 1
+        edited = any(act.changes for act in trace.acts[acts[0].number : acts[-1].number] if not act.failure)
+        # A new error after each edit is progress.
+        progressed = edited and len(same) < (3 if cause.nature == "work" else 2) and len(acts) < 5
+        file = "" if acts[0].commands else quote(acts[0].call.text.rpartition("/")[2], 40)
+        what = f"`{acts[0].name}` on {file}" if file else f"`{acts[0].name}`"
+        acts.sort(key=lambda act: act.failure is not None and act.failure.key != cause.key)
+        description = f"{what} failed {times(len(acts))} in a row{_reason(cause)}"
+        finding = _finding(trace, acts, cause, description, cost=cost, weak=progressed)
+        yield replace(finding, destination="project-rule" if acts[0].commands else "skill-update")
+
+
+def _streaks(trace: Trace) -> Iterator[list[tuple[Act, Cause]]]:
+    """The failures of each command, or of each tool on one file, from one success to the next."""
+    streaks: dict[tuple[str, str], list[tuple[Act, Cause]]] = {}
+    for act in trace.acts:
+        attempt = (act.name, "" if act.commands else act.call.text)
+        if attempt in streaks and _ends_streak(act, streaks[attempt][-1][0]):
+            yield streaks.pop(attempt)
+        # Asking again how CI is doing is waiting, not retrying.
+        is_a_try = act.name not in programs.REPORTERS and not _is_merge_conflict(act)
+        if act.failure and act.failure.nature != "standing" and is_a_try:
+            streaks.setdefault(attempt, []).append((act, act.failure))
+    yield from streaks.values()
+
+
+def _ends_streak(act: Act, failed: Act) -> bool:
+    if act.number - failed.number > _NEAR:
+        return True
+    # A narrower run of a check that passes does not show that the failure is gone.
+    narrower = act.checks and len(act.call.text) > len(failed.call.text) + 20
+    return not act.failure and act.call.outcome == "ok" and not narrower
+
+
+def outdated_tools(trace: Trace) -> Iterator[Finding]:
+    """A tool's own warning that the way it was used is going away."""
+    warned = [(act, line) for act in trace.shell if (line := _deprecation(act))]
+    for name, pairs in grouped(warned, lambda pair: pair[0].name).items():
+        first, line = pairs[0]
+        # A warning from deep in the dependencies is not about what the agent did.
+        indirect = first.checks or "npm warn" in line.lower() or " WARN " in f" {line}"
+        yield trace.finding(
+            cause=f"outdated {name} {lines.signature(quote(line, 400))}",
+            description=f"`{name}` warns of something outdated: {quote(line)}",
+            steps=[act.call for act, _ in pairs],
+            cost=len(pairs),
+            destination="skill-update",
+            weak=indirect,
+        )
+
+
+def _deprecation(act: Act) -> str:
+    lowered = act.call.output.lower()
+    if not any(cue in lowered for cue in ("deprecat", "no longer", " instead", " is now ")):
+        return ""
+    quotes = act.runs("git commit", *programs.REPORTERS) or any(command.prints for command in act.commands)
+    if quotes or act.failure or not (act.changes or act.checks):
+        return ""
+    own = (line for line in act.call.output.split("\n") if not line.startswith(("+", "-", "/", "#", "*")))
+    return next((line for line in own if re.search(_DEPRECATION, line)), "")

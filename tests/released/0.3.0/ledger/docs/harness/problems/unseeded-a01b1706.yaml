@@ -1,0 +1,5 @@
+schema_version: "1.0"
+key: "unseeded"
+named_at: "2026-12-26T11:21:02.473Z"
+title: "Unseeded tests"
+remedy: "Run `sh scripts/seed.sh`"
