@@ -38,12 +38,12 @@ def test_the_agent_comes_from_the_flag_the_variable_or_the_host(project, args, e
 )
 def test_text_comes_back_exactly_from_an_argument_or_stdin_in_any_locale(project, text):
     ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
-    project.run("observe", text, env=ascii_only)
-    project.run("observe", "-", stdin=f"\ufeff{text}\r\n", env=ascii_only)
+    project.run("observe", text, env=ascii_only, process=True)
+    project.run("observe", "-", stdin=f"\ufeff{text}\r\n", env=ascii_only, process=True)
     project.run("observe", "--", text)
     project.run("drain")
     assert [entry["description"] for entry in saved(project)] == [text] * 3
-    assert project.json("show", "DL-001", env=ascii_only)["description"] == text
+    assert project.json("show", "DL-001", env=ascii_only, process=True)["description"] == text
 
 
 @pytest.mark.parametrize(

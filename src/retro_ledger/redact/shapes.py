@@ -22,7 +22,7 @@ _Row = tuple[tuple[str, ...], str]
 _FORMATS: tuple[_Row, ...] = (
     (("private key",), rf"(?s){_BEGIN}(?:(?!-----BEGIN).){{0,20000}}?-----END [A-Z0-9 ]+-----"),
     # Cut short: the lines of a key go, and prose that only mentions the header stays.
-    (("private key",), _BEGIN + r"(?:(?:\s|\\n)*+[A-Za-z0-9+/=]{20,}|(?:\r?\n|\\n)[A-Za-z0-9+/=]+)++"),
+    (("private key",), _BEGIN + r"(?:(?>(?:\s|\\n)*)[A-Za-z0-9+/=]{20,}|(?:\r?\n|\\n)[A-Za-z0-9+/=]+)+"),
     (("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"), r"(?:gh[pousr]|github_pat)_[A-Za-z0-9_]{20,}"),
     (("glpat-", "gldt-", "glrt-", "pypi-"), r"(?:gl(?:pat|dt|rt)-|pypi-AgE)[\w-]{16,}"),
     (("sk-",), r"(?<![A-Za-z0-9-])sk-(?:(?:ant|proj|or|svcacct)-|(?=[A-Za-z0-9]{16}))[\w-]{16,}"),
@@ -139,9 +139,9 @@ _COMMANDS: tuple[_Row, ...] = (
 _LISTS: tuple[_Row, ...] = (
     (
         ("cookie", " -b "),
-        r"""(?i)(?:cookies?["']?:|--cookie|curl [^\n]{0,300}?-b) ?["']?(?:[\w.-]++=[^\s;"']*+(?:; ?)?)++""",
+        r"""(?i)(?:cookies?["']?:|--cookie|curl [^\n]{0,300}?-b) ?["']?(?:[\w.-]++=[^\s;"']*+(?:; ?)?)+""",
     ),
-    (("secrets set ", "kv put "), r"""\b(?:secrets set|kv put \S{1,200})(?: \w++=[^\s|;&]++)++"""),
+    (("secrets set ", "kv put "), r"""\b(?:secrets set|kv put \S{1,200})(?: \w++=[^\s|;&]++)+"""),
 )
 _LISTED_VALUE = (
     r"""(?i)(?<![\w.-])(?!path=|domain=|expires=|samesite=|max-age=)[\w.-]++=["']?(?P<secret>[^\s;"']{6,})"""

@@ -11,7 +11,7 @@ from retro_ledger.system import files
 
 Steps = Sequence[str | int]
 
-_STRING_OR_COMMENT = r'("(?:[^"\\\n]|\\.)*+")|//[^\r\n]*|/\*[\s\S]*?\*/'
+_STRING_OR_COMMENT = r'("(?>(?:[^"\\\n]++|\\.)*)")|//[^\r\n]*|/\*[\s\S]*?\*/'
 _BETWEEN = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 

@@ -17,7 +17,7 @@ _DECORATION = re.compile(rb"(#+(?: .*)?|```\w*|~~~\w*|---+|\.\.\.|entries:|\[\]|
 _ITEM = re.compile(rb"( *)-(?:\s|\Z)(\s*id:)?", re.I)
 _PROSE = re.compile(
     r"(?im)^([- ] (?:description|workaround|suggested[-_ ]encoding):)(?:[ \t]*\n {3,}|[ \t]+)"
-    r"(?![|>][-+\d]*[ \t]*(?:#.*)?$|(?:~|null)[ \t]*$)(\S.*(?:(?:\n[ \t]*(?=\n))*+\n {3,}\S.*)*+)"
+    r"(?![|>][-+\d]*[ \t]*(?:#.*)?$|(?:~|null)[ \t]*$)(\S.*(?>(?:(?>(?:\n[ \t]*(?=\n))*)\n {3,}\S.*)*))"
 )
 #: Every other key may hold prose too, so that `ticket: see #412` is kept whole.
 _WORDS = frozenset(("id", "kind", "severity", "status", "source", "first_seen_at"))

@@ -23,7 +23,7 @@ _ID_REACH = 200
 #: A command's result as JSON, printed apart from its output.
 _BARE_RESULT = re.compile(r'\{"chunk_id":"\w*"(?:,"\w+":[-+\d.e]+)*\}\n?')
 #: A JavaScript string, in any of its three quotes.
-_STRING = r"""("(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'|`(?:[^`\\]++|\\.)*+`)"""
+_STRING = r"""("(?>(?:[^"\\]++|\\.)*)"|'(?>(?:[^'\\]++|\\.)*)'|`(?>(?:[^`\\]++|\\.)*)`)"""
 _COMMAND = re.compile(rf"""(?:cmd|command)["']?: ?{_STRING}""", re.DOTALL)
 _WORKDIR = re.compile(rf"""workdir["']?: ?{_STRING}""", re.DOTALL)
 _TOOL = re.compile(r"tools\.(\w+)\(")
