@@ -3,9 +3,12 @@
 import json
 import re
 import unicodedata
+from collections.abc import Iterator, Sequence
 
 # C0 and C1 controls, line separators, bidirectional overrides, lone surrogates and non-characters.
 _UNSAFE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
+#: A line of a Markdown fence: its marks, and the language that it names.
+FENCE = r"\ufeff?\s*+(`{3,}+(?!.*`)|~{3,}+)\s*+(.*)"
 
 
 def printable(text: str) -> str:
@@ -57,3 +60,28 @@ def markdown(text: str, width: int | None = None) -> str:
     line = one_line(re.sub("`{17,}", "`" * 16 + "…", text), width)
     fence = "`" * (max(map(len, re.findall(r"`+", line)), default=0) + 1)
     return f"{fence} {line} {fence}" if "`" in line or not line else f"`{line}`"
+
+
+def closing_fence(lines: Sequence[str], start: int) -> int | None:
+    """The index of the line that closes the fenced block which opens at `start`.
+
+    None if none opens there, and the number of lines if it is never closed.
+    """
+    opening = re.match(FENCE, lines[start])
+    if not opening:
+        return None
+    for index in range(start + 1, len(lines)):
+        fence = re.match(FENCE, lines[index])
+        if fence and fence[1].startswith(opening[1]) and not fence[2]:
+            return index
+    return len(lines)
+
+
+def outside_fences(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
+    """The index and text of each line of Markdown that is not part of a fenced block."""
+    index = 0
+    while index < len(lines):
+        end = closing_fence(lines, index)
+        if end is None:
+            yield index, lines[index]
+        index = (end or index) + 1
