@@ -56,9 +56,20 @@ class Cause(NamedTuple):
     command: Command | None = None
     local: bool = True
     misplaced: bool = False
-    #: Which known problem it is, such as `missing-command`, and what that is about. Empty if it is none.
+    #: Which known problem it is, such as `missing-command`. Empty if it is none.
     kind: str = ""
+    #: What tells it from others of its kind: the program, path, option, variable or test.
     subject: str = ""
+
+    @property
+    def left_broken(self) -> bool:
+        """A named test or an error in a named file: ordinary work, unless session after session meets it."""
+        return self.kind in ("failed-test", "same-error")
+
+    @property
+    def is_missing(self) -> bool:
+        """Whether something is not there: a program, a path, a package, a task or a variable."""
+        return self.kind.startswith("missing-")
 
 
 def cause_of(failure: Failure) -> Cause | None:
@@ -252,7 +263,7 @@ def _cause(message: Message, line: str, subject: str, commands: Sequence[Command
         message = message._replace(nature="slip")
     fields = _fields(_last_parts(subject, 3), command)
     key, title, remedy = (text.format(**fields) for text in (message.key, message.title, message.remedy))
-    kind = message.key.partition(" ")[0]
+    kind, _, rest = key.partition(" ")
     return Cause(
         key,
         line,
@@ -263,7 +274,7 @@ def _cause(message: Message, line: str, subject: str, commands: Sequence[Command
         message.local,
         message.misplaced,
         kind,
-        fields["subject"],
+        fields["subject"] if "{subject}" in message.key else rest,
     )
 
 
