@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, datetime
+from typing import NamedTuple
 
 from retro_ledger.errors import ChoiceError, InputError
 
@@ -29,18 +30,108 @@ LENGTHS = {
     "workaround": (0, 1000),
     "suggested_encoding": (0, 200),
 }
-DESTINATIONS = (
-    "canonical-source",
-    "checkpoint",
-    "harness-artefact",
-    "skill-update",
-    "new-skill",
-    "project-rule",
-    "personal-rule",
-    "lesson",
-    "issue",
-)
 _RUN_TOGETHER = {name.replace("-", ""): name for name in (*KINDS, *STATUSES, *SOURCES)}
+
+
+class Destination(NamedTuple):
+    """A kind of fix. Its row in `DESTINATIONS` is all that the rest of the code knows about it."""
+
+    #: As a person would say it.
+    in_words: str
+    #: What a brief asks an agent for, and the option of `encode` that takes the result.
+    ask: str
+    option: str = "--text TEXT"
+    #: The key of `fixes.writers.WRITERS` that puts a text there. Empty if there is no patch.
+    writer: str = ""
+    #: Whose file it changes: the `project`'s, a `skill`'s or one `person`'s.
+    owner: str = "project"
+    #: Whether it only tells agents something, where the others are enforced.
+    is_prose: bool = False
+    #: Whether each fix is a new file, which a reviewer may reword.
+    has_own_file: bool = False
+    #: Whether a problem's remedy is enough to write it.
+    takes_remedy: bool = False
+    #: Whether `--file` may be in another repository.
+    may_be_elsewhere: bool = False
+
+
+CANONICAL_SOURCE = "canonical-source"
+CHECKPOINT = "checkpoint"
+HARNESS_ARTEFACT = "harness-artefact"
+SKILL_UPDATE = "skill-update"
+NEW_SKILL = "new-skill"
+PROJECT_RULE = "project-rule"
+PERSONAL_RULE = "personal-rule"
+LESSON = "lesson"
+ISSUE = "issue"
+DESTINATIONS = {
+    CANONICAL_SOURCE: Destination(
+        "a correction at the source",
+        "Correct the document, code or schema that owns this fact.",
+        option="--changed PATH",
+        writer="append",
+        may_be_elsewhere=True,
+    ),
+    CHECKPOINT: Destination(
+        "a check in the skill",
+        "Write a command that fails while this mistake is present.",
+        option="--skill NAME",
+        writer="checkpoint",
+        owner="skill",
+        may_be_elsewhere=True,
+    ),
+    HARNESS_ARTEFACT: Destination(
+        "a mechanical fix",
+        "Add a recipe, hook or CI step that makes this impossible to hit.",
+        option="--changed PATH",
+        writer="recipe",
+    ),
+    SKILL_UPDATE: Destination(
+        "a rule in the skill",
+        "Write the instruction that the skill lacks.",
+        writer="skill-rule",
+        owner="skill",
+        is_prose=True,
+        takes_remedy=True,
+        may_be_elsewhere=True,
+    ),
+    NEW_SKILL: Destination(
+        "a skill of its own",
+        "Write the steps of a skill for this task.",
+        writer="skill",
+        is_prose=True,
+        has_own_file=True,
+    ),
+    PROJECT_RULE: Destination(
+        "a rule for this project",
+        "Write a rule of one or two sentences for AGENTS.md.",
+        writer="rule",
+        is_prose=True,
+        takes_remedy=True,
+    ),
+    PERSONAL_RULE: Destination(
+        "a rule for all your projects",
+        "Write a rule of one or two sentences for every project.",
+        writer="rule",
+        owner="person",
+        is_prose=True,
+        takes_remedy=True,
+    ),
+    LESSON: Destination(
+        "a proposed lesson",
+        "State the lesson in at most 600 characters, with no commands.",
+        writer="lesson",
+        is_prose=True,
+        has_own_file=True,
+        takes_remedy=True,
+    ),
+    ISSUE: Destination("an issue", "Open an issue with this draft."),
+}
+
+
+def destination(name: str) -> Destination:
+    """A stored fix's kind. One that a newer release wrote counts as a correction."""
+    return DESTINATIONS.get(name, DESTINATIONS[CANONICAL_SOURCE])
 
 
 def word(typed: str) -> str:

@@ -7,11 +7,17 @@ import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from retro_ledger.errors import InputError
 from retro_ledger.system import files, git
+
+if TYPE_CHECKING:
+    from unidiff import Hunk, PatchSet
 
 _DIFF = (
     "-c",
@@ -27,6 +33,28 @@ _APPLY = ("apply", "--whitespace=nowarn")
 _SEALED = {"GIT_CONFIG_NOSYSTEM": "1"} | dict.fromkeys(
     ("GIT_CONFIG_GLOBAL", "HOME", "XDG_CONFIG_HOME"), os.devnull
 )
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """A run of changed lines, with the unchanged lines that the patch shows around it."""
+
+    above: tuple[str, ...]
+    removed: tuple[str, ...]
+    added: tuple[str, ...]
+    below: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class FilePatch:
+    """`mode` is set when the patch changes it. `ids` start the old and the new blob's id."""
+
+    path: str
+    edits: tuple[Edit, ...]
+    created: bool
+    deleted: bool
+    mode: str | None
+    ids: tuple[str, str] | None
 
 
 def from_contents(old: Mapping[str, str | None], new: Mapping[str, str], modes_from: Path) -> str:
@@ -57,17 +85,12 @@ def from_work_tree(top: Path, names: Sequence[str]) -> str:
 
 def from_text(top: Path, typed: str) -> str:
     """Someone's patch, checked strictly against the work tree and written again by git."""
-    import unidiff
-
     start = re.search(r"(?m)^(diff --git |--- \S)", typed)
     if not start:
         raise InputError("the patch holds no diff; make one with `git diff`")
     # A staged diff ends in its footer, and a mailed one in a signature.
     patch = re.split(r"(?m)^(?:\r?\n)?## Validation\r?$|^-- \n(?=\d)", typed[start.start() :])[0]
-    try:
-        parsed = unidiff.PatchSet(io.StringIO(patch, newline="\n"))
-    except unidiff.UnidiffParseError as error:
-        raise InputError(f"the patch is malformed, or a hunk is miscounted: {str(error).strip()}") from None
+    parsed = _patch_set(patch)
     in_hunks = parsed.added + parsed.removed + 2 * sum(1 for file in parsed if len(file))
     if len(re.findall(r"(?m)^[-+]", patch)) != in_hunks:
         raise InputError("a hunk is miscounted: lines lie past its end, and git would drop them silently")
@@ -92,6 +115,62 @@ def from_text(top: Path, typed: str) -> str:
             raise InputError("the patch is applied already; stage those edits with --changed PATH") from None
         _snapshot(folder)
         return git.run(folder, *_DIFF, before, env=_SEALED)
+
+
+def parse(patch: str) -> list[FilePatch]:
+    """What a patch does to each file. It must come from git, with no renames and with `a/` and `b/`."""
+    found = []
+    for section in re.split(r"(?m)^diff --git ", patch)[1:]:
+        header, marker, body = section.partition("\n@@ ")
+        names = header.partition("\n")[0]
+        mode = re.search(r"(?m)^new mode (\d+)", header)
+        ids = re.search(r"(?m)^index (\w+)\.\.(\w+)", header)
+        hunks: list[Hunk] = []
+        # unidiff misreads some file names, so it gets only the hunks. Miscounted ones say nothing.
+        with suppress(InputError):
+            hunks = _patch_set(f"--- a\n+++ b{marker}{body}\n")[0]
+        found.append(
+            FilePatch(
+                path=_unquoted(names[: len(names) // 2]).removeprefix("a/"),
+                edits=tuple(edit for hunk in hunks for edit in _edits(hunk)),
+                created="\nnew file mode " in header,
+                deleted="\ndeleted file mode " in header,
+                mode=mode[1] if mode else None,
+                ids=(ids[1], ids[2]) if ids else None,
+            )
+        )
+    return found
+
+
+def _patch_set(patch: str) -> "PatchSet":
+    import unidiff  # Late, because a harvest with no fixes would pay for it.
+
+    try:
+        return unidiff.PatchSet(io.StringIO(patch, newline="\n"))
+    except unidiff.UnidiffParseError as error:
+        raise InputError(f"the patch is malformed, or a hunk is miscounted: {str(error).strip()}") from None
+
+
+def _edits(hunk: "Hunk") -> list[Edit]:
+    lines = [str(line).removesuffix("\n") for line in hunk if line.line_type in (" ", "-", "+")]
+    runs = [[], *(list(run) for _, run in groupby(lines, lambda line: line[0] == " ")), []]
+    return [
+        Edit(_marked(above, " "), _marked(run, "-"), _marked(run, "+"), _marked(below, " "))
+        for above, run, below in zip(runs, runs[1:], runs[2:], strict=False)
+        if run[0][0] != " "
+    ]
+
+
+def _marked(lines: list[str], mark: str) -> tuple[str, ...]:
+    return tuple(line[1:] for line in lines if line[0] == mark)
+
+
+def _unquoted(name: str) -> str:
+    """Git quotes an unusual name as C would, byte by byte."""
+    if not name.startswith('"'):
+        return name
+    raw = name[1:-1].encode("utf-8", "surrogateescape").decode("unicode_escape").encode("latin-1")
+    return raw.decode("utf-8", "surrogateescape")
 
 
 def paths(patch: str, *options: str) -> list[str]:
