@@ -11,7 +11,7 @@ pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.fixture(autouse=True)
 def forking(monkeypatch):
     """A parallel test run has threads of its own, and a small machine one core."""
-    monkeypatch.setattr(second_core, "_can_fork", lambda: True)
+    monkeypatch.setattr(second_core, "_spare_cores", lambda: 1)
 
 
 def wait_for(path):
@@ -52,3 +52,13 @@ def test_an_error_reaches_the_caller_and_leaves_no_process(tmp_path):
         list(second_core.mapped(failing, range(100), worth_it_from=1))
     with pytest.raises(ProcessLookupError):
         os.kill(int((tmp_path / "child").read_text()), 0)
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 3, 7, 1000])
+def test_any_number_of_helpers_give_what_map_gives(monkeypatch, count):
+    monkeypatch.setattr(second_core, "_spare_cores", lambda: 3)
+
+    def large(item):
+        return str(item) * (100_000 if item == 1 else 1)
+
+    assert list(second_core.mapped(large, range(count), worth_it_from=1)) == list(map(large, range(count)))

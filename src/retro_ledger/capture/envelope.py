@@ -10,6 +10,7 @@ from retro_ledger.store import conform
 from retro_ledger.store.retros import Fields, table, text_of
 from retro_ledger.store.unsaved.buffers import Buffer
 from retro_ledger.system import git
+from retro_ledger.system.repository import Repository
 from retro_ledger.text import counted, printable
 from retro_ledger.times import parse_time, stamp
 from retro_ledger.workspace import Workspace
@@ -77,14 +78,14 @@ def _plan(folder: str, branch: str | None) -> str | None:
 
 def _bases(root: Path, names: Iterable[str]) -> dict[str, list[str]]:
     """Where each commit left the trunk, unless it is on it. That is still known after a squash."""
-    commits = git.known_commits(root, names)
-    trunks = git.trunks(root)[:4] if commits else []
+    repository = Repository(root)
+    commits = repository.known_commits(names)
+    trunks = repository.trunks()[:4] if commits else []
     found: dict[str, list[str]] = {name: [] for name in commits}
     for trunk in trunks:
-        asked = "".join(f"{commit}\n" for commit in (*commits.values(), f"^{trunk}"))
-        off_trunk = set((git.ask(root, "rev-list", "--stdin", stdin=asked) or "").split())
+        off_trunk = set(repository.ask("rev-list", "--stdin", lines=[*commits.values(), f"^{trunk}"]).split())
         for name, commit in commits.items():
-            base = git.ask(root, "merge-base", commit, trunk) if commit in off_trunk else None
+            base = repository.ask("merge-base", commit, trunk) if commit in off_trunk else None
             if base and base not in found[name]:
                 found[name].append(base)
     return found

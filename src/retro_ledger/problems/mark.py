@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import datetime
 
 from retro_ledger.errors import InputError
 from retro_ledger.iterables import grouped
@@ -15,6 +15,7 @@ from retro_ledger.redact import redact
 from retro_ledger.store import writing
 from retro_ledger.store.writing import Change
 from retro_ledger.system import git
+from retro_ledger.system.repository import Repository
 from retro_ledger.text import printable
 from retro_ledger.times import stamp
 from retro_ledger.workspace import Workspace
@@ -127,10 +128,8 @@ def _resolved_at(workspace: Workspace, resolved_by: str | None) -> datetime:
     now = workspace.now()
     if not (workspace.top and resolved_by and re.fullmatch(r"[0-9a-f]{7,64}", resolved_by)):
         return now
-    seconds = git.ask(
-        workspace.top, "show", *git.PLAIN_LOG, "-s", "--format=%ct", f"{resolved_by}^{{commit}}"
-    )
-    return min(now, datetime.fromtimestamp(int(seconds), UTC)) if seconds else now
+    commits = Repository(workspace.top).log("--no-walk", revisions=[resolved_by])
+    return min([now, *(commit.time for commit in commits)])
 
 
 def _change(entry: Entry, to: _Transition, alone: bool = False) -> Change:

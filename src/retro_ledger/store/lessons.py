@@ -10,7 +10,8 @@ from retro_ledger.errors import FormatError, InputError, RetroError
 from retro_ledger.model import Notice, word
 from retro_ledger.store import languages, layout
 from retro_ledger.store.retros import Fields, text_of, texts_of
-from retro_ledger.system import files, git, yamledit, yamlio
+from retro_ledger.system import files, yamledit, yamlio
+from retro_ledger.system.repository import Repository
 from retro_ledger.system.typos import close_match
 from retro_ledger.times import parse_time
 
@@ -87,22 +88,14 @@ def _in_work_tree(root: Path, skipped: list[Notice]) -> Iterator[tuple[str, byte
 
 
 def _at_ref(root: Path, ref: str) -> Iterator[tuple[str, bytes]]:
-    commit = git.ask(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+    repository = Repository(root)
+    commit = repository.resolve(ref)
     if not commit:
         raise RetroError(f"lessons are set to come from {ref}, which is no commit here; fetch it")
-    rows = git.run(root, "ls-tree", "-z", commit, "--", f"{layout.LESSONS}/").split("\0")
-    listed = [row.split(None, 3) for row in rows if row.startswith("100")]
-    by_name = {path.rpartition("/")[2]: blob for _, _, blob, path in listed}
-    blobs = {name: blob for name, blob in by_name.items() if is_lesson(name)}
-    answer = git.run(
-        root, "cat-file", "--batch=%(objectsize)", stdin="".join(f"{it}\n" for it in blobs.values())
-    )
-    data, start = answer.encode("utf-8", "surrogateescape"), 0
-    for name in blobs:
-        body = data.index(b"\n", start) + 1
-        end = body + int(data[start:body])
-        yield name, data[body:end]
-        start = end + 1
+    for path, blob in repository.files(commit, layout.LESSONS).items():
+        name = path.removeprefix(f"{layout.LESSONS}/")
+        if is_lesson(name) and blob.is_regular:
+            yield name, repository.read(blob.id) or b""
 
 
 def parse(text: str, path: str) -> Lesson:

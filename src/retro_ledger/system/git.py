@@ -2,7 +2,6 @@
 
 import os
 import re
-import weakref
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -50,7 +49,7 @@ def environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _INHERITED}
 
 
-def _start(folder: Path, *args: str, env: Mapping[str, str] | None = None) -> "Popen[bytes]":
+def start(folder: Path, *args: str, env: Mapping[str, str] | None = None) -> "Popen[bytes]":
     """A running git, with a pipe for each of its streams."""
     import subprocess  # Late, because `observe` seldom runs git.
 
@@ -83,7 +82,7 @@ def _finish(child: "Popen[bytes]", stdin: str = "") -> tuple[str, str]:
 
 def run(folder: Path, *args: str, stdin: str = "", env: Mapping[str, str] | None = None) -> str:
     """Git's exact output. Bytes that are not UTF-8 survive a round trip through `stdin`."""
-    child = _start(folder, *args, env=env)
+    child = start(folder, *args, env=env)
     output, complaint = _finish(child, stdin)
     if not complaint:
         return output
@@ -107,39 +106,6 @@ def ask(folder: Path, *args: str, stdin: str = "", env: Mapping[str, str] | None
         return None
 
 
-class ObjectReader:
-    """Reads objects through one git process, which starts when first needed and ends with this object."""
-
-    def __init__(self, folder: Path, env: Mapping[str, str] | None = None) -> None:
-        self._folder = folder
-        self._env = env
-        self._child: Popen[bytes] | None = None
-
-    def read(self, name: str) -> tuple[str, bytes] | None:
-        """An object's id and content, or None if there is no such object."""
-        if self._child is None:
-            self._child = _start(self._folder, "cat-file", "--batch", env=self._env)
-            weakref.finalize(self, _stop, self._child)
-        questions, answers = self._child.stdin, self._child.stdout
-        assert questions and answers
-        with suppress(BrokenPipeError):
-            questions.write(f"{name}\n".encode())
-            questions.flush()
-        header = answers.readline().split()
-        if header and not header[-1].isdigit():
-            return None
-        content = answers.read(int(header[-1])) if header else b""
-        if answers.read(1) != b"\n":
-            require_usable(self._folder)
-            raise GitError(f"git cannot read the object {name}; `git fsck` says why")
-        return header[0].decode(), content
-
-
-def _stop(child: "Popen[bytes]") -> None:
-    with suppress(BrokenPipeError), child:
-        child.kill()
-
-
 def require_usable(folder: Path) -> None:
     """Raise `UnusableError` if the folder is in a repository that git cannot or will not work in."""
     if not _in_repository(folder):
@@ -148,11 +114,11 @@ def require_usable(folder: Path) -> None:
 
     if not shutil.which("git"):
         raise UnusableError("git is not installed, or not on the PATH")
-    found = re.search(r"(\d+)\.(\d+)", _finish(_start(folder, "--version"))[0])
+    found = re.search(r"(\d+)\.(\d+)", _finish(start(folder, "--version"))[0])
     if found and (int(found[1]), int(found[2])) < OLDEST_VERSION:
         oldest = ".".join(map(str, OLDEST_VERSION))
         raise UnusableError(f"git {found[0]} is too old; install git {oldest} or later")
-    _, complaint = _finish(_start(folder, "rev-parse", "--git-dir"))
+    _, complaint = _finish(start(folder, "rev-parse", "--git-dir"))
     if complaint:
         raise UnusableError(f"git cannot read this repository: {complaint.removeprefix('fatal: ')}")
 
@@ -215,22 +181,6 @@ def known_commits(folder: Path, names: Iterable[str]) -> dict[str, str]:
     return {
         name: answer for name, answer in zip(asked, answers.splitlines(), strict=False) if " " not in answer
     }
-
-
-def is_shallow(folder: Path) -> bool:
-    return ask(folder, "rev-parse", "--is-shallow-repository") == "true"
-
-
-def trunks(folder: Path) -> list[str]:
-    """The refs that work is merged into: each remote's default branch first, then the usual names."""
-    usual = [
-        f"refs/{place}/{name}"
-        for place in ("remotes/*", "heads")
-        for name in ("main", "master", "trunk", "develop")
-    ]
-    listed = ask(folder, "for-each-ref", "--format=%(refname) %(symref)", "refs/remotes/*/HEAD", *usual) or ""
-    rows = sorted((line.split() for line in listed.splitlines()), key=len, reverse=True)
-    return list(dict.fromkeys(row[-1] for row in rows))
 
 
 def without_login(url: str) -> str:

@@ -1,83 +1,83 @@
-"""Share many small computations with a forked process. A process pool takes longer to start than they do."""
+"""Share work with forked processes. A process pool takes longer to start than most of our work does."""
 
-import marshal
 import os
 import signal
-import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from typing import NoReturn, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-#: Few enough that the pipe holds what the other process makes while this one does a batch.
-_BATCH = 8
-_HEADER = 8
+_MOST_HELPERS = 5
 
 
-def mapped(function: Callable[[T], R], items: Sequence[T], *, worth_it_from: int) -> Iterator[R]:
-    """`map`, for a function that has no side effects and gives only built-in types.
+def mapped(
+    function: Callable[[T], R],
+    items: Sequence[T],
+    *,
+    worth_it_from: int,
+    size: Callable[[T], int] = lambda item: 1,
+) -> Iterator[R]:
+    """`map`, for a function that has no side effects and whose results can be pickled.
 
-    The other process starts at the far end, and the two meet wherever their speeds take them. This one
-    never waits, so the results and errors are the same if the other is slow, dies or cannot be started.
+    One helper is started for each `worth_it_from` of the items' total `size`, as far as there are cores.
+    Helpers start at the far end, and this process meets them wherever their speeds take them. It never
+    waits, so the results and errors are the same if a helper is slow, dies or cannot be started.
     """
-    if len(items) < worth_it_from or not _can_fork():
-        yield from map(function, items)
-        return
-    batches = [items[start : start + _BATCH] for start in range(0, len(items), _BATCH)]
-    receiving, sending = os.pipe()
-    child = None
-    with suppress(OSError):
-        child = os.fork()
-    if child == 0:
-        os.close(receiving)
-        _serve(function, reversed(batches), sending)
-    os.close(sending)
-    os.set_blocking(receiving, False)
-    delivered: list[bytearray] = []
-    arriving = bytearray()
-    done = 0
-    try:
-        while done + len(delivered) < len(batches):
-            yield from map(function, batches[done])
-            done += 1
-            delivered += _receive(receiving, arriving)
-    finally:
-        os.close(receiving)
-        if child:
-            with suppress(ProcessLookupError, ChildProcessError):
-                os.kill(child, signal.SIGKILL)
-                os.waitpid(child, 0)
-    del delivered[len(batches) - done :]
-    while delivered:
-        yield from marshal.loads(delivered.pop())
+    helpers = min(sum(map(size, items)) // worth_it_from, len(items) - 1, _spare_cores(), _MOST_HELPERS)
+    return _shared(function, items, helpers) if helpers > 0 else map(function, items)
 
 
-def _can_fork() -> bool:
-    """Elsewhere, and beside other threads, a forked process may inherit a lock that nobody will release."""
-    return sys.platform == "linux" and threading.active_count() == 1 and len(os.sched_getaffinity(0)) > 1
+def _spare_cores() -> int:
+    # Beside other threads, a forked process may inherit a lock that nobody will release.
+    if not hasattr(os, "fork") or threading.active_count() > 1:
+        return 0
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return (cores or 1) - 1
 
 
-def _serve(function: Callable[[T], R], batches: Iterable[Sequence[T]], sending: int) -> NoReturn:
-    try:
-        with os.fdopen(sending, "wb") as pipe:
-            for batch in batches:
-                data = marshal.dumps([function(item) for item in batch])
-                pipe.write(len(data).to_bytes(_HEADER) + data)
-                pipe.flush()
-    finally:
-        os._exit(0)
+def _shared(function: Callable[[T], R], items: Sequence[T], helpers: int) -> Iterator[R]:
+    """Each helper appends its results to a nameless file, which unlike a pipe never fills up."""
+    import mmap
+    import pickle
+    import tempfile
+
+    # In shared memory: where each item's result ends in its file, and last, the item that we have reached.
+    ends = memoryview(mmap.mmap(-1, 8 * (len(items) + helpers + 1))).cast("q")
+    files: list[int] = []
+
+    def serve(first: int, descriptor: int) -> NoReturn:
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                for index in range(first, -1, -helpers):
+                    if index <= ends[-1]:
+                        break
+                    file.write(pickle.dumps(function(items[index])))
+                    file.flush()
+                    ends[index] = file.tell()
+        finally:
+            os._exit(0)
+
+    with ExitStack() as cleanup:
+        with suppress(OSError):
+            for helper in range(helpers):
+                files.append(cleanup.enter_context(tempfile.TemporaryFile()).fileno())
+                child = os.fork()
+                if child == 0:
+                    serve(len(items) - 1 - helper, files[-1])
+                cleanup.callback(_stop, child)
+        for index, item in enumerate(items):
+            ends[-1] = index
+            if ends[index]:
+                descriptor, start = files[(len(items) - 1 - index) % helpers], ends[index + helpers]
+                yield pickle.loads(os.pread(descriptor, ends[index] - start, start))
+            else:
+                yield function(item)
 
 
-def _receive(pipe: int, arriving: bytearray) -> Iterator[bytearray]:
-    """Each batch that has now arrived whole. The start of the next stays in `arriving`."""
-    with suppress(BlockingIOError):
-        arriving += os.read(pipe, 1 << 20)
-    while len(arriving) >= _HEADER:
-        end = _HEADER + int.from_bytes(arriving[:_HEADER])
-        if len(arriving) < end:
-            return
-        yield arriving[_HEADER:end]
-        del arriving[:end]
+def _stop(child: int) -> None:
+    with suppress(ProcessLookupError, ChildProcessError):
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)

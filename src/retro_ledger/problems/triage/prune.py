@@ -9,6 +9,7 @@ from retro_ledger.problems import reading
 from retro_ledger.problems.harvest import Filters
 from retro_ledger.store import layout, minih
 from retro_ledger.system import files, git
+from retro_ledger.system.repository import Repository
 from retro_ledger.workspace import Workspace
 
 
@@ -59,11 +60,12 @@ def prune(
 
 def _committed(workspace: Workspace) -> set[str]:
     """Retro files whose content is exactly what HEAD has."""
-    folders = ("--", *layout.RETRO_FOLDERS)
-    in_head = git.ask(workspace.root, "ls-tree", "-r", "-z", "--name-only", "HEAD", *folders)
-    changed = git.ask(
-        workspace.root, "diff", "--relative", "--no-renames", "-z", "--name-only", "HEAD", *folders
+    repository = Repository(workspace.root)
+    folders = layout.RETRO_FOLDERS
+    in_head = repository.files("HEAD", *folders)
+    if not in_head:
+        return set()
+    changed = git.run(
+        workspace.root, "diff", "--relative", "--no-renames", "-z", "--name-only", "HEAD", "--", *folders
     )
-    return (
-        set() if in_head is None or changed is None else set(in_head.split("\0")) - set(changed.split("\0"))
-    )
+    return in_head.keys() - changed.split("\0")

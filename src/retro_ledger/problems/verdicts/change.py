@@ -8,8 +8,8 @@ from functools import partial
 from retro_ledger.problems.verdicts import lines
 from retro_ledger.problems.verdicts.lines import Presence
 from retro_ledger.system import files
-from retro_ledger.system.commits import Blob, Files
 from retro_ledger.system.hunks import Edit, FilePatch
+from retro_ledger.system.repository import Blob, Repository
 
 #: How many lines of each file, and how many files, speak for a large patch.
 _MAX_LINES = 40
@@ -39,8 +39,10 @@ class Change:
     elsewhere. `before` is a commit without the patch, and `landing` the one that brought it in.
     """
 
-    def __init__(self, store: Files, patches: Sequence[FilePatch], before: str, landing: str = "") -> None:
-        self.store = store
+    def __init__(
+        self, repository: Repository, patches: Sequence[FilePatch], before: str, landing: str = ""
+    ) -> None:
+        self.repository = repository
         self._before = before
         self._landing = landing
         self._lines: dict[tuple[str, Blob | None], list[str]] = {}
@@ -78,17 +80,17 @@ class Change:
 
     def version(self, commit: str) -> tuple[Blob | None, ...]:
         """Equal for two commits in which the fix's files are the same."""
-        return tuple(self.store.find(commit, path) for path in self.paths)
+        return tuple(self.repository.find(commit, path) for path in self.paths)
 
     def lines(self, commit: str, path: str) -> list[str]:
         """A file's lines that are not blank, and have not been put in a block comment since the landing."""
-        blob = self.store.find(commit, path)
+        blob = self.repository.find(commit, path)
         if (path, blob) not in self._lines:
-            text = self.store.text(blob)
+            text = self.repository.text(blob)
             found = self._tidy(path, text.split("\n"))
             if (
                 self._landing
-                and blob != self.store.find(self._landing, path)
+                and blob != self.repository.find(self._landing, path)
                 and re.search(r"<!--|/\*", text)
             ):
                 landed = self.lines(self._landing, path)
@@ -104,7 +106,7 @@ class Change:
         return [line for line in self.lines(newer, path) if line not in known]
 
     def _raw(self, commit: str, path: str) -> list[str]:
-        return self.store.text(self.store.find(commit, path)).split("\n")
+        return self.repository.text(self.repository.find(commit, path)).split("\n")
 
     def _tidy(self, path: str, raw: Iterable[str]) -> list[str]:
         ends = "\r" if path in self._spaced else None
@@ -159,14 +161,14 @@ class Change:
         return lines.overall(["absent" if it else "present" for it in back])
 
     def _has_mode(self, commit: str, path: str, mode: str) -> Presence:
-        blob = self.store.find(commit, path)
+        blob = self.repository.find(commit, path)
         if blob is None:
             return "changed"
         return "present" if blob.mode == mode else "absent"
 
     def _has_id(self, commit: str, path: str, old: str, new: str) -> Presence:
         """A patch gives a file that does not exist an id of zeros."""
-        blob = self.store.find(commit, path)
+        blob = self.repository.find(commit, path)
         found = blob.id if blob else "0" * 64
         if found.startswith(new):
             return "present"

@@ -14,9 +14,9 @@ from retro_ledger.problems.verdicts.lines import Presence
 from retro_ledger.problems.verdicts.trail import Trail
 from retro_ledger.store import fixes
 from retro_ledger.store.fixes import Record
-from retro_ledger.system import git, hunks, patches
-from retro_ledger.system.commits import Files, Graph
+from retro_ledger.system import hunks, patches
 from retro_ledger.system.hunks import FilePatch
+from retro_ledger.system.repository import Graph, Repository
 from retro_ledger.workspace import Workspace
 
 _PROSE = ("project-rule", "personal-rule", "skill-update", "new-skill", "lesson")
@@ -54,7 +54,7 @@ class History:
 
     def __init__(self, workspace: Workspace, entries: Sequence[Entry], also: Iterable[str] = ()) -> None:
         self._top = workspace.top
-        self._store = Files(workspace.top or workspace.root)
+        self.repository = Repository(workspace.top or workspace.root)
         self._entries = entries
         self._also = also
         self._found: dict[str, str | None] = {}
@@ -62,16 +62,14 @@ class History:
         self.skipped: list[Notice] = []
         self.records = fixes.read_all(workspace.root, self.skipped)
 
-    @cached_property
+    @property
     def shallow(self) -> bool:
-        return bool(self._top and git.is_shallow(self._top))
+        return bool(self._top) and self.repository.shallow
 
     def find(self, record: Record) -> str | None:
         """The commit behind HEAD in which a fix landed, by its content."""
         if record.id not in self._found and self._head and record.patch:
-            self._found[record.id] = landing.find(
-                self._store, record, self.base(record), shallow=self.shallow
-            )
+            self._found[record.id] = landing.find(self.repository, record, self.base(record))
         return self._found.get(record.id)
 
     def base(self, record: Record) -> str | None:
@@ -81,7 +79,7 @@ class History:
     def in_head(self, record: Record) -> bool:
         """Whether HEAD has the fix word for word, which even a clone with no history can tell."""
         parsed = hunks.parse(record.patch or "")
-        return bool(self._head and Change(self._store, parsed, self.base(record) or "").holds(self._head))
+        return bool(self._head and Change(self.repository, parsed, self.base(record) or "").holds(self._head))
 
     def unrecorded(self) -> dict[Entry, tuple[str, str]]:
         """For each entry that does not name its landing, the fix that landed and its commit."""
@@ -104,7 +102,9 @@ class History:
             commit = self.find(record)
             if commit and self._presence(commit, record) != "absent":
                 continue
-            if self._head and not patches.fits(self._store.top, self._head, record.patch, record.targets):
+            if self._head and not patches.fits(
+                self.repository.folder, self._head, record.patch, record.targets
+            ):
                 said.append(
                     f"{record.id} has not landed, and its patch no longer applies. If it went in with edits, "
                     f"run `retro mark encoded {record.id} --resolved-by COMMIT`; "
@@ -169,14 +169,14 @@ class History:
 
     @cached_property
     def _head(self) -> str | None:
-        return git.ask(self._top, "rev-parse", "--verify", "--quiet", "HEAD") if self._top else None
+        return self.repository.head if self._top else None
 
     @cached_property
     def _commits(self) -> dict[str, str]:
         """Every commit that an entry or a record names and this clone has."""
         names = [name for it in self._entries for name in (it.commit or "", *it.bases, *_hashes(it))]
         names += [record.base or "" for record in self.records.values()]
-        return git.known_commits(self._top, [*names, *self._also]) if self._top else {}
+        return self.repository.known_commits([*names, *self._also]) if self._top else {}
 
     @cached_property
     def _behind_head(self) -> set[str]:
@@ -184,9 +184,7 @@ class History:
         named = set(filter(None, (self._recorded(entry) for entry in self._entries if entry.fix)))
         if not (self._head and named):
             return set()
-        ahead = git.run(
-            self._store.top, "rev-list", "--stdin", stdin="\n".join([f"^{self._head}", *named, ""])
-        )
+        ahead = self.repository.ask("rev-list", "--stdin", lines=[f"^{self._head}", *named])
         return named - set(ahead.split())
 
     @cached_property
@@ -212,15 +210,15 @@ class History:
     @cached_property
     def _graph(self) -> Graph:
         tips = {*self._commits.values(), *filter(None, [self._head])}
-        return Graph(self._store.top, sorted(self._landings), tips)
+        return Graph(self.repository, sorted(self._landings), tips)
 
     @cached_property
     def _diffs(self) -> dict[str, list[FilePatch]]:
-        return landing.diffs(self._store.top, self._landings)
+        return landing.diffs(self.repository.folder, self._landings)
 
     def _touched(self, record: Record) -> bool:
         """Whether a fix's files may differ from those that it was staged on. If not, it is not in HEAD."""
-        base, find = self.base(record), self._store.find
+        base, find = self.base(record), self.repository.find
         return not (base and self._head) or any(
             find(base, it) != find(self._head, it) for it in record.targets
         )
@@ -256,14 +254,14 @@ class History:
         """The record's patch if it landed as it was staged, or else what the commit changed."""
         if record and record.patch:
             before = self.base(record) or f"{commit}^"
-            change = Change(self._store, hunks.parse(record.patch), before, commit)
+            change = Change(self.repository, hunks.parse(record.patch), before, commit)
             if change.holds(commit):
                 return Trail(change, self._graph, commit, rough=False)
         # A commit without parents adds every file, which says nothing of a fix.
         changed = self._diffs.get(commit, []) if self._graph.commits[commit].parents else []
         if record:
             changed = [patch for patch in changed if patch.path in record.targets]
-        return Trail(Change(self._store, changed, f"{commit}^", commit), self._graph, commit, rough=True)
+        return Trail(Change(self.repository, changed, f"{commit}^", commit), self._graph, commit, rough=True)
 
 
 def _hashes(entry: Entry) -> list[str]:

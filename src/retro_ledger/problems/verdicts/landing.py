@@ -8,9 +8,9 @@ from retro_ledger.problems.verdicts import lines
 from retro_ledger.problems.verdicts.change import Change
 from retro_ledger.store.fixes import Record
 from retro_ledger.store.layout import HARNESS
-from retro_ledger.system import commits, git, hunks
-from retro_ledger.system.commits import Commit, Files
+from retro_ledger.system import git, hunks
 from retro_ledger.system.hunks import FilePatch
+from retro_ledger.system.repository import Commit, Repository
 
 #: How far back to look, in commits that touch a fix's files, when the commit it was staged on is gone.
 _MAX_COMMITS = 200
@@ -18,7 +18,7 @@ _MAX_COMMITS = 200
 _OWN_FILES = ("lesson", "new-skill")
 
 
-def find(store: Files, record: Record, base: str | None, *, shallow: bool) -> str | None:
+def find(repository: Repository, record: Record, base: str | None) -> str | None:
     """The commit behind HEAD that brought the fix in, however it was merged.
 
     `base` is the commit that the fix was staged on, if this clone has it. Patch ids and trailers do not
@@ -27,11 +27,12 @@ def find(store: Files, record: Record, base: str | None, *, shallow: bool) -> st
     """
     patches = hunks.parse(record.patch or "")
     since = [f"^{base}"] if base else [f"--max-count={_MAX_COMMITS}"]
-    for commit in commits.log(store.top, "HEAD", *since, "--", *record.targets) if patches else ():
+    oldest_first = ("--topo-order", "--reverse")
+    for commit in repository.log(*oldest_first, "HEAD", *since, "--", *record.targets) if patches else ():
         # The edge of a shallow clone looks as if it had added every file.
-        if (shallow and not commit.parents) or "This reverts commit" in commit.message:
+        if (not commit.parents and repository.shallow) or "This reverts commit" in commit.message:
             continue
-        change = Change(store, patches, base or f"{commit.id}^")
+        change = Change(repository, patches, base or f"{commit.id}^")
         if _brings(change, record, patches, commit):
             return commit.id
     return None

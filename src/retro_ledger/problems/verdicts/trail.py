@@ -7,8 +7,7 @@ from retro_ledger.problems.verdicts import lines
 from retro_ledger.problems.verdicts.change import Added, Change
 from retro_ledger.problems.verdicts.lines import Presence
 from retro_ledger.store.layout import HARNESS
-from retro_ledger.system import git
-from retro_ledger.system.commits import Graph
+from retro_ledger.system.repository import Graph
 
 #: How many of a commit's new lines, and how many other files, are looked at for a line that left.
 _MAX_ARRIVALS = 2000
@@ -80,7 +79,9 @@ class Trail:
     def _step(self, parent: str, commit: str) -> tuple[_Place, ...]:
         change, places = self.change, self._places[parent]
         paths = {*change.paths, *(place.path for place in places)}
-        if all(change.store.find(parent, path) == change.store.find(commit, path) for path in paths):
+        if all(
+            change.repository.find(parent, path) == change.repository.find(commit, path) for path in paths
+        ):
             return places
         left = [
             it for it in places if it.presence != "absent" and it.text not in change.lines(commit, it.path)
@@ -121,11 +122,11 @@ class Trail:
         return _Place(place.path, place.text, "absent")
 
     def _renamed(self, parent: str, commit: str, left: Sequence[_Place]) -> dict[str, str]:
-        store = self.change.store
-        if all(store.find(commit, place.path) for place in left):
+        repository = self.change.repository
+        if all(repository.find(commit, place.path) for place in left):
             return {}
         options = ("-r", "-z", "--find-renames", "--diff-filter=R", "--name-status")
-        fields = git.run(store.top, "diff-tree", *options, parent, commit).split("\0")
+        fields = repository.ask("diff-tree", *options, parent, commit).split("\0")
         return dict(zip(fields[1::3], fields[2::3], strict=False))
 
     def _homes(self, commit: str, texts: Sequence[str]) -> list[str]:
@@ -133,7 +134,7 @@ class Trail:
         if not texts:
             return []
         options = ("--no-color", "-I", "-z", "--files-with-matches", "--fixed-strings", "-f", "-")
-        listed = git.ask(self.change.store.top, "grep", *options, commit, "--", stdin="\n".join(texts)) or ""
+        listed = self.change.repository.ask("grep", *options, commit, "--", lines=texts)
         names = (row.removeprefix(f"{commit}:") for row in listed.split("\0") if row)
         return [name for name in names if f"{HARNESS}/" not in name][:_MAX_HOMES]
 

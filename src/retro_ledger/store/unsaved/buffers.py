@@ -15,6 +15,7 @@ from retro_ledger.errors import FormatError, RetroError
 from retro_ledger.model import KINDS
 from retro_ledger.store import layout
 from retro_ledger.system import files, git
+from retro_ledger.system.repository import Repository
 from retro_ledger.text import digest, to_json
 
 ENDING = ".session-buffer.md"
@@ -120,12 +121,10 @@ def find(root: Path, top: Path | None, agent: str | None = None) -> list[Buffer]
 
 def _other_owners(top: Path) -> set[str] | None:
     """The checkouts that are still there, or None if git cannot say."""
-    try:
-        listed = git.run(top, "worktree", "list", "--porcelain").splitlines()
-    except git.GitError:
-        return None
-    trees = [Path(line.removeprefix("worktree ")) for line in listed if line.startswith("worktree ")]
-    return {_owner(tree) for tree in trees if (tree / ".git").exists()}
+    with suppress(git.UnusableError):
+        if trees := Repository(top).worktrees():
+            return {_owner(tree) for tree in trees if (tree / ".git").exists()}
+    return None
 
 
 def shared_folder(root: Path, top: Path) -> Path:
