@@ -3,7 +3,7 @@
 import pytest
 
 from retro_ledger import FormatError
-from retro_ledger.importing import sources
+from retro_ledger.importing import importer
 
 ONE = "The linter rewrites lock files when it is run from a subfolder."
 TWO = "Docker pulls time out behind the proxy."
@@ -101,7 +101,7 @@ def read(tmp_path):
     def read(text, name="PAPERCUTS.md"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_bytes(text.encode())
-        return sources.read(tmp_path / name)
+        return importer.read_log(tmp_path / name)
 
     return read
 

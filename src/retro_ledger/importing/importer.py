@@ -1,5 +1,6 @@
 """Write the notes of other tools' logs as retros, one for each log and day, and each note once."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,7 +12,7 @@ from pathlib import Path
 from retro_ledger.agents import names
 from retro_ledger.errors import FormatError, InputError
 from retro_ledger.failures.stored import homeless, kept
-from retro_ledger.importing import earlier, sources
+from retro_ledger.importing import earlier, records, written
 from retro_ledger.importing.note import Log, Note
 from retro_ledger.iterables import grouped
 from retro_ledger.model import Entry, Notice, Retro
@@ -22,6 +23,19 @@ from retro_ledger.system import files, git
 from retro_ledger.text import counted, digest, one_line
 from retro_ledger.times import stamp
 from retro_ledger.workspace import Workspace
+
+_LOG = re.compile(
+    r"(?i)/(?:\.?papercuts\.(?:md|txt|jsonl)|napkin\.md|\.learnings/(?:errors|learnings|feature_requests)\.md"
+    r"|expertise/[^/]+\.jsonl|\d{14}[^/]*/friction\.md)$"
+)
+#: The only hidden folders that are searched.
+_TOOL_FOLDERS = (".agents", ".claude", ".codex", ".cursor", ".github", ".learnings", ".mulch")
+#: These hold other people's logs, examples of logs, or prompts that are named after them.
+_FOREIGN = (
+    *("node_modules", "vendor", "venv", "target", "dist", "build", "worktrees"),
+    *("testdata", "fixtures", "templates", "examples", "skills", "commands", "prompts", "rules"),
+)
+MAX_DEPTH = 5
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -55,7 +69,7 @@ def import_logs(workspace: Workspace, paths: Sequence[Path], *, dry_run: bool) -
     for path in _files(workspace, paths):
         name = _shown(workspace, path)
         try:
-            read[name] = sources.read(path)
+            read[name] = read_log(path)
         except FormatError as error:
             refused.append(Notice(name, error.line, error.reason))
             continue
@@ -76,7 +90,7 @@ def _files(workspace: Workspace, paths: Sequence[Path]) -> list[Path]:
     for path in paths or [workspace.root]:
         if not path.exists():
             raise InputError(f"{path} does not exist")
-        logs = list(sources.find(path.resolve())) if path.is_dir() else [path.absolute()]
+        logs = list(_logs_in(path.resolve())) if path.is_dir() else [path.absolute()]
         if paths and not logs:
             raise InputError(f"found no log in {path}; name the file itself")
         for log in logs:
@@ -231,3 +245,28 @@ def _closure(note: Note) -> dict[str, str]:
 def _plain(text: str) -> str:
     """With no home folder, and no half of a character that JSON let through."""
     return homeless(text.encode(errors="replace").decode())
+
+
+def _logs_in(folder: Path) -> Iterator[Path]:
+    """The logs in a folder and below it, but not those of other repositories."""
+    for parent, folders, leaves in os.walk(folder):
+        here = Path(parent)
+        yield from (here / name for name in sorted(leaves) if _LOG.search((here / name).as_posix()))
+        deeper = len(here.relative_to(folder).parts) < MAX_DEPTH
+        folders[:] = [name for name in sorted(folders) if deeper and _is_searched(here / name)]
+
+
+def _is_searched(folder: Path) -> bool:
+    if folder.name.startswith("."):
+        return folder.name in _TOOL_FOLDERS
+    return folder.name not in _FOREIGN and not os.path.lexists(folder / ".git")
+
+
+def read_log(path: Path) -> Log:
+    """A file's notes, or a FormatError if it cannot be split."""
+    text = files.read_text(path)
+    if not text.strip():
+        return Log("papercuts")
+    if path.suffix.lower() == ".jsonl" or text.lstrip().startswith('{"'):
+        return records.read(text)
+    return written.read(path, text)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import NamedTuple
 
-from retro_ledger.importing import dates, labels, markdown
+from retro_ledger.importing import dates, markdown
 from retro_ledger.importing.markdown import Line, Section
 
 #: As in `[ERR-20260720-017]`.
@@ -130,7 +130,7 @@ def _is_template(piece: Piece) -> bool:
 
 
 def _has_labels(lines: Sequence[Line]) -> bool:
-    return any(map(labels.labelled, lines))
+    return any(map(markdown.labelled, lines))
 
 
 def _with_lost_headings(lines: Sequence[Line]) -> Iterator[Line]:
@@ -140,10 +140,10 @@ def _with_lost_headings(lines: Sequence[Line]) -> Iterator[Line]:
     """
     level, logged, inside = 2, True, False
     for line in lines:
-        heading, found = line.heading, labels.labelled(line)
+        heading, found = line.heading, markdown.labelled(line)
         if heading and ID.search(heading[2]):
             level, logged, inside = len(heading[1]), False, True
-        elif heading and inside and labels.label_of(heading[2]) in labels.ROLES:
+        elif heading and inside and markdown.label_of(heading[2]) in markdown.ROLES:
             yield Line(line.number, f"{'#' * min(level + 1, 6)} {heading[2]}")
             continue
         elif heading and len(heading[1]) <= level:
@@ -241,10 +241,10 @@ class _Splitter:
         if not any(re.search(r"[^\W_]", cell) for cell in row):
             return
         if not dated and (re.fullmatch(r"[|:\s-]+", below.text) or _is_header(row)):
-            self._columns = [labels.label_of(cell) for cell in row]
+            self._columns = [markdown.label_of(cell) for cell in row]
             return
         columns = list(self._columns)
-        if not any(labels.ROLES.get(column) == "text" for column in columns):
+        if not any(markdown.ROLES.get(column) == "text" for column in columns):
             if not dated:
                 self.stray.append(Piece(line.number, under=place.title))
                 return
@@ -283,7 +283,7 @@ def _is_marked(title: str) -> bool:
 
 
 def _is_header(row: list[str]) -> bool:
-    return all(labels.label_of(cell) in labels.ROLES for cell in row)
+    return all(markdown.label_of(cell) in markdown.ROLES for cell in row)
 
 
 def _starts_dated(line: Line) -> bool:
@@ -291,7 +291,7 @@ def _starts_dated(line: Line) -> bool:
 
 
 def _label(line: Line) -> str | None:
-    found = labels.labelled(line)
+    found = markdown.labelled(line)
     return found[0] if found else None
 
 
@@ -304,7 +304,7 @@ def _is_part(item: Line, current: _Open | None) -> bool:
 
 
 def _has_parts(section: Section) -> bool:
-    return any(labels.label_of(child.title) in labels.ROLES for child in section.children)
+    return any(markdown.label_of(child.title) in markdown.ROLES for child in section.children)
 
 
 def _is_entry(section: Section) -> bool:

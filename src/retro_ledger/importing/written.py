@@ -6,7 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from retro_ledger.errors import FormatError
-from retro_ledger.importing import dates, labels, markdown, splitting
+from retro_ledger.importing import dates, markdown, splitting
 from retro_ledger.importing.dates import Calendar
 from retro_ledger.importing.markdown import Line
 from retro_ledger.importing.note import Log, Note, severity_of
@@ -123,7 +123,7 @@ def _note(piece: Piece, calendar: Calendar) -> Note:
     head = _take_date(note, head, calendar, anywhere=bool(piece.title))
     if starts_with_text:
         lines[0], head = Line(piece.line, head), ""
-    parts = {label: markdown.prose(found) for label, found in labels.split(lines).items()}
+    parts = {label: markdown.prose(found) for label, found in markdown.labelled_parts(lines).items()}
     _take_parts(note, {label: text for label, text in parts.items() if text}, calendar)
     _take_title(note, head)
     date = splitting.trailing_date(note.text) or splitting.bracketed_date(note.text)
@@ -178,7 +178,7 @@ def _take_date(note: Note, text: str, calendar: Calendar, *, anywhere: bool) -> 
 
 def _take_parts(note: Note, parts: dict[str, str], calendar: Calendar) -> None:
     def taken(role: str) -> list[str]:
-        return [parts.pop(label) for label, its in labels.ROLES.items() if its == role and label in parts]
+        return [parts.pop(label) for label, its in markdown.ROLES.items() if its == role and label in parts]
 
     def value(label: str) -> str:
         return parts.get(label, "").strip("`*\"' ")
@@ -198,7 +198,9 @@ def _take_parts(note: Note, parts: dict[str, str], calendar: Calendar) -> None:
     )
     note.resolved_at = calendar.read(value("resolved")[:40], note.line)
     note.resolution = parts.get("notes") or parts.get("resolution", "")
-    note.command = next((_code(parts[label]) for label in parts if labels.ROLES.get(label) == "command"), "")
+    note.command = next(
+        (_code(parts[label]) for label in parts if markdown.ROLES.get(label) == "command"), ""
+    )
     note.error = _code(parts.get("error") or parts.get("error message", ""))
     note.extra |= parts
 
