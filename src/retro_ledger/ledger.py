@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from retro_ledger.errors import InputError
 from retro_ledger.model import Observation, choice
 from retro_ledger.workspace import Workspace
 
@@ -264,7 +265,7 @@ class Ledger:
         Its content is `text`, the edits made to `changed`, the file `patch`, or else the problem's remedy.
         With `discard`, the staged fix is deleted instead, and its entries are reopened.
         """
-        from retro_ledger.fixes.discard import discard_fix
+        from retro_ledger.fixes import staging
         from retro_ledger.fixes.encode import EncodeOptions, encode
 
         options = EncodeOptions(
@@ -278,8 +279,10 @@ class Ledger:
             changed=tuple(self._paths(changed)),
             patch=self._paths(patch)[0] if patch else None,
         )
+        if discard and options != EncodeOptions():
+            raise InputError("--discard takes only a REF; discard first, then encode again")
         if discard:
-            return discard_fix(self._workspace, ref, options)
+            return staging.discard(self._workspace, ref)
         return encode(self._workspace, [ref], options)
 
     def verify(self, *refs: str, landed: bool = False, dry_run: bool = False) -> tuple[Verification, ...]:

@@ -71,6 +71,14 @@ def discover(root: Path) -> list[Skill]:
     return list(found.values())
 
 
+def folder_for_new(root: Path) -> str:
+    """Where a project keeps its skills. With none, or in several folders, it is Claude Code's."""
+    in_use = [
+        name for name in _FOLDERS if any(it.parent.name != "retro" for it in root.glob(f"{name}/*/SKILL.md"))
+    ]
+    return in_use[0] if len(in_use) == 1 else CLAUDE_CODE.skills
+
+
 def _header(page: Path) -> dict[str, Any]:
     """Hosts load a skill whose header is not quite YAML, so its folder's name still finds it."""
     with suppress(FormatError):

@@ -7,16 +7,17 @@ import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from retro_ledger.advice.lessons import objection_to
 from retro_ledger.agents import skills
-from retro_ledger.agents.catalog import CLAUDE_CODE
+from retro_ledger.agents.catalog import AGENTS
 from retro_ledger.agents.skills import Skill
 from retro_ledger.errors import AmbiguousError, FormatError, InputError
-from retro_ledger.fixes.routing import destinations, places, rules, suggest
-from retro_ledger.fixes.routing.destinations import Draft
-from retro_ledger.fixes.routing.places import Place
-from retro_ledger.model import Entry
+from retro_ledger.fixes import places, suggest, writers
+from retro_ledger.fixes.places import Place, project
+from retro_ledger.fixes.writers import Draft, inert
+from retro_ledger.model import DESTINATIONS, LESSON, Entry
 from retro_ledger.problems import advice
 from retro_ledger.redact import redact
 from retro_ledger.store import lessons
@@ -24,8 +25,6 @@ from retro_ledger.system import files, git, patches, yamlio
 from retro_ledger.text import one_line
 from retro_ledger.workspace import Workspace
 
-#: Destinations whose owner may be another repository.
-_MAY_BE_ELSEWHERE = ("canonical-source", "skill-update", "checkpoint")
 _PARSERS: dict[str, Callable[[str], object]] = {
     ".json": json.loads,
     ".toml": tomllib.loads,
@@ -53,14 +52,19 @@ class EncodeOptions:
     patch: Path | None = None
 
 
-def project(workspace: Workspace) -> Place:
-    return Place(workspace.top or workspace.root)
+class _Target(NamedTuple):
+    """The tree to patch, the destination's folder and file in it, and the names of a skill's evals."""
+
+    place: Place
+    home: Path
+    file: Path | None = None
+    evals: tuple[str, ...] = ()
 
 
 def ready_patch(workspace: Workspace, options: EncodeOptions, warnings: list[str]) -> str:
     """The patch of `--changed` or `--patch`."""
     here = project(workspace)
-    nested = [here.name(path) for path in options.changed if _in_submodule(here, path)]
+    nested = [here.name(path) for path in options.changed if here.in_submodule(path)]
     if options.patch is not None:
         patch = patches.from_text(here.folder, files.read_exact(options.patch).removeprefix(files.BOM))
     elif not git.head(here.folder)[0]:
@@ -99,11 +103,11 @@ def own_words(entries: Sequence[Entry], remedy: str | None, destination: str) ->
     if is_wish or not advice.is_concrete(hint) or suggest.mechanical_cure(entries):
         hint = None
     said = {"What worked": remedy, "Suggested": hint}
-    lines = [f"{label}: {rules.inert(redact(it))}" for label, it in said.items() if it]
+    lines = [f"{label}: {inert(redact(it))}" for label, it in said.items() if it]
     if not lines:
         return ""
-    symptom = rules.inert(one_line(redact(entries[0].description), 240))
-    if destination != "lesson":
+    symptom = inert(one_line(redact(entries[0].description), 240))
+    if destination != LESSON:
         return "\n\n".join([*lines, f"Why: {symptom}"])
     sentences = (line if line.endswith((*".!?…。",)) else f"{line}." for line in (symptom, *lines))
     return one_line(" ".join(sentences), lessons.MAX_BODY)
@@ -119,11 +123,12 @@ def written_patch(
     warnings: list[str],
 ) -> tuple[Place, str]:
     """The patch that puts `text` at the destination."""
-    place, home, evals = _target(workspace, options, destination, entries, warnings)
+    kind = DESTINATIONS[destination]
+    place, home, file, evals = _target(workspace, options, kind.owner, entries, warnings)
     draft = Draft(
         place=place,
         home=home,
-        file=options.file,
+        file=file,
         title=title,
         symptom=one_line(entries[0].description),
         text=text,
@@ -135,19 +140,12 @@ def written_patch(
         today=workspace.now().date(),
     )
     # A file with no destination named gets the text as it is.
-    new = (
-        destinations.append(draft)
-        if options.file and not options.to
-        else destinations.EDITS[destination](draft)
-    )
-    old = {name: place.read(name) for name in new}
+    new = writers.WRITERS["append" if options.file and not options.to else kind.writer](draft)
     for name in new:
-        _require_valid(name, old[name], new[name])
-        if destination == "lesson":
+        _require_valid(name, place.read(name), new[name])
+        if destination == LESSON:
             warnings += _lesson_warnings(name, new[name])
-    old = {name: text and patches.as_stored(place.folder, name, text) for name, text in old.items()}
-    new = {name: patches.as_stored(place.folder, name, text) for name, text in new.items()}
-    patch = patches.from_contents(old, new, place.folder)
+    patch = place.patch(new)
     if not place.copy and place.folder.is_dir():
         patches.apply(place.folder, patch, "--check")
     head = git.head(place.folder)[0] if place == project(workspace) else None
@@ -159,41 +157,35 @@ def written_patch(
 
 
 def _target(
-    workspace: Workspace,
-    options: EncodeOptions,
-    destination: str,
-    entries: Sequence[Entry],
-    warnings: list[str],
-) -> tuple[Place, Path, tuple[str, ...]]:
-    """The tree to patch, the destination's folder in it, and the names of a skill's evals."""
+    workspace: Workspace, options: EncodeOptions, owner: str, entries: Sequence[Entry], warnings: list[str]
+) -> _Target:
     here = project(workspace)
     if options.file:
         if _has_another_owner(here, options.file, options.to):
-            return places.around(options.file), options.file.parent, ()
-    elif destination == "personal-rule":
-        return places.around(CLAUDE_CODE.home() / CLAUDE_CODE.personal_rules), CLAUDE_CODE.home(), ()
-    elif destination in ("skill-update", "checkpoint"):
+            return _Target(places.around(options.file), options.file.parent, options.file)
+    elif owner == "person":
+        file = _personal_rules()
+        return _Target(places.around(file), file.parent, file)
+    elif owner == "skill":
         skill = _skill(workspace, options.skill, entries)
         sources = [workspace.root / Path(it).expanduser() for it in workspace.settings.skills.sources]
         place, home = places.of_skill(skill, sources, warnings)
-        return (
-            place,
-            home,
-            tuple(place.name(home / os.path.relpath(path, skill.path)) for path in skill.evals),
-        )
-    return here, workspace.root, ()
+        evals = (place.name(home / os.path.relpath(path, skill.path)) for path in skill.evals)
+        return _Target(place, home, evals=tuple(evals))
+    return _Target(here, workspace.root, options.file)
 
 
-def _has_another_owner(here: Place, path: Path, destination: str | None) -> bool:
+def _personal_rules() -> Path:
+    """A person's instructions for every project: a file that they have, or else the first that they could."""
+    known = [agent.home() / agent.personal_rules for agent in AGENTS.values() if agent.personal_rules]
+    return next((file for file in known if file.is_file()), known[0])
+
+
+def _has_another_owner(here: Place, path: Path, to: str | None) -> bool:
     """Whether the file is in a submodule, or in another repository that this destination may patch."""
     if Path(os.path.normpath(path)).is_relative_to(here.folder):
-        return _in_submodule(here, path)
-    return destination in _MAY_BE_ELSEWHERE and bool(git.top_level(path.resolve().parent))
-
-
-def _in_submodule(here: Place, path: Path) -> bool:
-    owner = git.top_level((here.folder / here.name(path)).parent)
-    return bool(owner and owner != here.folder and owner.is_relative_to(here.folder))
+        return here.in_submodule(path)
+    return bool(to and DESTINATIONS[to].may_be_elsewhere and git.top_level(path.resolve().parent))
 
 
 def _skill(workspace: Workspace, name: str | None, entries: Sequence[Entry]) -> Skill:
@@ -203,7 +195,7 @@ def _skill(workspace: Workspace, name: str | None, entries: Sequence[Entry]) -> 
         found = [it for it in installed if name.lower() in (it.name.lower(), it.path.name.lower())]
         found = found or [it for it in installed if it.path == path]
     else:
-        found = suggest.matching(entries, installed)
+        found = suggest.fitting_skills(entries, installed)
     if len(found) > 1:
         clash = len({skill.name for skill in found}) < len(found)
         raise SeveralSkillsError(

@@ -2,50 +2,31 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
+from retro_ledger import model
 from retro_ledger.advice.lessons import retire_failed
 from retro_ledger.agents import skills
 from retro_ledger.agents.wiring.rules import unread
-from retro_ledger.errors import InputError, RetroError
-from retro_ledger.fixes import drafting
+from retro_ledger.errors import InputError
+from retro_ledger.fixes import briefs, drafting, staging, suggest, writers
 from retro_ledger.fixes.drafting import EncodeOptions as EncodeOptions
-from retro_ledger.fixes.routing import briefs, destinations, suggest
-from retro_ledger.fixes.routing.places import Place
+from retro_ledger.fixes.places import Place, project
+from retro_ledger.fixes.staging import Encoded as Encoded
+from retro_ledger.fixes.staging import NewFix
 from retro_ledger.matching.titles import title as title_of
 from retro_ledger.model import DESTINATIONS, Entry, choice
 from retro_ledger.problems import advice, mark
 from retro_ledger.problems.groups import Group
 from retro_ledger.problems.refs import Refs
 from retro_ledger.redact import redact
-from retro_ledger.store import fixes, layout
-from retro_ledger.store.fixes import Outside, Record
+from retro_ledger.store import fixes
 from retro_ledger.system import files, git, patches
-from retro_ledger.text import one_line, slug
+from retro_ledger.text import one_line
 from retro_ledger.workspace import Workspace
 
 _TITLE_LENGTH = 100
-_LIFECYCLE = "transitions system.compound.status: suggested → encoded when this diff lands."
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Encoded:
-    """With no `diff`, `text` is a brief for an agent or the draft of an issue.
-
-    `reason` says why a destination was suggested. The diff applies in `folder`, which is None when
-    the source is not on this machine. `discarded` names the fixes that a discard took back.
-    """
-
-    destination: str
-    reason: str | None
-    entries: tuple[str, ...]
-    diff: str | None = None
-    record: str | None = None
-    folder: Path | None = None
-    text: str | None = None
-    warnings: tuple[str, ...] = ()
-    discarded: tuple[str, ...] = ()
 
 
 def encode(workspace: Workspace, refs: Sequence[str], options: EncodeOptions) -> Encoded:
@@ -65,13 +46,13 @@ def encode(workspace: Workspace, refs: Sequence[str], options: EncodeOptions) ->
     if needs_check:
         warnings += retire_failed(workspace, found.problems)
     patch = drafting.ready_patch(workspace, options, warnings) if options.changed or options.patch else None
-    has_words = bool(drafting.own_words(entries, remedy, "project-rule")) and not needs_check
-    destination, reason = _given(workspace, options, patch) or _suggested(
+    has_words = bool(drafting.own_words(entries, remedy, model.PROJECT_RULE)) and not needs_check
+    destination, reason = _implied(workspace, options, patch) or _suggested(
         workspace, entries, warnings, prose=bool(options.text) or has_words, needs_check=needs_check
     )
     result = Encoded(destination=destination, reason=reason, entries=tuple(entry.ref for entry in entries))
-    place = drafting.project(workspace)
-    if destination == "issue":
+    place = project(workspace)
+    if destination == model.ISSUE:
         mark.set_status(workspace, entries, "escalated")
         hint = advice.best_encoding(entries)
         proposal = options.text or (hint if advice.says_something(hint) else None)
@@ -79,14 +60,17 @@ def encode(workspace: Workspace, refs: Sequence[str], options: EncodeOptions) ->
         return replace(result, text=redact(draft), warnings=tuple(warnings))
     if patch is None:
         text = options.text or ""
-        if not text and destination in destinations.PROSE:
+        if not text and DESTINATIONS[destination].takes_remedy:
             text = drafting.own_words(entries, remedy, destination)
-        if not text and not (destination == "checkpoint" and options.run):
+        if not text and not (destination == model.CHECKPOINT and options.run):
             ref = refs[0] if len(refs) == 1 else entries[0].ref
             brief = briefs.brief(ref, title, destination, entries, suggest.mechanical_cure(entries))
             return replace(result, text=redact(brief), warnings=tuple(warnings))
         place, patch = drafting.written_patch(workspace, options, destination, title, text, entries, warnings)
-    record = _stage(workspace, entries, title, destination, options, place, patch)
+    fix = NewFix(
+        title=title, destination=destination, place=place, patch=patch, run=options.run, expect=options.expect
+    )
+    record = staging.stage(workspace, fix, entries)
     targets = () if record.outside else record.targets
     warnings += _overlaps(found, entries, targets)
     warnings += _unread_rules(workspace.root, place, targets)
@@ -144,9 +128,9 @@ def _checked(options: EncodeOptions, warnings: list[str]) -> EncodeOptions:
     if any(redact(command) != command for command in options.run):
         raise InputError("a --run command holds a secret, and would be committed; read it from a variable")
     to = options.to and choice("destination", options.to.replace("artifact", "artefact"), DESTINATIONS)
-    if options.scopes and to not in (None, "lesson"):
+    if options.scopes and to not in (None, model.LESSON):
         raise InputError("--scope is for --to lesson")
-    if options.file and to in ("lesson", "issue"):
+    if options.file and to in (model.LESSON, model.ISSUE):
         raise InputError(f"--to {to} takes no --file")
     typed = options.text and files.plain(options.text.encode(errors="replace").decode())
     text = typed and redact(typed)
@@ -155,20 +139,22 @@ def _checked(options: EncodeOptions, warnings: list[str]) -> EncodeOptions:
     return replace(options, to=to, text=text, expect=tuple(one_line(redact(it)) for it in options.expect))
 
 
-def _given(workspace: Workspace, options: EncodeOptions, patch: str | None) -> tuple[str, str | None] | None:
+def _implied(
+    workspace: Workspace, options: EncodeOptions, patch: str | None
+) -> tuple[str, str | None] | None:
     """The destination that the options name or imply, and why."""
     if options.to:
         return options.to, None
     if options.file:
-        return suggest.for_paths([drafting.project(workspace).name(options.file)])
+        return suggest.for_paths([project(workspace).name(options.file)])
     if patch:
         return suggest.for_paths(patches.paths(patch))
     if options.scopes:
-        return "lesson", "you gave a scope"
+        return model.LESSON, "you gave a scope"
     if options.skill:
-        return "skill-update", "you named a skill"
-    if options.text and destinations.RECIPE.match(options.text):
-        return "harness-artefact", "the text is a recipe"
+        return model.SKILL_UPDATE, "you named a skill"
+    if options.text and writers.RECIPE.match(options.text):
+        return model.HARNESS_ARTEFACT, "the text is a recipe"
     return None
 
 
@@ -178,65 +164,10 @@ def _suggested(
     """The best destination or, when there is `prose` to stage, the best that takes it."""
     installed = skills.discover(workspace.root)
     ranked = suggest.for_entries(entries, workspace.root, installed, needs_check=needs_check)
-    chosen = next(pair for pair in ranked if not prose or pair[0] in destinations.PROSE)
+    chosen = next(pair for pair in ranked if not prose or DESTINATIONS[pair[0]].takes_remedy)
     if chosen != ranked[0]:
         better, why = ranked[0]
         warnings.append(
-            f"{suggest.IN_WORDS[better]} (--to {better}) would hold better than a rule, since {why}"
+            f"{DESTINATIONS[better].in_words} (--to {better}) would hold better than a rule, since {why}"
         )
     return chosen
-
-
-def _stage(
-    workspace: Workspace,
-    entries: Sequence[Entry],
-    title: str,
-    destination: str,
-    options: EncodeOptions,
-    place: Place,
-    patch: str,
-) -> Record:
-    root, first = workspace.root, entries[0]
-    inside = place.folder == drafting.project(workspace).folder
-    targets = tuple(patches.paths(patch))
-    expect = options.expect or (
-        ("each command exits 0",) if options.run else (f"{one_line(targets[0])} holds the change",)
-    )
-    names = (first.ref[:8], slug(first.id, 24).upper(), slug(first.target or "", 24) or destination)
-    workspace.require_enabled()
-    with files.locked(layout.writable(root, layout.BUFFERS)):
-        record = Record(
-            id=fixes.free_id(root, "-".join(filter(None, names))),
-            title=title,
-            destination=destination,
-            entries=tuple(entry.ref for entry in entries),
-            staged_at=workspace.now(),
-            targets=targets,
-            base=git.head(root)[0] if inside else None,
-            outside=None if inside else _outside(place),
-            run=options.run,
-            expect=expect,
-            patch=patch if inside else None,
-        )
-        lifecycle = f"{', '.join(record.entries)} {_LIFECYCLE}"
-        layout.writable(root, fixes.diff_path(record.id))
-        fixes.write(root, record)
-        fixes.write_diff(root, record.id, patch, record.run, record.expect, lifecycle)
-    try:
-        mark.set_status(workspace, entries, "suggested", fixes.diff_path(record.id), record.id)
-    except RetroError:
-        for name in (fixes.record_path(record.id), fixes.diff_path(record.id)):
-            (root / name).unlink()
-        raise
-    return record
-
-
-def _outside(place: Place) -> Outside:
-    """A record is shared, so it names no home folder and holds no password."""
-    home = Path.home().resolve()
-    folder = (
-        f"~/{place.folder.relative_to(home).as_posix()}"
-        if place.folder.is_relative_to(home)
-        else str(place.folder)
-    )
-    return Outside(None if place.copy else folder, place.repository and git.without_login(place.repository))

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from retro_ledger.errors import AmbiguousError, RetroError
-from retro_ledger.fixes.routing import forges, places
-from retro_ledger.fixes.verify import records_for
+from retro_ledger.fixes import forges, places
+from retro_ledger.fixes.staging import records_for
 from retro_ledger.problems.refs import Refs
 from retro_ledger.store import fixes
 from retro_ledger.store.fixes import Record

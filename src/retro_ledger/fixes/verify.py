@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from retro_ledger.errors import InputError, RetroError
+from retro_ledger.errors import RetroError
+from retro_ledger.fixes.staging import records_for
 from retro_ledger.problems.refs import Refs
 from retro_ledger.problems.verdicts.history import History
 from retro_ledger.redact import redact
@@ -40,27 +41,6 @@ class Verification:
     reason: str | None = None
     before: tuple[Outcome, ...] = ()
     after: tuple[Outcome, ...] = ()
-
-
-def fix_id_in(name: str) -> str:
-    """A fix's id, from the id itself or from the path of its record or diff."""
-    return Path(name).name.removeprefix("encode-").removesuffix(".diff").removesuffix(".yaml")
-
-
-def records_for(refs: Refs, names: Sequence[str]) -> list[Record]:
-    """The fixes meant by their ids, their files, or refs of their entries."""
-    records = refs.problems.history.records
-    found: dict[str, Record] = {}
-    for name in names:
-        own = fix_id_in(name)
-        ids = {own} if own in records else {entry.fix for entry in refs.entries([name]) if entry.fix}
-        if not ids:
-            raise InputError(f"{name} has no staged fix; stage one with `retro encode {name}`")
-        missing = sorted(ids - records.keys())
-        if missing:
-            raise RetroError(f"{fixes.record_path(missing[0])} is missing or unreadable; see `retro check`")
-        found |= {fix_id: records[fix_id] for fix_id in sorted(ids)}
-    return list(found.values())
 
 
 def verify(

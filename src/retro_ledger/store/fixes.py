@@ -19,6 +19,7 @@ from retro_ledger.text import one_line
 
 _VERSION = "1.0"
 _FOOTER = "\n## Validation\n"
+_LIFECYCLE = "transitions system.compound.status: suggested → encoded when this diff lands."
 #: What people who write CI files would call `run`.
 _LIKE_RUN = ("check", "checks", "cmd", "cmds", "command", "commands", "script", "steps", "test", "tests")
 
@@ -178,23 +179,24 @@ def write_proof(root: Path, fix_id: str, proof: Proof) -> None:
         raise FormatError(error.reason, error.line, record_path(fix_id)) from None
 
 
-def write_diff(
-    root: Path, fix_id: str, patch: str, run: Sequence[str], expect: Sequence[str], lifecycle: str
-) -> None:
-    """Stage a patch with its Validation footer.
+def write_diff(root: Path, name: str, patch: str, records: Sequence[Record]) -> None:
+    """Stage a patch with the Validation footer of the fixes in it.
 
     Git applies a diff header wherever it stands, so each item is one indented line.
     """
+    run = dict.fromkeys(command for record in records for command in record.run)
+    expect = dict.fromkeys(outcome for record in records for outcome in record.expect)
+    entries = one_line(", ".join(ref for record in records for ref in record.entries))
     lines = ["", "Run:", *(f"  {command}" for command in run or ["(manual review only)"])]
     lines += ["", "Expected:", *(f"  - {one_line(outcome)}" for outcome in expect)]
     lines += [
         "",
         "Compound lifecycle:",
-        f"  {one_line(lifecycle)}",
+        f"  {entries} {_LIFECYCLE}",
         "  resolved_by: <commit-sha-after-land>",
         "",
     ]
-    path = layout.writable(root, diff_path(fix_id))
+    path = layout.writable(root, name)
     if not path.parent.exists():
         files.make_ignored(path.parent)
     files.write(path, patch + _FOOTER + "\n".join(lines))

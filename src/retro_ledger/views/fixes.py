@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from retro_ledger.fixes.encode import Encoded
-from retro_ledger.fixes.routing.suggest import IN_WORDS
 from retro_ledger.fixes.verify import Outcome, Verification
+from retro_ledger.model import DESTINATIONS, ISSUE
 from retro_ledger.system import git
 from retro_ledger.text import counted, printable
 
@@ -25,10 +25,10 @@ def reachable(path: Path, here: Path) -> str:
 
 def next_steps(encoded: Encoded, root: Path, here: Path, *, applied: bool, provable: bool) -> str:
     entries = counted(len(encoded.entries), "entry")
-    if encoded.destination == "issue":
-        return f"Marked {entries} escalated. Open an issue with this draft."
+    if encoded.destination == ISSUE:
+        return f"Marked {entries} escalated. {DESTINATIONS[ISSUE].ask}"
     why = f", because {encoded.reason}" if encoded.reason else ""
-    lines = [f"Destination: {encoded.destination} ({IN_WORDS[encoded.destination]}){why}"]
+    lines = [f"Destination: {encoded.destination} ({DESTINATIONS[encoded.destination].in_words}){why}"]
     if not (encoded.diff and encoded.record):
         return "\n".join([*lines, "Nothing staged and nothing marked: this fix needs content from you."])
     lines.append(f"Marked {entries} suggested. Commit that with {reachable(root / encoded.record, here)}")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from retro_ledger import model
 from retro_ledger.agents.catalog import RULE_FILES
 from retro_ledger.agents.skills import Skill
 from retro_ledger.matching.likeness import subjects
@@ -12,23 +13,12 @@ from retro_ledger.problems.verdicts.matching import cause
 
 _RULE_FILE_NAMES = "|".join(re.escape(name.rpartition("/")[2].lower()) for name in RULE_FILES)
 _BY_PATH = {
-    r"\.agents/lessons/": "lesson",
-    r"(^|/)checkpoints\.ya?ml$": "checkpoint",
-    r"(^|/)skills/[^/]+/": "skill-update",
-    rf"(^|/)({_RULE_FILE_NAMES})$": "project-rule",
+    r"\.agents/lessons/": model.LESSON,
+    r"(^|/)checkpoints\.ya?ml$": model.CHECKPOINT,
+    r"(^|/)skills/[^/]+/": model.SKILL_UPDATE,
+    rf"(^|/)({_RULE_FILE_NAMES})$": model.PROJECT_RULE,
     r"(^|/)(\.?justfile|makefile|\.pre-commit-config\.yaml|\.gitlab-ci\.yml)$"
-    r"|(^|/)(\.github|\.gitlab|\.husky|\.?(git)?hooks|\.devcontainer|scripts)/": "harness-artefact",
-}
-#: The destinations, as a person would say them.
-IN_WORDS = {
-    "canonical-source": "a correction at the source",
-    "checkpoint": "a check in the skill",
-    "harness-artefact": "a mechanical fix",
-    "skill-update": "a rule in the skill",
-    "new-skill": "a skill of its own",
-    "project-rule": "a rule for this project",
-    "personal-rule": "a rule for all your projects",
-    "lesson": "a proposed lesson",
+    r"|(^|/)(\.github|\.gitlab|\.husky|\.?(git)?hooks|\.devcontainer|scripts)/": model.HARNESS_ARTEFACT,
 }
 _MECHANICAL = re.compile(
     r"(?i)\b(recipe|justfile|hook|pre-?commit|pre-?flight|ci|lint\w*|check|script|smoke|test)s?\b"
@@ -36,7 +26,7 @@ _MECHANICAL = re.compile(
 _PERSONAL = re.compile(
     r"(?i)\b(i prefer|user prefers|personal preference|my preference|(all|every|across) projects?)\b"
 )
-#: Problems that no written rule cures: the start of their cause's key, how people tell of them, and the cure.
+#: Problems that no written rule cures: their kind of cause, how people describe them, and the cure.
 _NEED_A_MACHINE = (
     (
         "missing-command",
@@ -63,7 +53,7 @@ def for_paths(names: Sequence[str]) -> tuple[str, str]:
     for pattern, destination in _BY_PATH.items():
         if all(re.search(pattern, name.lower()) for name in names):
             return destination, f"the change is to {names[0]}"
-    return "canonical-source", f"the change is to {names[0]}, which owns the fact"
+    return model.CANONICAL_SOURCE, f"the change is to {names[0]}, which owns the fact"
 
 
 def for_entries(
@@ -79,53 +69,55 @@ def for_entries(
             len(name) < 200
             and ".." not in name
             and (root / name).is_file()
-            and for_paths([name])[0] == "canonical-source"
+            and for_paths([name])[0] == model.CANONICAL_SOURCE
         ):
-            found.append(("canonical-source", f"the entries name {name}, which owns the fact"))
+            found.append((model.CANONICAL_SOURCE, f"the entries name {name}, which owns the fact"))
             break
     cure = mechanical_cure(entries)
     check = _MECHANICAL.search(hints)
     if cure:
         # An entry about a missing tool names a file only in passing.
-        found.insert(0, ("harness-artefact", cure))
+        found.insert(0, (model.HARNESS_ARTEFACT, cure))
     elif needs_check:
         found.append(
-            ("harness-artefact", "it came back after a written rule, so it needs a mechanical check")
+            (model.HARNESS_ARTEFACT, "it came back after a written rule, so it needs a mechanical check")
         )
     elif check:
-        found.append(("harness-artefact", f"the entries ask for something a machine enforces ({check[0]})"))
+        found.append(
+            (model.HARNESS_ARTEFACT, f"the entries ask for something a machine enforces ({check[0]})")
+        )
     named = typical[0].suggested_encoding
-    if named and named in DESTINATIONS and named != "issue":
+    if named and named in DESTINATIONS and named != model.ISSUE:
         found.append((named, "the entries suggest it"))
     about_skill = (
         any((entry.target or "").lower() == "skill" for entry in typical) or "skill" in words.lower()
     )
-    if about_skill and matching(entries, skills):
-        found.append(("skill-update", "an installed skill covers this ground"))
+    if about_skill and fitting_skills(entries, skills):
+        found.append((model.SKILL_UPDATE, "an installed skill covers this ground"))
     elif about_skill:
-        found.append(("new-skill", "the entries are about a skill, and no installed one matches"))
+        found.append((model.NEW_SKILL, "the entries are about a skill, and no installed one matches"))
     if _PERSONAL.search(words):
-        found.append(("personal-rule", "it reads as one person's preference in every project"))
+        found.append((model.PERSONAL_RULE, "it reads as one person's preference in every project"))
     return [
         *found,
-        ("project-rule", "it is prose about this project, and every agent reads AGENTS.md"),
+        (model.PROJECT_RULE, "it is prose about this project, and every agent reads AGENTS.md"),
     ]
 
 
 def mechanical_cure(entries: Sequence[Entry]) -> str | None:
     """What to do when most of the typical entries are about a missing tool, or about formatting."""
     typical = entries[:9]
-    for key, told, cure in _NEED_A_MACHINE:
+    for kind, in_prose, cure in _NEED_A_MACHINE:
         causes = zip(typical, map(cause, typical), strict=True)
         hits = sum(
-            bool(found.key.startswith(key) if found else told.search(it.description)) for it, found in causes
+            bool(found.kind == kind if found else in_prose.search(it.description)) for it, found in causes
         )
         if 2 * hits > len(typical):
             return cure
     return None
 
 
-def matching(entries: Sequence[Entry], skills: Sequence[Skill]) -> list[Skill]:
+def fitting_skills(entries: Sequence[Entry], skills: Sequence[Skill]) -> list[Skill]:
     """Skills that the entries name or, failing that, whose description shares most words with them."""
     text = " ".join(
         f"{it.description} {it.suggested_encoding or ''} {it.target or ''}" for it in entries[:5]

@@ -2,14 +2,16 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from retro_ledger.agents import skills
 from retro_ledger.agents.skills import Skill
 from retro_ledger.errors import InputError, RetroError
-from retro_ledger.system import files, git
+from retro_ledger.system import files, git, patches
+from retro_ledger.workspace import Workspace
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +31,10 @@ class Place:
             raise InputError(f"{path} is in the plugin cache, which an update overwrites; patch its source")
         return files.inside(self.folder, path).relative_to(self.folder).as_posix()
 
+    def in_submodule(self, path: Path) -> bool:
+        owner = git.top_level((self.folder / self.name(path)).parent)
+        return bool(owner and owner != self.folder and owner.is_relative_to(self.folder))
+
     def read(self, name: str) -> str | None:
         if _is_bare(self.folder):
             exists = git.ask(self.folder, "cat-file", "-t", f"HEAD:{name}") == "blob"
@@ -36,6 +42,16 @@ class Place:
         if any(folder.is_file() for folder in (self.folder / name).parents):
             raise InputError(f"{name} cannot be made, because a folder in its path is a file")
         return files.read_exact(self.folder / name) if (self.folder / name).exists() else None
+
+    def patch(self, new: Mapping[str, str]) -> str:
+        """The patch that gives each named file its new text."""
+        stored = partial(patches.as_stored, self.folder)
+        before = {name: (text := self.read(name)) and stored(name, text) for name in new}
+        return patches.from_contents(before, {name: stored(name, new[name]) for name in new}, self.folder)
+
+
+def project(workspace: Workspace) -> Place:
+    return Place(workspace.top or workspace.root)
 
 
 def around(path: Path) -> Place:

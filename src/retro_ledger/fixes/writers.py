@@ -1,4 +1,4 @@
-"""Each destination, as the edits that put a fix there in its owner's format."""
+"""Put a fix's text into a destination's file, in that file's format."""
 
 import json
 import re
@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from retro_ledger.agents.catalog import CLAUDE_CODE
+from retro_ledger.agents import skills
 from retro_ledger.errors import InputError
-from retro_ledger.fixes.routing import checkpoints, rules
-from retro_ledger.fixes.routing.places import Place
+from retro_ledger.fixes import checkpoints
+from retro_ledger.fixes.places import Place
 from retro_ledger.store import lessons
 from retro_ledger.system import files, yamlio
-from retro_ledger.text import digest, one_line, slug, to_json
+from retro_ledger.text import digest, one_line, outside_fences, slug, to_json
 
 RECIPE = re.compile(r"(?m)^@?[\w-][^\n:]*:(?!=)[^\n]*\n[ \t]+\S")
+_HEADING = "## Rules from retros"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -44,10 +45,44 @@ class Draft:
         return {name: change(self.place.read(name))}
 
 
-def _rule(default: str) -> Callable[[Draft], dict[str, str]]:
-    return lambda draft: draft.edit(
-        default, lambda old: rules.with_rule(old or "", rules.inert(draft.title), draft.text)
+def inert(text: str) -> str:
+    """An entry's words on one line, unable to start a comment, a link or an `@file` import."""
+    parts = re.split(r"(`[^`]+`)", one_line(text))
+    parts[::2] = (
+        re.sub(r"<(?=[\w/!?])|(?<![\w.])@(?=\S)|(?<=\])\(|`", r"\\\g<0>", part) for part in parts[::2]
     )
+    return re.sub(r"^[#>~=+*-]", r"\\\g<0>", "".join(parts))
+
+
+def with_rule(page: str, title: str, body: str) -> str:
+    """The page with the rule under one heading, in title order.
+
+    Were rules added at the end, any two branches that each add one would conflict.
+    """
+    own = re.match(r"#+ +(.+)\n+(?=\S)", body)
+    if own:
+        title, body = own[1], body[own.end() :]
+    rule = f"### {title}\n\n{body.strip()}\n"
+    lines = re.findall(r"[^\n]*\n|[^\n]+", page)
+    headings = [
+        (at, files.plain(line).rstrip())
+        for at, line in outside_fences(lines)
+        if re.match(r"\ufeff?#{1,6} ", line)
+    ]
+    start = next((at for at, text in headings if text == _HEADING), None)
+    if start is None:
+        return files.appended(page, f"{_HEADING}\n\n{rule}")
+    for at, text in headings:
+        ends_section = not text.startswith("###")
+        if at > start and (
+            ends_section or (text.startswith("### ") and text[4:].casefold() > title.casefold())
+        ):
+            return files.appended("".join(lines[:at]), rule) + files.newline_of(page) + "".join(lines[at:])
+    return files.appended(page, rule)
+
+
+def _rule(draft: Draft, default: str = "AGENTS.md") -> dict[str, str]:
+    return draft.edit(default, lambda old: with_rule(old or "", inert(draft.title), draft.text))
 
 
 def append(draft: Draft, default: str = "") -> dict[str, str]:
@@ -57,7 +92,7 @@ def append(draft: Draft, default: str = "") -> dict[str, str]:
     return draft.edit(default, lambda old: files.appended(old or "", draft.text, gap=markdown))
 
 
-def _harness_artefact(draft: Draft) -> dict[str, str]:
+def _recipe(draft: Draft) -> dict[str, str]:
     if draft.file or RECIPE.search(draft.text):
         return append(draft, files.justfile(draft.home))
     found = (
@@ -68,8 +103,8 @@ def _harness_artefact(draft: Draft) -> dict[str, str]:
     return draft.edit(template, lambda old: files.appended(old or "", question))
 
 
-def _skill_update(draft: Draft) -> dict[str, str]:
-    return _rule("SKILL.md")(draft) | (_eval(draft) if draft.evals else {})
+def _skill_rule(draft: Draft) -> dict[str, str]:
+    return _rule(draft, "SKILL.md") | (_eval(draft) if draft.evals else {})
 
 
 def _eval(draft: Draft) -> dict[str, str]:
@@ -110,7 +145,7 @@ def _new_skill(draft: Draft) -> dict[str, str]:
     else:
         header = {"name": name, "description": one_line(f"Use when this comes up: {draft.symptom}", 1024)}
         page = f"---\n{yamlio.dump(header)}---\n\n" + (
-            page if page.startswith("#") else f"# {rules.inert(draft.title)}\n\n{page}"
+            page if page.startswith("#") else f"# {inert(draft.title)}\n\n{page}"
         )
 
     def create(old: str | None) -> str:
@@ -118,7 +153,7 @@ def _new_skill(draft: Draft) -> dict[str, str]:
             raise InputError(f"the skill {name} exists; use --to skill-update, or another name with --skill")
         return files.appended("", page)
 
-    return draft.edit(f"{CLAUDE_CODE.skills}/{name}/SKILL.md", create)
+    return draft.edit(f"{skills.folder_for_new(draft.home)}/{name}/SKILL.md", create)
 
 
 def _checkpoint(draft: Draft) -> dict[str, str]:
@@ -135,15 +170,12 @@ def _lesson(draft: Draft) -> dict[str, str]:
 
 
 #: The new text of each file, by its name in the draft's place.
-EDITS: dict[str, Callable[[Draft], dict[str, str]]] = {
-    "canonical-source": append,
+WRITERS: dict[str, Callable[[Draft], dict[str, str]]] = {
+    "append": append,
     "checkpoint": _checkpoint,
-    "harness-artefact": _harness_artefact,
-    "skill-update": _skill_update,
-    "new-skill": _new_skill,
-    "project-rule": _rule("AGENTS.md"),
-    "personal-rule": _rule(CLAUDE_CODE.personal_rules),
+    "recipe": _recipe,
+    "rule": _rule,
+    "skill-rule": _skill_rule,
+    "skill": _new_skill,
     "lesson": _lesson,
 }
-#: These can be written from an entry's own hint or workaround.
-PROSE = ("project-rule", "personal-rule", "skill-update", "lesson")

@@ -3,25 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from retro_ledger.model import Entry
+from retro_ledger.model import DESTINATIONS, HARNESS_ARTEFACT, Entry
 from retro_ledger.problems import advice
 from retro_ledger.text import counted, markdown, one_line
-
-_ASKS = {
-    "canonical-source": "Correct the document, code or schema that owns this fact.",
-    "checkpoint": "Write a command that fails while this mistake is present.",
-    "harness-artefact": "Add a recipe, hook or CI step that makes this impossible to hit.",
-    "skill-update": "Write the instruction that the skill lacks.",
-    "new-skill": "Write the steps of a skill for this task.",
-    "project-rule": "Write a rule of one or two sentences for AGENTS.md.",
-    "personal-rule": "Write a rule of one or two sentences for every project.",
-    "lesson": "State the lesson in at most 600 characters, with no commands.",
-}
-_CONTENT = {
-    "canonical-source": "--changed PATH",
-    "harness-artefact": "--changed PATH",
-    "checkpoint": "--skill NAME",
-}
 
 
 def brief(ref: str, title: str, destination: str, entries: Sequence[Entry], cure: str | None) -> str:
@@ -39,12 +23,10 @@ def brief(ref: str, title: str, destination: str, entries: Sequence[Entry], cure
             for label, text in extras.items()
             if text and advice.says_something(text)
         ]
-    content = _CONTENT.get(destination, "--text TEXT")
-    ask = (
-        f"{cure[0].upper()}{cure[1:]}." if cure and destination == "harness-artefact" else _ASKS[destination]
-    )
+    kind = DESTINATIONS[destination]
+    ask = f"{cure[0].upper()}{cure[1:]}." if cure and destination == HARNESS_ARTEFACT else kind.ask
     lines += ["", ask, "Then stage it, with a command that fails before it and passes after:"]
-    return "\n".join([*lines, f"  retro encode {ref} --to {destination} {content} --run CMD"])
+    return "\n".join([*lines, f"  retro encode {ref} --to {destination} {kind.option} --run CMD"])
 
 
 def issue(

@@ -9,7 +9,7 @@ from retro_ledger.errors import RetroError
 from retro_ledger.system import git, process
 
 #: The hosts that take SSH on port 443, and the forges that they belong to.
-_SSH_DOORS = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
+_SSH_ON_443 = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
 
 
 def host(url: str) -> str | None:
@@ -32,7 +32,7 @@ def address(url: str, folder: Path) -> str:
     settings = process.run(f"{ssh} -G {url[start:end]}", cwd=folder, timeout=10).stdout
     real = re.search(r"(?m)^hostname (\S*[a-z])\s*$", settings)
     name = real[1] if real and ":" not in real[1] else alias
-    return url[:start] + _SSH_DOORS.get(name, name) + url[end:]
+    return url[:start] + _SSH_ON_443.get(name, name) + url[end:]
 
 
 def program(url: str) -> str:
@@ -50,20 +50,11 @@ def program(url: str) -> str:
 
 
 def command(program: str, url: str, *, branch: str, base: str, title: str, body: str) -> list[str]:
-    arguments = {
-        "gh": ["pr", "create", "--head", branch, "--base", base, "--body", body],
-        "glab": [
-            "mr",
-            "create",
-            "--source-branch",
-            branch,
-            "--target-branch",
-            base,
-            "--description",
-            body,
-            "--yes",
-        ],
-    }[program]
+    if program == "gh":
+        arguments = ["pr", "create", "--head", branch, "--base", base, "--body", body]
+    else:
+        branches = ["--source-branch", branch, "--target-branch", base]
+        arguments = ["mr", "create", *branches, "--description", body, "--yes"]
     # glab takes a git address as it is, and gh takes HOST/OWNER/REPO.
     owner_and_name = re.split(r"[/:]", url.rstrip("/").removesuffix(".git"))[-2:]
     name = host(url)

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from retro_ledger.fixes.routing import forges
+from retro_ledger.fixes import forges
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,0 @@
-"""Where a fix should go, and how each destination wants it written."""
