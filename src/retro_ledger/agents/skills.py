@@ -11,7 +11,8 @@ from typing import Any
 
 from retro_ledger.agents.catalog import AGENTS, CLAUDE_CODE
 from retro_ledger.errors import FormatError
-from retro_ledger.system import files, git, yamlio
+from retro_ledger.system import files, yamlio
+from retro_ledger.system.repository import Repository
 
 #: Where the agents look for skills, below a project or a home folder.
 _FOLDERS = tuple(dict.fromkeys(agent.skills for agent in AGENTS.values()))
@@ -130,7 +131,7 @@ def _addresses(skill: Skill) -> Iterator[str | None]:
 
 
 def _origin(folder: Path) -> str | None:
-    return git.ask(folder, "remote", "get-url", "origin") if (folder / ".git").exists() else None
+    return Repository(folder).remote_url() if (folder / ".git").exists() else None
 
 
 def _url(manifest: Any) -> str | None:

@@ -22,6 +22,7 @@ from retro_ledger.problems import advice
 from retro_ledger.redact import redact
 from retro_ledger.store import lessons
 from retro_ledger.system import files, git, patches, yamlio
+from retro_ledger.system.repository import Repository
 from retro_ledger.text import one_line
 from retro_ledger.workspace import Workspace
 
@@ -67,7 +68,7 @@ def ready_patch(workspace: Workspace, options: EncodeOptions, warnings: list[str
     nested = [here.name(path) for path in options.changed if here.in_submodule(path)]
     if options.patch is not None:
         patch = patches.from_text(here.folder, files.read_exact(options.patch).removeprefix(files.BOM))
-    elif not git.head(here.folder)[0]:
+    elif not Repository(here.folder).head:
         raise InputError(
             "--changed compares with the last commit, and there is none here; use --text or --patch"
         )
@@ -148,7 +149,7 @@ def written_patch(
     patch = place.patch(new)
     if not place.copy and place.folder.is_dir():
         patches.apply(place.folder, patch, "--check")
-    head = git.head(place.folder)[0] if place == project(workspace) else None
+    head = Repository(place.folder).head if place == project(workspace) else None
     if head and not patches.fits(place.folder, head, patch, list(new)):
         warnings.append(
             f"the patch builds on uncommitted work; commit {', '.join(new)} before verify or propose"

@@ -11,6 +11,7 @@ from retro_ledger.agents import skills
 from retro_ledger.agents.skills import Skill
 from retro_ledger.errors import InputError, RetroError
 from retro_ledger.system import files, git, patches
+from retro_ledger.system.repository import Repository
 from retro_ledger.workspace import Workspace
 
 
@@ -37,8 +38,9 @@ class Place:
 
     def read(self, name: str) -> str | None:
         if _is_bare(self.folder):
-            exists = git.ask(self.folder, "cat-file", "-t", f"HEAD:{name}") == "blob"
-            return git.run(self.folder, "cat-file", "blob", f"HEAD:{name}") if exists else None
+            repository = Repository(self.folder)
+            blob = repository.find("HEAD", name)
+            return repository.text(blob) if blob else None
         if any(folder.is_file() for folder in (self.folder / name).parents):
             raise InputError(f"{name} cannot be made, because a folder in its path is a file")
         return files.read_exact(self.folder / name) if (self.folder / name).exists() else None
@@ -92,7 +94,7 @@ def of_skill(skill: Skill, sources: Sequence[Path], warnings: list[str]) -> tupl
 
 def prefix_of(repository: Path, name: str) -> str | None:
     """The folder, perhaps none, under which a repository of several plugins keeps a file."""
-    listed = (git.ask(repository, "ls-tree", "-r", "-z", "--name-only", "HEAD") or "").split("\0")
+    listed = Repository(repository).files("HEAD")
     return min(
         (path.removesuffix(name) for path in listed if f"/{path}".endswith(f"/{name}")), key=len, default=None
     )

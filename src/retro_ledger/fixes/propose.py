@@ -14,6 +14,7 @@ from retro_ledger.problems.refs import Refs
 from retro_ledger.store import fixes
 from retro_ledger.store.fixes import Record
 from retro_ledger.system import git, patches, process
+from retro_ledger.system.repository import Repository
 from retro_ledger.text import markdown, one_line, slug
 from retro_ledger.workspace import Workspace
 
@@ -126,7 +127,7 @@ def _default_branch(heads: str) -> str:
 
 
 def _push(top: Path, remote: str, record: Record, patch: str, proposal: Proposal) -> None:
-    if git.ask(top, "rev-parse", "--verify", "--quiet", f"refs/heads/{proposal.branch}"):
+    if Repository(top).resolve(f"refs/heads/{proposal.branch}"):
         raise RetroError(f"you have a branch {proposal.branch} already; push it yourself, or delete it")
     # Hook managers set a relative path to files that a fresh worktree lacks.
     hooks = ("-c", f"core.hooksPath={top / git.run(top, 'rev-parse', '--git-path', 'hooks').strip()}")

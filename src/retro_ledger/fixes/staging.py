@@ -13,6 +13,7 @@ from retro_ledger.problems.refs import Refs
 from retro_ledger.store import fixes, layout
 from retro_ledger.store.fixes import Outside, Record
 from retro_ledger.system import files, git, patches
+from retro_ledger.system.repository import Repository
 from retro_ledger.text import one_line, slug
 from retro_ledger.workspace import Workspace
 
@@ -64,7 +65,7 @@ def stage(workspace: Workspace, fix: NewFix, entries: Sequence[Entry]) -> Record
             entries=tuple(entry.ref for entry in entries),
             staged_at=workspace.now(),
             targets=targets,
-            base=git.head(root)[0] if inside else None,
+            base=Repository(root).head if inside else None,
             outside=None if inside else _outside(fix.place),
             run=fix.run,
             expect=fix.expect or (usual,),
@@ -72,7 +73,7 @@ def stage(workspace: Workspace, fix: NewFix, entries: Sequence[Entry]) -> Record
         )
         layout.writable(root, fixes.diff_path(record.id))
         fixes.write(root, record)
-        fixes.write_diff(root, fixes.diff_path(record.id), fix.patch, [record])
+        fixes.write_diff(root, record.id, fix.patch, record.run, record.expect, fixes.lifecycle([record]))
     try:
         mark.set_status(workspace, entries, "suggested", fixes.diff_path(record.id), record.id)
     except RetroError:

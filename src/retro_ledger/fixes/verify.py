@@ -12,6 +12,7 @@ from retro_ledger.redact import redact
 from retro_ledger.store import fixes, layout
 from retro_ledger.store.fixes import Proof, Record, Result
 from retro_ledger.system import files, git, patches, process
+from retro_ledger.system.repository import Repository
 from retro_ledger.workspace import Workspace
 
 _NO_HISTORY = (
@@ -113,7 +114,7 @@ def _prove(workspace: Workspace, history: History, record: Record, planned: Veri
     top, patch = workspace.top, record.patch or ""
     assert top
     # On today's code where the patch fits, else where it was staged, else just before it landed.
-    head = None if history.in_head(record) else git.head(top)[0]
+    head = None if history.in_head(record) else Repository(top).head
     landing = history.find(record)
     commits = filter(None, [head, history.base(record), landing and f"{landing}^"])
     commit = next((commit for commit in commits if patches.fits(top, commit, patch, record.targets)), None)

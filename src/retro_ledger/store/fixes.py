@@ -19,7 +19,6 @@ from retro_ledger.text import one_line
 
 _VERSION = "1.0"
 _FOOTER = "\n## Validation\n"
-_LIFECYCLE = "transitions system.compound.status: suggested → encoded when this diff lands."
 #: What people who write CI files would call `run`.
 _LIKE_RUN = ("check", "checks", "cmd", "cmds", "command", "commands", "script", "steps", "test", "tests")
 
@@ -179,24 +178,29 @@ def write_proof(root: Path, fix_id: str, proof: Proof) -> None:
         raise FormatError(error.reason, error.line, record_path(fix_id)) from None
 
 
-def write_diff(root: Path, name: str, patch: str, records: Sequence[Record]) -> None:
-    """Stage a patch with the Validation footer of the fixes in it.
+def lifecycle(records: Iterable[Record]) -> str:
+    """What a diff's footer says will become of these fixes' entries."""
+    entries = ", ".join(ref for record in records for ref in record.entries)
+    return f"{entries} transitions system.compound.status: suggested → encoded when this diff lands."
+
+
+def write_diff(
+    root: Path, fix_id: str, patch: str, run: Sequence[str], expect: Sequence[str], outcome: str
+) -> None:
+    """Stage a patch with its Validation footer.
 
     Git applies a diff header wherever it stands, so each item is one indented line.
     """
-    run = dict.fromkeys(command for record in records for command in record.run)
-    expect = dict.fromkeys(outcome for record in records for outcome in record.expect)
-    entries = one_line(", ".join(ref for record in records for ref in record.entries))
     lines = ["", "Run:", *(f"  {command}" for command in run or ["(manual review only)"])]
-    lines += ["", "Expected:", *(f"  - {one_line(outcome)}" for outcome in expect)]
+    lines += ["", "Expected:", *(f"  - {one_line(it)}" for it in expect)]
     lines += [
         "",
         "Compound lifecycle:",
-        f"  {entries} {_LIFECYCLE}",
+        f"  {one_line(outcome)}",
         "  resolved_by: <commit-sha-after-land>",
         "",
     ]
-    path = layout.writable(root, name)
+    path = layout.writable(root, diff_path(fix_id))
     if not path.parent.exists():
         files.make_ignored(path.parent)
     files.write(path, patch + _FOOTER + "\n".join(lines))
