@@ -6,29 +6,17 @@ The failure hook imports this, so it does without dataclasses.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from retro_ledger.failures import lines, programs, shell
-from retro_ledger.failures.messages import agent_tools, git, machine, shells, toolchains
-from retro_ledger.failures.messages.message import Message, Nature
+from retro_ledger.failures.problems import SHELL_FAMILIES, TOOL_FAMILIES, Hit, Nature, shipped
 from retro_ledger.failures.shell import Command
 
 if TYPE_CHECKING:
     from retro_ledger.model import Failure
 
-#: The most specific first.
-_SHELL_MESSAGES = (
-    *agent_tools.POLICIES,
-    *git.MESSAGES,
-    *shells.MESSAGES,
-    *toolchains.MESSAGES,
-    *machine.MESSAGES,
-    shells.MISSING_PATH,
-)
-#: Asking whether a path exists is no mistake, though a shell that always refuses the question is a problem.
-_PROBED: dict[Message, Nature] = {shells.MISSING_PATH: "work", shells.UNMATCHED_GLOB: "unknown"}
 #: What a failing assertion quotes is the test's data, not the state of the machine.
 _ASSERTION = r"[Aa]ssert|\b[Ee]xpected\b(?! VAR_)|\bwant\b|\b[Rr]eceived:"
 _SEARCH_HIT = r"(?:\S+[:-])?\d+[:-]"
@@ -45,7 +33,7 @@ class Cause(NamedTuple):
     """Two failures with one `key` are the same failure. `line` is the one that says why.
 
     `title` and `remedy` are general knowledge of the message, and are empty where there is none.
-    `command` is the part of the shell line that failed. `local` and `misplaced` are as in `Message`.
+    `command` is the part of the shell line that failed. `local` and `misplaced` are as in `Problem`.
     """
 
     key: str
@@ -79,15 +67,9 @@ def cause_of(failure: Failure) -> Cause | None:
 
 @lru_cache(maxsize=4096)
 def causes(command: str, error: str) -> tuple[Cause, ...]:
-    """Each cause that the output allows, the likeliest first.
-
-    The command of an agent's own tool is written as `Read: src/app.py`.
-    """
+    """Each cause that the output allows, the likeliest first."""
     said = [line for line in map(lines.bare, error.split("\n")) if line and not lines.is_quoted(line)]
-    if command.partition(" ")[0].endswith(":"):
-        found = _of_tool(command, said)
-    else:
-        found = _of_shell(shell.commands(command), said)
+    found = _of_tool(command, said) if shell.is_tool_call(command) else _of_shell(command, said)
     first_of_each: dict[str, Cause] = {}
     for cause in found:
         first_of_each.setdefault(cause.key, cause)
@@ -105,28 +87,25 @@ def _of_tool(command: str, said: list[str]) -> list[Cause]:
     called = Command(tool, tool, (target,) if target else ())
     said = [line for line in said if not lines.is_boilerplate(line)] or said
     # Past its first lines, the error of an edit quotes the file.
-    known = list(_known(agent_tools.MESSAGES, said[:3], [called]))
-    if known and known[0].key == "edit-tabs" and not _missed_unusual_tabs(target, said[0]):
-        del known[0]
-    known = known or list(_known(machine.MESSAGES, said[:2], [called]))
+    known = _known(TOOL_FAMILIES, command, [called], said[:3])
     if not known and said and lines.tells_of_trouble(said[0]) and not any(map(lines.is_work, said)):
         known = [_unknown(said[0], called)]
     return known[:1]
 
 
-def _missed_unusual_tabs(path: str, first_line: str) -> bool:
-    return "not found" in first_line and not path.endswith((".go", "Makefile", "go.mod"))
-
-
-def _of_shell(commands: Sequence[Command], said: list[str]) -> list[Cause]:
+def _of_shell(command: str, said: list[str]) -> list[Cause]:
+    commands = shell.commands(command)
     said = _own_lines(commands, said)
-    known = _known_in_shell(commands, said)
+    facts = [line for line in said if not re.search(_ASSERTION, line)]
+    known = _known(SHELL_FAMILIES, command, commands, facts)
+    if any(cause.kind == "unformatted" for cause in known) and any(map(lines.needs_an_edit, said)):
+        known = [cause for cause in known if cause.kind != "unformatted"]
     if any(cause.nature == "standing" for cause in known):
         return sorted(known, key=lambda cause: cause.nature != "standing")
     work = _work(main_command(commands), said)
     if work:
         # A failing test often names a file that it expected.
-        return [*(cause for cause in known if not cause.key.startswith("missing-path")), *work]
+        return [*(cause for cause in known if cause.kind != "missing-path"), *work]
     return known or _unknown_errors(commands, said)
 
 
@@ -137,15 +116,6 @@ def _own_lines(commands: Sequence[Command], said: list[str]) -> list[str]:
     if any(each.searches for each in commands):
         return [line for line in said if speaks(line, commands) or not re.match(_SEARCH_HIT, line)]
     return said
-
-
-def _known_in_shell(commands: Sequence[Command], said: list[str]) -> list[Cause]:
-    facts = [line for line in said if not re.search(_ASSERTION, line)]
-    known = list(_known(_SHELL_MESSAGES, facts, commands))
-    apart_from_layout = [cause for cause in known if not cause.key.startswith("unformatted")]
-    if apart_from_layout != known and any(map(lines.needs_an_edit, said)):
-        return apart_from_layout
-    return known
 
 
 def _work(blamed: Command | None, said: list[str]) -> list[Cause]:
@@ -226,78 +196,56 @@ def old_error(subject: str, line: str, command: Command | None) -> Cause:
     )
 
 
-def _known(messages: Sequence[Message], said: Sequence[str], commands: Sequence[Command]) -> Iterator[Cause]:
-    """A cause for each line that is a known message, in the order of the messages."""
-    left = {line: line.lower() for line in said}
-    whole = "\n".join(left.values())
-    for message in messages:
-        if not any(map(whole.__contains__, message.cues)):
-            continue
-        suspects = [each for each in commands if each.name.startswith(message.commands or "")]
-        if message.commands and not suspects:
-            continue
-        for line, lowered in list(left.items()):
-            found = any(map(lowered.__contains__, message.cues)) and re.search(message.pattern, line)
-            if found:
-                del left[line]
-                yield _cause(message, line, next(filter(None, found.groups()), "").rstrip("."), suspects)
+def _known(
+    families: tuple[str, ...], command: str, commands: Sequence[Command], said: Sequence[str]
+) -> list[Cause]:
+    """A cause for each line that shows a shipped problem. The first problem to claim a line has it."""
+    by_line: dict[str, Hit] = {}
+    for hit in shipped(families).hits(command, commands, "\n".join(said)):
+        by_line.setdefault(hit.line, hit)
+    return [_cause(hit._replace(subject=hit.subject.rstrip("."))) for hit in by_line.values()]
 
 
-def _cause(message: Message, line: str, subject: str, commands: Sequence[Command]) -> Cause:
-    command = _blamed(message, line, subject, commands)
-    if message is shells.MISSING_COMMAND:
-        subject = subject.rpartition("/")[2]
-        message = _missing_command(subject, command)
-    elif command and command.program in programs.PROBES and message in _PROBED:
-        message = message._replace(nature=_PROBED[message])
-    elif message.key.startswith("bad-") and command and _is_under_development(command):
-        # A program's own usage errors are tried on purpose while it is being written.
-        message = message._replace(nature="work")
-    elif (
-        message.key.startswith("bad-option")
-        and command
-        and command.only_looks
-        and subject not in command.args
-    ):
-        # A quote went astray, and made an option of some other word.
-        message = message._replace(nature="slip")
-    fields = _fields(_last_parts(subject, 3), command)
-    key, title, remedy = (text.format(**fields) for text in (message.key, message.title, message.remedy))
-    kind, _, rest = key.partition(" ")
+def _cause(hit: Hit) -> Cause:
+    problem, command = hit.problem, _blamed(hit)
+    kind = problem.key.partition(" ")[0]
+    subject = _last_parts(hit.subject, 1 if kind == "missing-command" else 3)
+    fields = _fields(subject, command)
+    remedy = problem.remedy_for.get(subject, problem.remedy)
+    key, title, remedy = (text.format(**fields) for text in (problem.key, problem.title, remedy))
+    if "{subject}" not in problem.key:
+        subject = key.partition(" ")[2]
+    nature = _nature(hit, kind, command)
     return Cause(
-        key,
-        line,
-        message.nature,
-        title,
-        remedy,
-        command,
-        message.local,
-        message.misplaced,
-        kind,
-        fields["subject"] if "{subject}" in message.key else rest,
+        key, hit.line, nature, title, remedy, command, problem.local, problem.misplaced, kind, subject
     )
 
 
-def _blamed(message: Message, line: str, subject: str, commands: Sequence[Command]) -> Command | None:
+def _nature(hit: Hit, kind: str, command: Command | None) -> Nature:
+    if command and command.program in programs.PROBES and hit.problem.probed:
+        return hit.problem.probed
+    if command and kind in ("bad-option", "bad-subcommand") and _is_under_development(command):
+        # A program's own usage errors are tried on purpose while it is being written.
+        return "work"
+    if command and kind == "bad-option" and command.only_looks and hit.subject not in command.args:
+        # A quote went astray, and made an option of some other word.
+        return "slip"
+    return hit.problem.nature
+
+
+def _blamed(hit: Hit) -> Command | None:
     """The command that holds the word complained of, else the one that speaks, else the main one."""
-    named = subject or line.rpartition(" ")[2]
-    for command in commands:
+    named = hit.subject or hit.line.rpartition(" ")[2]
+    for command in hit.suspects:
         if any(named in (word, *word.split(",")) for word in command.words):
             return command
-    of_git = [each for each in commands if each.program in ("git", "gh")] if message in git.MESSAGES else []
-    return _speaker(line, commands) or main_command(of_git or commands)
+    usual = [each for each in hit.suspects if each.program in hit.problem.printed_by]
+    return _speaker(hit.line, hit.suspects) or main_command(usual or hit.suspects)
 
 
 def _is_under_development(command: Command) -> bool:
     is_run_by_path = bool(command.lead) and "/" in command.lead[-1] and "bin/" not in command.lead[-1]
     return is_run_by_path or command.name.startswith(("go run", "cargo run", "dotnet run", "swift run"))
-
-
-def _missing_command(program: str, command: Command | None) -> Message:
-    # A package's script looks in node_modules/.bin first.
-    if command and command.program in programs.NODE_MANAGERS and program in programs.NODE_TOOLS:
-        return toolchains.MISSING_DEPENDENCIES
-    return shells.MISSING_COMMAND._replace(remedy=shells.STAND_INS.get(program, ""))
 
 
 def _fields(subject: str, command: Command | None) -> dict[str, str]:

@@ -40,5 +40,5 @@ def _is_own(cause: Cause, command: str, *, prints: bool) -> bool:
     """A printed log may quote a shell too, but then of something that this line does not name."""
     if not speaks(cause.line, shell.commands(command)):
         return cause.nature == "standing"
-    subject = cause.key.partition(" ")[2] or cause.line.rpartition(": ")[2]
+    subject = cause.subject or cause.line.rpartition(": ")[2]
     return not prints or subject.rpartition("/")[2] in command

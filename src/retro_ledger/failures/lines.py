@@ -119,8 +119,12 @@ def failed_test(line: str) -> str:
     return next(filter(None, found.groups())).strip() if found else ""
 
 
+def masked(line: str) -> str:
+    """The line without what differs each time: addresses, folders, hashes, durations and long quotations."""
+    return re.sub(_VARIABLE, " ", line[:400])
+
+
 @lru_cache(maxsize=4096)
 def signature(line: str) -> str:
-    """The line's first words, without folders, hashes, long quotations, or numbers but HTTP statuses."""
-    steady = re.sub(_VARIABLE, " ", line[:400])
-    return " ".join(re.findall(r"[^\W\d]\w*|(?<![\w:.#])[45]\d\d(?![\w:.])", steady)[:14]).lower()
+    """The line's first steady words. Of numbers, only HTTP statuses stay."""
+    return " ".join(re.findall(r"[^\W\d]\w*|(?<![\w:.#])[45]\d\d(?![\w:.])", masked(line))[:14]).lower()

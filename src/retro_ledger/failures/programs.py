@@ -18,11 +18,6 @@ WRAPS = names("x exec run -e --")
 #: These run a program in the project's own environment.
 ENVIRONMENTS = WRAPPERS | names("uv poetry pipenv pdm bundle")
 NODE_MANAGERS = names("npm pnpm yarn bun")
-#: Programs that a package installs for its own scripts.
-NODE_TOOLS = names(
-    "tsc tsx vitest jest mocha eslint prettier biome oxlint turbo nx vite next astro tsup esbuild webpack "
-    "playwright nest prisma svelte-check vue-tsc husky lint-staged"
-)
 #: These take several targets, of which any may be a check.
 BUILDERS = names("make just task rake mvn mvnw gradle gradlew turbo nx sbt")
 RUNNERS = BUILDERS | names(

@@ -48,6 +48,11 @@ class Command(NamedTuple):
         return self.name in programs.QUOTERS or "logs" in self.args[:2] or self.name.startswith("gh api")
 
 
+def is_tool_call(command: str) -> bool:
+    """Whether it is no shell line, but a call of an agent's own tool, written as `Read: src/app.py`."""
+    return command.partition(" ")[0].endswith(":")
+
+
 @lru_cache(maxsize=1 << 16)
 def commands(line: str) -> tuple[Command, ...]:
     """The commands of a shell line, in order."""

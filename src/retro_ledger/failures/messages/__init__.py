@@ -1,1 +1,0 @@
-"""What the error messages of common tools mean, whatever the project."""
