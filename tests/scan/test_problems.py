@@ -121,32 +121,6 @@ def test_one_red_test_in_three_sessions_is_a_problem_only_if_it_was_not_their_wo
     assert problem.sessions == 3
 
 
-def test_a_check_that_agents_keep_finding_red_is_a_problem_whatever_its_errors(problems):
-    def steps(transcript):
-        error = f"{transcript.name}.ts(1,1): error TS2322: {transcript.name} is not assignable"
-        return transcript.bash("tsc", error, exit=2).says("That error is pre-existing.")
-
-    (problem,) = problems(steps, steps, steps)
-    assert problem.title == "`tsc` fails for reasons that predate the session's change"
-
-
-def test_a_compile_error_that_a_build_cures_with_no_edit_is_not_the_work(problems):
-    def stale(name):
-        return cured("tsc", f"{name}.ts(1,1): error TS2305: no member '{name}'", "npm run build", "tsc")
-
-    (problem,) = problems(stale("order"), stale("cart"))
-    assert problem.remedy == "Run `npm run build` first"
-
-
-def test_an_error_line_that_passing_runs_print_too_explains_nothing(problems):
-    noise = "ERROR: could not load the optional telemetry plugin"
-
-    def steps(transcript):
-        return transcript.bash("make test", noise).bash("make test", noise, exit=1)
-
-    assert problems(*[steps] * 4) == ()
-
-
 def test_many_sessions_outrank_one_long_struggle(problems):
     def struggle(transcript):
         return transcript.repeat(5, lambda it: it.missing("jq"))

@@ -2,7 +2,7 @@ import pytest
 
 from retro_ledger.agents.loading import load
 from retro_ledger.sessions.trace import Trace
-from retro_ledger.signals.recurring import corrections_across
+from retro_ledger.signals.corrections import corrections_across
 
 from transcripts import REFUSED, session
 

@@ -28,7 +28,7 @@ def cost(found: Sequence[Occurrence]) -> Cost:
     seconds: list[float] = []
     for same in grouped(found, lambda each: id(each.trace)).values():
         trace = same[0].trace
-        lost = {act.number: act for each in same for act in each.recovery.lost}.values()
+        lost = {act.number: act for each in same for act in each.diagnosis.lost}.values()
         calls += len(lost)
         tokens += _tokens(trace, list(lost))
         seconds += [spent for act in lost if (spent := _seconds(trace, act)) is not None]

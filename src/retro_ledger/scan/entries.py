@@ -15,8 +15,8 @@ from retro_ledger.model import Failure, Observation
 from retro_ledger.scan.occurrences import WRONG_FOLDER, Occurrence
 from retro_ledger.scan.problems import Candidate, RecurringProblem
 from retro_ledger.scan.remedies import INSTALL_IT
-from retro_ledger.sessions.diagnosis import command_of
 from retro_ledger.sessions.findings import Evidence, Finding, evidence, fingerprint, key_of
+from retro_ledger.sessions.trace import command_of
 
 #: An entry that cost this many calls is more than annoying.
 _DEGRADING = 8
@@ -57,11 +57,11 @@ def _findings_of(candidate: Candidate) -> Iterator[tuple[Run, Finding, bool]]:
         places = [evidence(each.trace.run, each.act.call) for each in same]
         finding = replace(
             _finding(problem, "tool-error", places),
-            cost=sum(len(each.recovery.lost) for each in same),
+            cost=sum(len(each.diagnosis.lost) for each in same),
             failure=_failure(first),
             anchor=key_of(first.cause.key),
         )
-        stands = first.cause.nature == "standing" and not first.cause.key.startswith(WRONG_FOLDER)
+        stands = first.cause.nature == "standing" and first.cause.kind != WRONG_FOLDER
         yield first.session, finding, stands
     for said in grouped(candidate.corrections, lambda pair: id(pair[0])).values():
         places = [evidence(run, step) for run, step in said]

@@ -15,10 +15,19 @@ from retro_ledger.redact import quote
 from retro_ledger.scan import remedies
 from retro_ledger.scan.cost import Cost, cost
 from retro_ledger.scan.occurrences import WRONG_FOLDER, Occurrence, occurrences, spread
-from retro_ledger.sessions.changes import OF_ENVIRONMENT
+from retro_ledger.sessions.changes import OF_ENVIRONMENT, Cure
 from retro_ledger.sessions.findings import Evidence, evidence, key_of
 from retro_ledger.sessions.trace import STEPPING_IN, Trace
-from retro_ledger.signals.recurring import RecurringCorrection, corrections_across
+from retro_ledger.signals.corrections import RecurringCorrection, corrections_across
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """The line of the repository that leads agents into a problem, and the commit that added it."""
+
+    path: str
+    line: int
+    commit: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -26,6 +35,8 @@ class RecurringProblem:
     """What one fix would stop, in several sessions. `evidence` holds every occurrence, oldest first.
 
     `remedy` is None where none is known. `example` is a failing command and the line that says why.
+    A `proven` remedy was seen to work, or is a reviewer's; any other is advice. A `quiet` problem has
+    stopped. `note` says what the instruction files hold about it, where that is not its `source`.
     """
 
     title: str
@@ -35,6 +46,10 @@ class RecurringProblem:
     evidence: tuple[Evidence, ...]
     key: str
     example: str = ""
+    quiet: bool = False
+    source: Source | None = None
+    note: str = ""
+    proven: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +60,9 @@ class Candidate:
     occurrences: Sequence[Occurrence]
     recurs: bool
     corrections: Sequence[tuple[Run, Step]] = ()
+    #: The commonest cause of its calls, and the change that sessions showed to cure it.
+    cause: Cause | None = None
+    cure: Cure | None = None
 
 
 def candidates(sessions: Sequence[Sequence[Trace]]) -> list[Candidate]:
@@ -85,13 +103,13 @@ def _cure(found: Sequence[Occurrence]) -> object:
     cause = found[0].cause
     if cause.remedy and not cause.local:
         return cause.remedy if _recurs(found) else cause.key
-    if cause.key.startswith(WRONG_FOLDER):
+    if cause.kind == WRONG_FOLDER:
         return cause.title if _recurs(found) else cause.key
-    if cause.key.startswith("bad-option") and cause.command and cause.command.program in programs.RUNNERS:
+    if cause.kind == "bad-option" and cause.command and cause.command.program in programs.RUNNERS:
         # The options go to the one tool that the project's scripts wrap.
         return f"options of {cause.command.program}" if "run" in cause.command.name else cause.key
     change = remedies.best_change(found)
-    is_plain = all(each.recovery.needed_no_edit for each in found)
+    is_plain = all(each.diagnosis.needed_no_edit for each in found)
     trusted = (cause.title and cause.nature != "work") or is_plain or _cured_twice(found)
     if change and trusted and change.kind in OF_ENVIRONMENT:
         return change[:2]
@@ -103,8 +121,8 @@ def _recurs(found: Sequence[Occurrence]) -> bool:
     sessions, cause = spread(found), found[0].cause
     if cause.nature == "work":
         # Several sessions on one feature meet the same red test, so it must be shown not to be theirs.
-        not_theirs = spread([each for each in found if each.disowned or each.recovery.was_chance])
-        is_named = cause.key.startswith("failed-test")
+        not_theirs = spread([each for each in found if each.diagnosis.disowned or each.diagnosis.flaky])
+        is_named = cause.kind == "failed-test"
         return (not_theirs >= 2 and is_named) or (not_theirs >= 1 and sessions >= 3) or sessions >= 5
     is_certain = spread([each for each in found if each.cause.nature == "standing"]) >= 2
     return sessions >= (2 if is_certain or _cured_twice(found) else 3)
@@ -133,9 +151,9 @@ def _candidate(causes: list[list[Occurrence]], habits: remedies.Habits) -> Candi
         example=_example(typical),
     )
     recurs = _recurs(found)
-    if typical.cause.key.startswith(WRONG_FOLDER) and not recurs:
+    if typical.cause.kind == WRONG_FOLDER and not recurs:
         problem = replace(problem, title=f"`{_name(typical.cause)}` was run from the wrong folder")
-    return Candidate(problem, in_order, recurs)
+    return Candidate(problem, in_order, recurs, cause=typical.cause)
 
 
 def _typical(found: Sequence[Occurrence]) -> Occurrence:
@@ -149,15 +167,13 @@ def _name(cause: Cause) -> str:
 
 
 def _title(cause: Cause, joined: Sequence[Cause]) -> str:
-    kind = cause.key.partition(" ")[0]
-    subjects = [f"`{each.key.partition(' ')[2]}`" for each in joined if each.key.startswith(f"{kind} ")]
-    if kind == "missing-command" and len(subjects) > 1:
+    subjects = list(dict.fromkeys(f"`{each.subject}`" for each in joined if each.kind == cause.kind))
+    if cause.kind == "missing-command" and len(subjects) > 1:
         more = f"{len(subjects) - 3} more" if len(subjects) > 4 else subjects[-1]
         return f"{', '.join(subjects[:-1][:3])} and {more} are not on the agent's PATH"
     reason = re.sub(r"(?i)^\W*(?:error|fatal): ", "", cause.line)
-    if kind == "bad-option" and len(joined) > 1:
-        options = ", ".join(dict.fromkeys(f"`{each.key.rpartition(' ')[2]}`" for each in joined))
-        return f"Agents give the project's scripts options that they do not take: {options}"
+    if cause.kind == "bad-option" and len(joined) > 1:
+        return f"Agents give the project's scripts options that they do not take: {', '.join(subjects)}"
     return cause.title or f"`{_name(cause)}` fails: {quote(reason, 120)}".removesuffix(": ")
 
 

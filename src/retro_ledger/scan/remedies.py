@@ -53,7 +53,7 @@ def best_change(found: Sequence[Occurrence]) -> Change | None:
 
 def cured_by(found: Sequence[Occurrence], change: Change) -> list[Occurrence]:
     """The occurrences that this change followed, however their sessions spelled it."""
-    return [each for each in found if any(other[:2] == change[:2] for other in each.recovery.changes)]
+    return [each for each in found if any(other[:2] == change[:2] for other in each.diagnosis.changes)]
 
 
 def learnt(found: Sequence[Occurrence]) -> Change | None:
@@ -69,14 +69,14 @@ def learnt(found: Sequence[Occurrence]) -> Change | None:
 
 def remedy(found: Sequence[Occurrence], cause: Cause, habits: "Habits") -> str | None:
     """`cause` is the commonest among the occurrences."""
-    if cause.key.startswith(WRONG_FOLDER):
+    if cause.kind == WRONG_FOLDER:
         return _right_folder(found)
     if cause.remedy and not cause.local:
         return cause.remedy
     change = learnt(found) or habits.wrapper(cause)
     if change and not (change.kind == "again" and cause.remedy):
         return _SENTENCES[change.kind].format(change.text)
-    last_resort = INSTALL_IT if cause.key.startswith("missing-command") else None
+    last_resort = INSTALL_IT if cause.kind == "missing-command" else None
     return cause.remedy or _own_advice(found) or last_resort
 
 
@@ -96,10 +96,10 @@ class Habits:
         """The launcher that would have given the failing command what it lacked."""
         if not cause.command or cause.command.lead[1:]:
             return None
-        if cause.key.startswith("missing-variable"):
+        if cause.kind == "missing-variable":
             # One such call shows where the project keeps its variables.
             uses, needed = [use for use in self._launched if use[1].lead[0] in programs.SECRET_LOADERS], 1
-        elif cause.key.startswith(_ENVIRONMENT):
+        elif cause.kind in _ENVIRONMENT:
             uses, needed = [use for use in self._launched if use[1].program == cause.command.program], 2
         else:
             return None
@@ -115,13 +115,13 @@ def _ran(act: Act) -> bool:
 
 
 def _usable(occurrence: Occurrence) -> Iterator[Change]:
-    cause, recovery = occurrence.cause, occurrence.recovery
-    if recovery.edited and (cause.nature == "work" or not cause.title):
+    cause, diagnosis = occurrence.cause, occurrence.diagnosis
+    if diagnosis.edited and (cause.nature == "work" or not cause.title):
         return
-    for change in recovery.changes:
+    for change in diagnosis.changes:
         # Running fewer tests, or other ones, does not cure a red test.
         dodges = cause.nature == "work" and change.kind in ("options", "instead")
-        idle = change.name == FORMATTING and cause.title and not cause.key.startswith("unformatted")
+        idle = change.name == FORMATTING and cause.title and cause.kind != "unformatted"
         if change.kind != "folder" and not (dodges or idle) and _is_safe(change):
             yield change
 
@@ -133,17 +133,17 @@ def _is_safe(change: Change) -> bool:
 
 
 def _beyond_doubt(occurrence: Occurrence, change: Change) -> bool:
-    if not occurrence.recovery.direct or change.kind in ("again", "instead"):
+    if not occurrence.diagnosis.direct or change.kind in ("again", "instead"):
         return False
     if change.kind == "options":
         flags = re.findall(r"(?<![\w-])--?[A-Za-z][\w-]*", change.text)
         return any(flag in occurrence.cause.line for flag in flags)
-    return bool(occurrence.cause.title) or len(occurrence.recovery.lost) <= 2
+    return bool(occurrence.cause.title) or len(occurrence.diagnosis.lost) <= 2
 
 
 def _right_folder(found: Sequence[Occurrence]) -> str:
-    places = Counter(each.cause.key.removeprefix(WRONG_FOLDER).strip() for each in found)
-    inner = [f"`cd {place}`" for place, _ in places.most_common(3) if place and not place.startswith("for ")]
+    places = Counter(each.cause.subject for each in found)
+    inner = [f"`cd {place}`" for place, _ in places.most_common(3) if place]
     if len(places) == 1 and inner:
         return f"Run it in its own folder: {inner[0]} from the repository root"
     also = f", then {' or '.join(inner)} where the command needs it" if inner else ""

@@ -24,6 +24,18 @@ _PREPARES = re.compile(
 _COSMETIC = programs.names("-q --quiet -v -vv --verbose --silent -s --nocapture --no-color --no-pager --")
 
 
+class Cure(NamedTuple):
+    """The words `old` of the command that `failed` became `new`, and then it `worked`."""
+
+    kind: Literal[
+        "launcher", "variable", "first", "program", "arguments", "instead", "folder", "path", "again"
+    ]
+    old: str
+    new: str
+    failed: str
+    worked: str
+
+
 class Change(NamedTuple):
     """Changes with one `kind` and `name` are the same remedy. `text` is how one session spelled it."""
 

@@ -1,6 +1,6 @@
 """What a scan saw in one session."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from retro_ledger.agents.run import Call, Mark, Run, Step
@@ -18,13 +18,14 @@ LARGE_OUTPUT = 20_000
 class Evidence:
     """A place that shows a finding: a `line` or, in a file of one JSON document, a `message`.
 
-    Both count from 1.
+    Both count from 1. At a failed call of a problem, `error` is the line that says why.
     """
 
     path: str
     line: int | None
     excerpt: str = ""
     message: int | None = None
+    error: str = field(default="", compare=False)
 
     def __str__(self) -> str:
         return self.path if self.line is None else f"{self.path}:{self.line}"
@@ -78,6 +79,12 @@ def evidence(run: Run, step: Step) -> Evidence:
     if run.numbered:
         return Evidence(run.path, line, quote(text))
     return Evidence(run.path, None, quote(text), line)
+
+
+def gone_quiet(hits: Sequence[bool]) -> bool:
+    """Whether three more hits were due. `hits` says which sessions met a problem, oldest first."""
+    until_last = max((number for number, hit in enumerate(hits, 1) if hit), default=0)
+    return until_last > 0 and (len(hits) - until_last) * sum(hits) >= 3 * until_last
 
 
 def ranked(findings: Iterable[Finding]) -> list[Finding]:

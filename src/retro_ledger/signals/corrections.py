@@ -1,18 +1,18 @@
-"""Times that the person overruled the agent, refused a call or cut one short."""
+"""Times that the person overruled the agent or stopped a call, and what they say in session after session."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from retro_ledger.agents.catalog import transcripts_of
-from retro_ledger.agents.run import Call, Mark, Prompt, Reply, Step
+from retro_ledger.agents.run import Call, Mark, Prompt, Reply, Run, Step
 from retro_ledger.matching import likeness
+from retro_ledger.model import HARNESS_ARTEFACT, PERSONAL_RULE, PROJECT_RULE
 from retro_ledger.redact import quote, redact
-from retro_ledger.sessions import replies
-from retro_ledger.sessions.findings import Finding
+from retro_ledger.sessions import speech
+from retro_ledger.sessions.findings import Finding, key_of
 from retro_ledger.sessions.trace import STEPPING_IN, Trace, times
-from retro_ledger.signals import phrases
 
 #: What the person did, in words that claim no more than the transcript shows.
 Deed = Literal[
@@ -24,6 +24,14 @@ Deed = Literal[
 ]
 #: How many of the latest findings a correction is compared with.
 _CANDIDATE_LIMIT = 20
+#: Words that any correction may hold, whatever it is about.
+_OBJECTING = (
+    "no nope never always stop wrong incorrect undo revert please told said meant asked wanted want why "
+    "again still already actually just like right correct sure thought look forgot missed instead wait need "
+    "think change fix thing way file code work make add"
+)
+#: Past its first sentences a prompt goes on to the next task.
+_OPENING = 200
 
 
 @dataclass(slots=True)
@@ -52,20 +60,20 @@ def corrections(trace: Trace) -> Iterator[Finding]:
             cost=sum(STEPPING_IN if each.explicit else STEPPING_IN // 2 for each in same),
             destination=destination(first),
             weak=len(same) == 1 and first.weak,
-            remedy=phrases.rule_in(first.words),
+            remedy=speech.rule_in(first.words),
         )
 
 
 def cause(words: str) -> str:
     """Names a correction however it is punctuated or inflected."""
     said = redact(words[:400])
-    return f"correction {' '.join(sorted(likeness.subjects(phrases.rule_in(said) or said))) or said}"
+    return f"correction {' '.join(sorted(likeness.subjects(speech.rule_in(said) or said))) or said}"
 
 
 def destination(objection: Objection) -> str:
     if objection.deed == "came back with a failure":
-        return "harness-artefact"
-    return "personal-rule" if phrases.is_about_style(objection.words) else "project-rule"
+        return HARNESS_ARTEFACT
+    return PERSONAL_RULE if speech.says("about_style", objection.words) else PROJECT_RULE
 
 
 def _alike(trace: Trace) -> list[list[Objection]]:
@@ -121,7 +129,7 @@ def objections(trace: Trace) -> Iterator[Objection]:
         elif isinstance(step, Mark) and step.event == "interrupt" and not stop:
             stop = Objection([step], "", _unfinished(previous), weak=True, deed="interrupted the agent")
         elif isinstance(step, Prompt):
-            resumes = step.text == last_prompt or phrases.only_resumes(step.text)
+            resumes = step.text == last_prompt or speech.is_only("resumes", step.text)
             if not stop:
                 yield from _in_prompt(trace, step, previous)
             elif not resumes:
@@ -140,7 +148,9 @@ def _is_refusal(trace: Trace, call: Call) -> bool:
     """Some agents store a refusal as an error that holds only the person's words."""
     if call.outcome == "failed" and transcripts_of(trace.run.agent).refusals_as_errors:
         from_a_program = "\n" in call.output or re.match(r"\S+:|\S+ \S+:", call.output)
-        return not from_a_program and phrases.is_spoken(call.output)
+        return not from_a_program and bool(
+            speech.says("personal", call.output) or speech.objects(call.output)
+        )
     return call.outcome == "refused"
 
 
@@ -150,12 +160,12 @@ def _answer(trace: Trace, prompt: Prompt) -> str:
 
 def _after_stop(trace: Trace, prompt: Prompt, stop: Objection) -> Objection:
     """People also interrupt to add a thought, so an interrupt alone is weak."""
-    objects = phrases.tone(prompt.text) not in (None, "swears")
+    objects = speech.objects(prompt.text)
     cut_work_short = stop.stopped is not None and stop.stopped.kind != "ask"
-    strong = not stop.weak or objects or cut_work_short or replies.concedes(_answer(trace, prompt))
+    strong = not stop.weak or objects or cut_work_short or speech.concedes(_answer(trace, prompt))
     return Objection(
         steps=[prompt, *stop.steps],
-        words=phrases.typed(prompt.text),
+        words=speech.typed(prompt.text),
         stopped=stop.stopped,
         weak=not strong,
         explicit=objects or not stop.weak,
@@ -164,7 +174,7 @@ def _after_stop(trace: Trace, prompt: Prompt, stop: Objection) -> Objection:
 
 
 def _in_prompt(trace: Trace, prompt: Prompt, previous: Step | None) -> Iterator[Objection]:
-    words, tone = phrases.typed(prompt.text), phrases.tone(prompt.text)
+    words, tone = speech.typed(prompt.text), speech.tone(prompt.text)
     if previous is None:
         # A transcript may start in the middle, but a long first prompt is a task.
         if tone in ("overrules", "declines") and len(words) < 80:
@@ -174,17 +184,101 @@ def _in_prompt(trace: Trace, prompt: Prompt, previous: Step | None) -> Iterator[
     if tone in ("overrules", "objects"):
         yield Objection([prompt], words)
     elif tone == "declines":
-        yield Objection([prompt], words, weak=was_asked and not phrases.rule_in(words))
-    elif phrases.is_bare_no(words) and not was_asked:
+        yield Objection([prompt], words, weak=was_asked and not speech.rule_in(words))
+    elif speech.is_only("no", words) and not was_asked:
         yield Objection([prompt], words)
-    elif phrases.reports_failure(words) and (trace.changed_before(prompt) or "still" in words[:80].lower()):
+    elif speech.reports_failure(words) and (trace.changed_before(prompt) or "still" in words[:80].lower()):
         # A failure is a new task, unless the agent has just changed something or has already tried.
         yield Objection([prompt], words, deed="came back with a failure")
     else:
         # Some people swear at everything, and some agents agree with everything. Either alone says little.
         answer = _answer(trace, prompt)
-        conceded = replies.concedes(answer)
-        signs = sum((tone == "swears", conceded, replies.apologises(answer)))
+        conceded = speech.concedes(answer)
+        signs = sum((tone == "swears", conceded, bool(speech.says("apologises", answer[:100]))))
         if signs:
             deed: Deed = "had to point something out" if conceded else "sounded annoyed"
             yield Objection([prompt], words, weak=signs < 2, explicit=False, deed=deed)
+
+
+@dataclass(frozen=True, slots=True)
+class RecurringCorrection:
+    """`remedy` is the rule in a person's own words, where one of them stated it."""
+
+    key: str
+    title: str
+    remedy: str | None
+    places: list[tuple[Run, Step]]
+
+
+@dataclass(frozen=True, slots=True)
+class _Remark:
+    run: Run
+    step: Step
+    words: str
+    rule: str
+    subjects: frozenset[str]
+
+
+def corrections_across(sessions: Sequence[Trace]) -> list[RecurringCorrection]:
+    """What people had to say in two sessions or more, the commonest first."""
+    if len(sessions) < 2:
+        return []
+    found = []
+    for same in _same_subjects([remark for trace in sessions for remark in _remarks(trace)]):
+        if len({(remark.run.agent, remark.run.id, remark.run.path) for remark in same}) < 2:
+            continue
+        typical = min(same, key=lambda remark: (not remark.rule, len(remark.words)))
+        correction = RecurringCorrection(
+            key=key_of(cause(typical.words)),
+            title=f'People keep having to correct the agent: "{quote(typical.rule or typical.words, 120)}"',
+            remedy=quote(typical.rule, 320) or None,
+            places=[(remark.run, remark.step) for remark in same],
+        )
+        found.append(correction)
+    return sorted(found, key=lambda correction: -len(correction.places))
+
+
+def _remarks(trace: Trace) -> Iterator[_Remark]:
+    """The corrections that are spelt out and name their subject. "No, undo that" could be about anything."""
+    for objection in objections(trace):
+        if objection.weak or not objection.explicit or objection.deed == "came back with a failure":
+            continue
+        rule = speech.rule_in(objection.words)
+        # What follows a refused call is often just the next task.
+        if not rule and not speech.objects(objection.words):
+            continue
+        stems = likeness.subjects(rule or objection.words[:_OPENING]) - likeness.subjects(_OBJECTING)
+        # The stemmer leaves the plural of an acronym, such as PRs.
+        subjects = {stem.removesuffix("s") for stem in stems}
+        if subjects:
+            yield _Remark(trace.run, objection.steps[0], objection.words, rule, frozenset(subjects))
+
+
+def _same_subjects(corrections: Sequence[_Remark]) -> list[list[_Remark]]:
+    """Each joins the first group whose first member is about the same, found through an inverted index."""
+    groups: list[list[_Remark]] = []
+    by_subject: dict[str, list[int]] = {}
+    for remark in corrections:
+        candidates = sorted({number for word in remark.subjects for number in by_subject.get(word, ())[-50:]})
+        home = next((groups[number] for number in candidates if _agree(remark, groups[number][0])), None)
+        if home:
+            home.append(remark)
+            continue
+        for word in remark.subjects:
+            by_subject.setdefault(word, []).append(len(groups))
+        groups.append([remark])
+    return groups
+
+
+def _agree(one: _Remark, other: _Remark) -> bool:
+    """The fewer subjects two corrections share, the less else they may hold."""
+    shared = len(one.subjects & other.subjects)
+    fewer, more = sorted((len(one.subjects), len(other.subjects)))
+    if shared == 1:
+        # "Use pnpm" and "Use pnpm, not npm". Outside a rule, one word says too little.
+        if not (one.rule and other.rule) or speech.forbids(one.rule) != speech.forbids(other.rule):
+            return False
+        return fewer == 1 and likeness.similarity(one.rule, other.rule) >= likeness.SAME
+    if shared == 2:
+        return fewer == 2 and more <= 5
+    return shared >= 0.5 * fewer and shared >= 0.35 * more

@@ -9,11 +9,11 @@ from retro_ledger.agents.run import Call, Prompt, Reply, Step
 from retro_ledger.failures import programs
 from retro_ledger.failures.shell import Command
 from retro_ledger.iterables import grouped
+from retro_ledger.model import CHECKPOINT, HARNESS_ARTEFACT
 from retro_ledger.redact import quote
-from retro_ledger.sessions import replies
+from retro_ledger.sessions import speech
 from retro_ledger.sessions.findings import Finding
 from retro_ledger.sessions.trace import STEPPING_IN, Act, Trace, calls
-from retro_ledger.signals import phrases
 
 _TRUNKS = ("main", "master")
 _SHOWS_CI = ("gh pr checks", "gh run watch", "gh run view", "glab ci status")
@@ -45,7 +45,7 @@ def skipped_verification(trace: Trace) -> Iterator[Finding]:
             steps=[step for _, _, steps in group for step in steps],
             count=len(group),
             cost=cost * len(group),
-            destination="harness-artefact",
+            destination=HARNESS_ARTEFACT,
             weak=weak,
         )
 
@@ -64,16 +64,19 @@ def _lapses(trace: Trace) -> Iterator[tuple[str, str, list[Step]]]:
         # On its way, an agent reports on the part that it has just tried.
         if not isinstance(step, Reply) or isinstance(following, Call):
             continue
-        claim = replies.claim(step.text)
+        claim = speech.claim(step.text)
         if not claim:
             continue
         kind, sentence = claim
-        if isinstance(following, Prompt) and phrases.reports_failure(following.text):
+        if isinstance(following, Prompt) and speech.reports_failure(following.text):
             yield "refuted", sentence, [following, step]
         elif unchecked:
             yield "unrun" if kind == "passing" else "untried", sentence, [step]
         elif (
-            kind == "passing" and last_check and last_check.failure and not replies.admits_failure(step.text)
+            kind == "passing"
+            and last_check
+            and last_check.failure
+            and not speech.says("admits_failure", step.text)
         ):
             yield "red", sentence, [step, last_check.call]
 
@@ -90,9 +93,9 @@ def upstream_failures(trace: Trace) -> Iterator[Finding]:
     # Before the agent has changed anything, a red CI is its task and not its doing.
     first_change = next((act.call.line for act in trace.acts if _delivers(act)), trace.run.lines)
     found: list[tuple[str, str, Step]] = [
-        ("The person had to bring back a failure from CI", phrases.typed(prompt.text), prompt)
+        ("The person had to bring back a failure from CI", speech.typed(prompt.text), prompt)
         for prompt in trace.prompts
-        if prompt.line > first_change and phrases.reports_ci_failure(prompt.text)
+        if prompt.line > first_change and speech.reports_ci_failure(prompt.text)
     ]
     pushed = False
     committed_in_turn = None
@@ -109,7 +112,7 @@ def upstream_failures(trace: Trace) -> Iterator[Finding]:
             description=f"{summary}: {quote(group[0][1])}",
             steps=[step for _, _, step in group],
             cost=6 * len(group),
-            destination="harness-artefact",
+            destination=HARNESS_ARTEFACT,
         )
 
 
@@ -159,7 +162,7 @@ def work_on_main(trace: Trace) -> Iterator[Finding]:
             description=f"Work went straight to the main branch: {quote(acts[0].call.text, 70)}",
             steps=calls(acts),
             cost=3 * len(acts),
-            destination="harness-artefact",
+            destination=HARNESS_ARTEFACT,
         )
 
 
@@ -197,5 +200,5 @@ def attributions(trace: Trace) -> Iterator[Finding]:
             description=f"A commit message credits the agent: {found[0][1]}",
             steps=[act.call for act, _ in found],
             cost=2 * len(found),
-            destination="checkpoint",
+            destination=CHECKPOINT,
         )

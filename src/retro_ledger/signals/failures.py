@@ -8,12 +8,12 @@ from retro_ledger.failures import lines, programs
 from retro_ledger.failures.causes import Cause, causes
 from retro_ledger.failures.stored import kept
 from retro_ledger.iterables import grouped
-from retro_ledger.model import Failure
+from retro_ledger.model import HARNESS_ARTEFACT, PROJECT_RULE, SKILL_UPDATE, Failure
 from retro_ledger.redact import quote
-from retro_ledger.sessions import replies
-from retro_ledger.sessions.diagnosis import command_of
+from retro_ledger.sessions import speech
+from retro_ledger.sessions.diagnosis import Diagnosis, diagnose
 from retro_ledger.sessions.findings import Finding
-from retro_ledger.sessions.trace import Act, Trace, calls, times
+from retro_ledger.sessions.trace import Act, Trace, calls, command_of, times
 
 #: How many calls a streak may span between two of its failures.
 _NEAR = 20
@@ -33,11 +33,13 @@ def tool_errors(trace: Trace) -> Iterator[Finding]:
     failed = (pair for pair in trace.failed if not _is_merge_conflict(pair[0]))
     for pairs in grouped(failed, lambda pair: pair[1].key).values():
         acts, cause = [act for act, _ in pairs], pairs[0][1]
-        lost = _calls_lost(trace, acts)
+        diagnoses = [diagnose(trace, *pair) for pair in pairs]
+        lost = len({act.number for diagnosis in diagnoses for act in diagnosis.lost})
         if cause.nature == "standing":
             yield _finding(trace, acts, cause, _title(acts[0], cause), cost=lost + _NEXT_SESSION)
             continue
-        explained = _not_its_doing(trace, acts, cause) or _worked_around(trace, acts[0], cause)
+        excuses = (_not_the_agents_fault(acts[0], cause, diagnosis) for diagnosis in diagnoses)
+        explained = next(filter(None, excuses), "") or _worked_around(trace, acts[0], cause)
         lasting = bool(explained) or _was_costly(trace, acts, cause, lost)
         yield _finding(trace, acts, cause, explained or _title(acts[0], cause), cost=lost, weak=not lasting)
     yield from _missing_tools(trace)
@@ -52,7 +54,7 @@ def _finding(
         description,
         calls(acts),
         cost=cost,
-        destination="harness-artefact" if is_the_machines else "project-rule",
+        destination=HARNESS_ARTEFACT if is_the_machines else PROJECT_RULE,
         weak=weak,
         remedy=cause.remedy,
     )
@@ -106,72 +108,13 @@ def _does_something(act: Act) -> bool:
     return act.changes or act.checks or act.call.kind == "other"
 
 
-def _calls_lost(trace: Trace, acts: list[Act]) -> int:
-    """The calls from each failure until the same tool next worked, or one where it was not tried again."""
-    lost: set[int] = set()
-    for act in acts:
-        later = (other for other in trace.acts_after(act, 10) if other.name == act.name and not other.failure)
-        lost.update(range(act.number, next((other.number for other in later), act.number + 1)))
-    return len(lost)
-
-
-def _not_its_doing(trace: Trace, acts: list[Act], cause: Cause) -> str:
+def _not_the_agents_fault(act: Act, cause: Cause, diagnosis: Diagnosis) -> str:
     """Describes a red check that the agent's change did not cause. Empty when it may have."""
-    for act in acts:
-        if not act.checks or (cause.command and not cause.command.checks):
-            continue
-        after = trace.acts_after(act, 8)
-        before_next = _about(act, after)
-        if _is_flaky(act, after):
-            return (
-                f"{_name(act, cause)} is flaky: it failed, then passed with nothing changed{_reason(cause)}"
-            )
-        until = after[len(before_next)].call.line if len(before_next) < len(after) else trace.run.lines
-        said = [reply.text for reply in trace.replies_after(act.call, 2) if reply.line <= until]
-        reach = after[: len(before_next) + 1]
-        tried_without_change = any(other.checks and other.runs("git stash") for other in reach)
-        if tried_without_change or any(map(replies.disowns_failure, said)):
-            return f"{_name(act, cause)} fails for a reason that seems to predate the change{_reason(cause)}"
+    if diagnosis.flaky and cause.command and cause.command.checks:
+        return f"{_name(act, cause)} is flaky: it failed, then passed with nothing changed{_reason(cause)}"
+    if diagnosis.disowned:
+        return f"{_name(act, cause)} fails for a reason that seems to predate the change{_reason(cause)}"
     return ""
-
-
-def _about(failed: Act, after: list[Act]) -> list[Act]:
-    """The calls up to the next edit or other failure. What the agent says later is about that."""
-    for index, act in enumerate(after):
-        if act.call.kind == "edit" or (act.failure and act.name != failed.name):
-            return after[:index]
-    return after
-
-
-def _is_flaky(failed: Act, after: list[Act]) -> bool:
-    for act in after:
-        if not act.changes and _passed_again(failed, act):
-            return True
-        # A build makes files that a check may have lacked.
-        if act.changes or any("build" in command.name for command in act.commands):
-            break
-    return False
-
-
-def _passed_again(failed: Act, later: Act) -> bool:
-    """Whether the same checks, or wider ones, passed with no filter that could hide their verdict."""
-    if later.failure or later.call.outcome != "ok" or later.call.batch == failed.call.batch:
-        return False
-    if any(command.program in ("grep", "rg", "head") for command in later.commands):
-        return False
-    first, second = ([each for each in act.commands if each.checks] for act in (failed, later))
-    if [each.name for each in first] != [each.name for each in second]:
-        return False
-    # Where the command itself was at fault, leaving a word out of it is a change.
-    may_widen = failed.failure is not None and failed.failure.nature == "work"
-    return _set_up(failed) == _set_up(later) and all(
-        one.words == other.words or (may_widen and set(other.words) <= set(one.words))
-        for one, other in zip(first, second, strict=True)
-    )
-
-
-def _set_up(act: Act) -> list[tuple[str, ...]]:
-    return [command.args for command in act.commands if command.program in ("cd", "export")]
 
 
 def _said_at_once(trace: Trace, act: Act) -> str:
@@ -184,7 +127,7 @@ def _said_at_once(trace: Trace, act: Act) -> str:
 def _worked_around(trace: Trace, act: Act, cause: Cause) -> str:
     if cause.nature == "work" and act.checks:
         return ""
-    if not _does_something(act) or not replies.blames_environment(_said_at_once(trace, act)):
+    if not _does_something(act) or not speech.says("blames_environment", _said_at_once(trace, act)[:300]):
         return ""
     return f"{_name(act, cause)} does not work here, so the agent had to work around it{_reason(cause)}"
 
@@ -197,7 +140,7 @@ def _missing_tools(trace: Trace) -> Iterator[Finding]:
             continue
         said = _said_at_once(trace, act)
         for program in (arg for arg in lookup.args if not arg.startswith("-")):
-            if replies.says_is_missing(said, program):
+            if speech.says_is_missing(said, program):
                 error = f"{program}: command not found"
                 for cause in causes(program, error)[:1]:
                     finding = _finding(trace, [act], cause, _title(act, cause), cost=_NEXT_SESSION)
@@ -222,7 +165,7 @@ def retry_clusters(trace: Trace) -> Iterator[Finding]:
         acts.sort(key=lambda act: act.failure is not None and act.failure.key != cause.key)
         description = f"{what} failed {times(len(acts))} in a row{_reason(cause)}"
         finding = _finding(trace, acts, cause, description, cost=cost, weak=progressed)
-        yield replace(finding, destination="project-rule" if acts[0].commands else "skill-update")
+        yield replace(finding, destination=PROJECT_RULE if acts[0].commands else SKILL_UPDATE)
 
 
 def _streaks(trace: Trace) -> Iterator[list[tuple[Act, Cause]]]:
@@ -259,7 +202,7 @@ def outdated_tools(trace: Trace) -> Iterator[Finding]:
             description=f"`{name}` warns of something outdated: {quote(line)}",
             steps=[act.call for act, _ in pairs],
             cost=len(pairs),
-            destination="skill-update",
+            destination=SKILL_UPDATE,
             weak=indirect,
         )
 

@@ -9,10 +9,11 @@ from retro_ledger.agents.run import Call, Mark, Prompt, Step
 from retro_ledger.failures import programs
 from retro_ledger.iterables import grouped
 from retro_ledger.matching import likeness
+from retro_ledger.model import NEW_SKILL, PERSONAL_RULE, PROJECT_RULE, SKILL_UPDATE
 from retro_ledger.redact import quote
+from retro_ledger.sessions import speech
 from retro_ledger.sessions.findings import Finding
 from retro_ledger.sessions.trace import STEPPING_IN, Trace, calls, times
-from retro_ledger.signals import phrases
 from retro_ledger.text import digest
 
 #: How many earlier requests a prompt is compared with.
@@ -48,18 +49,18 @@ def repeated_prompts(trace: Trace) -> Iterator[Finding]:
             description=f'The person had to ask {times(len(again) + 1)}: "{quote(_request(first), 140)}"',
             steps=[*again, first],
             cost=STEPPING_IN * len(again),
-            destination="project-rule",
+            destination=PROJECT_RULE,
             weak=reworded or delivered or bool(re.match(_CHORE, first.text)),
         )
 
 
 def _request(prompt: Prompt) -> str:
-    return phrases.typed(prompt.text)[:400]
+    return speech.typed(prompt.text)[:400]
 
 
 def prompt_sequences(trace: Trace) -> Iterator[Finding]:
     """Two to five prompts that keep coming in the same order."""
-    prompts = [prompt for prompt in trace.prompts if not phrases.only_resumes(prompt.text)]
+    prompts = [prompt for prompt in trace.prompts if not speech.is_only("resumes", prompt.text)]
     shapes = [" ".join(re.findall(r"[^\W\d_]+", prompt.text[:200].lower())[:8]) for prompt in prompts]
     for starts, length in islice(recurring(shapes, least=2), 3):
         order = " → ".join(
@@ -71,7 +72,7 @@ def prompt_sequences(trace: Trace) -> Iterator[Finding]:
             steps=[prompts[start + offset] for offset in range(length) for start in starts],
             count=len(starts),
             cost=length * len(starts),
-            destination="new-skill",
+            destination=NEW_SKILL,
             weak=len(starts) < 3,
         )
 
@@ -112,7 +113,7 @@ def missed_skills(trace: Trace) -> Iterator[Finding]:
             description=f"The skill `{name}` was called for {times(len(pairs))} but never loaded",
             steps=[step for _, step in pairs],
             cost=3 * len(pairs),
-            destination="skill-update",
+            destination=SKILL_UPDATE,
         )
 
 
@@ -125,7 +126,7 @@ def reapprovals(trace: Trace) -> Iterator[Finding]:
                 description=f"The person approved `{name}` {len(acts)} times; an allow rule would spare that",
                 steps=calls(acts),
                 cost=2 * len(acts),
-                destination="personal-rule",
+                destination=PERSONAL_RULE,
             )
 
 

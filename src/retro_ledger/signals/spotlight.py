@@ -6,6 +6,14 @@ from dataclasses import replace
 
 from retro_ledger.agents.run import Call, Step
 from retro_ledger.matching.likeness import coverage
+from retro_ledger.model import (
+    CANONICAL_SOURCE,
+    HARNESS_ARTEFACT,
+    NEW_SKILL,
+    PERSONAL_RULE,
+    PROJECT_RULE,
+    SKILL_UPDATE,
+)
 from retro_ledger.redact import quote
 from retro_ledger.sessions.findings import Finding, evidence, key_of
 from retro_ledger.sessions.trace import Trace
@@ -13,11 +21,11 @@ from retro_ledger.sessions.trace import Trace
 RELATED = 0.25
 #: Words that say who owns the fix. The first that fit decide.
 _DESTINATIONS = {
-    "new-skill": r"no skill|missing skill|new skill",
-    "skill-update": r"\bskill",
-    "canonical-source": r"upstream|official doc|handbook|docs? (?:is|are) (?:wrong|outdated|stale)",
-    "harness-artefact": r"\b(?:hook|ci|template|sandbox|not installed|not found|on the path)\b",
-    "personal-rule": r"\bi (?:prefer|like|want)\b|verbose|\btone\b|emoji",
+    NEW_SKILL: r"no skill|missing skill|new skill",
+    SKILL_UPDATE: r"\bskill",
+    CANONICAL_SOURCE: r"upstream|official doc|handbook|docs? (?:is|are) (?:wrong|outdated|stale)",
+    HARNESS_ARTEFACT: r"\b(?:hook|ci|template|sandbox|not installed|not found|on the path)\b",
+    PERSONAL_RULE: r"\bi (?:prefer|like|want)\b|verbose|\btone\b|emoji",
 }
 
 
@@ -43,7 +51,7 @@ def spotlight(focus: str, traces: Sequence[Trace]) -> Finding:
     return Finding(
         signal="spotlight",
         description=quote(focus, 2000),
-        destination=next(fitting, "project-rule"),
+        destination=next(fitting, PROJECT_RULE),
         key=key_of(focus),
         evidence=tuple(evidence(run, step) for _, run, step in best),
     )

@@ -1,6 +1,5 @@
 """Read runs and find their friction: the first half of a scan, a packet and a report of metrics."""
 
-import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
@@ -87,14 +86,11 @@ def _examine_all(runs: Sequence[Run], settings: Settings) -> list[Surveyed]:
     """Traces are needed again, so they are made here. Only the findings of many runs use the second core."""
     traced = [[Trace(member) for member in run.family()] for run in runs]
 
-    def pickled_findings(traces: list[Trace]) -> bytes:
-        return pickle.dumps(findings.ranked(_findings(traces[0].run, traces, settings)))
+    def ranked_findings(traces: list[Trace]) -> list[Finding]:
+        return findings.ranked(_findings(traces[0].run, traces, settings))
 
-    found = second_core.mapped(pickled_findings, traced, worth_it_from=_MANY_RUNS)
-    return [
-        Surveyed(traces[0].run, traces, pickle.loads(each))
-        for traces, each in zip(traced, found, strict=True)
-    ]
+    found = second_core.mapped(ranked_findings, traced, worth_it_from=_MANY_RUNS)
+    return [Surveyed(traces[0].run, traces, each) for traces, each in zip(traced, found, strict=True)]
 
 
 def _runs(workspace: Workspace, selection: Selection, extent: Extent) -> tuple[list[Run], list[str]]:

@@ -6,6 +6,7 @@ from itertools import groupby, islice
 from retro_ledger.failures import programs
 from retro_ledger.failures.shell import Command
 from retro_ledger.iterables import grouped
+from retro_ledger.model import HARNESS_ARTEFACT, PERSONAL_RULE, PROJECT_RULE, SKILL_UPDATE
 from retro_ledger.redact import quote
 from retro_ledger.sessions.findings import LARGE_OUTPUT, Finding
 from retro_ledger.sessions.trace import Act, Trace, calls, times
@@ -45,7 +46,7 @@ def verbose_output(trace: Trace) -> Iterator[Finding]:
             description=description,
             steps=calls(acts),
             cost=size // _CHARACTERS_A_CALL + 5 * filled,
-            destination="skill-update",
+            destination=SKILL_UPDATE,
             weak=weak,
         )
 
@@ -99,7 +100,7 @@ def call_counts(trace: Trace) -> Iterator[Finding]:
             description=f'A short request took {count} tool calls: "{quote(prompt.text)}"',
             steps=[prompt for prompt, _ in turns],
             cost=count // 10,
-            destination="project-rule",
+            destination=PROJECT_RULE,
             weak=True,
         )
 
@@ -120,7 +121,7 @@ def serial_calls(trace: Trace) -> Iterator[Finding]:
             steps=[act.call for acts in runs for act in acts],
             count=len(runs),
             cost=len(runs[0]) // 2,
-            destination="personal-rule",
+            destination=PERSONAL_RULE,
             weak=True,
         )
 
@@ -139,7 +140,7 @@ def tool_sequences(trace: Trace) -> Iterator[Finding]:
             + " → ".join(f"`{name}`" for name in names),
             steps=[acts[start].call for start in starts],
             cost=len(starts) * (length - 1) // 2,
-            destination="harness-artefact",
+            destination=HARNESS_ARTEFACT,
             weak=True,
         )
 
@@ -158,7 +159,7 @@ def wrong_tools(trace: Trace) -> Iterator[Finding]:
             description=f"{advice}: {quote(pairs[0][0].call.text, 70)}",
             steps=[act.call for act, _ in pairs],
             cost=len(pairs),
-            destination="skill-update",
+            destination=SKILL_UPDATE,
             weak=True,
         )
 
@@ -204,6 +205,6 @@ def re_reads(trace: Trace) -> Iterator[Finding]:
             description=f"{name} was read {times(len(acts))} with no change between",
             steps=calls([*acts[1:], acts[0]]),
             cost=len(acts) - 1,
-            destination="project-rule",
+            destination=PROJECT_RULE,
             weak=len(acts) < 4,
         )
