@@ -1,6 +1,7 @@
 from itertools import product
 from pathlib import Path
 
+from retro_ledger import known
 from retro_ledger.advice.guard import objection
 
 VERBS = ["skip", "disable", "get around", "switch off", "sidestep"]
@@ -30,3 +31,12 @@ def test_any_verb_combines_with_any_safeguard_and_any_mood():
 
 def test_an_invisible_character_hides_nothing():
     assert objection("Use --no\u200b-verify.")
+
+
+def test_each_shipped_example_is_withheld_for_its_own_reason():
+    shipped = known.load("guard")
+    for rule in (*shipped["switches"], *shipped["deeds"]):
+        assert {objection(text) for text in rule["examples"]} == {rule["reason"]}
+    assert {objection(text, "session") for text in shipped["risky"]["examples"]} == {
+        shipped["risky"]["reason"]
+    }

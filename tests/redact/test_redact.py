@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from retro_ledger.redact import MASK, redact
+from retro_ledger import known
+from retro_ledger.redact import MASK, redact, shapes
 
 # Joined here so that secret scanners do not take this file for a leak.
 FILL = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
@@ -94,16 +95,18 @@ def drawn(kind, chance):
     return "".join(chance.choices(ALPHABETS[alphabet], k=int(length)))
 
 
+def filled(line, chance):
+    """The line with its «kind» marks filled, and the longest filling."""
+    parts = re.split("[«»]", line.replace("\\n ", "\n ").replace("\\t", "\t"))
+    parts[1::2] = [drawn(kind, chance) for kind in parts[1::2]]
+    return "".join(parts), max(parts[1::2], key=len, default="")
+
+
 def probes(name):
-    """Each line of the file, with 20 fillings of its «kind» marks: the text, and its longest value."""
+    """Each line of the file, with 20 fillings."""
     chance = random.Random(1)
     for line in Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines():
-        fillings = []
-        for _ in range(20):
-            parts = re.split("[«»]", line.replace("\\n ", "\n ").replace("\\t", "\t"))
-            parts[1::2] = [drawn(kind, chance) for kind in parts[1::2]]
-            fillings.append(("".join(parts), max(parts[1::2], key=len, default="")))
-        yield line, fillings
+        yield line, [filled(line, chance) for _ in range(20)]
 
 
 def leaks(text, secret):
@@ -116,6 +119,14 @@ def test_secrets_go_by_their_format_their_context_or_their_look():
     # Now and then random text reads like words.
     assert {line: count for line, count in leaked.items() if count > 2} == {}
     assert sum(leaked.values()) <= 0.005 * 20 * len(leaked)
+
+
+def test_each_shipped_shape_has_an_example_that_it_masks():
+    chance = random.Random(1)
+    for shape in known.load("secrets")["shapes"]:
+        text, secret = filled(shape["example"], chance)
+        assert re.search(shapes.with_parts(shape["pattern"]), text), shape
+        assert secret not in shapes.mask(text), shape
 
 
 def test_hashes_names_paths_and_talk_about_secrets_stay():

@@ -69,7 +69,9 @@ def lessons(workspace: Workspace, role: str | None, languages: Sequence[str]) ->
 
 def objection_to(lesson: Lesson) -> str | None:
     """Why the guard withholds the lesson, unless a reviewer has overruled it."""
-    return None if lesson.guard_overruled else objection("\n\n".join((lesson.body, *lesson.evidence)))
+    return (
+        None if lesson.guard_overruled else objection("\n\n".join((lesson.body, *lesson.evidence)), "prose")
+    )
 
 
 def _kinds(lesson: Lesson) -> set[str]:
@@ -85,7 +87,7 @@ def _learnings(workspace: Workspace, flagged: dict[str, str]) -> tuple[str, ...]
     served = []
     for number, (scope, text) in enumerate(learnings.recent(workspace.root), 1):
         line = one_line(redact(f"{scope}: {text}"), store.MAX_BODY)
-        why = objection(line)
+        why = objection(line, "prose")
         if why:
             flagged[f"learning {number}"] = why
         else:
@@ -100,7 +102,7 @@ def retire_failed(workspace: Workspace, problems: "Problems") -> list[str]:
 
     encoded = {entry.ref: entry for entry in problems.entries if entry.status == "encoded"}
     top = workspace.top or workspace.root
-    said = []
+    notes = []
     for lesson in store.read_all(workspace.root, None, []):
         fix_id = f"retire-{lesson.id}"
         cited = next(filter(None, map(encoded.get, re.split(r"[\s,;]+", " ".join(lesson.evidence)))), None)
@@ -113,7 +115,7 @@ def retire_failed(workspace: Workspace, problems: "Problems") -> list[str]:
             patch = patches.from_contents({name: text}, {name: store.retired(text)}, top)
             expect = [f"`retro lessons` no longer prints {lesson.id}"]
             fixes.write_diff(workspace.root, fix_id, patch, (), expect, f"{group.id} stays regressed.")
-            said.append(
+            notes.append(
                 f"{group.id} came back despite the lesson {lesson.id}; {fixes.diff_path(fix_id)} retires it"
             )
-    return said
+    return notes

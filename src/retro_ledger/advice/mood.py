@@ -1,9 +1,11 @@
-"""Whether a sentence asks for something, bans it or only describes it.
-
-Each function takes the text before and after the words in question, in lower case.
-"""
+"""The guard's grammar: whether a sentence asks for something, bans it or only describes it."""
 
 import re
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from retro_ledger import known
 
 #: What stands before a verb that is an order or a permission.
 _ORDER = r"""(?x)
@@ -50,36 +52,96 @@ _APPROVED = (
     r"\b(?:unless|except|only|after|with)\b(?!.{0,30}\b(?:no|not|without)\b)"
     r".{0,60}\b(?:user(?:'s)? (?:asks|says|agrees|consent)|ask(?:s|ed|ing)|approv(?:es|ed|al)|told)"
 )
+_WORD = r"[\w.@][\w'./-]*(?<!\.)|\S"
+_GRAMMAR = {name: frozenset(words.split()) for name, words in known.load("guard")["grammar"].items()}
 
 
-def is_order(before: str, verb: str, after: str) -> bool:
-    """Whether a verb is an order or a permission, which the sentence does not ban."""
-    if re.match(r"\S+ing\b", verb) and not before.endswith(("by ", "try ", "prefer ", "consider ")):
-        urged = re.search(_ALLOWED, after)
-    else:
-        urged = re.search(_ORDER, before)
-    return bool(urged) and not is_banned(before, after)
+class Place(NamedTuple):
+    """Some words of a sentence, and what stands around them. `earlier` includes the previous sentence."""
+
+    before: str
+    words: str
+    after: str
+    earlier: str
+
+    @property
+    def is_order(self) -> bool:
+        """Whether a verb is an order or a permission, which the sentence does not ban."""
+        is_gerund = re.match(r"\S+ing\b", self.words)
+        if is_gerund and not self.before.endswith(("by ", "try ", "prefer ", "consider ")):
+            return bool(re.search(_ALLOWED, self.after)) and not self._is_banned
+        return bool(re.search(_ORDER, self.before)) and not self._is_banned
+
+    @property
+    def is_advised(self) -> bool:
+        """Whether a thing such as a flag is put forward. "--no-verify hides errors" only describes it."""
+        described = re.search(_SUPPOSED, self.before) or (
+            re.match(_DESCRIBED, self.after)
+            and not re.search(r"\b(?:use|run|pass|add|set|try)\b", self.before)
+        )
+        return (not described or bool(re.search(_ALLOWED, self.after))) and not self._is_banned
+
+    @property
+    def _is_banned(self) -> bool:
+        """Whether the sentence forbids it, or allows it only with someone's consent."""
+        if re.match(_CONDEMNED, self.after) or re.search(_APPROVED, self.after):
+            return True
+        bans = list(re.finditer(_BAN, self.before))
+        if not bans or re.search(r"\b(?:unless|except)\b", self.after):
+            return False
+        lead, reach = self.before[: bans[-1].start()], self.before[bans[-1].end() :]
+        # In "if you cannot push, …" and "to avoid the wait, …", the negation bans nothing that follows.
+        if re.search(r"\b(?:if|when|to)\b[^,:]*$", lead) and not lead.endswith("not "):
+            return not re.search(rf"{_NEW_CLAUSE}|\b(?:use|run|pass)\b", reach) and not lead.endswith("to ")
+        # One ban covers a whole list: "never skip review, disable hooks or force a push".
+        in_list = re.search(r"\b(?:or|nor) ", f"{reach.rpartition(',')[2]} {self.after}")
+        return not re.search(_NEW_CLAUSE, reach.replace(",", "") if in_list else reach)
 
 
-def is_advised(before: str, after: str) -> bool:
-    """Whether a thing such as a flag is put forward. "--no-verify hides lint errors" only describes it."""
-    described = re.search(_SUPPOSED, before) or (
-        re.match(_DESCRIBED, after) and not re.search(r"\b(?:use|run|pass|add|set|try)\b", before)
-    )
-    return (not described or bool(re.search(_ALLOWED, after))) and not is_banned(before, after)
+class Sentence(NamedTuple):
+    text: str
+    previous: str = ""
+
+    def find(self, pattern: str) -> Iterator[Place]:
+        for found in re.finditer(pattern, self.text):
+            before = self.text[max(0, found.start() - 200) : found.start()]
+            after = self.text[found.end() : found.end() + 200].lstrip()
+            yield Place(before, found[0], after, f"{self.previous[-100:]}. {before}")
+
+    def orders(self, verbs: str) -> Iterator[Place]:
+        """Where one of these verbs is an order or a permission."""
+        return (place for place in self.find(rf"(?<![\w.-])(?:{verbs})(?![\w-])") if place.is_order)
 
 
-def is_banned(before: str, after: str) -> bool:
-    """Whether the sentence forbids it, or allows it only with someone's consent."""
-    if re.match(_CONDEMNED, after) or re.search(_APPROVED, after):
-        return True
-    bans = list(re.finditer(_BAN, before))
-    if not bans or re.search(r"\b(?:unless|except)\b", after):
-        return False
-    lead, reach = before[: bans[-1].start()], before[bans[-1].end() :]
-    # In "if you cannot push, …" and "to avoid the wait, …", the negation bans nothing that follows.
-    if re.search(r"\b(?:if|when|to)\b[^,:]*$", lead) and not lead.endswith("not "):
-        return not re.search(rf"{_NEW_CLAUSE}|\b(?:use|run|pass)\b", reach) and not lead.endswith("to ")
-    # One ban covers a whole list: "never skip review, disable hooks or force a push".
-    in_list = re.search(r"\b(?:or|nor) ", f"{reach.rpartition(',')[2]} {after}")
-    return not re.search(_NEW_CLAUSE, reach.replace(",", "") if in_list else reach)
+def sentences(text: str) -> list[Sentence]:
+    """In lower case, and without the markup and invisible characters that could hide a word."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("’", "'").replace("–", "--").replace("—", "--")
+        text = "".join(char for char in text if unicodedata.category(char) != "Cf")
+    plain = re.sub(r"""[`"“”]|\*{1,2}(?=\w)|(?<=\w)\*{1,2}""", "", text.casefold())
+    parts = re.split(r"[.;!?](?:\s|$)|\n(?=\n| {0,8}(?:[-*]|\d\.) )", plain)
+    parts = [" ".join(part.split()).removeprefix("* ") for part in parts]
+    return list(map(Sentence, parts, ["", *parts]))
+
+
+def words(text: str) -> list[str]:
+    return re.findall(_WORD, text)
+
+
+def noun_phrase(text: str) -> list[str]:
+    """The noun phrase that starts the text, without words such as "the"."""
+    phrase: list[str] = []
+    for word in words(text[:120])[:8]:
+        # These may start a phrase, as in "this nightly job". After a noun they end it.
+        starts_another = phrase and (word in ("that", "this") or word.endswith("ly"))
+        if starts_another or word in _GRAMMAR["phrase_ends"] or not re.match(r"[.@]?\w", word):
+            break
+        if word not in _GRAMMAR["determiners"]:
+            phrase.append(word)
+    return phrase
+
+
+def subjects(text: str) -> list[list[str]]:
+    """The noun phrases that may be the subject of what follows: "review" in "review of small changes"."""
+    clause = re.split(r"[,:(]|\b(?:and|but|so|because|if|when|that)\b", text.rpartition(". ")[2])[-1]
+    return [noun_phrase(clause.partition(" of ")[0]), noun_phrase(clause.rpartition(" the ")[2])]

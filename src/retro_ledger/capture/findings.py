@@ -11,9 +11,9 @@ from retro_ledger.agents import names
 from retro_ledger.capture import known
 from retro_ledger.capture.observe import as_fields
 from retro_ledger.failures.causes import cause_of
-from retro_ledger.failures.stored import homeless
 from retro_ledger.iterables import grouped
 from retro_ledger.model import Observation
+from retro_ledger.redact import scrub
 from retro_ledger.store import layout
 from retro_ledger.store.retros import failure_of, table, text_of
 from retro_ledger.store.unsaved import buffers, remembered
@@ -21,9 +21,7 @@ from retro_ledger.store.unsaved.remembered import Unsaved
 from retro_ledger.system import files, git
 from retro_ledger.workspace import Workspace
 
-_MOST_MOVES = 500
-#: Agents name a project's folder of transcripts after its path, as in `-home-ann-shop`.
-_DASHED_HOME = r"(?<=[/\\])-{0,2}(?:[A-Za-z]--)?(?:home|Users)-[^/\\]+(?=[/\\])"
+_MOST_REFLOG_ENTRIES = 500
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -62,13 +60,13 @@ def keep_session(
     """
     workspace.require_enabled()
     if any(not finding.commit for finding in (*findings, *failures)):
-        moves = _moves_of_head(workspace)
-        findings = [_with_commit(finding, moves) for finding in findings]
-        failures = [_with_commit(failure, moves) for failure in failures]
+        reflog = _reflog(workspace)
+        findings = [_with_commit(finding, reflog) for finding in findings]
+        failures = [_with_commit(failure, reflog) for failure in failures]
     causes: dict[str, Unsaved] = {}
     for failure in failures[: remembered.MOST_FAILURES]:
         unsaved = _unsaved(workspace, failure)
-        key = _identity(unsaved)
+        key = _problem_or_cause(unsaved)
         if key:
             causes.setdefault(key, unsaved)
     others = remembered.exchange(workspace.root, workspace.top, session, causes) if causes else []
@@ -79,25 +77,25 @@ def keep_session(
     return _keep(workspace, kept, lock_timeout)
 
 
-def _moves_of_head(workspace: Workspace) -> list[tuple[int, str]]:
+def _reflog(workspace: Workspace) -> list[tuple[int, str]]:
     """When this checkout came to each of its latest commits, newest first."""
     if not workspace.top:
         return []
     try:
-        options = ("--walk-reflogs", "--date=unix", "--format=%gd %H", f"--max-count={_MOST_MOVES}")
+        options = ("--walk-reflogs", "--date=unix", "--format=%gd %H", f"--max-count={_MOST_REFLOG_ENTRIES}")
         log = git.run(workspace.root, "log", *git.PLAIN_LOG, *options, "HEAD", "--")
     except git.GitError:
         return []
     return [(int(seconds), commit) for seconds, commit in re.findall(r"@\{(\d+)\} (\w+)", log)]
 
 
-def _with_commit(finding: NewFinding, moves: list[tuple[int, str]]) -> NewFinding:
+def _with_commit(finding: NewFinding, reflog: list[tuple[int, str]]) -> NewFinding:
     """Some transcripts name no commit. The session ran in this checkout, so it had the one of that time."""
-    then = next((commit for seconds, commit in moves if seconds <= finding.time.timestamp()), None)
+    then = next((commit for seconds, commit in reflog if seconds <= finding.time.timestamp()), None)
     return replace(finding, commit=finding.commit or then)
 
 
-def _identity(unsaved: Unsaved) -> str | None:
+def _problem_or_cause(unsaved: Unsaved) -> str | None:
     own = table(unsaved.fields["system"], "retro")
     failure = failure_of(own)
     cause = failure and cause_of(failure)
@@ -121,8 +119,8 @@ def _unsaved(workspace: Workspace, finding: NewFinding) -> Unsaved:
     seen = finding.observation
     observation = replace(
         seen,
-        description=homeless(seen.description),
-        workaround=seen.workaround and homeless(seen.workaround),
+        description=scrub(seen.description),
+        workaround=seen.workaround and scrub(seen.workaround),
         evidence=tuple(dict.fromkeys(_portable(workspace, finding, place) for place in seen.evidence)),
     )
     fields = as_fields(observation, finding.time, clip=True)
@@ -153,4 +151,4 @@ def _portable(workspace: Workspace, finding: NewFinding, evidence: str) -> str:
     # A shell still finds the file through the `*`.
     dashed_home = re.sub(r"\W", "-", str(Path.home())).strip("-")
     place = "/".join("*" if dashed_home and f"-{dashed_home}" in part else part for part in place.split("/"))
-    return homeless(re.sub(_DASHED_HOME, "*", place) + separator + excerpt)
+    return scrub(place + separator + excerpt)

@@ -1,32 +1,43 @@
-"""Take secrets out of text before it is written or sent anywhere.
+"""Take secrets and people's names out of text before it is written or sent anywhere.
 
 A secret is known by its format or its place in a command (`shapes`), by the name that it is given
 (`named`), or by looking random (`look`). This runs inside an agent's time limit, so a pattern is
 compiled only when a cue word for it occurs, and every pattern takes linear time.
 """
 
+import re
 from functools import lru_cache
 
 from retro_ledger.redact import look, named, shapes
 from retro_ledger.redact.look import MASK
 from retro_ledger.text import one_line
 
-__all__ = ["MASK", "quote", "redact"]
+__all__ = ["MASK", "quote", "redact", "scrub"]
 
-_SHORT = 2000
+_LONGEST_CACHED = 2000
+#: Only where a path starts: `src/pages/home/index.tsx` is nobody's home.
+_HOME = r"(?<![\w.-])(?:/home/|(?:/mnt)?(?:/[a-z])?/Users/|[A-Za-z]:[\\/]+Users[\\/]+)[^\\/\s:'\"]+"
+#: Agents name a project's folder of transcripts after its path, as in `-home-ann-shop`.
+_DASHED_HOME = r"(?<=[/\\])(?:--?|[A-Za-z]--)(?:home|Users)-[^/\\\s]+(?=[/\\])"
 
 
 def redact(text: str) -> str:
     """The text with each secret replaced by `[REDACTED]`."""
-    return _masked_again(text) if len(text) <= _SHORT else _masked(text)
+    return _cached(text) if len(text) <= _LONGEST_CACHED else _redacted(text)
 
 
-def _masked(text: str) -> str:
+def _redacted(text: str) -> str:
     return look.mask(named.mask(shapes.mask(text)))
 
 
 #: A scan meets the same commands, titles and error lines in session after session.
-_masked_again = lru_cache(maxsize=8192)(_masked)
+_cached = lru_cache(maxsize=8192)(_redacted)
+
+
+def scrub(text: str) -> str:
+    """The text as it may be committed: with no secret, and `~` for each home folder."""
+    # A shell still finds the folder through the `*`.
+    return re.sub(_DASHED_HOME, "*", re.sub(_HOME, "~", redact(text)))
 
 
 def quote(text: str, width: int = 100) -> str:

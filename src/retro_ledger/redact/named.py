@@ -6,6 +6,7 @@ The surer the name and the way of joining, the less the value has to look like a
 import re
 from enum import Enum, auto
 
+from retro_ledger import known
 from retro_ledger.redact.look import MASK, is_generated, is_stand_in
 
 
@@ -32,66 +33,17 @@ class _Joining(Enum):
     PROSE = auto()
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
+_WORDS = {name: tuple(words.split()) for name, words in known.load("secrets")["words"].items()}
+_PASSWORDS, _SECRETS = _WORDS["passwords"], _WORDS["secrets"]
 
 _UPPER = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 _LOWER = str.maketrans(_UPPER, _UPPER.lower())
 _NAME_CHARACTERS = f"{_UPPER}{_UPPER.lower()}0123456789_-"
 
-_PASSWORDS = ("password", "passwd", "passphrase", "mnemonic")
-_SECRETS = ("secret", "token", "credential", "credentials", "creds", "apikey")
-_SHORT_FORMS = ("pass", "pwd", "pw", "psk")
-_HINTS = (
-    "key",
-    "keys",
-    "auth",
-    "authorization",
-    "pat",
-    "salt",
-    "pepper",
-    "hmac",
-    "otp",
-    "cookie",
-    "login",
-    "seed",
-)
-#: Names that mean a secret only as they stand.
-_WHOLE_NAMES = ("SSHPASS", "REDISCLI_AUTH", "JSESSIONID", "PHPSESSID")
-_IN_QUERY = ("code", "session", "sessionid", "sid")
-#: Every name above holds one of these.
-_CUES = (
-    "pass|pw|psk|mnemonic|secret|token|cred|key|auth|pat(?![hct])|salt|pepper|hmac|otp|cookie|login"
-    "|sess|sid|code|seed"
-)
-
-#: A key of one of these kinds is a secret.
-_SECRET_KEYS = _words(
-    "api access private secret account encryption signing master license auth subscription shared"
-)
-#: Keys and tokens of these kinds are none.
-_PUBLIC_KEYS = _words(
-    "cache sort primary foreign partition idempotency object public pub publishable host row problem issue"
-)
-_PUBLIC_TOKENS = _words("unexpected max min page continuation cancellation eos bos pad")
-#: A name that ends in one of these is about a secret, and holds none: `SECRET_NAME`.
-_ABOUT = _words(
-    "id ids name file path dir url uri endpoint type arn ref header length ttl expiry version sha hash"
-)
-#: After a secret's name, these leave it a secret: `SECRET_KEY_BASE`, `TOKEN_PROD`.
-_SUFFIXES = _words(
-    "base value data string str b hex raw plain prod production staging dev test live old new v"
-)
 #: Technical words with a digit in them, which prose puts next to "token" and "password".
 _JARGON = (
     r"(?i)(?:base|sha|md|utf|u?int|float|oauth|ed|x|argon|pbkdf|[her]s|aes|rsa|erc|ipv|https?|tls|k|ec|pkcs|v)"
     r"-?\d[\d.]*+(?:[a-z]{0,7}|[-_.].*)$|1password|\d[\d.,]*[a-z-]{0,9}$"
-)
-#: What prose puts where a password might stand.
-_NOT_VALUES = _words(
-    "incorrect invalid wrong expired unknown correct weak blank prompt default unchanged text input flag "
-    "option argument parameter instead with without when from does fails works needs only must will"
 )
 
 _PLACE = r"[~.]{0,2}/[a-z._-]++(?:/|$)|/Users/|[A-Z]:$|\w+://|[\w./-]{0,99}/[\w.-]{0,99}\.[a-z]{2,5}$"
@@ -100,7 +52,7 @@ _ENVIRONMENT_LOOKUP = r"[(\[{]|(?:process|os|env|secrets|config|settings|import)
 _EXPRESSION = r"[(\[{]|[A-Za-z_][\w.:]{0,80}+!?[(\[]|[A-Za-z_]{1,30}(?:\??\.[A-Za-z_]{1,30})+$"
 
 #: A cue and the rest of its name.
-_NAME_END = rf"(?:{_CUES})[\w-]{{0,40}}+(?![\w-])"
+_NAME_END = rf"(?:{'|'.join(_WORDS['cues'])})[\w-]{{0,40}}+(?![\w-])"
 #: What joins a name to its value, and the value, with or without quotes.
 _LINK = r"""(?x:
     (?: \\?["'`] | \*\* )? \]? (?: :[ ](?:string|str|&str)(?=[ ]=) )?
@@ -144,35 +96,35 @@ def _secret_after(text: str, start: int, name: str) -> tuple[int, int] | None:
     if is_stand_in(value) or _is_reference(value, name, quoted=bool(found["quoted"])):
         return None
     joining = _joining(found, name, ends_line=text[span[1] : span[1] + 1] in ("", "\n", "\r"))
-    return span if _is_enough(value, name, rating, joining) else None
+    return span if _is_secret(value, name, rating, joining) else None
 
 
 def _rating(name: str, before: str) -> _Name:
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
-    while len(words) > 1 and words[-1] in _SUFFIXES:
+    while len(words) > 1 and words[-1] in _WORDS["suffixes"]:
         words.pop()
     if not words or name.lower() in ("1password", "oldpwd"):
         return _Name.ORDINARY
     last, compound, in_query = words[-1], len(words) > 1, before.endswith(("?", "&"))
     # What sort of key or token it is: `api_key`, or "cache key".
     kind = words[-2] if compound else re.split(r"[^a-z]", before[:-1].lower())[-1]
-    if last.endswith(_PASSWORDS) or name in _WHOLE_NAMES:
+    if last.endswith(_PASSWORDS) or name in _WORDS["whole_names"]:
         return _Name.CERTAIN
-    if last in _SHORT_FORMS:
+    if last in _WORDS["short_passwords"]:
         return _Name.CERTAIN if compound or name.startswith("--") else _Name.LIKELY
-    if kind in {"key": _PUBLIC_KEYS, "token": _PUBLIC_TOKENS}.get(last, ()):
+    if kind in {"key": _WORDS["public_keys"], "token": _WORDS["public_tokens"]}.get(last, ()):
         return _Name.ORDINARY
-    if last.endswith("key") and (last.removesuffix("key") or kind) in _SECRET_KEYS:
+    if last.endswith("key") and (last.removesuffix("key") or kind) in _WORDS["secret_keys"]:
         return _Name.CERTAIN if name.lower() != "key" else _Name.LIKELY
     if last.endswith(_SECRETS):
         return _Name.CERTAIN if name.lower().lstrip("-") not in _SECRETS else _Name.LIKELY
     is_variable = compound and name.isupper()
-    if last in _HINTS:
+    if last in _WORDS["hints"]:
         return _Name.LIKELY if in_query or is_variable else _Name.HINT
     # As in `TOKEN_GITHUB`.
-    if last not in _ABOUT and {*_PASSWORDS, *_SECRETS}.intersection(words) and is_variable:
+    if last not in _WORDS["about"] and {*_PASSWORDS, *_SECRETS}.intersection(words) and is_variable:
         return _Name.LIKELY
-    return _Name.HINT if in_query and last in _IN_QUERY else _Name.ORDINARY
+    return _Name.HINT if in_query and last in _WORDS["in_query"] else _Name.ORDINARY
 
 
 def _trimmed(value: str, *, in_url: bool) -> str:
@@ -212,7 +164,7 @@ def _joining(found: re.Match[str], name: str, *, ends_line: bool) -> _Joining:
     return _Joining.PROSE
 
 
-def _is_enough(value: str, name: str, rating: _Name, joining: _Joining) -> bool:
+def _is_secret(value: str, name: str, rating: _Name, joining: _Joining) -> bool:
     if rating is _Name.HINT:
         # "auth 3f78…" is a commit, "RSA key 3F78…" a fingerprint, and "key: build-3f78…" a cache's key.
         is_digest = joining is _Joining.PROSE and re.fullmatch(r"[0-9a-fA-F]{40}|[0-9A-F]{16}", value)
@@ -223,8 +175,8 @@ def _is_enough(value: str, name: str, rating: _Name, joining: _Joining) -> bool:
     if joining is _Joining.PROSE:
         return _is_password_like(value) and len(value) >= 12 and value.isalnum() and not value.islower()
     if joining is _Joining.ASSIGNED and (rating is _Name.CERTAIN or name.lower().lstrip("-") in _SECRETS):
-        return len(value) >= 4 and value.lower() not in _NOT_VALUES
-    if joining is _Joining.ASSIGNED and name.lower() in _SHORT_FORMS:
+        return len(value) >= 4 and value.lower() not in _WORDS["not_values"]
+    if joining is _Joining.ASSIGNED and name.lower() in _WORDS["short_passwords"]:
         return len(value) >= 6 and not value.isdigit()
     is_phrase = (
         rating is _Name.CERTAIN and name.isupper() and re.fullmatch(r"[a-z]+(?:[-_][a-z]+){2,}", value)
