@@ -3,6 +3,7 @@
 import re
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -19,6 +20,7 @@ from retro_ledger.store.retros import failure_of, table, text_of
 from retro_ledger.store.unsaved import buffers, remembered
 from retro_ledger.store.unsaved.remembered import Unsaved
 from retro_ledger.system import files, git
+from retro_ledger.system.repository import Repository
 from retro_ledger.workspace import Workspace
 
 _MOST_REFLOG_ENTRIES = 500
@@ -60,9 +62,10 @@ def keep_session(
     """
     workspace.require_enabled()
     if any(not finding.commit for finding in (*findings, *failures)):
-        reflog = _reflog(workspace)
-        findings = [_with_commit(finding, reflog) for finding in findings]
-        failures = [_with_commit(failure, reflog) for failure in failures]
+        with suppress(git.UnusableError):
+            reflog = Repository(workspace.root).head_moves(_MOST_REFLOG_ENTRIES)
+            findings = [_with_commit(finding, reflog) for finding in findings]
+            failures = [_with_commit(failure, reflog) for failure in failures]
     causes: dict[str, Unsaved] = {}
     for failure in failures[: remembered.MOST_FAILURES]:
         unsaved = _unsaved(workspace, failure)
@@ -77,21 +80,9 @@ def keep_session(
     return _keep(workspace, kept, lock_timeout)
 
 
-def _reflog(workspace: Workspace) -> list[tuple[int, str]]:
-    """When this checkout came to each of its latest commits, newest first."""
-    if not workspace.top:
-        return []
-    try:
-        options = ("--walk-reflogs", "--date=unix", "--format=%gd %H", f"--max-count={_MOST_REFLOG_ENTRIES}")
-        log = git.run(workspace.root, "log", *git.PLAIN_LOG, *options, "HEAD", "--")
-    except git.GitError:
-        return []
-    return [(int(seconds), commit) for seconds, commit in re.findall(r"@\{(\d+)\} (\w+)", log)]
-
-
-def _with_commit(finding: NewFinding, reflog: list[tuple[int, str]]) -> NewFinding:
+def _with_commit(finding: NewFinding, reflog: list[tuple[datetime, str]]) -> NewFinding:
     """Some transcripts name no commit. The session ran in this checkout, so it had the one of that time."""
-    then = next((commit for seconds, commit in reflog if seconds <= finding.time.timestamp()), None)
+    then = next((commit for time, commit in reflog if time <= finding.time), None)
     return replace(finding, commit=finding.commit or then)
 
 

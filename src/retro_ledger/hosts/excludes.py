@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from retro_ledger.hosts.edits import FileChange
 from retro_ledger.system import files, git
+from retro_ledger.system.repository import Repository
 
 #: Before each of our patterns, so that none of a person's is ever taken out.
 _MARK = "# retro init --local"
@@ -28,16 +29,16 @@ class Excludes:
 
     def tracks(self, name: str) -> bool:
         """Whether git tracks the file, or any below the folder."""
-        return bool(self._path and git.run(self._root, "ls-files", "--", name))
+        return bool(self._path and Repository(self._root).tracked(name))
 
     def ignored(self, names: Iterable[str]) -> list[str]:
         """The untracked ones among the files that a rule other than our own keeps out of git."""
         asked = "".join(f"{name}\0" for name in names)
         # Its exit code is 1 when it has nothing to list. A path given as a literal is refused here.
-        said = self._path and git.ask(
+        listed = self._path and git.ask(
             self._root, "check-ignore", "-z", "--stdin", stdin=asked, env=_PLAIN_PATHS
         )
-        return [name for name in (said or "").split("\0") if name and not self._hid(name)]
+        return [name for name in (listed or "").split("\0") if name and not self._hid(name)]
 
     def _hid(self, name: str) -> bool:
         names = [name, *(f"{folder}/" for folder in PurePosixPath(name).parents)]
