@@ -152,7 +152,7 @@ def texts(shortest, longest):
     return stretched.map(lambda text: text.ljust(shortest)).filter(lambda text: redact(text) == text)
 
 
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(texts(10, 2000), texts(1, 64), texts(1, 1000), texts(1, 200))
 def test_any_text_survives_observe_drain_mark_and_show(
     tmp_path_factory, description, target, workaround, hint

@@ -1,33 +1,19 @@
 import itertools
-import json
-import subprocess
-import sys
 import time
 from datetime import timedelta
 
 import pytest
+from killing import survives
 
 from retro_ledger.agents.wiring.payload import Payload
 from retro_ledger.hosts import hook_state, session_end
 from retro_ledger.system import files
 from retro_ledger.workspace import Workspace
 
-from sessions import MISSING, briefing, errors, findings, fire, rough_session, saved, with_retro
+from sessions import MISSING, briefing, errors, findings, fire, rough_session, saved
 from transcripts import Claude, write_lines
 
 OBSERVED = "The seed script is undocumented"
-#: Runs the hook, and dies just before its Nth change to a file.
-DYING = """
-import itertools, os, sys
-count, last = itertools.count(1), int(sys.argv.pop(1))
-def die(event, args):
-    changes = event in ("os.rename", "os.remove") or (event == "open" and args[1] in ("a", "x"))
-    if changes and "harness" in str(args[0]) and next(count) == last:
-        os._exit(9)
-sys.addaudithook(die)
-from retro_ledger.cli import main
-main()
-"""
 
 
 @pytest.fixture(autouse=True)
@@ -133,16 +119,14 @@ def test_a_broken_file_is_logged_and_costs_no_observation(project, home, broken)
 
 
 def test_a_kill_before_any_write_loses_and_repeats_nothing(project, home):
+    transcript = rough_session(home)
     for number in itertools.count(1):
         project.git("clean", "-fdxq")
         project.ledger.observe(OBSERVED, agent="claude-code")
-        transcript = rough_session(home)
-        stdin = json.dumps({"session_id": "s1", "transcript_path": str(transcript)})
-        command = [sys.executable, "-c", DYING, str(number), "hook", "end", "--agent", "claude-code"]
-        done = subprocess.run(command, cwd=project.root, input=stdin, text=True, env=with_retro())
+        finished = survives(lambda: end(project, transcript), killed_at=number)
         end(project, transcript)
         assert (saved(project), len(findings(project)), errors(project)) == ([OBSERVED], 1, [])
-        if done.returncode == 0:
+        if finished:
             break
     assert number > 10
 

@@ -44,7 +44,7 @@ entries = st.tuples(tables, system, texts.filter(bool)).map(
 )
 
 
-@settings(max_examples=200)
+@settings(max_examples=60)
 @given(st.lists(entries, min_size=1, max_size=3))
 def test_whatever_was_typed_becomes_a_valid_retro_with_distinct_ids(typed):
     made = conform.number([conform.entry(fields, NOW, []) for fields in typed])

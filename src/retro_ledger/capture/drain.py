@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from retro_ledger.capture import envelope, followups
-from retro_ledger.capture.pending import Content, Pending, pending, shown
+from retro_ledger.capture import followups
+from retro_ledger.capture.pending import Content, Pending, own, pending, seen_at, shown
 from retro_ledger.errors import InputError, RetroError
 from retro_ledger.iterables import grouped
 from retro_ledger.model import GOOD_NEWS, Entry, Retro, choice
@@ -22,6 +22,17 @@ from retro_ledger.workspace import Workspace
 
 if TYPE_CHECKING:
     from retro_ledger.fixes.encode import Encoded
+
+import os
+import re
+from collections.abc import Iterable
+
+from retro_ledger.store import conform
+from retro_ledger.store.retros import Fields
+from retro_ledger.store.unsaved.buffers import Buffer
+from retro_ledger.system.repository import Repository
+from retro_ledger.text import printable
+from retro_ledger.times import stamp
 
 ACTIONS = ("all", "save", "task", "plan", "encode", "dismiss")
 
@@ -95,11 +106,11 @@ def drain(
         malformed=sum(each.malformed for each in taken),
         left=len(seen.entries) - len(decision.save | decision.dismiss),
         set_aside=tuple(shown(workspace, each.aside) for each in taken if each.dismissed or each.malformed),
-        warnings=(*map(str, seen.warnings), *dict.fromkeys(said for each in taken for said in each.warnings)),
+        warnings=(*map(str, seen.warnings), *dict.fromkeys(it for each in taken for it in each.warnings)),
     )
     if repeats:
-        said = f"{counted(len(repeats), 'finding')} gave way to a note of the same incident"
-        result = replace(result, warnings=(*result.warnings, said))
+        warning = f"{counted(len(repeats), 'finding')} gave way to a note of the same incident"
+        result = replace(result, warnings=(*result.warnings, warning))
     saved = {number: entry for each in taken for number, entry in each.saved.items()}
     chosen = [saved[number] for number in sorted(saved) if not only or number in only]
     chosen = [entry for entry in chosen if entry.kind not in GOOD_NEWS]
@@ -145,8 +156,10 @@ def _repeats(workspace: Workspace, seen: Pending, saving: set[int]) -> set[int]:
         for content in seen._contents
         for number, (_, fields) in content.entries.items()
     }
-    told = noted([entries[number] for number in findings], [entries[number] for number in saving - findings])
-    return {number for number in findings if entries[number].finding in told}
+    repeated = noted(
+        [entries[number] for number in findings], [entries[number] for number in saving - findings]
+    )
+    return {number for number in findings if entries[number].finding in repeated}
 
 
 def _take(workspace: Workspace, content: Content, decision: _Decision, *, dry_run: bool) -> _Taken:
@@ -161,10 +174,10 @@ def _take(workspace: Workspace, content: Content, decision: _Decision, *, dry_ru
     kept = {number: content.entries[number][1] for number in blocks if number in decision.save}
     dismissed = [block for number, block in blocks.items() if number in decision.dismiss]
     broken = list(filter(still_there, content.broken))
-    sessions = list(grouped(kept, lambda number: text_of(envelope.own(kept[number]), "session")).values())
+    sessions = list(grouped(kept, lambda number: text_of(own(kept[number]), "session")).values())
     entries = [[kept[number] for number in numbers] for numbers in sessions]
     warnings: list[str] = []
-    documents = envelope.wrap(workspace, content.buffer, entries, decision.action, warnings) if kept else []
+    documents = _as_retros(workspace, content.buffer, entries, decision.action, warnings) if kept else []
     new = [retros.decode(document, writing.path_for(document), []) for document in documents]
     if not dry_run and (kept or dismissed or broken):
         texts = {writing.path_for(document): writing.render(document) for document in documents}
@@ -210,3 +223,66 @@ def retire_failed_lessons(workspace: Workspace, result: Drained) -> Drained:
     from retro_ledger.problems.refs import Refs
 
     return replace(result, warnings=(*result.warnings, *retire_failed(workspace, Refs(workspace).problems)))
+
+
+def _as_retros(
+    workspace: Workspace, buffer: Buffer, sessions: list[list[Fields]], action: str, warnings: list[str]
+) -> list[Fields]:
+    """A document for each session's entries."""
+    every = [own(entry) for entries in sessions for entry in entries]
+    bases, current_branch = {}, None
+    if workspace.top:
+        try:
+            bases = _bases(workspace.root, (text_of(fields, "commit") or "" for fields in every))
+            current_branch = git.head(workspace.root)[1]
+        except git.UnusableError as error:
+            warnings.append(f"the entries are saved without their place in git's history, because {error}")
+    for fields in every:
+        found = bases.get(text_of(fields, "commit") or "")
+        if found:
+            fields["bases"] = found
+    documents = []
+    for entries in sessions:
+        branch = text_of(own(entries[-1]), "branch")
+        ended_at = max(map(seen_at, entries))
+        if all("finding" in own(entry) for entry in entries):
+            # A scan may be of long ago, so nothing of today applies.
+            plan = _plan("", branch)
+        else:
+            plan = _plan(workspace.start.as_posix(), branch if buffer.orphan else current_branch)
+            ended_at = max(workspace.now(), ended_at)
+        started_at = min(map(seen_at, entries))
+        documents.append(
+            {
+                "schema_version": "1.0",
+                "retro_id": f"{stamp(started_at)}-{buffer.agent}-{os.urandom(4).hex()}",
+                "agent": buffer.agent,
+                "plan_id": plan,
+                "started_at": stamp(started_at),
+                "ended_at": stamp(ended_at),
+                "summary": f"retro drain: session-end save ({counted(len(entries), 'entry')})",
+                "entries": conform.number(entries),
+                "system": {"compound": {"bubble_action": "all-save" if action == "all" else action}},
+            }
+        )
+    return documents
+
+
+def _plan(folder: str, branch: str | None) -> str | None:
+    found = re.search(r"/docs/plans/(\d+-[^/]+)", folder) or re.fullmatch(r"(\d+-.+)", branch or "")
+    return printable(found[1]) if found else None
+
+
+def _bases(root: Path, names: Iterable[str]) -> dict[str, list[str]]:
+    """Where each commit left the trunk, unless it is on it. That is still known after a squash."""
+    repository = Repository(root)
+    commits = repository.known_commits(names)
+    trunks = repository.trunks()[:4] if commits else []
+    found: dict[str, list[str]] = {name: [] for name in commits}
+    for trunk in trunks:
+        off_trunk = set(repository.ask("rev-list", "--stdin", lines=[*commits.values(), f"^{trunk}"]).split())
+        for name, commit in commits.items():
+            base = repository.ask("merge-base", commit, trunk) if commit in off_trunk else None
+            if base and base not in found[name]:
+                found[name].append(base)
+    return found

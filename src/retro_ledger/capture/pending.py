@@ -6,15 +6,15 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from retro_ledger.agents import names
-from retro_ledger.capture.envelope import own, seen_at
 from retro_ledger.errors import FormatError
 from retro_ledger.model import Failure, Notice
 from retro_ledger.problems import advice
 from retro_ledger.store import conform
-from retro_ledger.store.retros import Fields, failure_of, text_of, texts_of
+from retro_ledger.store.retros import Fields, failure_of, table, text_of, texts_of
 from retro_ledger.store.unsaved import blocks, buffers, claims
 from retro_ledger.store.unsaved.blocks import Block
 from retro_ledger.store.unsaved.buffers import Buffer
+from retro_ledger.times import parse_time
 from retro_ledger.workspace import Workspace
 
 #: A session that has noted nothing for this long is over, even if no hook said so.
@@ -73,6 +73,18 @@ def pending(workspace: Workspace, agent: str | None, *, ending: str | None = Non
         contents.append(Content(buffer, numbered, broken))
         entries += [_described(number, buffer.agent, fields) for number, (_, fields) in numbered.items()]
     return Pending(tuple(entries), tuple(warnings), tuple(contents))
+
+
+def own(entry: Fields) -> Fields:
+    """The fields under `system.retro`."""
+    return table(entry["system"], "retro")
+
+
+def seen_at(entry: Fields) -> datetime:
+    """When an entry that `conform` has made valid was observed."""
+    time = parse_time(entry["system"]["compound"]["first_seen_at"])
+    assert time
+    return time
 
 
 def shown(workspace: Workspace, path: Path) -> str:

@@ -11,7 +11,7 @@ from retro_ledger.agents.run import Call, Run
 from retro_ledger.fixes.hint_tally import HintTally
 from retro_ledger.fixes.value import Value
 from retro_ledger.iterables import grouped
-from retro_ledger.sessions.recovery import recovery
+from retro_ledger.sessions.diagnosis import diagnose
 from retro_ledger.sessions.trace import Act, Trace
 from retro_ledger.workspace import Workspace
 
@@ -64,8 +64,8 @@ def _problem(table: Table, act: Act, named: str) -> tuple[str, str]:
 
 
 def _calls_to_recover(trace: Trace, act: Act) -> int | None:
-    found = recovery(trace, act, act.failure) if act.failure else None
-    return len(found.lost) if found and found.seen else None
+    found = diagnose(trace, act, act.failure) if act.failure else None
+    return len(found.lost) if found and found.worked else None
 
 
 def _tally(encounters: Sequence[_Encounter]) -> HintTally:

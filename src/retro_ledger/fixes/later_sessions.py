@@ -15,7 +15,7 @@ from retro_ledger.model import Entry
 from retro_ledger.problems.reading import Progress, Reading
 from retro_ledger.problems.verdicts import matching
 from retro_ledger.problems.verdicts.history import History, Landed
-from retro_ledger.sessions.diagnosis import causes_of
+from retro_ledger.sessions.trace import causes_of
 
 _NO_SESSIONS = "no past session of this repository is in the agents' folders or in Entire's checkpoints"
 

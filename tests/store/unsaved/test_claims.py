@@ -4,13 +4,13 @@ import errno
 import os
 import random
 import subprocess
-import sys
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
+from killing import forked, survived, survives
 
 from retro_ledger.store.unsaved import claims
 from retro_ledger.system import files
@@ -122,45 +122,35 @@ def test_a_write_that_is_killed_leaves_nothing_that_git_sees(project):
     project.ledger.observe(PORT)
     project.ledger.drain()
     project.commit()
-    dying = (
-        "import os, sys; sys.addaudithook(lambda event, _: event == 'os.rename' and os._exit(9));"
-        "from retro_ledger.cli import main; main()"
-    )
-    died = subprocess.run([sys.executable, "-c", dying, "mark", "wontfix", "DL-001"], cwd=project.root)
-    assert (died.returncode, project.git("status", "--porcelain")) == (9, "")
+    assert not survives(lambda: project.ledger.mark("wontfix", "DL-001"), killed_at=1, events=["os.rename"])
+    assert project.git("status", "--porcelain") == ""
     assert list(project.root.rglob("*.tmp"))
     project.ledger.mark("wontfix", "DL-001")
     assert not list(project.root.rglob("*.tmp"))
 
 
-def test_sixteen_writers_and_a_drainer_under_random_kills(project):
-    def survives(args, patience):
-        with subprocess.Popen([*COMMAND, *args], cwd=project.root, stderr=subprocess.DEVNULL) as child:
-            try:
-                return child.wait(patience) == 0
-            except subprocess.TimeoutExpired:
-                child.kill()
-                return False
-
-    def writer(number):
-        chance, acknowledged, usual = random.Random(number), [], None
+def test_sixteen_writers_and_a_drainer_under_random_kills(project, home):
+    def write(number):
+        chance = random.Random(number)
         for turn in range(5):
-            text, start = f"writer {number} turn {turn}", time.monotonic()
-            # Kills fall late in a run, where the writing happens.
-            if survives(["observe", text], usual * chance.uniform(0.6, 1.1) if turn % 2 else None):
-                acknowledged.append(text)
-                usual = time.monotonic() - start
-        return acknowledged
+            text = f"writer {number} turn {turn}"
+            if survives(partial(project.ledger.observe, text), killed_at=turn % 2 * chance.randint(1, 2)):
+                (home / text).touch()
+            time.sleep(chance.uniform(0, 0.2))
+        (home / f"finished {number}").touch()
 
-    with ThreadPoolExecutor(16) as pool:
-        writers = [pool.submit(writer, number) for number in range(16)]
-        chance = random.Random(0)
-        while not all(future.done() for future in writers):
-            start = time.monotonic()
-            assert survives(["drain"], None)
-            survives(["drain"], (time.monotonic() - start) * chance.uniform(0.7, 1))
-    project.run("drain")
-    acknowledged = {text for future in writers for text in future.result()}
-    assert len(acknowledged) >= 48
+    # Whatever these load is then loaded in every fork.
+    project.ledger.observe(PORT)
+    project.ledger.drain()
+    writers = [forked(partial(write, number)) for number in range(16)]
+    chance = random.Random(0)
+    for _ in range(200):
+        survives(project.ledger.drain, killed_at=chance.randint(1, 20))
+        if len(list(home.glob("finished *"))) == 16:
+            break
+    assert all(map(survived, writers))
+    project.ledger.drain()
+    acknowledged = {path.name for path in home.glob("writer *")}
+    assert 48 <= len(acknowledged) < 80
     assert acknowledged <= descriptions(project).keys()
     assert set(descriptions(project).values()) == {1}

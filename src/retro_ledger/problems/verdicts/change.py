@@ -1,4 +1,4 @@
-"""A patch as the things that are true of a commit which holds it."""
+"""Whether a commit has a patch, and what later edits made of the lines that the patch added."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -8,14 +8,14 @@ from functools import partial
 from retro_ledger.problems.verdicts import lines
 from retro_ledger.problems.verdicts.lines import Presence
 from retro_ledger.system import files
-from retro_ledger.system.hunks import Edit, FilePatch
+from retro_ledger.system.patches import Edit, FilePatch
 from retro_ledger.system.repository import Blob, Repository
 
-#: How many lines of each file, and how many files, speak for a large patch.
+#: Of a large patch, only so many files and so many lines of each are checked.
 _MAX_LINES = 40
 _MAX_FILES = 20
 
-#: Not a bound method, whose cycle would keep the git process alive until the next collection.
+#: Takes the change and a commit. A bound method would make a cycle, which keeps git's process alive.
 _Check = Callable[["Change", str], Presence]
 
 
@@ -33,10 +33,12 @@ class Added:
 
 
 class Change:
-    """Most of a fix is `added` lines, which can be followed as they are edited and moved.
+    """A patch, taken apart into what can be looked for in any commit.
 
-    The rest are checks: of a deletion, a mode, a binary file, or a line that the file already had
-    elsewhere. `before` is a commit without the patch, and `landing` the one that brought it in.
+    Most of it is `added` lines. Each other part has a check: a deletion, a mode, a binary file, or a line
+    that the file already had elsewhere.
+
+    `before` is a commit without the patch, and `landing` the one that brought it in.
     """
 
     def __init__(
@@ -51,11 +53,11 @@ class Change:
         patches = patches[:_MAX_FILES]
         self.paths = [patch.path for patch in patches]
         # Indentation counts only where it is all that the fix changed, as with a Makefile's tabs.
-        self._spaced = {patch.path for patch in patches if _only_spacing(patch)}
+        self._only_respaced = {patch.path for patch in patches if _only_spacing(patch)}
         self.added: list[Added] = []
         self._checks: list[_Check] = []
         for patch in patches:
-            self._describe(patch)
+            self._take_apart(patch)
 
     def holds(self, commit: str) -> bool:
         """Whether a commit has all of the fix, word for word."""
@@ -67,9 +69,10 @@ class Change:
         return self._held[version]
 
     def holds_in_place(self, commit: str) -> bool:
-        """Whether it also has each line in the block that it was meant for: this recipe, and not that one."""
+        """Whether it also has each line in the right block, such as the recipe that the patch changed."""
         return self.holds(commit) and all(
-            lines.is_beside(line.text, line.neighbours, self._raw(commit, line.path)) for line in self.added
+            lines.is_beside(line.text, line.neighbours, self._raw_lines(commit, line.path))
+            for line in self.added
         )
 
     def checked(self, commit: str) -> list[Presence]:
@@ -100,20 +103,20 @@ class Change:
             self._lines[path, blob] = found
         return self._lines[path, blob]
 
-    def arrivals(self, older: str, newer: str, path: str) -> list[str]:
+    def new_lines(self, older: str, newer: str, path: str) -> list[str]:
         """The lines that a file has in one commit, and had not in an older one."""
         known = set(self.lines(older, path))
         return [line for line in self.lines(newer, path) if line not in known]
 
-    def _raw(self, commit: str, path: str) -> list[str]:
+    def _raw_lines(self, commit: str, path: str) -> list[str]:
         return self.repository.text(self.repository.find(commit, path)).split("\n")
 
     def _tidy(self, path: str, raw: Iterable[str]) -> list[str]:
-        ends = "\r" if path in self._spaced else None
+        ends = "\r" if path in self._only_respaced else None
         tidied = (line.removeprefix(files.BOM).strip(ends) for line in raw)
         return [line for line in tidied if line.strip()]
 
-    def _describe(self, patch: FilePatch) -> None:
+    def _take_apart(self, patch: FilePatch) -> None:
         path = patch.path
         known = set() if patch.created else set(self.lines(self._before, path))
         edits = [
@@ -121,22 +124,24 @@ class Change:
             for it in patch.edits
         ]
         every_added = {line for edit in edits for line in edit.added}
-        telling = _telling(every_added - known) if _has_code(every_added - known) else _telling(every_added)
+        significant = (
+            _significant(every_added - known) if _has_code(every_added - known) else _significant(every_added)
+        )
         added: list[Added] = []
         checks: list[_Check] = []
         for edit in () if patch.deleted else edits[:_MAX_LINES]:
-            new = [line for line in edit.added if line in telling and line not in known][:_MAX_LINES]
+            new = [line for line in edit.added if line in significant and line not in known][:_MAX_LINES]
             gone = [line for line in edit.removed if line not in every_added][:_MAX_LINES]
             neighbours = {edit.added[0]: (*edit.above[-1:], *edit.below[:1])} if new else {}
             if _comments_out(new, gone):
                 checks.append(partial(Change._is_removed, path=path, removed=gone))
             elif new:
                 added += [
-                    Added(path, line, lines.successor(line, gone, gone), neighbours.get(line, ()))
+                    Added(path, line, lines.edited_form(line, gone, gone), neighbours.get(line, ()))
                     for line in new
                 ]
-            elif telling & set(edit.added):
-                checks.append(partial(Change._stands_in_place, path=path, edit=edit))
+            elif significant & set(edit.added):
+                checks.append(partial(Change._has_repeated_lines, path=path, edit=edit))
             elif gone:
                 checks.append(partial(Change._is_removed, path=path, removed=gone))
         if patch.mode:
@@ -146,8 +151,8 @@ class Change:
         self.added += added[:_MAX_LINES]
         self._checks += checks
 
-    def _stands_in_place(self, commit: str, path: str, edit: Edit) -> Presence:
-        """Lines that the file has elsewhere too are known by their neighbours."""
+    def _has_repeated_lines(self, commit: str, path: str, edit: Edit) -> Presence:
+        """Added lines that the file also has elsewhere are recognised by the lines around them."""
         now, before = self.lines(commit, path), self.lines(self._before, path)
         above, below = edit.above[-1:], edit.below[:1]
         for run in ((*above, *edit.added, *below), (*above, *edit.added), (*edit.added, *below)):
@@ -157,7 +162,7 @@ class Change:
 
     def _is_removed(self, commit: str, path: str, removed: Sequence[str]) -> Presence:
         now, before = self.lines(commit, path), self.lines(self._before, path)
-        back = {now.count(line) >= max(1, before.count(line)) for line in _telling(set(removed))}
+        back = {now.count(line) >= max(1, before.count(line)) for line in _significant(set(removed))}
         return lines.overall(["absent" if it else "present" for it in back])
 
     def _has_mode(self, commit: str, path: str, mode: str) -> Presence:
@@ -175,7 +180,7 @@ class Change:
         return "absent" if found.startswith(old) else "changed"
 
 
-def _telling(found: set[str]) -> set[str]:
+def _significant(found: set[str]) -> set[str]:
     """Comments, headings and lone brackets count only when there is nothing else."""
     return {line for line in found if _has_code([line])} or found
 
@@ -185,7 +190,7 @@ def _has_code(found: Iterable[str]) -> bool:
 
 
 def _comments_out(new: Sequence[str], gone: Sequence[str]) -> bool:
-    """Such a fix is a deletion: it still holds when the comment is deleted too."""
+    """Whether an edit only comments lines out. It counts as a deletion, so the comment may go too."""
     return (
         bool(new) and _has_code(gone) and not _has_code(new) and all(line in "\n".join(new) for line in gone)
     )

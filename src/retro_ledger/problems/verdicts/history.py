@@ -1,25 +1,28 @@
-"""Which checkouts had which fix. All of it is computed from git, and none of it is stored."""
+"""Where each fix landed, and which checkouts had it. All of this is computed from git, and never stored."""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from pathlib import Path
 
-from retro_ledger.model import Entry, Notice
-from retro_ledger.problems.verdicts import landing
+from retro_ledger.model import Entry, Notice, destination
+from retro_ledger.problems.verdicts import lines
 from retro_ledger.problems.verdicts.change import Change
 from retro_ledger.problems.verdicts.lines import Presence
 from retro_ledger.problems.verdicts.trail import Trail
 from retro_ledger.store import fixes
 from retro_ledger.store.fixes import Record
-from retro_ledger.system import hunks, patches
-from retro_ledger.system.hunks import FilePatch
-from retro_ledger.system.repository import Graph, Repository
+from retro_ledger.store.layout import HARNESS
+from retro_ledger.system import git, patches
+from retro_ledger.system.patches import FilePatch
+from retro_ledger.system.repository import Commit, Graph, Repository
 from retro_ledger.workspace import Workspace
 
-_PROSE = ("project-rule", "personal-rule", "skill-update", "new-skill", "lesson")
+#: How far back to look, in commits that touch a fix's files, when the commit it was staged on is gone.
+_MAX_COMMITS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +53,10 @@ def by_fix(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
 
 
 class History:
-    """Git is asked late, and for all fixes at once. `also` names more commits that `had_at` may be given."""
+    """The fixes of one repository's entries. Git is asked when first needed, and for all fixes at once.
+
+    `also` names more commits that `had_at` may be given.
+    """
 
     def __init__(self, workspace: Workspace, entries: Sequence[Entry], also: Iterable[str] = ()) -> None:
         self._top = workspace.top
@@ -69,7 +75,7 @@ class History:
     def find(self, record: Record) -> str | None:
         """The commit behind HEAD in which a fix landed, by its content."""
         if record.id not in self._found and self._head and record.patch:
-            self._found[record.id] = landing.find(self.repository, record, self.base(record))
+            self._found[record.id] = _landing_commit(self.repository, record, self.base(record))
         return self._found.get(record.id)
 
     def base(self, record: Record) -> str | None:
@@ -78,7 +84,7 @@ class History:
 
     def in_head(self, record: Record) -> bool:
         """Whether HEAD has the fix word for word, which even a clone with no history can tell."""
-        parsed = hunks.parse(record.patch or "")
+        parsed = patches.parse(record.patch or "")
         return bool(self._head and Change(self.repository, parsed, self.base(record) or "").holds(self._head))
 
     def unrecorded(self) -> dict[Entry, tuple[str, str]]:
@@ -92,7 +98,7 @@ class History:
 
     def stuck(self) -> list[str]:
         """A sentence for each staged fix that can no longer land as it is, with the ways out."""
-        said = []
+        warnings = []
         for record, entries in self._waiting:
             if (
                 not any(it.status == "suggested" and it.fix == record.id for it in entries)
@@ -105,18 +111,18 @@ class History:
             if self._head and not patches.fits(
                 self.repository.folder, self._head, record.patch, record.targets
             ):
-                said.append(
+                warnings.append(
                     f"{record.id} has not landed, and its patch no longer applies. If it went in with edits, "
                     f"run `retro mark encoded {record.id} --resolved-by COMMIT`; "
                     f"if not, run `retro encode {record.id} --discard` and encode it again"
                 )
-        return said
+        return warnings
 
     def landed(self, entries: Sequence[Entry]) -> Landed:
         """What is known of the one fix that resolved these encoded entries."""
         record = self.records.get(entries[0].fix or "")
         commit = self._landing(entries[0])
-        prose = bool(record and record.destination in _PROSE)
+        prose = bool(record and destination(record.destination).is_prose)
         if not commit:
             at = max(it.encoded_at or it.first_seen_at for it in entries)
             return Landed(tuple(entries), record, None, at, "present", prose)
@@ -174,7 +180,7 @@ class History:
     @cached_property
     def _commits(self) -> dict[str, str]:
         """Every commit that an entry or a record names and this clone has."""
-        names = [name for it in self._entries for name in (it.commit or "", *it.bases, *_hashes(it))]
+        names = [name for it in self._entries for name in (it.commit or "", *it.bases, *_commit_names(it))]
         names += [record.base or "" for record in self.records.values()]
         return self.repository.known_commits([*names, *self._also]) if self._top else {}
 
@@ -191,14 +197,16 @@ class History:
     def _waiting(self) -> list[tuple[Record, list[Entry]]]:
         """Each fix that HEAD may have, with those of its entries that do not name a landing."""
         waiting = {
-            it.ref: it for it in self._entries if it.fix and (it.status == "suggested" or self._replaced(it))
+            it.ref: it
+            for it in self._entries
+            if it.fix and (it.status == "suggested" or self._was_squashed(it))
         }
         found = []
         for record in self.records.values():
             # An entry points at its newest fix, but one staged for it earlier may be the one to land.
             entries = [waiting[ref] for ref in record.entries if ref in waiting]
             entries = [it for it in entries if it.status == "suggested" or it.fix == record.id]
-            if entries and self._touched(record):
+            if entries and self._files_changed(record):
                 found.append((record, entries))
         return found
 
@@ -214,9 +222,9 @@ class History:
 
     @cached_property
     def _diffs(self) -> dict[str, list[FilePatch]]:
-        return landing.diffs(self.repository.folder, self._landings)
+        return _diffs_of(self.repository.folder, self._landings)
 
-    def _touched(self, record: Record) -> bool:
+    def _files_changed(self, record: Record) -> bool:
         """Whether a fix's files may differ from those that it was staged on. If not, it is not in HEAD."""
         base, find = self.base(record), self.repository.find
         return not (base and self._head) or any(
@@ -224,9 +232,9 @@ class History:
         )
 
     def _recorded(self, entry: Entry) -> str | None:
-        return next((self._commits[name] for name in _hashes(entry) if name in self._commits), None)
+        return next((self._commits[name] for name in _commit_names(entry) if name in self._commits), None)
 
-    def _replaced(self, entry: Entry) -> bool:
+    def _was_squashed(self, entry: Entry) -> bool:
         """Whether a landing was recorded on a branch whose commits a squash or rebase has since replaced."""
         recorded = entry.status == "encoded" and re.fullmatch(r"[0-9a-f]{40,64}", entry.resolved_by or "")
         return bool(recorded) and self._recorded(entry) not in self._behind_head
@@ -234,7 +242,7 @@ class History:
     def _landing(self, entry: Entry) -> str | None:
         record = self.records.get(entry.fix or "")
         commit = self._recorded(entry)
-        if record and (not commit or self._replaced(entry)):
+        if record and (not commit or self._was_squashed(entry)):
             return self.find(record) or commit
         return commit
 
@@ -254,18 +262,82 @@ class History:
         """The record's patch if it landed as it was staged, or else what the commit changed."""
         if record and record.patch:
             before = self.base(record) or f"{commit}^"
-            change = Change(self.repository, hunks.parse(record.patch), before, commit)
+            change = Change(self.repository, patches.parse(record.patch), before, commit)
             if change.holds(commit):
-                return Trail(change, self._graph, commit, rough=False)
+                return Trail(change, self._graph, commit, whole_commit=False)
         # A commit without parents adds every file, which says nothing of a fix.
         changed = self._diffs.get(commit, []) if self._graph.commits[commit].parents else []
         if record:
             changed = [patch for patch in changed if patch.path in record.targets]
-        return Trail(Change(self.repository, changed, f"{commit}^", commit), self._graph, commit, rough=True)
+        return Trail(
+            Change(self.repository, changed, f"{commit}^", commit), self._graph, commit, whole_commit=True
+        )
 
 
-def _hashes(entry: Entry) -> list[str]:
+def _commit_names(entry: Entry) -> list[str]:
     if not entry.resolved_by:
         return []
     # The name of a staged diff holds a retro's hash, which is no commit.
     return re.findall(r"\b[0-9a-f]{7,64}\b", re.sub(r"scratch/\S+", "", entry.resolved_by))
+
+
+def _landing_commit(repository: Repository, record: Record, base: str | None) -> str | None:
+    """The commit behind HEAD that brought the fix in, however it was merged.
+
+    `base` is the commit that the fix was staged on, if this clone has it. Patch ids and trailers do not
+    survive a squash, but the content does. A fix that was edited on the way is known by a message that
+    names it or one of its entries.
+    """
+    parsed = patches.parse(record.patch or "")
+    since = [f"^{base}"] if base else [f"--max-count={_MAX_COMMITS}"]
+    oldest_first = ("--topo-order", "--reverse")
+    for commit in repository.log(*oldest_first, "HEAD", *since, "--", *record.targets) if parsed else ():
+        # The edge of a shallow clone looks as if it had added every file.
+        if (not commit.parents and repository.shallow) or "This reverts commit" in commit.message:
+            continue
+        change = Change(repository, parsed, base or f"{commit.id}^")
+        if _brings_in(change, record, parsed, commit):
+            return commit.id
+    return None
+
+
+def _brings_in(change: Change, record: Record, parsed: list[FilePatch], commit: Commit) -> bool:
+    if any(change.holds_in_place(parent) for parent in commit.parents):
+        return False
+    if change.holds_in_place(commit.id):
+        return True
+    before = f"{commit.id}^"
+    if destination(record.destination).has_own_file and all(patch.created for patch in parsed):
+        return all(change.version(commit.id))
+    edits = list(_edits(change, before, commit.id))
+    if any(name in commit.message for name in (record.id, *record.entries)):
+        return any(new for _, new in edits) or "changed" in change.checked(commit.id)
+    # Two fixes of one line are merged by hand into a line that neither patch has.
+    whole = bool(edits) and all(kept for kept, _ in edits) and not change.holds(commit.id)
+    return whole and all(rating == "present" for rating in change.checked(commit.id))
+
+
+def _edits(change: Change, before: str, commit: str) -> Iterator[tuple[bool, bool]]:
+    """For each added line: whether the commit has its words, and whether it brings anything like it."""
+    for line in change.added:
+        new_lines = change.new_lines(before, commit, line.path)
+        edited = lines.edited_form(line.text, new_lines, new_lines)
+        merged = bool(edited and line.replaced and lines.keeps_words(line.replaced, line.text, edited))
+        yield merged or line.text in change.lines(commit, line.path), edited is not None
+
+
+def _diffs_of(top: Path, landings: Collection[str]) -> dict[str, list[FilePatch]]:
+    """What each commit changed against its first parent, outside the ledger."""
+    options = (
+        *("--no-walk", "--stdin", "--format=%x00%H", "--patch", "-m", "--first-parent", "--unified=1"),
+        *("--full-history", "--no-follow", "--root", *git.PLAIN_DIFF),
+    )
+    printed = git.run(
+        top,
+        *("-c", "core.bigFileThreshold=1m", "log", *git.PLAIN_LOG, *options),
+        *("--", ".", f":(exclude)*{HARNESS}/*"),
+        stdin="".join(f"{commit}\n" for commit in landings),
+        env={"GIT_LITERAL_PATHSPECS": "0"},
+    )
+    parts = re.split(r"(?m)^\0([0-9a-f]{40,64})$", printed)
+    return {commit: patches.parse(patch) for commit, patch in zip(parts[1::2], parts[2::2], strict=True)}

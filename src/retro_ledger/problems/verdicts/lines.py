@@ -47,10 +47,10 @@ def is_beside(line: str, neighbours: Collection[str], text: Sequence[str]) -> bo
     return any(it in stripped[start : end + 1] for it in neighbours)
 
 
-def successor(line: str, arrivals: Iterable[str], in_its_place: Collection[str] = ()) -> str | None:
-    """Of the lines that arrived as this one left, the one that is an edit of it. Its comment is not."""
+def edited_form(line: str, new_lines: Iterable[str], in_its_place: Collection[str] = ()) -> str | None:
+    """Of a commit's new lines, the one that is an edit of `line`. Commenting it out is no edit."""
     best, most = None, 0.0
-    for other in arrivals:
+    for other in new_lines:
         shared = overlap(line, other) if comment_mark(other) == comment_mark(line) else 0.0
         if shared > most and (shared >= _ALIKE or other in in_its_place):
             best, most = other, shared

@@ -43,8 +43,8 @@ class Relapse:
 class Recurrences:
     """Entries that may show a fixed problem again.
 
-    `sure` ones are the problem, and had the fix. `by_time` ones are the problem, but only their time
-    says that they had it. `loose` ones had it, and are only grouped with the problem.
+    `sure` ones match the problem, and their checkout had the fix. `by_time` ones match it and are later than
+    the fix, but git cannot tell whether they had it. `loose` ones had it, and are only grouped with it.
     """
 
     sure: list[Entry]
@@ -77,7 +77,9 @@ class Relapses:
         """The group's encoded entries, and those of other groups that have the cause of one of its own."""
         own = filter(is_fixed, group.members)
         return list(
-            dict.fromkeys([*own, *(it for entry in group.members for it in self._twins.get(entry, ()))])
+            dict.fromkeys(
+                [*own, *(it for entry in group.members for it in self._fixed_with_same_cause.get(entry, ()))]
+            )
         )
 
     def recurrences(self, fix: Landed, group: Group) -> Recurrences:
@@ -92,10 +94,10 @@ class Relapses:
                 continue
             if predates(entry):
                 earlier.append(entry)
-            elif fixed or own.intersection(self._twins.get(entry, ())):
+            elif fixed or own.intersection(self._fixed_with_same_cause.get(entry, ())):
                 had[entry] = history.had(fix, entry)
         later = [entry for entry in had if had[entry] is not False]
-        same = {entry for entry in later if own.intersection(self._twins.get(entry, ()))}
+        same = {entry for entry in later if own.intersection(self._fixed_with_same_cause.get(entry, ()))}
         if fixed and later:
             same.update(self._matcher.sure(later, fixed, earlier))
         return Recurrences(
@@ -105,8 +107,8 @@ class Relapses:
         )
 
     @cached_property
-    def _twins(self) -> dict[Entry, list[Entry]]:
-        """For an entry with a cause, the encoded entries that have or tell of it, however they are grouped.
+    def _fixed_with_same_cause(self) -> dict[Entry, list[Entry]]:
+        """For each entry with a cause, the encoded entries that have or describe it, in any group.
 
         A person's key sets an entry apart from those with another key.
         """
@@ -117,21 +119,21 @@ class Relapses:
         for entry in encoded:
             found = matching.cause(entry)
             by_key[found.key if found else ""].append(entry)
-        told: dict[Cause, list[Entry]] = {}
-        twins = {}
+        by_cause: dict[Cause, list[Entry]] = {}
+        same_cause = {}
         for entry in self._entries:
             found = matching.cause(entry) if entry.status != "encoded" else None
             if found:
                 found = found._replace(line="", command=None)
-                if found not in told:
-                    told[found] = [
+                if found not in by_cause:
+                    by_cause[found] = [
                         *by_key[found.key],
                         *(it for it in by_key[""] if matching.tells_of(it, found)),
                     ]
-                twins[entry] = [
-                    it for it in told[found] if entry.problem in (None, it.problem) or entry.finding
+                same_cause[entry] = [
+                    it for it in by_cause[found] if entry.problem in (None, it.problem) or entry.finding
                 ]
-        return twins
+        return same_cause
 
     def _judge(self, group: Group, fixed: Sequence[Entry], repo: str | None) -> Relapse:
         if not any(entry.status == "open" and entry.repo == repo for entry in group.members):

@@ -9,9 +9,9 @@ from retro_ledger.problems.verdicts.lines import Presence
 from retro_ledger.store.layout import HARNESS
 from retro_ledger.system.repository import Graph
 
-#: How many of a commit's new lines, and how many other files, are looked at for a line that left.
-_MAX_ARRIVALS = 2000
-_MAX_HOMES = 20
+#: How many of a commit's new lines, and how many other files, are searched for a line that has gone.
+_MAX_NEW_LINES = 2000
+_MAX_FILES = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,17 +24,18 @@ class _Place:
 
 
 class Trail:
-    """Only the commit in which a line left can replace it, so a look-alike from another time never does.
+    """What is left of a fix in each commit after its landing.
 
-    A `rough` change is a whole commit's diff, of which the fix is an unknown part. It is present
-    until all of it is gone.
+    A line counts as edited or moved only by the commit that removed it, so a similar line from another
+    commit is never taken for it. With `whole_commit`, the change is a commit's diff of which the fix is
+    an unknown part, so it counts as present until all of it is gone.
     """
 
-    def __init__(self, change: Change, graph: Graph, landing: str, *, rough: bool) -> None:
+    def __init__(self, change: Change, graph: Graph, landing: str, *, whole_commit: bool) -> None:
         self.change = change
         self._graph = graph
         self._landing = landing
-        self._rough = rough
+        self._whole_commit = whole_commit
         self._whole = tuple(_Place(line.path, line.text) for line in change.added)
         self._places = {landing: self._whole}
         self._judged: dict[str, Presence] = {}
@@ -50,7 +51,9 @@ class Trail:
         if change.holds(commit):
             return "present"
         undone = self._graph.reverted(self._landing, commit)
-        if self._rough and (undone or any(it.text in change.lines(commit, it.path) for it in change.added)):
+        if self._whole_commit and (
+            undone or any(it.text in change.lines(commit, it.path) for it in change.added)
+        ):
             return "absent" if undone else "present"
         parts = [*(place.presence for place in self._follow(commit)), *change.checked(commit)]
         presence = lines.overall(parts)
@@ -58,10 +61,10 @@ class Trail:
             return presence
         if undone:
             return "absent"
-        return "present" if self._rough else "changed"
+        return "present" if self._whole_commit else "changed"
 
     def _follow(self, tip: str) -> Sequence[_Place]:
-        """Go back to where the fix was last whole or known, and from there forward."""
+        """Walk back to a commit where the lines' places are known, then step forward to the tip."""
         steps = []
         commit = tip
         while commit not in self._places:
@@ -88,7 +91,7 @@ class Trail:
         ]
         renamed = self._renamed(parent, commit, left)
         edited = {it: self._edited(it, parent, commit, renamed.get(it.path, it.path)) for it in left}
-        homes = self._homes(commit, [place.text for place in left if edited[place] is None])
+        holders = self._files_with(commit, [place.text for place in left if edited[place] is None])
         found = []
         for line, place in zip(change.added, places, strict=True):
             if line.text in change.lines(commit, line.path):
@@ -98,7 +101,7 @@ class Trail:
             else:
                 path = renamed.get(place.path, place.path)
                 found.append(
-                    _rated(line, place, path, edited[place]) or self._moved(place, parent, commit, homes)
+                    _rated(line, place, path, edited[place]) or self._moved(place, parent, commit, holders)
                 )
         return tuple(found)
 
@@ -108,17 +111,17 @@ class Trail:
         if place.text in after:
             return place.text
         known = set(before)
-        arrivals = [line for line in after if line not in known][:_MAX_ARRIVALS]
+        new_lines = [line for line in after if line not in known][:_MAX_NEW_LINES]
         above = dict(zip(before, ["", *before], strict=False)).get(place.text)
         in_its_place = [line for line, over in zip(after, ["", *after], strict=False) if over == above]
-        return lines.successor(place.text, arrivals, in_its_place)
+        return lines.edited_form(place.text, new_lines, in_its_place)
 
-    def _moved(self, place: _Place, parent: str, commit: str, homes: Sequence[str]) -> _Place:
-        """A line that another file gained as it left has moved. An earlier copy may be a coincidence."""
+    def _moved(self, place: _Place, parent: str, commit: str, holders: Sequence[str]) -> _Place:
+        """A line has moved if another file gained it in the same commit. An older copy proves less."""
         for older, presence in ((parent, place.presence), (self._landing, "changed")):
-            for home in homes:
-                if place.text in self.change.arrivals(older, commit, home):
-                    return _Place(home, place.text, presence)
+            for path in holders:
+                if place.text in self.change.new_lines(older, commit, path):
+                    return _Place(path, place.text, presence)
         return _Place(place.path, place.text, "absent")
 
     def _renamed(self, parent: str, commit: str, left: Sequence[_Place]) -> dict[str, str]:
@@ -129,14 +132,14 @@ class Trail:
         fields = repository.ask("diff-tree", *options, parent, commit).split("\0")
         return dict(zip(fields[1::3], fields[2::3], strict=False))
 
-    def _homes(self, commit: str, texts: Sequence[str]) -> list[str]:
-        """The files that have one of the lines. The ledger only quotes them."""
+    def _files_with(self, commit: str, texts: Sequence[str]) -> list[str]:
+        """The files that have one of the lines, outside the ledger, which only quotes them."""
         if not texts:
             return []
         options = ("--no-color", "-I", "-z", "--files-with-matches", "--fixed-strings", "-f", "-")
         listed = self.change.repository.ask("grep", *options, commit, "--", lines=texts)
         names = (row.removeprefix(f"{commit}:") for row in listed.split("\0") if row)
-        return [name for name in names if f"{HARNESS}/" not in name][:_MAX_HOMES]
+        return [name for name in names if f"{HARNESS}/" not in name][:_MAX_FILES]
 
 
 def _rated(line: Added, place: _Place, path: str, current: str | None) -> _Place | None:
