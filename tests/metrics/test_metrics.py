@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from retro_ledger.views.scan.flow import label
+from retro_ledger.views.scan.metrics import escaped
 
 from transcripts import run_folder, session, sub_agent, write_document
 
@@ -110,7 +110,7 @@ def test_five_runs_take_about_forty_lines_of_80_columns(project, tmp_path):
 
 
 def test_a_label_holds_nothing_that_mermaid_reads_as_syntax():
-    assert label('a;b\n%%<i>"#1" ```') == "a#59;b #37;#37;#60;i#62;#34;#35;1#34; #96;#96;#96;"
+    assert escaped('a;b\n%%<i>"#1" ```') == "a#59;b #37;#37;#60;i#62;#34;#35;1#34; #96;#96;#96;"
 
 
 @pytest.mark.parametrize("names", [("tokens_used", "usd_used"), ("total_tokens", "total_usd")])

@@ -6,14 +6,14 @@ from datetime import datetime
 from itertools import pairwise
 from typing import Literal
 
-from retro_ledger.agents.run import Call, Item, Log, Prompt, Request, Run, Tokens
+from retro_ledger.agents.run import Item, Log, Prompt, Request, Run, Tokens
 from retro_ledger.iterables import grouped
 from retro_ledger.metrics import spending
 from retro_ledger.redact import quote
 from retro_ledger.sessions.trace import Trace
 from retro_ledger.settings import Settings
 from retro_ledger.signals import delegation
-from retro_ledger.signals.delegation import Delegation
+from retro_ledger.signals.delegation import Delegation, SubAgentCall
 from retro_ledger.signals.run_logs import notes, tasks
 from retro_ledger.signals.run_logs.notes import NoteReport
 from retro_ledger.signals.run_logs.tasks import TaskReport
@@ -109,11 +109,9 @@ def measure(run: Run, traces: Sequence[Trace], settings: Settings) -> RunMetrics
     )
 
 
-def _shares(
-    run: Run, handoffs: list[tuple[Call, Run | None, Delegation]], settings: Settings, *, by_cost: bool
-) -> dict[str, float]:
+def _shares(run: Run, handoffs: list[SubAgentCall], settings: Settings, *, by_cost: bool) -> dict[str, float]:
     """Empty when a sub-agent's file is missing, since the rest would look larger than they were."""
-    if any(not child and call.outcome != "failed" for call, child, _ in handoffs):
+    if any(each.is_unread for each in handoffs):
         return {}
     roles = {id(child): each.role for _, child, each in handoffs}
     requests: dict[str, list[Request]] = {"main": run.requests}
@@ -148,10 +146,12 @@ def _last_check(traces: Sequence[Trace]) -> Literal["green", "red"] | None:
     return "red" if last.failure else "green"
 
 
-def _time_by_role(handoffs: list[tuple[Call, Run | None, Delegation]]) -> dict[str, float]:
+def _time_by_role(handoffs: list[SubAgentCall]) -> dict[str, float]:
     """Agents of one round run side by side, so a round takes as long as its slowest."""
     seconds: dict[str, float] = {}
-    for (role, _), group in grouped(handoffs, lambda each: (each[2].role, each[2].round)).items():
+    for (role, _), group in grouped(
+        handoffs, lambda each: (each.delegation.role, each.delegation.round)
+    ).items():
         longest = max(seconds_between(call.time, call.ended) or 0 for call, _, _ in group)
         if longest:
             seconds[role] = seconds.get(role, 0) + longest
@@ -171,8 +171,8 @@ def _longest_turn(run: Run) -> dict[str, float]:
 
 
 def _of_log(known: RunMetrics, run: Run, log: Log) -> RunMetrics:
-    checks = [event for event in log.events if event.passed is not None]
-    by_task = grouped(checks, lambda event: event.task).values()
+    by_task = tasks.checks_by_task(log).values()
+    checks = [event for events in by_task for event in events]
     ending: Literal["green", "red"] = "green" if all(events[-1].passed for events in by_task) else "red"
     phases: dict[str, float] = {}
     edges = [event for event in log.events if event.kind in ("phase_enter", "phase_exit")]

@@ -1,22 +1,31 @@
-"""Measure runs, and say what to change."""
+"""Measure runs, or the work on an issue, and say what to change."""
 
+import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from pathlib import Path
 
+from retro_ledger.agents import loading
 from retro_ledger.agents.catalog import transcripts_of
+from retro_ledger.agents.history.sessions import past_sessions
 from retro_ledger.agents.run import Run
 from retro_ledger.errors import InputError
-from retro_ledger.metrics import spending
-from retro_ledger.metrics.drafts import LessonDraft
-from retro_ledger.metrics.measures import RunMetrics, measure
+from retro_ledger.metrics import gh, issues, pulls, reviews, spending
+from retro_ledger.metrics.issues import Pull
+from retro_ledger.metrics.measures import MANY_FIX_ROUNDS, RunMetrics, measure
+from retro_ledger.metrics.reviews import LessonDraft
 from retro_ledger.redact import quote
-from retro_ledger.sessions.findings import MOST_FINDINGS, Finding
+from retro_ledger.sessions.findings import MOST_FINDINGS, Evidence, Finding, key_of
+from retro_ledger.sessions.trace import Trace
 from retro_ledger.settings import Settings
 from retro_ledger.signals import delegation, recurrence
-from retro_ledger.signals.survey import Selection, survey
+from retro_ledger.signals.survey import Selection, examine, survey
 from retro_ledger.text import counted
 from retro_ledger.workspace import Workspace
+
+#: How long before its first commit a session on a branch of the same name may belong to a pull request.
+_LEAD_TIME = timedelta(days=7)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -44,19 +53,34 @@ class Metrics:
     drafts: tuple[LessonDraft, ...] = ()
 
 
-def metrics(workspace: Workspace, paths: Sequence[Path]) -> Metrics:
+def measured(workspace: Workspace, subjects: Sequence[Path | str]) -> Metrics:
+    """Each subject is a path or an issue. A file that is named like an issue is a file."""
+    paths, references = [], []
+    for subject in subjects:
+        path = workspace.start / subject
+        reference = issues.reference(subject) if isinstance(subject, str) else None
+        if reference and not os.path.lexists(path):
+            references.append(reference)
+        else:
+            paths.append(path)
+    if references[1:]:
+        raise InputError("name one issue; its sub-issues are read with it")
+    return _of_issue(workspace, references[0], paths) if references else _of_runs(workspace, paths)
+
+
+def _of_runs(workspace: Workspace, paths: Sequence[Path]) -> Metrics:
     if not paths:
         raise InputError("name a transcript, a run folder, a folder of them, or an issue as '#42'")
     surveyed, warnings = survey(workspace, Selection(paths))
     found = [(each.run, finding) for each in surveyed for finding in each.findings]
     return Metrics(
         runs=tuple(measure(each.run, each.traces, workspace.settings) for each in surveyed),
-        findings=tuple(candidates(found)[:MOST_FINDINGS]),
-        warnings=(*warnings, *gaps([each.run for each in surveyed], workspace.settings)),
+        findings=tuple(_strongest(found)[:MOST_FINDINGS]),
+        warnings=(*warnings, *_gaps([each.run for each in surveyed], workspace.settings)),
     )
 
 
-def candidates(found: Sequence[tuple[Run, Finding]]) -> list[Finding]:
+def _strongest(found: Sequence[tuple[Run, Finding]]) -> list[Finding]:
     """The strong findings, costliest first. A cause that several runs share is listed once."""
     shared = [each for each in recurrence.repeated(found) if not each.weak]
     keys = {finding.key for finding in shared}
@@ -64,14 +88,136 @@ def candidates(found: Sequence[tuple[Run, Finding]]) -> list[Finding]:
     return sorted(shared + single, key=lambda finding: -finding.cost)
 
 
-def gaps(runs: Sequence[Run], settings: Settings) -> Iterator[str]:
+def _gaps(runs: Sequence[Run], settings: Settings) -> Iterator[str]:
     """What the figures leave out."""
     for run in runs:
-        handoffs = delegation.handoffs(run, {})
-        missing = sum(not child and call.outcome != "failed" for call, child, _ in handoffs)
+        missing = sum(each.is_unread for each in delegation.handoffs(run, {}))
         if missing and not transcripts_of(run.agent).sums_sub_agents:
             yield f"{run.path}: the figures leave out {counted(missing, 'sub-agent')} with no transcript"
     requests = [request for run in runs for member in run.family() for request in member.requests]
     unpriced = spending.unpriced(requests, settings.prices) if settings.prices else []
     if unpriced:
         yield f"the settings lack a price (or cache price) for {quote(', '.join(unpriced), 300)}"
+
+
+def _of_issue(workspace: Workspace, reference: issues.Reference, paths: Sequence[Path]) -> Metrics:
+    """The sessions are those at `paths` or, without any, this repository's own."""
+    workspace.require_enabled()
+    repository, own = _repositories(workspace, reference)
+    api = gh.Api(workspace.root, repository.host)
+    work = issues.read(api, repository, reference.number)
+    labels = {pull.url: _label(pull, repository) for pull in work.pulls}
+    # A branch of another repository has nothing to do with one of the same name here.
+    joinable = [pull for pull in work.pulls if paths or (own and _is_in(pull, own))]
+    sessions, warnings = _sessions(workspace, joinable, paths)
+    parts, found = _join(workspace, sessions, joinable, labels)
+    runs = [
+        pulls.of_pull(pull, labels[pull.url], [_measure(workspace, part) for part in parts.get(pull.url, ())])
+        for pull in work.pulls
+    ]
+    repeats, lesson_drafts = reviews.repeated_points(workspace, work.pulls, labels)
+    ranked = sorted([*repeats, *_many_fixes(runs), *found], key=lambda finding: -finding.cost)
+    top = (work.issues or work.pulls)[0]
+    warnings += _gaps([part for of_pull in parts.values() for part in of_pull], workspace.settings)
+    return Metrics(
+        runs=tuple(runs),
+        findings=tuple(ranked[:MOST_FINDINGS]),
+        warnings=tuple(dict.fromkeys([*api.warnings, *warnings])),
+        issue=Issue(
+            number=top.number,
+            title=quote(top.title, 200),
+            url=top.url,
+            sub_issues=len(work.issues[1:]),
+            without_pull_request=tuple(issue.number for issue in work.undelivered),
+        ),
+        drafts=tuple(lesson_drafts),
+    )
+
+
+def _repositories(
+    workspace: Workspace, reference: issues.Reference
+) -> tuple[gh.Repository, gh.Repository | None]:
+    """The repository of the issue, and that of this checkout if it has one."""
+    try:
+        own = gh.own_repository(workspace.root)
+    except gh.RefusedError:
+        if not reference.name:
+            raise
+        return gh.Repository(reference.host or gh.default_host(), reference.name), None
+    return gh.Repository(reference.host or own.host, reference.name or own.name), own
+
+
+def _is_in(pull: Pull, repository: gh.Repository) -> bool:
+    return pull.repository.name_with_owner.lower() == repository.name.lower()
+
+
+def _label(pull: Pull, repository: gh.Repository) -> str:
+    return f"{'' if _is_in(pull, repository) else pull.repository.name_with_owner}#{pull.number}"
+
+
+def _sessions(
+    workspace: Workspace, joinable: Sequence[Pull], paths: Sequence[Path]
+) -> tuple[list[Run], list[str]]:
+    if not joinable:
+        return [], []
+    if paths:
+        runs, warnings = loading.load(paths)
+        return sorted(runs, key=lambda run: run.started.timestamp() if run.started else 0), warnings
+    since = min(pull.begun for pull in joinable) - _LEAD_TIME
+    return past_sessions(workspace.top or workspace.root, since=since)
+
+
+def _join(
+    workspace: Workspace, sessions: Sequence[Run], joinable: Sequence[Pull], labels: dict[str, str]
+) -> tuple[dict[str, list[Run]], list[Finding]]:
+    """The parts of sessions that belong to each pull request, by its address, and the friction in them."""
+    parts: dict[str, list[Run]] = {}
+    found: list[tuple[Run, Finding]] = []
+    where: dict[str, list[str]] = {}
+    names = frozenset(pull.head_ref_name for pull in joinable)
+    for session in sessions:
+        branches = pulls.Branches(session, joinable[0].trunk, names)
+        worked_on: dict[str, str] = {}
+        # Oldest first, so that a branch that was used twice gives each session to one pull request.
+        for pull in joinable:
+            part = branches.part(pull.head_ref_name)
+            if part and pull.head_ref_name not in worked_on and _is_in_time(part, pull):
+                parts.setdefault(pull.url, []).append(part)
+                worked_on[pull.head_ref_name] = labels[pull.url]
+        for finding in examine(session, workspace.settings).findings if worked_on else ():
+            places = (branches.of_place(it.path, it.line or it.message or 0) for it in finding.evidence)
+            concerned = [worked_on[branch] for branch in places if branch in worked_on]
+            if concerned:
+                found.append((session, finding))
+                where.setdefault(finding.key, []).extend(concerned)
+    return parts, [
+        replace(it, description=f"{', '.join(dict.fromkeys(where[it.key]))}: {it.description}")
+        for it in _strongest(found)
+    ]
+
+
+def _is_in_time(part: Run, pull: Pull) -> bool:
+    too_early = part.ended and part.ended < pull.begun - _LEAD_TIME
+    too_late = part.started and pull.closed_at and part.started > pull.closed_at
+    return not (too_early or too_late)
+
+
+def _measure(workspace: Workspace, part: Run) -> RunMetrics:
+    return measure(part, [Trace(member) for member in part.family()], workspace.settings)
+
+
+def _many_fixes(runs: Sequence[RunMetrics]) -> Iterator[Finding]:
+    for run in runs:
+        if run.pull_request and run.fix_rounds and run.fix_rounds >= MANY_FIX_ROUNDS:
+            yield Finding(
+                signal="many-fix-rounds",
+                description=(
+                    f"{run.pull_request.label} took {run.fix_rounds} rounds of fixes, "
+                    "so its author may lack a rule that its reviewer has"
+                ),
+                destination="project-rule",
+                key=key_of(f"many-fix-rounds {run.path}"),
+                count=run.fix_rounds,
+                cost=5 * run.fix_rounds,
+                evidence=(Evidence(run.path, None),),
+            )

@@ -1,6 +1,6 @@
 """Find friction in transcripts and run logs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -12,10 +12,9 @@ from retro_ledger.agents.run import Run
 from retro_ledger.errors import InputError
 from retro_ledger.model import Observation
 from retro_ledger.scan import problems
-from retro_ledger.scan.cross_session import across
 from retro_ledger.scan.problems import Candidate, RecurringProblem
 from retro_ledger.sessions.findings import MOST_FINDINGS, Finding
-from retro_ledger.signals import spotlight
+from retro_ledger.signals import recurrence, spotlight
 from retro_ledger.signals.catalog import not_measurable
 from retro_ledger.signals.survey import Selection, Surveyed, survey
 from retro_ledger.text import digest
@@ -80,21 +79,23 @@ def scan(
     focus = selection.focus
     candidates = shared(surveyed, focus)
     if judge is not None:
-        from retro_ledger.scan.review.consult import consult
+        from retro_ledger.scan.review.answer import consult
 
         candidates, remarks = consult(workspace, surveyed, candidates, judge, focus)
         warnings += remarks
     _with_learnt_remedies(surveyed, candidates)
     in_focus, related = _spotlight(workspace, surveyed, focus) if focus else (None, [])
-    recurring = [finding for finding in across(workspace, surveyed, focus) if weak or not finding.weak]
+    listed = problems.ranked(each.problem for each in candidates if each.recurs)
+    problem_at = {place: problem.key for problem in listed for place in problem.evidence}
+    across = recurrence.across(workspace, surveyed, problem_at, focus)
     kept = None
     if keep:
         found = keepable(workspace, surveyed, candidates, everything=weak, focused=bool(focus))
         kept = _keep(workspace, found, in_focus)
     return Scan(
         sessions=tuple(_session(workspace, each, weak=weak) for each in surveyed),
-        cross_session=tuple(recurring if weak else recurring[:MOST_FINDINGS]),
-        problems=tuple(problems.ranked(each.problem for each in candidates if each.recurs)),
+        cross_session=tuple(across if weak else [each for each in across if not each.weak][:MOST_FINDINGS]),
+        problems=tuple(listed),
         focus=in_focus,
         related=tuple(related),
         kept=kept,
@@ -105,10 +106,30 @@ def scan(
 
 def packet(workspace: Workspace, selection: Selection) -> str:
     """One redacted document within `scan.packet_tokens`. Nothing is sent or written."""
-    from retro_ledger.scan.review.gather import build
+    from retro_ledger.scan.review.packet import build
 
     surveyed, _ = survey(workspace, selection)
     return build(workspace, surveyed, shared(surveyed, selection.focus), selection.focus).text
+
+
+def scan_evals(workspace: Workspace, *, keep: bool) -> Scan:
+    """A scan of the installed skills' CI, in place of sessions."""
+    from retro_ledger.metrics import evals
+
+    workspace.require_enabled()
+    findings, warnings = evals.failing(workspace.root)
+    # One entry for each streak of failed runs, which its oldest run names.
+    streaks = {
+        f"{each.key} {each.anchor}": Observation(
+            description=each.description,
+            target=each.signal,
+            problem=each.key,
+            evidence=tuple(map(str, each.evidence)),
+        )
+        for each in findings
+    }
+    kept = _keep_once(workspace, streaks) if keep else None
+    return Scan(sessions=(), cross_session=tuple(findings), kept=kept, warnings=tuple(warnings))
 
 
 def shared(surveyed: Sequence[Surveyed], focus: str | None = None) -> list[Candidate]:
@@ -193,14 +214,14 @@ def _session(workspace: Workspace, surveyed: Surveyed, *, weak: bool) -> Session
 
 
 def _spotlight(workspace: Workspace, surveyed: list[Surveyed], focus: str) -> tuple[Finding, list[str]]:
-    from retro_ledger.scan.review.gather import related
+    from retro_ledger.scan.review.packet import related
 
     traces = [trace for each in surveyed for trace in each.traces]
     return spotlight.spotlight(focus, traces), related(workspace, focus)
 
 
 def _learn(workspace: Workspace, surveyed: list[Surveyed], warnings: list[str]) -> list[str]:
-    from retro_ledger.signals.run_logs.learn import learn
+    from retro_ledger.signals.run_logs.tasks import learn
 
     lessons = []
     for each in surveyed:
@@ -213,14 +234,21 @@ def _learn(workspace: Workspace, surveyed: list[Surveyed], warnings: list[str]) 
 
 def _keep(workspace: Workspace, found: "Keepable", in_focus: Finding | None) -> int:
     """Where a focus matched nothing, what the person reported is itself kept."""
-    from retro_ledger.capture.findings import NewFinding, keep_findings
+    from retro_ledger.capture.findings import keep_findings
 
     if found.strong or not in_focus:
         return keep_findings(workspace, found.strong)
-    reported = NewFinding(
-        fingerprint=digest(in_focus.key)[:16],
-        observation=Observation(description=f"Reported: {in_focus.description}", source="user"),
-        agent=names.calling() or names.UNKNOWN,
-        time=workspace.now(),
-    )
-    return keep_findings(workspace, [reported])
+    reported = Observation(description=f"Reported: {in_focus.description}", source="user")
+    return _keep_once(workspace, {in_focus.key: reported})
+
+
+def _keep_once(workspace: Workspace, observations: Mapping[str, Observation]) -> int:
+    """Keep what comes from no session. Each is given under a name by which a later scan knows it."""
+    from retro_ledger.capture.findings import NewFinding, keep_findings
+
+    agent = names.calling() or names.UNKNOWN
+    new = [
+        NewFinding(fingerprint=digest(name)[:16], observation=each, agent=agent, time=workspace.now())
+        for name, each in observations.items()
+    ]
+    return keep_findings(workspace, new)

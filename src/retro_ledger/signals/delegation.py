@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from retro_ledger.agents.run import Call, Run
 from retro_ledger.iterables import grouped
@@ -37,6 +38,19 @@ class Delegation:
     result: str | None = None
 
 
+class SubAgentCall(NamedTuple):
+    """A call to a sub-agent, with that agent's run where its file was read."""
+
+    call: Call
+    child: Run | None
+    delegation: Delegation
+
+    @property
+    def is_unread(self) -> bool:
+        """Whether a sub-agent ran of which there is no transcript."""
+        return not self.child and self.call.outcome != "failed"
+
+
 def scored(
     seat: str, model: str, settings: Mapping[str, str], *, also: str = ""
 ) -> tuple[str | None, bool | None]:
@@ -57,8 +71,7 @@ def role_of(seat: str, task: str = "") -> tuple[str, str]:
     return min(found)[1:] if found else (quote(seat, 40) or "sub-agent", "")
 
 
-def handoffs(run: Run, settings: Mapping[str, str]) -> list[tuple[Call, Run | None, Delegation]]:
-    """Each call to a sub-agent, with that agent's run where its file was read."""
+def handoffs(run: Run, settings: Mapping[str, str]) -> list[SubAgentCall]:
     children = {child.id: child for child in run.children}
     batches: dict[str, dict[int, int]] = {}
     found = []
@@ -75,8 +88,8 @@ def handoffs(run: Run, settings: Mapping[str, str]) -> list[tuple[Call, Run | No
         model = _usual_model(child) if child and child.requests else handoff.model
         expected, aligned = scored(seat, model, settings, also=known)
         rounds = batches.setdefault(role, {})
-        said = re.sub(r"[*`]|(?m:^[#-]+)", "", redact(call.output)).strip().partition("\n")[0] or "done"
-        results = {"ok": said, "pending": "no result", "failed": f"failed: {said}"}
+        reply = re.sub(r"[*`]|(?m:^[#-]+)", "", redact(call.output)).strip().partition("\n")[0] or "done"
+        results = {"ok": reply, "pending": "no result", "failed": f"failed: {reply}"}
         delegation = Delegation(
             role=role,
             model=quote(model, 60) or None,
@@ -86,7 +99,7 @@ def handoffs(run: Run, settings: Mapping[str, str]) -> list[tuple[Call, Run | No
             task=quote(call.text, 60),
             result=quote(results.get(call.outcome, call.outcome), 60),
         )
-        found.append((call, child, delegation))
+        found.append(SubAgentCall(call, child, delegation))
     return found
 
 

@@ -1,22 +1,32 @@
 """Findings that one session cannot show: they came back, or happened despite a rule or a fix."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import zip_longest
+from pathlib import Path
 
+from retro_ledger.agents import catalog
 from retro_ledger.agents.run import Run
+from retro_ledger.errors import FormatError
 from retro_ledger.failures.causes import cause_of
 from retro_ledger.failures.shell import Command
 from retro_ledger.iterables import grouped
 from retro_ledger.model import Entry
 from retro_ledger.redact import quote
-from retro_ledger.sessions.findings import MOST_EVIDENCE, Evidence, Finding, evidence, key_of
+from retro_ledger.sessions.findings import MOST_EVIDENCE, Evidence, Finding, evidence, key_of, ranked
 from retro_ledger.sessions.trace import Trace
+from retro_ledger.signals import spotlight
+from retro_ledger.signals.survey import Surveyed
+from retro_ledger.store import layout
+from retro_ledger.system import files
+from retro_ledger.workspace import Workspace
 
 #: A finding with the session that it is of.
 Found = tuple[Run, Finding]
 
+_MOST_RULES = 2000
 #: A ban of a command in backticks that opens its sentence and ends it. One with a condition before or
 #: after it ("never run `x` without asking") cannot be checked here.
 _BAN = (
@@ -34,6 +44,41 @@ class Rule:
     path: str
     line: int
     text: str
+
+
+def across(
+    workspace: Workspace, surveyed: Sequence[Surveyed], problem_at: Mapping[Evidence, str], focus: str | None
+) -> list[Finding]:
+    """Findings that no one session shows, ranked. With a focus, those that bear on it.
+
+    Whether a failure recurs is not decided here: `problem_at` has the key of each call's recurring problem.
+    """
+    found = [(each.run, finding) for each in surveyed for finding in each.findings]
+    recurring = [
+        (run, replace(finding, key=problem_at[finding.evidence[0]]) if finding.failure else finding)
+        for run, finding in found
+        if not finding.failure or finding.evidence[0] in problem_at
+    ]
+    traces = [trace for each in surveyed for trace in each.traces]
+    rules = list(_rules(workspace.root, surveyed))[:_MOST_RULES] if surveyed else []
+    every = [*_despite_fixes(workspace, found), *_broken_rules(rules, traces), *repeated(recurring)]
+    return ranked(each for each in every if not focus or spotlight.bears_on(focus, each))
+
+
+def _rules(root: Path, surveyed: Sequence[Surveyed]) -> Iterator[Rule]:
+    paths = [agent.home() / agent.personal_rules for agent in catalog.AGENTS.values() if agent.personal_rules]
+    for pattern in (*catalog.RULE_FILES, "docs/feedback/*.md"):
+        paths += sorted(root.glob(pattern))
+    for folder in dict.fromkeys(Path(each.run.path).parent for each in surveyed):
+        paths += sorted(folder.glob("memory/feedback_*.md"))
+    seen: set[str] = set()
+    for path in paths:
+        with suppress(FormatError):
+            for number, line in enumerate(files.read_text(path).split("\n"), 1):
+                text = line.strip().lstrip("-*#> ")[:500]
+                if text not in seen:
+                    seen.add(text)
+                    yield Rule(str(path), number, text)
 
 
 def repeated(found: Sequence[Found]) -> Iterator[Finding]:
@@ -61,7 +106,7 @@ def _project(folder: str) -> str:
     return folder.rstrip("/").rpartition("/")[2] if "/" in folder else ""
 
 
-def broken_rules(rules: Sequence[Rule], traces: Sequence[Trace]) -> Iterator[Finding]:
+def _broken_rules(rules: Sequence[Rule], traces: Sequence[Trace]) -> Iterator[Finding]:
     """Rules that plainly ban a command which was run all the same."""
     for rule in rules:
         bans = [code.split() for code in re.findall(_BAN, rule.text.replace("**", ""))]
@@ -94,7 +139,33 @@ def _banned(command: Command, ban: list[str]) -> bool:
     return typed[: len(words)] == words and set(ban) <= set(command.words)
 
 
-def keys_of(entry: Entry) -> set[str]:
+def _despite_fixes(workspace: Workspace, found: Sequence[Found]) -> Iterator[Finding]:
+    """The friction of a fixed entry, in sessions whose checkout had the fix."""
+    if not found or not any((workspace.root / folder).is_dir() for folder in layout.RETRO_FOLDERS):
+        return
+    # Imported late: most scans are of a repository that has no ledger yet.
+    from retro_ledger.problems.reading import read
+    from retro_ledger.problems.verdicts.history import History
+
+    entries = read(workspace).entries
+    history = History(workspace, entries, also=[run.commit for run, _ in found])
+    left = grouped(found, lambda pair: pair[1].key)
+    for entry in reversed([entry for entry in entries if entry.status == "encoded"]):
+        for key in _keys_of(entry) & left.keys():
+            fix = history.landed([entry])
+            if fix.reverted:
+                continue
+            later = [
+                (run, finding)
+                for run, finding in left.pop(key)
+                if run.started and run.started > fix.at
+                if history.had_at(fix, run.commit, run.started) is not False
+            ]
+            if later:
+                yield _ineffective(entry, str(workspace.root / entry.path), later)
+
+
+def _keys_of(entry: Entry) -> set[str]:
     """The keys of the findings that are about the same cause as a ledger entry."""
     keys = {entry.problem} if entry.problem else set()
     cause = entry.failure and cause_of(entry.failure)
@@ -103,8 +174,7 @@ def keys_of(entry: Entry) -> set[str]:
     return keys
 
 
-def ineffective(entry: Entry, path: str, later: Sequence[Found]) -> Finding:
-    """A fixed entry's friction, in sessions that began after the fix had landed."""
+def _ineffective(entry: Entry, path: str, later: Sequence[Found]) -> Finding:
     finding = _joined(later, "fix-ineffective", f"Back after the fix for {entry.ref}")
     places = (*finding.evidence[: MOST_EVIDENCE - 1], Evidence(path, None, entry.ref))
     return replace(

@@ -1,4 +1,4 @@
-"""`retro scan`."""
+"""`scan` and `metrics`."""
 
 import sys
 from datetime import UTC, datetime
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _JUDGES = ", ".join(catalog.JUDGES)
 _PATHS = "Transcripts, run folders, exported run notes, or folders of them."
+_SUBJECTS = "Transcripts, run folders, exported run notes, folders of them, or a GitHub issue as '#42'."
 
 
 def scan(
@@ -130,3 +131,25 @@ def _report_kept(result: "Scan") -> None:
     if result.kept is not None:
         step = " `retro drain --action all` saves them." if result.kept else ""
         console.note(f"Kept {counted(result.kept, 'new finding')}.{step}")
+
+
+def metrics(
+    context: typer.Context,
+    paths: Annotated[list[str] | None, typer.Argument(help=_SUBJECTS, show_default=False)] = None,
+    json: options.Json = False,
+) -> None:
+    """Report what runs cost, and how their work flowed.
+
+    For an issue, read its sub-issues and their pull requests through gh, and join the sessions that
+    worked on those branches. Quote the #, or the shell takes it for a comment.
+    """
+    if not paths:
+        context.fail("Name a transcript, a folder or an issue. An issue needs quotes: '#42'.")
+    from retro_ledger.views.scan import metrics as view
+
+    result = options.ledger(context).metrics(paths)
+    console.warn(result.warnings)
+    if json:
+        console.out_json(view.document(result))
+    else:
+        console.out(view.text(result, Path.cwd()))

@@ -62,7 +62,7 @@ class NoteReport:
 
 def report(items: Sequence[Item], checklist: str) -> NoteReport:
     """`checklist` is the key of the note that holds a review's checklist."""
-    said = [_sections(item) for item in items if item.notes.get(TRACKING)]
+    sections = [_sections(item) for item in items if item.notes.get(TRACKING)]
     required = [(item, key) for item in items for key in item.required]
     sizes = [_size(key, item.notes[key]) for item, key in required if item.notes.get(key)]
     provenance = [item.notes[_PROVENANCE] for item in items if item.notes.get(_PROVENANCE)]
@@ -71,7 +71,7 @@ def report(items: Sequence[Item], checklist: str) -> NoteReport:
     ]
     tests: Counter[str] = Counter()
     for number, verdict in re.findall(
-        r"\b(\d{1,9}) (pass|fail|skip)", " ".join(each["test"] for each in said).lower()
+        r"\b(\d{1,9}) (pass|fail|skip)", " ".join(each["test"] for each in sections).lower()
     ):
         tests[{"pass": "passed", "fail": "failed", "skip": "skipped"}[verdict]] += int(number)
     volume = [(len(body.encode()), item, key) for item in items for key, body in item.notes.items() if body]
@@ -79,10 +79,10 @@ def report(items: Sequence[Item], checklist: str) -> NoteReport:
     largest = max(volume, key=lambda note: note[0], default=None)
     return NoteReport(
         items=len(items),
-        outcomes=dict(Counter(_outcome(each["outcome"]) for each in said)),
-        files=_unique([name for each in said for name in _files(each["file"])]),
-        friction=_unique([point for each in said for point in _points(each["friction"])]),
-        observations=_unique([point for each in said for point in _points(each["observation"])]),
+        outcomes=dict(Counter(_outcome(each["outcome"]) for each in sections)),
+        files=_unique([name for each in sections for name in _files(each["file"])]),
+        friction=_unique([point for each in sections for point in _points(each["friction"])]),
+        observations=_unique([point for each in sections for point in _points(each["observation"])]),
         tests=dict(tests),
         coverage=len(sizes) / len(required) if required else None,
         score=sizes.count("appropriate") / len(required) if required else None,

@@ -1,14 +1,21 @@
 """What a run folder says: how its tasks went, why checks failed, and what the next run should know."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
+from retro_ledger.agents.readers import run_folder
 from retro_ledger.agents.run import Log, LogEvent, Run, Task
 from retro_ledger.iterables import grouped
 from retro_ledger.matching import likeness
 from retro_ledger.redact import quote
 from retro_ledger.sessions.findings import MOST_EVIDENCE, Evidence, Finding, key_of
+from retro_ledger.store import learnings
+from retro_ledger.system import files
 from retro_ledger.text import counted
+from retro_ledger.times import stamp
+from retro_ledger.workspace import Workspace
 
+_MOST_LEARNINGS = 5
 _SETBACKS = {"replan": "replan", "blocker": "blocker", "stuck": "stall"}
 _TIERS = {"mech": "mechanical failure", "sem": "semantic failure"}
 #: For each kind of setback, the scope of what is learnt and what the next run should do.
@@ -44,8 +51,12 @@ class Learning:
     cause: str = ""
 
 
+def checks_by_task(log: Log) -> dict[str, list[LogEvent]]:
+    return grouped((event for event in log.events if event.passed is not None), lambda event: event.task)
+
+
 def report(log: Log) -> TaskReport:
-    checks = grouped((event for event in log.events if event.passed is not None), lambda event: event.task)
+    checks = checks_by_task(log)
     clean = [
         task
         for task in log.tasks
@@ -87,7 +98,7 @@ def findings(run: Run, log: Log) -> list[Finding]:
     ]
 
 
-def has_work(log: Log) -> bool:
+def _has_work(log: Log) -> bool:
     """Whether the run got as far as building or verifying anything."""
     return any(task.status in ("done", "failed") for task in log.tasks) or any(
         event.phase in ("BUILD", "VERIFY", "SHIP") or event.kind in ("verification", "action", "observation")
@@ -95,7 +106,7 @@ def has_work(log: Log) -> bool:
     )
 
 
-def learnings(run: Run, log: Log) -> list[Learning]:
+def _drafts(run: Run, log: Log) -> list[Learning]:
     """Drafts, best first. The last is about this run's figures, so it is always new."""
     drafts: list[Learning] = []
     for group in _causes(log):
@@ -134,3 +145,68 @@ def _tally(group: list[LogEvent]) -> str:
     kinds = " and ".join(counted(len(events), kind) for kind, events in grouped(group, _kind).items())
     tasks = ", ".join(dict.fromkeys(event.task for event in group if event.task))
     return f"{kinds} on {quote(tasks, 60)}" if tasks else kinds
+
+
+def learn(workspace: Workspace, run: Run, log: Log) -> tuple[list[str], list[str]]:
+    """Write what a finished run teaches, once. Give those lessons, and any reason for writing none."""
+    path = Path(run.path)
+    folder = learnings.folder_for(workspace.root, path)
+    reason = _reason_not_to(folder, log)
+    if reason:
+        return [], [f"{path}: nothing learnt, because {reason}"]
+    if not _has_work(log):
+        return [], []
+    workspace.require_enabled()
+    with files.locked(files.inside(folder, ".retro")):
+        if _learnt(run_folder.read(path).log or log):
+            return [], []
+        known = learnings.read(folder)
+        # A run that was cut off after its learnings were written still lacks only its event.
+        written = [each.lesson for each in known if each.evidence_run_id == run.id]
+        now = stamp(workspace.now())
+        if not written:
+            drafts = [draft for draft in _drafts(run, log) if _is_new(draft, known)][:_MOST_LEARNINGS]
+            common = {"kind": "learning", "ts": now, "evidence_run_id": run.id}
+            records = [{**common, "scope": draft.scope, "lesson": draft.lesson} for draft in drafts]
+            learnings.append(folder, learnings.NAME, records)
+            written = [draft.lesson for draft in drafts]
+        learnings.append(path, "events.jsonl", [_event(run, log, now, len(written))])
+    return written, []
+
+
+def _reason_not_to(folder: Path, log: Log) -> str | None:
+    if not learnings.enabled(folder):
+        return f"retro.enabled is false in {folder / 'config.json'}"
+    if log.status not in ("succeeded", "failed", "aborted"):
+        return "the run has not ended"
+    if log.status == "succeeded" and not any(event.kind == "run_complete" for event in log.events):
+        return "the run has no run_complete event yet"
+    return "that was done before" if _learnt(log) else None
+
+
+def _learnt(log: Log) -> bool:
+    return any(event.kind == "retro_complete" for event in log.events)
+
+
+def _is_new(draft: Learning, known: list[learnings.Stored]) -> bool:
+    return not any(
+        draft.lesson == each.lesson or (draft.cause and likeness.coverage(draft.cause, each.lesson) >= 0.7)
+        for each in known
+    )
+
+
+def _event(run: Run, log: Log, now: str, written: int) -> dict[str, object]:
+    tasks = report(log)
+    return {
+        "kind": "retro_complete",
+        "ts": now,
+        "run_id": run.id,
+        "agent": "swe-lead",
+        "metrics": {
+            "tasks_total": tasks.total,
+            "tasks_done": tasks.done,
+            "replans": tasks.replans,
+            "mech_fails": tasks.mechanical_failures,
+        },
+        "lessons_written": written,
+    }

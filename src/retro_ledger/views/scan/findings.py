@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -12,23 +11,24 @@ from retro_ledger.scan.scanning import FEW_SESSIONS, Scan, Session
 from retro_ledger.sessions.findings import Evidence, Finding
 from retro_ledger.text import counted, one_line
 from retro_ledger.views.scan import problems
-from retro_ledger.views.scan.lines import short, wrapped
+from retro_ledger.views.scan.lines import finding_document, short, wrapped
 
 #: What these say of a failure, the problems say better.
 _REPEATS = ("same-friction", "cross-project")
 
 
 def document(scan: Scan) -> dict[str, object]:
-    fields: dict[str, Any] = msgspec.to_builtins(replace(scan, sessions=()))
-    fields["sessions"] = [_session_document(session) for session in scan.sessions]
-    of_sessions = [finding for session in fields["sessions"] for finding in session["findings"]]
-    for finding in filter(None, (*of_sessions, *fields["cross_session"], fields["focus"])):
-        del finding["anchor"]
-    return fields
+    return {
+        **msgspec.to_builtins(replace(scan, sessions=(), cross_session=())),
+        "sessions": list(map(_session_document, scan.sessions)),
+        "cross_session": list(map(finding_document, scan.cross_session)),
+        "focus": scan.focus and finding_document(scan.focus),
+    }
 
 
 def _session_document(session: Session) -> dict[str, object]:
-    fields: dict[str, object] = msgspec.to_builtins(replace(session, metrics=None))
+    fields: dict[str, object] = msgspec.to_builtins(replace(session, findings=(), metrics=None))
+    fields["findings"] = list(map(finding_document, session.findings))
     if session.metrics:
         from retro_ledger.views.scan.metrics import run_document
 

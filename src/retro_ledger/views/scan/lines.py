@@ -1,10 +1,13 @@
-"""Plain lines that fit the terminal."""
+"""What the views of a scan and of metrics share: lines that fit the terminal, paths, times, findings."""
 
 import re
 import shutil
 import textwrap
 from pathlib import Path
 
+import msgspec
+
+from retro_ledger.sessions.findings import Finding
 from retro_ledger.text import one_line
 
 
@@ -29,3 +32,17 @@ def short(path: str, start: Path) -> str:
         if Path(path).is_relative_to(folder):
             return one_line(prefix + str(Path(path).relative_to(folder)))
     return one_line(path)
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "n/a"
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    if seconds < 3 * 3600:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h" if seconds < 72 * 3600 else f"{seconds / 86_400:.1f} d"
+
+
+def finding_document(finding: Finding) -> dict[str, object]:
+    return {name: value for name, value in msgspec.to_builtins(finding).items() if name != "anchor"}

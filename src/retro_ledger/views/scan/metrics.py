@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict
+from itertools import groupby
 from pathlib import Path
 
 from retro_ledger.metrics.measures import MANY_FIX_ROUNDS, RunMetrics
@@ -10,19 +11,18 @@ from retro_ledger.metrics.report import Metrics
 from retro_ledger.signals.run_logs.notes import NoteReport
 from retro_ledger.signals.run_logs.tasks import TaskReport
 from retro_ledger.text import counted, one_line
-from retro_ledger.views.scan.flow import diagram
-from retro_ledger.views.scan.lines import short, wrapped
+from retro_ledger.views.scan.lines import duration, finding_document, short, wrapped
 
 _FULL_RUNS = 5
 _OVERVIEW_RUNS = 20
 _LINES = 40
+#: Mermaid refuses a diagram of more than 50,000 characters.
+_MOST_CALLS = 40
 
 
 def document(metrics: Metrics) -> dict[str, object]:
-    fields = asdict(metrics)
-    for finding in fields["findings"]:
-        del finding["anchor"]
-    return {**fields, "runs": [run_document(run) for run in metrics.runs]}
+    runs = [run_document(run) for run in metrics.runs]
+    return {**asdict(metrics), "runs": runs, "findings": list(map(finding_document, metrics.findings))}
 
 
 def run_document(run: RunMetrics) -> dict[str, object]:
@@ -49,9 +49,7 @@ def text(metrics: Metrics, start: Path) -> str:
     escalations = _escalations(runs)
     flows = _flows({label: run for label, run in runs.items() if label in flags or not compact})
     room = _LINES - len(lines) - len(escalations) - 5
-    return "\n".join(
-        [*lines, "", *flows, "", *_candidates(metrics, room), "", *escalations, *_drafts(metrics)]
-    )
+    return "\n".join([*lines, "", *flows, "", *_findings(metrics, room), "", *escalations, *_drafts(metrics)])
 
 
 def _heading(metrics: Metrics) -> Iterator[str]:
@@ -92,16 +90,6 @@ def _cost(run: RunMetrics) -> str:
     return "n/a" if run.cost_usd is None else f"{'~' * run.cost_estimated}${run.cost_usd:,.2f}"
 
 
-def _time(seconds: float | None) -> str:
-    if seconds is None:
-        return "n/a"
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    if seconds < 3 * 3600:
-        return f"{seconds / 60:.0f} min"
-    return f"{seconds / 3600:.1f} h" if seconds < 72 * 3600 else f"{seconds / 86_400:.1f} d"
-
-
 def _checks(run: RunMetrics) -> str:
     return run.checks or ("pending" if run.pull_request and run.pull_request.checks_pending else "n/a")
 
@@ -120,7 +108,7 @@ _COLUMNS: dict[str, Callable[[RunMetrics], str]] = {
     "Reviews": lambda run: _amount(run.review_rounds),
     "Fixes": lambda run: _amount(run.fix_rounds),
     "Checks": _checks,
-    "Duration": lambda run: _time(run.duration_seconds),
+    "Duration": lambda run: duration(run.duration_seconds),
 }
 
 
@@ -245,7 +233,7 @@ def _longest_phase(runs: Mapping[str, RunMetrics]) -> list[str]:
     if not phases:
         return ["Longest phase: n/a"]
     seconds, name, label = max(phases)
-    return [f"Longest phase: {name} of {label} ({_time(seconds)})"]
+    return [f"Longest phase: {name} of {label} ({duration(seconds)})"]
 
 
 def _flows(runs: Mapping[str, RunMetrics]) -> list[str]:
@@ -257,7 +245,7 @@ def _flows(runs: Mapping[str, RunMetrics]) -> list[str]:
     return lines or ["No run is flagged, so no flow is drawn."]
 
 
-def _candidates(metrics: Metrics, room: int) -> Sequence[str]:
+def _findings(metrics: Metrics, room: int) -> Sequence[str]:
     if not metrics.findings:
         return ["Findings: none"]
     lines = ["Findings, ranked"]
@@ -289,3 +277,33 @@ def _escalations(runs: Mapping[str, RunMetrics]) -> list[str]:
         return ["Escalations: none" if reported else "Escalations: none (no run report)"]
     more = [f"  and {len(found) - 4} more"] if len(found) > 4 else []
     return ["Escalations", *(f"  {one_line(line, 78)}" for line in found[:4]), *more]
+
+
+def diagram(run: RunMetrics) -> str | None:
+    """The calls to sub-agents, as a Mermaid sequence diagram. None where no order was recorded."""
+    calls = [each for each in run.delegations if each.round]
+    if not calls:
+        return None
+    shown = calls[:_MOST_CALLS]
+    names = {role: f"a{number}" for number, role in enumerate(dict.fromkeys(each.role for each in shown), 1)}
+    lines = ["participant main", *(f"participant {name} as {escaped(role)}" for role, name in names.items())]
+    for _, group in groupby(shown, lambda each: (each.role, each.round)):
+        together = list(group)
+        for each in together:
+            task = f" ({one_line(each.task, 36)})" if each.task else ""
+            lines.append(f"main->>{names[each.role]}: {escaped(f'{each.role} {each.round}{task}')}")
+        lines += [
+            f"{names[each.role]}-->>main: {escaped(one_line(each.result or 'done', 48))}" for each in together
+        ]
+    if len(calls) > len(shown):
+        lines.append(f"Note over main: and {len(calls) - len(shown)} more calls")
+    if run.checks:
+        lines.append(f"Note over main: checks {run.checks}")
+    return "\n    ".join(["sequenceDiagram", *lines])
+
+
+def escaped(text: str) -> str:
+    """Text in which every character that Mermaid could read as syntax is an entity code."""
+    return "".join(
+        each if each.isalnum() or each in " .,()/-…" else f"#{ord(each)};" for each in one_line(text)
+    )

@@ -9,7 +9,7 @@ from retro_ledger.scan.cost import Cost
 from retro_ledger.scan.problems import RecurringProblem
 from retro_ledger.scan.scanning import Scan, Session
 from retro_ledger.text import counted
-from retro_ledger.views.scan.lines import short, wrapped
+from retro_ledger.views.scan.lines import duration, short, wrapped
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -65,7 +65,7 @@ def figures(cost: Cost) -> Iterator[str]:
     if cost.tokens:
         yield f"{_rounded(cost.tokens)} tokens"
     if cost.seconds:
-        yield f"{cost.seconds} s" if cost.seconds < 90 else f"{cost.seconds / 60:.0f} min"
+        yield duration(cost.seconds)
 
 
 def _rounded(number: int) -> str:

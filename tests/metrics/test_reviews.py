@@ -1,6 +1,6 @@
 import pytest
 
-from retro_ledger.metrics.forge.reviews import same_point
+from retro_ledger.metrics.reviews import same_point
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,7 @@ import msgspec
 
 from retro_ledger.agents import skills
 from retro_ledger.agents.skills import Skill
-from retro_ledger.errors import RetroError
-from retro_ledger.metrics.forge import gh
+from retro_ledger.metrics import gh
 from retro_ledger.redact import quote
 from retro_ledger.sessions.findings import MOST_EVIDENCE, Evidence, Finding, key_of
 from retro_ledger.system import git
@@ -63,36 +62,34 @@ def failing(root: Path) -> tuple[list[Finding], list[str]]:
             warnings.append(
                 f"the evals of {quote(skill.name)} are not read: its source is not on github.com or GH_HOST"
             )
-    for repository, held in by_repository.items():
+    for repository, installed in by_repository.items():
         try:
-            findings += _in_repository(gh.Api(root, repository.host), repository.name, held)
+            findings += _in_repository(gh.Api(root, repository.host), repository.name, installed)
         except gh.RefusedError as error:
             warnings.append(f"the evals in {repository.name} are not read: {error}")
-        except msgspec.ValidationError as error:
-            raise RetroError(f"GitHub's answer is not in the form that retro knows: {error}") from None
     return findings, warnings
 
 
-def _in_repository(api: gh.Api, name: str, held: Sequence[Skill]) -> Iterator[Finding]:
+def _in_repository(api: gh.Api, name: str, installed: Sequence[Skill]) -> Iterator[Finding]:
     actions = f"repos/{name}/actions"
     wanted = urlencode({"branch": api.get(f"repos/{name}").get("default_branch"), "status": "completed"})
-    for workflow in msgspec.convert(list(api.listed(f"{actions}/workflows", "workflows")), list[_Workflow]):
+    for workflow in api.listed(f"{actions}/workflows", "workflows", _Workflow):
         if workflow.state != "active":
             continue
         listed = api.get(f"{actions}/workflows/{workflow.id}/runs?{wanted}").get("workflow_runs")
         # A fork's pull request may come from a branch of the same name, and a cancelled run says nothing.
         verdicts = [
             run
-            for run in msgspec.convert(listed, list[_WorkflowRun])
+            for run in gh.typed(listed, list[_WorkflowRun])
             if not run.event.startswith("pull_request") and run.conclusion in ("success", *_FAILED)
         ]
         failures = list(takewhile(lambda run: run.conclusion in _FAILED, verdicts))
         if not failures:
             continue
-        jobs = msgspec.convert(list(api.listed(f"{actions}/runs/{failures[0].id}/jobs", "jobs")), list[_Job])
+        jobs = list(api.listed(f"{actions}/runs/{failures[0].id}/jobs", "jobs", _Job))
         failed = _failed_evals(workflow, jobs)
         if failed:
-            yield _finding(name, workflow, held, failed, failures)
+            yield _finding(name, workflow, installed, failed, failures)
 
 
 def _failed_evals(workflow: _Workflow, jobs: Sequence[_Job]) -> list[str]:
@@ -107,11 +104,15 @@ def _failed_evals(workflow: _Workflow, jobs: Sequence[_Job]) -> list[str]:
 
 
 def _finding(
-    name: str, workflow: _Workflow, held: Sequence[Skill], failed: list[str], runs: Sequence[_WorkflowRun]
+    name: str,
+    workflow: _Workflow,
+    installed: Sequence[Skill],
+    failed: list[str],
+    runs: Sequence[_WorkflowRun],
 ) -> Finding:
     where = "; ".join(failed)
-    named = [skill for skill in held if re.search(rf"(?<![\w-]){re.escape(skill.name)}(?![\w-])", where)]
-    which = quote(", ".join(skill.name for skill in named or held), 80)
+    named = [skill for skill in installed if re.search(rf"(?<![\w-]){re.escape(skill.name)}(?![\w-])", where)]
+    which = quote(", ".join(skill.name for skill in named or installed), 80)
     streak = f"in the last {counted(len(runs), 'run')}" if runs[1:] else "in the last run"
     return Finding(
         signal="eval-failed",

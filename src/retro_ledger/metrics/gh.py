@@ -1,4 +1,4 @@
-"""Requests to GitHub's API. `gh` makes them, so the login, proxy and host are the user's own."""
+"""Reading GitHub's API. `gh` makes the requests, so the login, proxy and host are the user's own."""
 
 import json
 import os
@@ -9,11 +9,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 from retro_ledger.errors import RetroError
 from retro_ledger.redact import quote
 from retro_ledger.system import process
+
+_Shape = TypeVar("_Shape")
 
 PAGE_SIZE = 50
 _TIMEOUT_SECONDS = 60
@@ -62,6 +66,13 @@ def own_repository(folder: Path) -> Repository:
     return found
 
 
+def typed(answer: object, shape: type[_Shape]) -> _Shape:
+    try:
+        return msgspec.convert(answer, shape)
+    except msgspec.ValidationError as error:
+        raise RetroError(f"GitHub's answer is not in the form that retro knows: {error}") from None
+
+
 class Api:
     """One host's API. `warnings` says which parts of the answers were withheld."""
 
@@ -79,11 +90,11 @@ class Api:
         ]
         done, headers, answer = self._ask("graphql", *fields)
         data, errors = answer.get("data"), answer.get("errors") or []
-        said = "; ".join(dict.fromkeys(str(error.get("message")) for error in errors))
+        messages = "; ".join(dict.fromkeys(str(error.get("message")) for error in errors))
         if not data or not any(data.values()) or any(error.get("type") == "RATE_LIMITED" for error in errors):
-            raise _failure(said or done.stderr, headers)
-        if said:
-            self.warnings.append(f"GitHub left out part of an answer: {quote(said, 200)}")
+            raise _failure(messages or done.stderr, headers)
+        if messages:
+            self.warnings.append(f"GitHub left out part of an answer: {quote(messages, 200)}")
         return data
 
     def get(self, path: str) -> Any:
@@ -92,11 +103,11 @@ class Api:
             raise _failure(done.stderr, headers)
         return answer
 
-    def listed(self, path: str, key: str) -> Iterator[Any]:
+    def listed(self, path: str, key: str, shape: type[_Shape]) -> Iterator[_Shape]:
         """Every item of a REST list, a page at a time."""
         for page in count(1):
             items = self.get(f"{path}?per_page={PAGE_SIZE}&page={page}").get(key) or []
-            yield from items
+            yield from (typed(item, shape) for item in items)
             if len(items) < PAGE_SIZE:
                 return
 
@@ -123,13 +134,13 @@ def _run(folder: Path, *args: str) -> process.Finished:
     return done
 
 
-def _failure(said: str, headers: Mapping[str, str], lead: str = "GitHub cannot be read") -> RetroError:
+def _failure(message: str, headers: Mapping[str, str], lead: str = "GitHub cannot be read") -> RetroError:
     """gh has one exit code for all of these, so only GitHub's words tell them apart."""
-    if "rate limit" in said.lower() or "retry-after" in headers:
+    if "rate limit" in message.lower() or "retry-after" in headers:
         return RetroError(f"GitHub's rate limit is used up; try again {_when(headers)}")
-    if "HTTP 401" in said:
+    if "HTTP 401" in message:
         return RetroError("GitHub does not accept gh's login; run `gh auth login`, or renew GH_TOKEN")
-    cause = quote(said.strip().removeprefix("gh: "), 300) or "its answer is not JSON"
+    cause = quote(message.strip().removeprefix("gh: "), 300) or "its answer is not JSON"
     return RefusedError(f"{lead}: {cause}")
 
 

@@ -2,8 +2,8 @@ import pytest
 
 from retro_ledger import RetroError
 from retro_ledger.agents import loading
-from retro_ledger.metrics.forge.branches import Branches
-from retro_ledger.metrics.forge.issues import Reference, reference
+from retro_ledger.metrics.issues import Reference, reference
+from retro_ledger.metrics.pulls import Branches
 
 from transcripts import Claude, session
 

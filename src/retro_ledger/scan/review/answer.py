@@ -1,11 +1,17 @@
-"""Take in what a judge says of a scan, as far as the transcripts bear it out."""
+"""Ask a model of the user's about a scan, and take in its answer as far as the transcripts bear it out."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import msgspec
+
+from retro_ledger import schema
 from retro_ledger.advice.guard import objection
 from retro_ledger.agents.catalog import JUDGES
 from retro_ledger.errors import InputError, RetroError
@@ -13,13 +19,79 @@ from retro_ledger.model import DESTINATIONS
 from retro_ledger.redact import quote
 from retro_ledger.scan.cost import cost
 from retro_ledger.scan.problems import Candidate
-from retro_ledger.scan.review import gather
-from retro_ledger.scan.review.asking import GUARD, Answer, JudgedFinding, JudgedProblem, ask
-from retro_ledger.scan.review.packet import SIGNALS
+from retro_ledger.scan.review.packet import SIGNALS, Packet, build, listed_findings, listed_problems
 from retro_ledger.sessions.findings import Evidence, Finding, key_of, ranked
 from retro_ledger.signals.survey import Surveyed
+from retro_ledger.system import process
 from retro_ledger.text import counted
 from retro_ledger.workspace import Workspace
+
+#: Set for the judge, whose own hooks may call retro again.
+GUARD = "RETRO_JUDGING"
+
+
+class JudgedFinding(msgspec.Struct):
+    description: str
+    target: str
+    evidence: list[str]
+    severity: str = "degrading"
+    suggested_encoding: str = ""
+
+
+class JudgedProblem(msgspec.Struct):
+    """The listed problems with these `numbers` are one. What is left empty stays as it was."""
+
+    numbers: list[int]
+    title: str = ""
+    remedy: str | None = None
+
+
+class Answer(msgspec.Struct):
+    findings: list[JudgedFinding] = []
+    problems: list[JudgedProblem] = []
+    false_alarms: list[int] = []
+
+
+def ask(workspace: Workspace, judge: str, packet: Packet) -> Answer:
+    """The judge's answer, or a RetroError that gives the reason why there is none."""
+    command: str | list[str] = judge
+    if judge in JUDGES:
+        command = [json.dumps(packet.schema) if word == "{schema}" else word for word in JUDGES[judge]]
+    limit = workspace.settings.scan.judge_timeout_seconds
+    done = process.run(command, cwd=workspace.start, timeout=limit, stdin=packet.text, env={GUARD: "1"})
+    if done.exit_code is None:
+        raise RetroError(f"the judge timed out after {limit} s{_reason(done)}")
+    if done.exit_code:
+        raise RetroError(f"the judge failed with exit code {done.exit_code}{_reason(done)}")
+    answer = _object_in(done.stdout)
+    if "structured_output" in answer or "result" in answer:
+        # An agent may wrap the answer in a report of its own.
+        answer = answer.get("structured_output") or _object_in(str(answer.get("result")))
+    if not answer:
+        raise RetroError(f"the judge did not answer with a JSON object{_reason(done)}")
+    for where, message in schema.deviations(answer, "judge"):
+        raise RetroError(f"the judge's answer is not valid at /{'/'.join(map(str, where))}: {message}")
+    try:
+        return msgspec.convert(answer, Answer)
+    except msgspec.ValidationError as error:
+        raise RetroError(f"the judge's answer is not valid: {error}") from None
+
+
+def _reason(done: process.Finished) -> str:
+    """What the judge said last. An agent that reports in JSON puts its error there, and not on stderr."""
+    report = _object_in(done.stdout)
+    reported = next((report[key] for key in ("result", "errors", "error", "subtype") if report.get(key)), "")
+    said = str(reported) or done.stderr.strip() or done.stdout.strip()
+    last_lines = [quote(line[:2000], 160) for line in said.split("\n") if line.strip()][-2:]
+    return f": {' '.join(last_lines)}" if last_lines else ""
+
+
+def _object_in(text: str) -> dict[str, Any]:
+    """The JSON object in a model's reply, which may have a fence or a sentence around it."""
+    with suppress(msgspec.DecodeError, RecursionError):
+        return msgspec.json.decode(text[text.find("{") : text.rfind("}") + 1], type=dict[str, Any])
+    return {}
+
 
 _COSTS = {"blocking": 15, "degrading": 8, "annoying": 4}
 
@@ -42,12 +114,12 @@ def consult(
             f"the judge was not started: {GUARD} shows that this is already a judge's session"
         ]
     try:
-        packet = gather.build(workspace, surveyed, candidates, focus)
+        packet = build(workspace, surveyed, candidates, focus)
         answer = ask(workspace, judge, packet)
     except RetroError as error:
         return candidates, [f"{quote(str(error), 400)}; only mechanical findings are shown"]
-    problems = dict(enumerate(gather.listed_problems(candidates)[: packet.problems], 1))
-    findings = dict(enumerate(gather.listed_findings(surveyed)[: packet.findings], 1))
+    problems = dict(enumerate(listed_problems(candidates)[: packet.problems], 1))
+    findings = dict(enumerate(listed_findings(surveyed)[: packet.findings], 1))
     doubted = {id(findings[number]) for number in answer.false_alarms if number in findings}
     rejected = [problems[number] for number in answer.false_alarms if number in problems]
     refuted = {place for candidate in rejected for place in candidate.problem.evidence}

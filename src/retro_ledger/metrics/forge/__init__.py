@@ -1,1 +1,0 @@
-"""What GitHub knows about a piece of work, read through `gh`. Nothing is ever written there."""
