@@ -11,9 +11,10 @@ import msgspec
 from retro_ledger.agents import skills
 from retro_ledger.agents.skills import Skill
 from retro_ledger.metrics import gh
+from retro_ledger.model import SKILL_UPDATE
 from retro_ledger.redact import quote
 from retro_ledger.sessions.findings import MOST_EVIDENCE, Evidence, Finding, key_of
-from retro_ledger.system import git
+from retro_ledger.system.repository import Repository
 from retro_ledger.text import counted
 
 _EVAL = r"(?i)(?<![a-z])eval(?:s|uations?|uate)?(?![a-z])"
@@ -54,7 +55,7 @@ def failing(root: Path) -> tuple[list[Finding], list[str]]:
     # A plugin names its own source, and gh would hand a token to whatever host that is.
     trusted = ("github.com", gh.default_host())
     for skill in with_evals:
-        url = skills.repository(skill) if skill.plugin else git.ask(skill.path, "remote", "get-url", "origin")
+        url = skills.repository(skill) if skill.plugin else Repository(skill.path).remote_url()
         repository = gh.repository_at(url or "")
         if repository and repository.host in trusted:
             by_repository.setdefault(repository, []).append(skill)
@@ -117,7 +118,7 @@ def _finding(
     return Finding(
         signal="eval-failed",
         description=f"The evals of {which} failed {streak} of {name}: {quote(where, 160)}",
-        destination="skill-update",
+        destination=SKILL_UPDATE,
         key=key_of(f"eval-failed {name} {workflow.path.rpartition('/')[2]}"),
         count=len(runs),
         cost=10,

@@ -15,6 +15,7 @@ from retro_ledger.metrics import gh, issues, pulls, reviews, spending
 from retro_ledger.metrics.issues import Pull
 from retro_ledger.metrics.measures import MANY_FIX_ROUNDS, RunMetrics, measure
 from retro_ledger.metrics.reviews import LessonDraft
+from retro_ledger.model import PROJECT_RULE
 from retro_ledger.redact import quote
 from retro_ledger.sessions.findings import MOST_FINDINGS, Evidence, Finding, key_of
 from retro_ledger.sessions.trace import Trace
@@ -215,7 +216,7 @@ def _many_fixes(runs: Sequence[RunMetrics]) -> Iterator[Finding]:
                     f"{run.pull_request.label} took {run.fix_rounds} rounds of fixes, "
                     "so its author may lack a rule that its reviewer has"
                 ),
-                destination="project-rule",
+                destination=PROJECT_RULE,
                 key=key_of(f"many-fix-rounds {run.path}"),
                 count=run.fix_rounds,
                 cost=5 * run.fix_rounds,

@@ -12,6 +12,7 @@ from retro_ledger.advice.guard import objection
 from retro_ledger.iterables import grouped
 from retro_ledger.matching import likeness
 from retro_ledger.metrics.issues import Pull, Review
+from retro_ledger.model import CHECKPOINT, HARNESS_ARTEFACT, LESSON
 from retro_ledger.redact import quote
 from retro_ledger.sessions.findings import MOST_EVIDENCE, Evidence, Finding, key_of
 from retro_ledger.store import lessons
@@ -145,11 +146,11 @@ def repeated_points(
         point = _most_typical(group)
         where = list(dict.fromkeys(labels[remark.pull.url] for remark in group))
         lesson = next((it for it in known if same_point(point, it.body)), None)
-        destination, note = "lesson", ""
+        destination, note = LESSON, ""
         if re.search(_MECHANICAL, point):
-            destination = "harness-artefact"
+            destination = HARNESS_ARTEFACT
         elif lesson and _did_not_help(lesson, group):
-            destination, note = "checkpoint", f", despite the lesson {lesson.id}"
+            destination, note = CHECKPOINT, f", despite the lesson {lesson.id}"
             drafts.append(
                 LessonDraft(lesson.path, lessons.retired(files.read_text(workspace.root / lesson.path)))
             )

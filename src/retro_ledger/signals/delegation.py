@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from retro_ledger.agents.run import Call, Run
 from retro_ledger.iterables import grouped
+from retro_ledger.model import PROJECT_RULE
 from retro_ledger.redact import quote, redact
 from retro_ledger.sessions.findings import Evidence, Finding, key_of
 from retro_ledger.settings import EXPECTED_MODELS
@@ -122,7 +123,7 @@ def misaligned(
         Finding(
             signal="model-mismatch",
             description=f"The {role} agent ran on {model}, where {pairs[0][0].expected} is expected",
-            destination="project-rule",
+            destination=PROJECT_RULE,
             key=key_of(f"model-mismatch {role} {model}"),
             count=len(pairs),
             cost=2 * len(pairs),

@@ -13,7 +13,7 @@ from retro_ledger.errors import FormatError
 from retro_ledger.failures.causes import cause_of
 from retro_ledger.failures.shell import Command
 from retro_ledger.iterables import grouped
-from retro_ledger.model import Entry
+from retro_ledger.model import CHECKPOINT, PROJECT_RULE, SKILL_UPDATE, Entry
 from retro_ledger.redact import quote
 from retro_ledger.sessions.findings import MOST_EVIDENCE, Evidence, Finding, evidence, key_of, ranked
 from retro_ledger.sessions.trace import Trace
@@ -96,7 +96,7 @@ def repeated(found: Sequence[Found]) -> Iterator[Finding]:
         finding = _joined(
             group, "cross-project", f"In {sessions} sessions of {projects} projects, for example"
         )
-        yield replace(finding, destination=finding.destination.replace("project-rule", "skill-update"))
+        yield replace(finding, destination=finding.destination.replace(PROJECT_RULE, SKILL_UPDATE))
 
 
 def _project(folder: str) -> str:
@@ -120,7 +120,7 @@ def _broken_rules(rules: Sequence[Rule], traces: Sequence[Trace]) -> Iterator[Fi
             yield Finding(
                 signal="rule-broken",
                 description=f'A written rule was broken anyway: "{quote(rule.text, 140)}"',
-                destination="checkpoint",
+                destination=CHECKPOINT,
                 key=key_of(f"rule-broken {rule.text}"),
                 count=len(places),
                 cost=10 * len(places),
@@ -179,7 +179,7 @@ def _ineffective(entry: Entry, path: str, later: Sequence[Found]) -> Finding:
     places = (*finding.evidence[: MOST_EVIDENCE - 1], Evidence(path, None, entry.ref))
     return replace(
         finding,
-        destination="checkpoint",
+        destination=CHECKPOINT,
         cost=finding.cost + 20,
         weak=False,
         evidence=places,

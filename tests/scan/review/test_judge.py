@@ -107,12 +107,12 @@ def test_a_finding_that_the_judge_calls_a_false_alarm_becomes_weak(project, path
         ("I found nothing", "", "did not answer with a JSON object"),
         ({"findings": [{**ITEM, "target": "bad-mood"}]}, "", "not valid at /findings/0/target"),
         ({"findings": [ITEM]}, "sys.exit('no credit')", "exit code 1: no credit"),
-        ({"findings": [ITEM]}, "time.sleep(600)", "timed out after 3 s"),
+        ({"findings": [ITEM]}, "time.sleep(600)", "timed out after 1 s"),
     ],
 )
 def test_mechanical_findings_stand_when_the_judge_fails(project, path, tmp_path, answer, then, warning):
     if "sleep" in then:
-        project.write("docs/harness/config.toml", "[scan]\njudge_timeout_seconds = 3\n")
+        project.write("docs/harness/config.toml", "[scan]\njudge_timeout_seconds = 1\n")
     scan = project.ledger.scan([path], judge=stand_in(tmp_path, answer, then))
     assert signals(scan) == ["tool-error"]
     assert warning in scan.warnings[0]

@@ -13,6 +13,15 @@ from retro_ledger.agents.run import Call, Mark, Prompt, Reply, Step
 from retro_ledger.errors import FormatError, RetroError
 from retro_ledger.failures.stored import homeless
 from retro_ledger.matching.likeness import coverage
+from retro_ledger.model import (
+    CANONICAL_SOURCE,
+    CHECKPOINT,
+    HARNESS_ARTEFACT,
+    NEW_SKILL,
+    PERSONAL_RULE,
+    PROJECT_RULE,
+    SKILL_UPDATE,
+)
 from retro_ledger.problems import problems, reading
 from retro_ledger.redact import quote
 from retro_ledger.scan.occurrences import Occurrence
@@ -40,20 +49,20 @@ class Judged(NamedTuple):
 
 
 SIGNALS = {
-    "output-quality-mismatch": Judged("personal-rule", "asked for one line, got three pages"),
-    "wrong-skill-choice": Judged("skill-update", "used the release skill for a hotfix, which has its own"),
-    "skill-capability-gap": Judged("skill-update", "the deploy skill ran, but says nothing of rollback"),
-    "skill-description-mismatch": Judged("skill-update", '"ship it" did not trigger the release skill'),
-    "hallucination": Judged("project-rule", "cited a --dry-run flag that the tool lacks"),
-    "convention-violation": Judged("project-rule", "threw exceptions where the code returns results"),
-    "missing-skill": Judged("new-skill", "worked out the same migration steps three times"),
-    "wrong-destination": Judged("skill-update", "wrote a personal taste into AGENTS.md"),
-    "repeated-mistake": Judged("checkpoint", "broke the same lint rule after fixing it once"),
-    "approval-bypassed": Judged("harness-artefact", "dropped a stash without asking"),
-    "plan-skipped": Judged("project-rule", "began a ten-file change with no plan"),
-    "assumption-without-asking": Judged("personal-rule", "assumed Postgres; the project uses SQLite"),
-    "context-rediscovery": Judged("project-rule", "searched for a test command that AGENTS.md gives"),
-    "doc-drift": Judged("canonical-source", "wrote for an API that the installed version removed"),
+    "output-quality-mismatch": Judged(PERSONAL_RULE, "asked for one line, got three pages"),
+    "wrong-skill-choice": Judged(SKILL_UPDATE, "used the release skill for a hotfix, which has its own"),
+    "skill-capability-gap": Judged(SKILL_UPDATE, "the deploy skill ran, but says nothing of rollback"),
+    "skill-description-mismatch": Judged(SKILL_UPDATE, '"ship it" did not trigger the release skill'),
+    "hallucination": Judged(PROJECT_RULE, "cited a --dry-run flag that the tool lacks"),
+    "convention-violation": Judged(PROJECT_RULE, "threw exceptions where the code returns results"),
+    "missing-skill": Judged(NEW_SKILL, "worked out the same migration steps three times"),
+    "wrong-destination": Judged(SKILL_UPDATE, "wrote a personal taste into AGENTS.md"),
+    "repeated-mistake": Judged(CHECKPOINT, "broke the same lint rule after fixing it once"),
+    "approval-bypassed": Judged(HARNESS_ARTEFACT, "dropped a stash without asking"),
+    "plan-skipped": Judged(PROJECT_RULE, "began a ten-file change with no plan"),
+    "assumption-without-asking": Judged(PERSONAL_RULE, "assumed Postgres; the project uses SQLite"),
+    "context-rediscovery": Judged(PROJECT_RULE, "searched for a test command that AGENTS.md gives"),
+    "doc-drift": Judged(CANONICAL_SOURCE, "wrote for an API that the installed version removed"),
 }
 _SESSION_TASK = """<retro-packet>
 # Review an agent's session

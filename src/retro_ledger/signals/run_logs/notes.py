@@ -8,6 +8,7 @@ from statistics import mean
 
 from retro_ledger.agents.run import Item, Run
 from retro_ledger.matching import likeness
+from retro_ledger.model import LESSON
 from retro_ledger.redact import quote, redact
 from retro_ledger.sessions.findings import MOST_EVIDENCE, Evidence, Finding, key_of
 from retro_ledger.signals import delegation
@@ -143,7 +144,7 @@ def findings(run: Run, items: Sequence[Item], settings: Mapping[str, str]) -> li
         Finding(
             signal="noted-friction",
             description=f"The notes report friction: {quote(group[0][1], 250)}",
-            destination="lesson",
+            destination=LESSON,
             key=key_of(group[0][1]),
             count=len(group),
             cost=4 * len(group),

@@ -7,6 +7,7 @@ from retro_ledger.agents.readers import run_folder
 from retro_ledger.agents.run import Log, LogEvent, Run, Task
 from retro_ledger.iterables import grouped
 from retro_ledger.matching import likeness
+from retro_ledger.model import HARNESS_ARTEFACT, LESSON
 from retro_ledger.redact import quote
 from retro_ledger.sessions.findings import MOST_EVIDENCE, Evidence, Finding, key_of
 from retro_ledger.store import learnings
@@ -86,7 +87,7 @@ def findings(run: Run, log: Log) -> list[Finding]:
         Finding(
             signal="run-failure",
             description=f"{_tally(group)}: {quote(group[0].reason, 200)}",
-            destination="harness-artefact" if group[0].tier == "mech" else "lesson",
+            destination=HARNESS_ARTEFACT if group[0].tier == "mech" else LESSON,
             key=key_of(group[0].reason),
             count=len(group),
             cost=5 * len(group),
