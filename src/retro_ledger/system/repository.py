@@ -124,6 +124,12 @@ class Repository:
         """The files in the index, below `paths` if any are given. Paths start at `folder`."""
         return list(filter(None, self.ask("ls-files", "-z", "--", *paths).split("\0")))
 
+    def ignored(self, paths: Iterable[str]) -> list[str]:
+        """Those of the paths that git would not add. They need not exist."""
+        asked, patterns = "".join(f"{path}\0" for path in paths), {"GIT_LITERAL_PATHSPECS": "0"}
+        listed = git.ask(self.folder, "check-ignore", "-z", "--stdin", stdin=asked, env=patterns) or ""
+        return list(filter(None, listed.split("\0")))
+
     def files(self, commit: str, *paths: str) -> dict[str, Blob]:
         """A commit's files, below `paths` if any are given. Paths start at `folder`."""
         listed = self.ask("ls-tree", "-r", "-z", commit, "--", *paths)
