@@ -1,50 +1,31 @@
 import os
-from concurrent import futures
 
 import pytest
 
-from retro_ledger.agents import parallel
-from retro_ledger.agents.loading import load
-from retro_ledger.errors import FormatError
+from retro_ledger.agents import loading
+from retro_ledger.system import second_core
 
 from transcripts import session
 
-pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="workers are forked")
 
-
-def reader_of(path):
-    if path.name == "bad":
-        raise FormatError("damaged", 7, str(path))
-    return path.name, os.getpid()
-
-
-@pytest.fixture
-def two_workers(monkeypatch):
-    return lambda: monkeypatch.setattr(parallel, "_workers", lambda paths: min(2, len(paths)))
-
-
-def test_workers_give_results_and_errors_in_order(tmp_path, two_workers):
-    two_workers()
-    first, error, last = parallel.read_each(reader_of, [tmp_path / name for name in ("a", "bad", "b")])
-    assert (first[0], str(error), last[0]) == ("a", f"{tmp_path / 'bad'}:7: damaged", "b")
-    assert os.getpid() not in (first[1], last[1])
-
-
-def test_little_input_and_a_sandbox_without_semaphores_are_read_here(tmp_path, two_workers, monkeypatch):
-    def forbidden(*_):
-        raise PermissionError
-
-    paths, here = [tmp_path / "a", tmp_path / "b"], [("a", os.getpid()), ("b", os.getpid())]
-    assert list(parallel.read_each(reader_of, paths)) == here
-    two_workers()
-    monkeypatch.setattr(futures, "ProcessPoolExecutor", forbidden)
-    assert list(parallel.read_each(reader_of, paths)) == here
-
-
-def test_a_forks_copy_counts_once_whichever_worker_read_it(tmp_path, two_workers):
+@pytest.mark.skipif(not hasattr(os, "waitid"), reason="needs fork and waitid")
+def test_runs_errors_and_a_forks_copy_are_the_same_whichever_process_read_them(tmp_path, monkeypatch):
     session().missing().write(tmp_path / "a.jsonl")
+    (tmp_path / "damaged.jsonl").write_text("{")
     session().missing().bash("ls").write(tmp_path / "fork.jsonl")
-    alone = load([tmp_path])
-    two_workers()
-    assert load([tmp_path]) == alone
-    assert [len(run.steps) for run in alone[0]] == [2, 1]
+    runs, warnings = loading.load([tmp_path])
+    assert ([len(run.steps) for run in runs], len(warnings)) == ([2, 1], 1)
+
+    read, parent, read_here = loading.read, os.getpid(), []
+
+    def after_the_helper(path, extent):
+        if os.getpid() == parent:
+            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT)
+            read_here.append(path.name)
+        return read(path, extent)
+
+    monkeypatch.setattr(loading, "read", after_the_helper)
+    monkeypatch.setattr(loading, "_BYTES_A_PROCESS", 1)
+    monkeypatch.setattr(second_core, "_spare_cores", lambda: 1)
+    assert loading.load([tmp_path]) == (runs, warnings)
+    assert read_here == ["a.jsonl"]

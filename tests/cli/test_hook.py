@@ -36,7 +36,7 @@ def test_a_useless_payload_still_gets_the_lessons(project, stdin):
     assert "whole cents" in project.run("hook", "start", "--agent=pi", stdin=stdin, env=UNHURRIED).stdout
 
 
-@pytest.mark.parametrize(("sent", "seconds"), [(b'{"session_id": "s1"}', "100"), (b"", "8")])
+@pytest.mark.parametrize(("sent", "seconds"), [(b'{"session_id": "s1"}', "100"), (b"", "4")])
 def test_stdin_need_never_close(project, sent, seconds):
     project.ledger.init()
     lesson(project)

@@ -1,21 +1,45 @@
 """From the paths that a person names to runs, each with its sub-agents."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import partial
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar
 
-from retro_ledger.agents import formats
-from retro_ledger.agents.formats import read as read
-from retro_ledger.agents.parallel import read_each
-from retro_ledger.agents.readers import run_folder
-from retro_ledger.agents.readers.source import WHOLE, Extent
+import msgspec
+
+from retro_ledger.agents.catalog import AGENTS, has_shape, transcripts_of
+from retro_ledger.agents.readers import run_logs
+from retro_ledger.agents.readers.source import WHOLE, Extent, Source
 from retro_ledger.agents.readers.source import Blob as Blob
-from retro_ledger.agents.replays import drop_replays
-from retro_ledger.agents.run import Run
+from retro_ledger.agents.run import Call, Reply, Request, Run, Step
 from retro_ledger.errors import FormatError, RetroError
+from retro_ledger.system import second_core
 from retro_ledger.text import counted
+
+T = TypeVar("T")
+#: Is told how many transcripts have been read, and how many there are.
+Progress = Callable[[int, int], None]
+
+#: What another process should have to read for it to be worth starting.
+_BYTES_A_PROCESS = 8_000_000
+_TITLES = sorted(agent.title for agent in AGENTS.values())
+_FORMATS = (
+    f"retro reads transcripts of {', '.join(_TITLES[:-1])} and {_TITLES[-1]}, "
+    "swe-team run folders, and exported run notes"
+)
+_LINES_SNIFFED = 50
+_NEVER = datetime.max.replace(tzinfo=UTC)
+#: Providers' ids are long and random. A short one comes from a gateway that counts anew in each session.
+_UNIQUE_ID_LENGTH = 20
+
+
+class _UnknownFormatError(FormatError):
+    """The file could be read, and no reader knows it."""
 
 
 def load(paths: Sequence[Path], extent: Extent = WHOLE) -> tuple[list[Run], list[str]]:
@@ -24,22 +48,24 @@ def load(paths: Sequence[Path], extent: Extent = WHOLE) -> tuple[list[Run], list
     warnings: list[str] = []
     inside = {path: list(_candidates(path)) for path in paths if _holds_runs(path)}
     listed = [file for path in paths for file in inside.get(path, [path])]
-    read_one = partial(_read_any, extent)
+    read_one = partial(read, extent=extent)
     ready = dict(zip(listed, read_each(read_one, listed), strict=True))
 
     def add(path: Path, *, named: bool) -> bool:
         real = os.path.realpath(path)
         if real in runs:
             return True
-        run = ready.get(path) or next(read_each(read_one, [path]))
+        run = ready.get(path) or attempt(partial(read_one, path))
         if isinstance(run, FormatError):
+            if named and isinstance(run, _UnknownFormatError):
+                raise FormatError(f"{run.reason}; {_FORMATS}", run.line, run.path)
             if named:
                 raise run
-            warnings.append(f"skipped {run.path}: {run.reason.removesuffix('; ' + formats.KNOWN)}")
+            warnings.append(f"skipped {run.path}: {run.reason}")
             return False
         runs[real] = run
         warnings.extend(_warnings(run))
-        for child in formats.child_files(run) if run.complete else ():
+        for child in _child_files(run) if run.complete else ():
             if add(child, named=False):
                 _adopt(run, runs[os.path.realpath(child)])
         return True
@@ -48,22 +74,38 @@ def load(paths: Sequence[Path], extent: Extent = WHOLE) -> tuple[list[Run], list
         if path not in inside:
             add(path, named=True)
         elif not sum(add(found, named=False) for found in inside[path]):
-            raise RetroError(f"{path} holds no run; {formats.KNOWN}")
+            raise RetroError(f"{path} holds no run; {_FORMATS}")
     return joined(list(runs.values())), warnings
 
 
 def _holds_runs(path: Path) -> bool:
-    return path.is_dir() and not run_folder.recognises(path)
+    return path.is_dir() and not run_logs.is_run_folder(path)
 
 
-def _read_any(extent: Extent, path: Path) -> Run:
-    return run_folder.read(path) if path.is_dir() else read(path, extent)
+def read_each(read: Callable[[Path], T], paths: Sequence[Path]) -> Iterator[T | FormatError]:
+    """What `read` gives for each path, or why it could not, in order. Large reads use several cores."""
+    return second_core.mapped(
+        lambda path: attempt(partial(read, path)), paths, worth_it_from=_BYTES_A_PROCESS, size=_size
+    )
+
+
+def attempt(read: Callable[[], T]) -> T | FormatError:
+    try:
+        return read()
+    except FormatError as error:
+        return error
+
+
+def _size(path: Path) -> int:
+    with suppress(OSError):
+        return path.stat().st_size
+    return 0
 
 
 def read_family(path: Path, extent: Extent = WHOLE) -> list[Run]:
     """The run in a file, then those of its sub-agents that can be read, ready to be `joined`."""
     runs = [read(path, extent)]
-    for child in formats.child_files(runs[0]):
+    for child in _child_files(runs[0]):
         with suppress(FormatError):
             runs.append(read(child, extent))
             _adopt(runs[0], runs[-1])
@@ -72,7 +114,7 @@ def read_family(path: Path, extent: Extent = WHOLE) -> list[Run]:
 
 def joined(runs: Sequence[Run]) -> list[Run]:
     """The runs that have no parent among them, with the others as their children and no replays."""
-    drop_replays(runs)
+    _drop_replays(runs)
     by_id = {(run.agent, run.id): run for run in reversed(runs)}
     tops = []
     for run in runs:
@@ -99,7 +141,7 @@ def misread(path: Path) -> list[str]:
     try:
         return losses(read(path))
     except FormatError as error:
-        return [f"{path}: {error.reason.removesuffix('; ' + formats.KNOWN)}"]
+        return [f"{path}: {error.reason}"]
 
 
 def _warnings(run: Run) -> Iterator[str]:
@@ -118,7 +160,7 @@ def _adopt(run: Run, child: Run) -> None:
 def _candidates(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(set(folders) - {".git", "node_modules", "tool-results"})
-        if run_folder.recognises(Path(parent)):
+        if run_logs.is_run_folder(Path(parent)):
             folders.clear()
             yield Path(parent)
             continue
@@ -126,3 +168,109 @@ def _candidates(folder: Path) -> Iterator[Path]:
         for name in sorted(set(names) - {f"{name}.zst" for name in names}):
             if name.endswith((".jsonl", ".jsonl.zst", ".json")) and not name.endswith(".meta.json"):
                 yield Path(parent, name)
+
+
+def read(file: Path | Blob, extent: Extent = WHOLE) -> Run:
+    """The run in one file or run folder, without its sub-agents."""
+    if isinstance(file, Blob):
+        run = _read(Path(file.name), extent, file.read())
+        run.path, run.id = file.name, run.id or file.name
+        return run
+    if file.is_dir() and run_logs.is_run_folder(file):
+        return run_logs.read_folder(file)
+    if not file.is_file():
+        raise FormatError("not a regular file" if file.exists() else "no such file or folder", path=str(file))
+    run = _read(file, extent, None)
+    run.id = run.id or str(file.resolve())
+    return run
+
+
+def _child_files(run: Run) -> list[Path]:
+    """The files of a session's sub-agents, where its reader knows a place for them."""
+    reader = transcripts_of(run.agent).reader
+    find = getattr(_module(reader), "child_files", None) if reader and run.parent is None else None
+    return find(Path(run.path), run) if find else []
+
+
+def _read(path: Path, extent: Extent, data: bytes | None) -> Run:
+    read: Callable[[Source], Run] = _reader(Source(path, Extent(lines=_LINES_SNIFFED), data))
+    return read(Source(path, extent, data))
+
+
+def _reader(source: Source) -> Any:
+    """The function that reads this format. Only its module is imported."""
+    formats = [agent.transcripts for agent in AGENTS.values()]
+    for _, record in source.records(dict[str, Any]):
+        for each in formats:
+            if any(has_shape(record, shape) for shape in each.line_shapes):
+                return _module(each.reader).read
+    problem = "not a known format" if source.lines else "the file is empty"
+    line = 1
+    try:
+        keys = set(source.document(dict[str, msgspec.Raw]))
+    except FormatError as error:
+        keys, line = set(), error.line
+        problem += f" ({error.reason})" if source.lines else ""
+    for each in formats:
+        if each.document_keys and keys.issuperset(each.document_keys):
+            return _module(each.reader).read_document
+    if "items" in keys:
+        return run_logs.read_notes
+    raise _UnknownFormatError(problem, line, str(source.path))
+
+
+def _module(name: str) -> ModuleType:
+    return import_module(f"retro_ledger.agents.readers.{name}")
+
+
+def _drop_replays(runs: Sequence[Run]) -> None:
+    """Count once what several files hold: a fork, a side question or a later snapshot replays its session.
+
+    Each step and request stays in the earliest file that has it. A session comes before its sub-agents.
+    """
+    if len(runs) < 2:
+        return
+    seen: set[Hashable] = set()
+    sessions: set[tuple[str, str]] = set()
+    for run in sorted(runs, key=lambda run: (run.parent is not None, run.forkable, run.ended or _NEVER)):
+        steps, requests = run.steps, run.requests
+        if run.forkable or (run.agent, run.id) in sessions:
+            _drop_copied_records(run, seen)
+            _drop_repeated_requests(run, seen)
+        if len(run.steps) < len(steps):
+            run.started = next((step.time for step in run.steps if step.time), run.ended)
+        sessions.add((run.agent, run.id))
+        seen.update((step.key, step.text) for step in steps if step.key)
+        seen.update((request.key, request.tokens) for request in requests if request.key)
+        seen.update(_identity(run, request) for request in requests if request.id)
+
+
+def _drop_copied_records(run: Run, seen: set[Hashable]) -> None:
+    """Where the file opens with an exact copy."""
+    steps, requests = run.steps, run.requests
+    copied_step = steps and (steps[0].key, steps[0].text) in seen
+    copied_usage = not steps and requests and (requests[0].key, requests[0].tokens) in seen
+    if copied_step or copied_usage:
+        run.steps = [step for step in steps if (step.key, step.text) not in seen]
+        run.requests = [request for request in requests if (request.key, request.tokens) not in seen]
+
+
+def _drop_repeated_requests(run: Run, seen: set[Hashable]) -> None:
+    """Where the copy has new record ids or times, and only the provider's id gives it away."""
+    own = [request for request in run.requests if not request.id or _identity(run, request) not in seen]
+    if run.requests and run.requests[:1] != own[:1]:
+        end = own[0].line if own else run.lines + 1
+        # The replay ends with the agent's last step before its first new request. A prompt after that is new.
+        replayed = (index for index, step in enumerate(run.steps) if step.line < end and _is_agents(step))
+        run.steps = run.steps[max(replayed, default=-1) + 1 :]
+    run.requests = own
+
+
+def _identity(run: Run, request: Request) -> Hashable:
+    if len(request.id) >= _UNIQUE_ID_LENGTH:
+        return request.id
+    return run.parent or run.id, request.id, request.tokens
+
+
+def _is_agents(step: Step) -> bool:
+    return isinstance(step, Call | Reply)

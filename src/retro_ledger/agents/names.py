@@ -4,8 +4,7 @@ import os
 import re
 from functools import lru_cache
 
-from retro_ledger.agents.catalog import AGENTS, BY_ALIAS
-from retro_ledger.agents.record import Agent
+from retro_ledger.agents.catalog import AGENTS, BY_ALIAS, Agent
 from retro_ledger.errors import ChoiceError
 from retro_ledger.text import digest, slug
 

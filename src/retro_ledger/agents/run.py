@@ -100,6 +100,8 @@ class Call(Step):
     overflowed: bool = False
     approved: bool = False
     handoff: Handoff | None = None
+    #: Whether the call asked to run outside the agent's sandbox.
+    escalated: bool = False
 
 
 @dataclass(frozen=True, slots=True)

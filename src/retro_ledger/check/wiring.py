@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from retro_ledger.agents import loading
+from retro_ledger.agents.catalog import Agent
 from retro_ledger.agents.history import folders
-from retro_ledger.agents.record import Agent
 from retro_ledger.agents.wiring import parts, rules
 from retro_ledger.agents.wiring.parts import peek
 from retro_ledger.errors import FormatError, RetroError
@@ -21,26 +21,26 @@ _QUESTION = r"(?i)\bretro(?:s|spectives?)?\b|reusable.*pattern"
 
 
 def advice(workspace: Workspace) -> list[str]:
-    root, said = workspace.root, []
+    root, lines = workspace.root, []
     if not any(re.search(_QUESTION, peek(path)) for path in _templates(workspace.top or root)):
-        said.append("add a retro question to the pull request template")
+        lines.append("add a retro question to the pull request template")
     agents = parts.wired_anywhere(root)
     if not agents:
-        said.append("no agent has an end hook; run `retro init --agent NAME`")
-    said += _outdated(root)
+        lines.append("no agent has an end hook; run `retro init --agent NAME`")
+    lines += _outdated(root)
     for agent in agents:
-        said += parts.switched_off(root, agent)
-    said += _misread(workspace.top or root, agents)
+        lines += parts.switched_off(root, agent)
+    lines += _misread(workspace.top or root, agents)
     if (root / parts.SHARED_RULES).is_file():
-        said += rules.unread(root, parts.SHARED_RULES)
+        lines += rules.unread(root, parts.SHARED_RULES)
     with suppress(OSError, RetroError):
         errors = hook_state.HookState(root).errors()
         if errors:
-            said.append(
+            lines.append(
                 f"hooks noted {counted(len(errors), 'error')} in {hook_state.LOG}; delete it once read. "
                 f"The last: {one_line(errors[-1], 200)}"
             )
-    return said
+    return lines
 
 
 def _outdated(root: Path) -> Iterator[str]:

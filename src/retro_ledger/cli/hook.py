@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from retro_ledger.agents import names
-from retro_ledger.agents.record import Agent
+from retro_ledger.agents.catalog import Agent
 from retro_ledger.agents.wiring import payload
 from retro_ledger.agents.wiring.payload import Payload
 from retro_ledger.cli import console
@@ -63,53 +63,53 @@ def _run(folder: Path, args: list[str]) -> None:
     began = time.monotonic() - time.process_time()
     fields: dict[str, object] = {}
     _within(_seconds(agent, moment) * _SHARE_FOR_STDIN, lambda: fields.update(_read_stdin()))
-    told = payload.read(agent, fields)
-    if moment == "failure" and not told.may_hold_failure():
+    sent = payload.read(agent, fields)
+    if moment == "failure" and not sent.may_hold_failure():
         return
-    workspace = _first_active(_folders(folder, agent, told))
+    workspace = _first_active(_folders(folder, agent, sent))
     if workspace is None:
         return
     seconds = _seconds(agent, moment, workspace)
     deadline = began + seconds
-    said, step = [""], f"hook {moment} --agent {agent.name}"
+    answers, step = [""], f"hook {moment} --agent {agent.name}"
 
     def work() -> None:
         try:
-            _MOMENTS[moment](workspace, told, deadline, said.append)
+            _MOMENTS[moment](workspace, sent, deadline, answers.append)
         except Exception as error:
             _log(workspace, f"{step}: {error if isinstance(error, RetroError | OSError) else repr(error)}")
 
     in_time = _within(deadline - time.monotonic(), work)
-    text = said[-1]
+    text = answers[-1]
     if text:
-        sys.stdout.write(payload.answer(told, moment, text) + "\n")
+        sys.stdout.write(payload.answer(sent, moment, text) + "\n")
         sys.stdout.flush()
     if not in_time:
         _within(0.2, lambda: _log(workspace, f"{step}: stopped after {seconds:g} s"))
 
 
-def _start(workspace: Workspace, told: Payload, deadline: float, say: Callable[[str], None]) -> None:
+def _start(workspace: Workspace, sent: Payload, deadline: float, say: Callable[[str], None]) -> None:
     from retro_ledger.hosts.briefing import drafts
     from retro_ledger.views.briefing import render
 
-    for draft in drafts(workspace, told, deadline):
+    for draft in drafts(workspace, sent, deadline):
         say(render(draft))
 
 
-def _failure(workspace: Workspace, told: Payload, deadline: float, say: Callable[[str], None]) -> None:
+def _failure(workspace: Workspace, sent: Payload, deadline: float, say: Callable[[str], None]) -> None:
     from retro_ledger.hosts.failure import hint
 
-    say(hint(workspace, told))
-    if not names.required(told.agent).transcripts.has_results:
-        from retro_ledger.hosts import caught
+    say(hint(workspace, sent))
+    if not names.required(sent.agent).transcripts.has_results:
+        from retro_ledger.hosts.hook_state import HookState
 
-        caught.note(workspace.root, told)
+        HookState(workspace.root).note_failure(sent)
 
 
-def _end(workspace: Workspace, told: Payload, deadline: float, say: Callable[[str], None]) -> None:
+def _end(workspace: Workspace, sent: Payload, deadline: float, say: Callable[[str], None]) -> None:
     from retro_ledger.hosts.session_end import end
 
-    end(workspace, told, deadline)
+    end(workspace, sent, deadline)
 
 
 _MOMENTS = {"start": _start, "failure": _failure, "end": _end}
@@ -135,12 +135,12 @@ def _seconds(agent: Agent, moment: str, workspace: Workspace | None = None) -> f
     return allowed_seconds(workspace.root, agent, moment) * _SHARE
 
 
-def _folders(given: Path, agent: Agent, told: Payload) -> list[Path]:
+def _folders(given: Path, agent: Agent, sent: Payload) -> list[Path]:
     """Where to look for the ledger. A session that has gone to a scratch folder still has its project."""
     if given != Path():
         return [given]
     project = os.environ.get(agent.project_variable)
-    return [folder for folder in (told.folder, project and Path(project), given) if folder]
+    return [folder for folder in (sent.folder, project and Path(project), given) if folder]
 
 
 def _first_active(folders: list[Path]) -> Workspace | None:

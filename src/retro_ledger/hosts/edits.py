@@ -5,10 +5,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from retro_ledger.agents.wiring.parts import Part
 from retro_ledger.errors import FormatError, RetroError
-from retro_ledger.hosts import originals
+from retro_ledger.store import layout
 from retro_ledger.system import files
+from retro_ledger.text import digest
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +57,7 @@ class Edits:
                 return
             left = part.removed(text)
             if left != text:
-                self._after[name] = originals.restored(self._root, name, left)
+                self._after[name] = _restored(self._root, name, left)
             if left and part.is_in(left):
                 self.remarks.append(part.remark(left))
 
@@ -74,14 +77,14 @@ class Edits:
                 self._remember(change)
                 files.write(path, change.after)
             if removing and "retro" not in (change.after or ""):
-                originals.forget(self._root, change.path)
+                _original_path(self._root, change.path).unlink(missing_ok=True)
 
     def _remember(self, change: FileChange) -> None:
         stripped = change.after
         for part in reversed(self._added.get(change.path, [])):
             stripped = stripped and part.removed(stripped)
         if stripped != change.after:
-            originals.remember(self._root, change.path, change.before, stripped)
+            _remember_original(self._root, change.path, change.before, stripped)
 
     def _open(self, path: str) -> str:
         name = self.real_name(path)
@@ -100,3 +103,50 @@ def _blaming(name: str) -> Iterator[None]:
         yield
     except FormatError as error:
         raise FormatError(f"{error.reason}; nothing was written", error.line, name) from None
+
+
+class _Difference(msgspec.Struct):
+    """How a file differed, before `init`, from what `--remove` would leave: by an empty `hooks`, say.
+
+    In the text with this digest, `middle` belongs between the first `head` and last `tail` characters.
+    Settings may hold secrets, so only those characters are kept, in an ignored file.
+    """
+
+    digest: str
+    head: int
+    tail: int
+    middle: str
+
+
+def _remember_original(root: Path, name: str, original: str | None, stripped: str | None) -> None:
+    """Note how to get from `stripped`, which a removal would leave, back to `original`."""
+    if original is None or original == stripped:
+        return _original_path(root, name).unlink(missing_ok=True)
+    left = stripped or ""
+    head = _common_start(original, left)
+    tail = _common_start(original[head:][::-1], left[head:][::-1])
+    files.make_ignored(layout.writable(root, layout.BUFFERS))
+    difference = _Difference(digest(left), head, tail, original[head : len(original) - tail])
+    files.write(_original_path(root, name), msgspec.json.encode(difference))
+    return None
+
+
+def _restored(root: Path, name: str, stripped: str | None) -> str | None:
+    """The original, if nothing else in the file has changed since; else `stripped`."""
+    try:
+        known = msgspec.json.decode(_original_path(root, name).read_bytes(), type=_Difference)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return stripped
+    left = stripped or ""
+    if known.digest != digest(left):
+        return stripped
+    return left[: known.head] + known.middle + left[len(left) - known.tail :]
+
+
+def _original_path(root: Path, name: str) -> Path:
+    return layout.writable(root, f"{layout.BUFFERS}/originals/{digest(name)[:16]}.json")
+
+
+def _common_start(one: str, other: str) -> int:
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((at for at, (left, right) in pairs if left != right), min(len(one), len(other)))

@@ -3,6 +3,7 @@
 Each change is one create, replace or delete. So there is no lock to wait for, and a kill tears nothing.
 """
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -10,7 +11,11 @@ from pathlib import Path
 
 import msgspec
 
+from retro_ledger.agents.run import Call, Run
+from retro_ledger.agents.wiring.payload import Payload
 from retro_ledger.errors import RetroError
+from retro_ledger.failures.excerpts import clip, telling_lines
+from retro_ledger.iterables import grouped
 from retro_ledger.redact import redact
 from retro_ledger.store import layout
 from retro_ledger.system import files
@@ -21,6 +26,8 @@ FOLDER = f"{layout.BUFFERS}/hooks"
 LOG = f"{FOLDER}/errors.log"
 MOST_SESSIONS = 200
 MOST_ERRORS = 50
+#: A session's file takes no more failures once it is this large.
+MOST_FAILURE_BYTES = 256 * 1024
 
 
 class Ended(msgspec.Struct, frozen=True):
@@ -78,6 +85,33 @@ class HookState:
                 counts += [size] if size else []
         return counts
 
+    def note_failure(self, payload: Payload) -> None:
+        """Keep a failed call of an agent whose transcripts hold no results, until its session ends."""
+        if not (payload.session and payload.failed):
+            return
+        path = self._place("failures", payload.session)
+        if not path.exists() or path.stat().st_size < MOST_FAILURE_BYTES:
+            output = clip(redact(telling_lines(payload.output, failed=True)), 4000)
+            # The leading newline keeps this line whole after a writer that was killed.
+            files.append(path, "\n" + json.dumps([payload.call or "", _checksum(payload.command), output]))
+
+    def add_results(self, session: str, run: Run) -> None:
+        """Give each noted failure to the earliest shell call with its command. The others passed."""
+        path = self._path("failures", session)
+        failures = {}
+        for number, line in enumerate(files.read_bytes(path).splitlines() if path.exists() else ()):
+            with suppress(ValueError, TypeError):
+                call, command, output = map(str, json.loads(line))
+                # A call counts once, though two hooks may have seen it.
+                failures[call or number] = command, output
+        by_command = grouped(failures.values(), lambda failure: failure[0])
+        for step in run.steps if failures else ():
+            if isinstance(step, Call) and step.kind == "shell" and step.outcome == "pending":
+                waiting = by_command.get(_checksum(step.text))
+                step.outcome = "failed" if waiting else "ok"
+                step.output = waiting.pop(0)[1] if waiting else ""
+                step.result_line = step.line
+
     def errors(self) -> list[str]:
         """The log's lines, oldest first."""
         path = layout.writable(self._root, LOG)
@@ -100,9 +134,12 @@ class HookState:
         except Exception as error:
             self.log(now, f"{step}: {error if isinstance(error, RetroError | OSError) else repr(error)}")
 
+    def _path(self, kind: str, session: str) -> Path:
+        return layout.writable(self._root, f"{FOLDER}/{kind}/{digest(session)[:16]}")
+
     def _place(self, kind: str, session: str) -> Path:
         """A session's file, with room made for it."""
-        path = layout.writable(self._root, f"{FOLDER}/{kind}/{digest(session)[:16]}")
+        path = self._path(kind, session)
         files.make_ignored(layout.writable(self._root, layout.BUFFERS))
         path.parent.mkdir(parents=True, exist_ok=True)
         for old in self._listed(kind)[MOST_SESSIONS - 1 :]:
@@ -113,3 +150,8 @@ class HookState:
     def _listed(self, kind: str) -> list[Path]:
         # A name with a dot is a write that is under way.
         return files.newest_first(layout.writable(self._root, f"{FOLDER}/{kind}").glob("[!.]*"))
+
+
+def _checksum(command: str) -> str:
+    """Stands for a command, which may hold a secret. Only its start counts, as a transcript's is clipped."""
+    return digest(command[:300])[:16]

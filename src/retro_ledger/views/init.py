@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from difflib import unified_diff
 
-from retro_ledger.agents.wiring.documents import is_untouched
+from retro_ledger.agents.wiring.marked import is_untouched
 from retro_ledger.hosts.init import FileChange
 from retro_ledger.redact import redact
 from retro_ledger.system import files

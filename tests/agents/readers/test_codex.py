@@ -1,9 +1,10 @@
 import json
+import sys
+from importlib import import_module
 
 import pytest
 
 from retro_ledger.agents.loading import load
-from retro_ledger.agents.readers.packed import zstd
 from retro_ledger.agents.run import Tokens
 from retro_ledger.errors import FormatError
 from retro_ledger.metrics.spending import tokens
@@ -20,6 +21,8 @@ from transcripts import (
     prompts,
     write_lines,
 )
+
+zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
 FORK = "019d7e3a-0000-7000-8000-000000000000"
 GO = codex("user_message", message="go")

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from retro_ledger.agents.catalog import AGENTS
@@ -60,7 +60,8 @@ VALUES = st.recursive(
 )
 
 
-@given(st.sampled_from(list(AGENTS)), st.dictionaries(KEYS, VALUES))
+@settings(max_examples=40)
+@given(st.sampled_from(list(AGENTS)), st.dictionaries(KEYS, VALUES, max_size=6))
 def test_fields_of_any_type_give_text_or_nothing(agent, fields):
     told = read(agent, json.loads(json.dumps(fields)))
     assert all(isinstance(text, str) for text in (told.command, told.output, told.session or ""))

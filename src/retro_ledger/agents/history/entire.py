@@ -12,14 +12,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
 from retro_ledger.errors import FormatError
-from retro_ledger.system import git
-from retro_ledger.system.git_objects import Objects
+from retro_ledger.system.repository import Repository
 from retro_ledger.times import parse_time
 
 NOT_FETCHED = "not in this clone, and retro fetches nothing"
@@ -77,19 +75,20 @@ class Checkpoints:
     missing: list[str] = field(default_factory=list)
 
 
-def stores(top: Path) -> list[Store]:
+def stores(repository: Repository) -> list[Store]:
     """The refs that hold checkpoints. In a plain clone the branch is only a remote's."""
     patterns = (_OWN_REFS, f"refs/heads/{_BRANCH}", f"refs/remotes/*/{_BRANCH}")
-    listed = git.ask(top, "for-each-ref", "--format=%(refname) %(objectname) %(tree)", *patterns) or ""
+    listed = repository.ask("for-each-ref", "--format=%(refname) %(objectname) %(tree)", *patterns)
     rows = [line.split() for line in listed.splitlines()]
     return [Store(*row) for row in rows if len(row) == len(Store._fields)]
 
 
-def index(objects: Objects, found: list[Store]) -> Checkpoints:
+def index(repository: Repository, found: list[Store]) -> Checkpoints:
     """What these refs hold. No transcript is read."""
     checkpoints = Checkpoints()
-    folders = list(_folders(objects, found, checkpoints.missing))
-    metadata = {it.place: _metadata(objects, it.files) for it in folders if "metadata.json" in it.files}
+    repository.note_absent(store.commit for store in found)
+    folders = list(_folders(repository, found, checkpoints.missing))
+    metadata = {it.place: _metadata(repository, it.files) for it in folders if "metadata.json" in it.files}
     saved: dict[str, datetime | None] = {}
     for folder in folders:
         about = metadata.get(folder.place, {})
@@ -112,13 +111,13 @@ def index(objects: Objects, found: list[Store]) -> Checkpoints:
     return checkpoints
 
 
-def content(objects: Objects, copy: Copy) -> bytes:
+def content(repository: Repository, copy: Copy) -> bytes:
     """A copy's text, or a FormatError when this clone lacks any of it."""
     if not copy.blobs:
         raise FormatError("the checkpoint holds no transcript", path=copy.name)
     chunks = []
     for blob in copy.blobs:
-        chunk = objects.read(blob)
+        chunk = repository.read(blob)
         if chunk is None:
             raise FormatError(NOT_FETCHED, path=copy.name)
         chunks.append(chunk)
@@ -126,21 +125,17 @@ def content(objects: Objects, copy: Copy) -> bytes:
     return b"\n".join(chunks)
 
 
-def commits(top: Path) -> dict[str, str]:
+def commits(repository: Repository) -> dict[str, str]:
     """For each checkpoint, the oldest commit that names it. A squashed merge names it again."""
     code = ("--exclude=entire/*", "--branches", "--exclude=*/entire/*", "--remotes")
-    log = git.ask(top, "log", *git.PLAIN_LOG, *code, "-z", "--grep=Entire-Checkpoint:", "--format=%H%n%B")
-    return {
-        checkpoint: record.partition("\n")[0]
-        for record in (log or "").split("\0")
-        for checkpoint in _TRAILER.findall(record)
-    }
+    log = repository.log(*code, "--grep=Entire-Checkpoint:")
+    return {checkpoint: commit.id for commit in log for checkpoint in _TRAILER.findall(commit.message)}
 
 
-def unfetched(top: Path, found: list[Store]) -> list[str]:
+def unfetched(repository: Repository, found: list[Store]) -> list[str]:
     """A warning if recent commits name checkpoints of a store that this clone does not have at all."""
-    log = git.ask(top, "log", *git.PLAIN_LOG, f"--max-count={_RECENT_COMMITS}", "--format=%B")
-    named = _TRAILER.findall(log or "")
+    log = repository.log(f"--max-count={_RECENT_COMMITS}")
+    named = [checkpoint for commit in log for checkpoint in _TRAILER.findall(commit.message)]
     has_own_refs = any(store.ref.startswith(_OWN_REFS) for store in found)
     if not has_own_refs and any(len(id) == _ULID_LENGTH for id in named):
         refspec = "'refs/entire/*:refs/entire/*'"
@@ -151,12 +146,12 @@ def unfetched(top: Path, found: list[Store]) -> list[str]:
     return [f"this clone lacks Entire's checkpoints that its commits name; try `git fetch origin {refspec}`"]
 
 
-def _folders(objects: Objects, found: list[Store], missing: list[str]) -> Iterator[_Folder]:
+def _folders(repository: Repository, found: list[Store], missing: list[str]) -> Iterator[_Folder]:
     """Each folder once, however many refs hold it. Those that this clone lacks are named in `missing`."""
     seen: set[tuple[object, ...]] = set()
     for store in found:
         ref = store.ref.removeprefix("refs/heads/").removeprefix("refs/remotes/")
-        for path, files in objects.walk(store.tree):
+        for path, files in repository.walk(store.tree):
             if store.ref.startswith(_OWN_REFS) and not store.ref.startswith(_SPLIT_REFS):
                 checkpoint = store.ref.rpartition("/")[2]
             else:
@@ -171,9 +166,9 @@ def _folders(objects: Objects, found: list[Store], missing: list[str]) -> Iterat
                 yield _Folder(f"{ref}:{path}", checkpoint, (checkpoint, path), files)
 
 
-def _metadata(objects: Objects, files: dict[str, str]) -> dict[str, Any]:
+def _metadata(repository: Repository, files: dict[str, str]) -> dict[str, Any]:
     """Empty when it is lost or damaged: the transcript beside it still names its session."""
-    content = objects.read(files["metadata.json"])
+    content = repository.read(files["metadata.json"])
     try:
         return msgspec.json.decode(content or b"{}", type=dict[str, Any])
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):

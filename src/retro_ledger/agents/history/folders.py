@@ -8,11 +8,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from retro_ledger.agents import catalog, loading
+from retro_ledger.agents.catalog import Agent
 from retro_ledger.agents.readers.source import Extent
-from retro_ledger.agents.record import Agent
 from retro_ledger.agents.run import Run
 from retro_ledger.errors import FormatError, RetroError
-from retro_ledger.system import files, git
+from retro_ledger.system import files
+from retro_ledger.system.repository import Repository
 from retro_ledger.text import digest
 
 #: Enough of a transcript to tell where it ran and who started it.
@@ -42,11 +43,10 @@ def newest(root: Path, agent: Agent | None = None) -> Path | None:
     return None
 
 
-def checkouts(top: Path) -> list[Path]:
+def checkouts(repository: Repository) -> list[Path]:
     """This checkout and the repository's other worktrees."""
-    listed = git.ask(top, "worktree", "list", "--porcelain") or ""
-    others = [line.removeprefix("worktree ") for line in listed.split("\n") if line.startswith("worktree ")]
-    return list(dict.fromkeys([top, *(Path(os.path.realpath(folder)) for folder in others)]))
+    others = (Path(os.path.realpath(folder)) for folder in repository.worktrees())
+    return list(dict.fromkeys([repository.folder, *others]))
 
 
 def dashed(folder: Path) -> str:
@@ -104,7 +104,7 @@ def _is_named_for(root: Path, path: Path, project: str) -> bool:
     return digest(str(root)) in (project, path.parent.parent.name)
 
 
-def ran_in_removed_worktree(top: Path, run: Run) -> bool:
+def ran_in_removed_worktree(repository: Repository, run: Run) -> bool:
     """Whether the session's folder is gone, and it had started from a commit of this repository."""
     gone = Path(run.project).is_absolute() and not os.path.lexists(run.project)
-    return gone and bool(git.known_commits(top, [run.commit]))
+    return gone and bool(repository.known_commits([run.commit]))

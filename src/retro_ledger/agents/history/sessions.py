@@ -7,17 +7,15 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from retro_ledger.agents import formats, loading
+from retro_ledger.agents import loading
 from retro_ledger.agents.history import database, entire, folders
-from retro_ledger.agents.parallel import read_each
+from retro_ledger.agents.loading import Progress, attempt, read_each
 from retro_ledger.agents.readers.source import WHOLE, Extent
 from retro_ledger.agents.run import Run
 from retro_ledger.errors import FormatError
-from retro_ledger.system.git_objects import Objects, objects
+from retro_ledger.system.repository import Repository
 from retro_ledger.text import counted
 
-#: Is told how many transcripts have been read, and how many there are.
-Progress = Callable[[int, int], None]
 #: Gives a run, and then those of its sub-agents.
 _Reading = Callable[[], list[Run]]
 
@@ -30,16 +28,16 @@ def past_sessions(
     With `since`, only those that went on until then or later. The path of a session that is kept in
     git is the name that `git show` takes.
     """
-    search = _Search(top, folders.checkouts(top), since, extent)
+    repository = Repository(top, offline=True)
+    search = _Search(repository, folders.checkouts(repository), since, extent)
     files = list(search.in_folders())
     readings = list(search.in_databases())
-    stores = entire.stores(top)
+    stores = entire.stores(repository)
     checkpoints = entire.Checkpoints()
     if stores:
-        reader = objects(top, [store.commit for store in stores])
-        checkpoints = entire.index(reader, stores)
-        readings += search.in_checkpoints(reader, checkpoints)
-    results = chain(read_each(partial(loading.read_family, extent=extent), files), map(_attempt, readings))
+        checkpoints = entire.index(repository, stores)
+        readings += search.in_checkpoints(checkpoints)
+    results = chain(read_each(partial(loading.read_family, extent=extent), files), map(attempt, readings))
     runs = []
     for number, result in enumerate(results, 1):
         if isinstance(result, FormatError):
@@ -55,7 +53,7 @@ def past_sessions(
     # A fork that added nothing is left with no steps.
     found = [run for run in found if run.steps and search.is_recent(run.ended)]
     found.sort(key=lambda run: (run.started.timestamp() if run.started else 0, run.path))
-    doubts = [*_shortfalls(search.unread, found), *entire.unfetched(top, stores)]
+    doubts = [*_shortfalls(search.unread, found), *entire.unfetched(repository, stores)]
     return found, ["; ".join(doubts)] if doubts else []
 
 
@@ -63,7 +61,7 @@ def past_sessions(
 class _Search:
     """Finds what there is to read, and notes what cannot be."""
 
-    top: Path
+    repository: Repository
     roots: list[Path]
     since: datetime | None
     extent: Extent
@@ -80,7 +78,9 @@ class _Search:
                 return
             try:
                 run = folders.opening(path)
-                is_own = folders.ran_in(self.roots, run) or folders.ran_in_removed_worktree(self.top, run)
+                is_own = folders.ran_in(self.roots, run) or folders.ran_in_removed_worktree(
+                    self.repository, run
+                )
             except FormatError as error:
                 # Most agents keep all projects in one folder, and another project's damage is no news here.
                 if any(folders.dashed(root).lstrip("-") in str(path.parent) for root in self.roots):
@@ -106,23 +106,21 @@ class _Search:
     def _alone(self, blob: loading.Blob) -> list[Run]:
         return [loading.read(blob, self.extent)]
 
-    def in_checkpoints(self, reader: Objects, found: entire.Checkpoints) -> list[_Reading]:
+    def in_checkpoints(self, found: entire.Checkpoints) -> list[_Reading]:
         """The agent's own file is preferred: it is whole, and Entire has not redacted it."""
         self.unread += [FormatError(entire.NOT_FETCHED, path=name) for name in found.missing]
-        commits = entire.commits(self.top)
+        commits = entire.commits(self.repository)
         return [
-            partial(self._newest, reader, name, copies, commits)
+            partial(self._newest, name, copies, commits)
             for name, copies in (*found.sessions.items(), *found.sub_agents.items())
             if name not in self.local and self.is_recent(copies[0].saved)
         ]
 
-    def _newest(
-        self, reader: Objects, name: str, copies: list[entire.Copy], commits: dict[str, str]
-    ) -> list[Run]:
+    def _newest(self, name: str, copies: list[entire.Copy], commits: dict[str, str]) -> list[Run]:
         """The newest copy that can be read. Its commit is the first that the session had a part in."""
         errors = []
         for copy in copies:
-            blob = loading.Blob(copy.name, partial(entire.content, reader, copy))
+            blob = loading.Blob(copy.name, partial(entire.content, self.repository, copy))
             try:
                 run = loading.read(blob, self.extent)
             except FormatError as error:
@@ -139,13 +137,6 @@ class _Search:
         raise errors[0]
 
 
-def _attempt(read: _Reading) -> list[Run] | FormatError:
-    try:
-        return read()
-    except FormatError as error:
-        return error
-
-
 def _distinct(runs: Sequence[Run]) -> list[Run]:
     """The longest of the runs that are one session. A fork may open under its parent's id, and stays."""
     longest: dict[tuple[str, ...], Run] = {}
@@ -158,7 +149,7 @@ def _distinct(runs: Sequence[Run]) -> list[Run]:
 def _shortfalls(unread: Sequence[FormatError], runs: Sequence[Run]) -> list[str]:
     parts = []
     if unread:
-        reason = unread[0].reason.removesuffix(f"; {formats.KNOWN}")
+        reason = unread[0].reason
         parts.append(f"could not read {counted(len(unread), 'transcript')} ({unread[0].path}: {reason})")
     partial_runs = [member for run in runs for member in run.family() if member.losses]
     if partial_runs:

@@ -1,21 +1,90 @@
 """Assemble a `Run` from the things that a reader meets, in order."""
 
+import posixpath
+import re
+import shlex
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from sys import intern
-from typing import cast
+from typing import Any, cast
+
+import msgspec
 
 from retro_ledger.agents.catalog import TOOL_KINDS
-from retro_ledger.agents.readers import hints, tools
-from retro_ledger.agents.readers.content import without_added
 from retro_ledger.agents.readers.losses import losses, settle_counts
 from retro_ledger.agents.readers.source import Source
 from retro_ledger.agents.run import Call, Ending, Event, Handoff, Kind, Mark, Prompt, Reply, Request, Run
 from retro_ledger.failures.excerpts import clip, passed_lines, telling_lines, without_own
 from retro_ledger.times import parse_time
 
+#: What an editor, or an app that drives the agent, adds to a prompt.
+_ADDED_BLOCK = r"(?s)<(system[-_](?:reminder|instructions?)|ide_\w+)>.*?(?:</\1>|\Z)"
+#: Where a block, or an object that has taken the place of a string, holds its text.
+_TEXT_KEYS = ("text", "content", "output", "value")
 #: How many steps back a hint may find its call.
 _HINT_REACH = 30
+_PATHS = ("file_path", "filePath", "path", "absolute_path", "notebook_path")
+#: The arguments that say what a call is about, best first.
+_SUBJECTS: dict[Kind, tuple[str, ...]] = {
+    "shell": ("command", "cmd"),
+    "read": _PATHS,
+    "search": ("pattern", "glob_pattern", "dir_path", *_PATHS),
+    "edit": (*_PATHS, "patchText", "input"),
+    "agent": ("description", "message", "objective", "task", "prompt"),
+    "skill": ("skill", "name", "command"),
+    "ask": (),
+    "other": ("url", "query", *_PATHS),
+}
+_SEATS = ("subagent_type", "agent_type", "agent_name", "agent")
+_FOLDERS = ("workdir", "working_directory", "dir_path", "cwd")
+_SPANS = ("offset", "limit", "view_range", "start_line", "end_line", "pages")
+#: A hint starts a line or follows an agent's label, so source code that names the tag is not taken for one.
+_HINT = re.compile(r"(?m)(?:^|(?<=: )|(?<=>))<retro-hint>((?s:.){1,1000}?)</retro-hint>")
+#: An agent adds the hint at the end, where only what other hooks said can follow it.
+_HINT_TAIL = 12_000
+
+
+class Block(msgspec.Struct, gc=False):
+    """A part of a message: text, a tool call or its result. Several agents share this form."""
+
+    type: str = ""
+    text: str = ""
+    id: str = ""
+    name: str = ""
+    input: Any = None
+    arguments: Any = None
+    tool_use_id: str = ""
+    content: Any = None
+    is_error: bool | None = None
+
+
+def blocks_of(content: str | list[Block] | None) -> list[Block]:
+    return [Block("text", content)] if isinstance(content, str) else content or []
+
+
+def words_of(blocks: list[Block]) -> str:
+    return "\n".join([block.text for block in blocks if block.text])
+
+
+def text_of(content: object) -> str:
+    """The text of content that is a string or a list of blocks."""
+    if isinstance(content, str):
+        return content
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(text_of, content)))
+    if isinstance(content, dict):
+        return text_of(next((content[key] for key in _TEXT_KEYS if key in content), None))
+    return ""
+
+
+def between(text: str, opening: str, closing: str) -> str:
+    """What follows the first `opening`, up to `closing` or the end. Empty if there is no opening."""
+    return text.partition(opening)[2].partition(closing)[0]
+
+
+def without_added(prompt: str) -> str:
+    """The part of a prompt that a person typed."""
+    return re.sub(_ADDED_BLOCK, "", prompt).strip()
 
 
 def moment(value: str | float | None) -> datetime | None:
@@ -84,14 +153,15 @@ class Builder:
             self._batch, self._sender = self._batch + 1, sender
         kind = cast(Kind, TOOL_KINDS.get(tool.lower(), "other"))
         named: Mapping[str, object] = arguments if isinstance(arguments, dict) else {"input": arguments}
-        text = intern(clip(tools.subject(kind, named), 1500))
+        text = intern(clip(_subject(kind, named), 1500))
         call = Call(self.line, self.key, self.time, text, intern(tool), kind, self._batch, self.branch)
         if kind == "shell":
-            call.folder = intern(tools.folder(named, self.folder))
+            call.folder = intern(_folder(named, self.folder))
+            call.escalated = _is_escalated(named)
         elif kind == "read":
-            call.span = tools.span(named)
+            call.span = _span(named)
         elif kind == "agent":
-            call.handoff = Handoff(tools.seat(named), str(named.get("model") or ""))
+            call.handoff = Handoff(_seat(named), str(named.get("model") or ""))
         self.run.steps.append(call)
         self._waiting.setdefault(id, []).append(call)
         return call
@@ -133,7 +203,7 @@ class Builder:
 
     def take_hint(self, text: str, call: Call | None = None) -> str:
         """The text without retro's hint, which goes to this call or else to the one that just failed."""
-        text, hint = hints.split(text)
+        text, hint = _split_hint(text)
         if hint:
             call = call or self._hinted_call()
         if hint and call:
@@ -169,3 +239,48 @@ class Builder:
         run.losses = losses(run, source.dropped_fields, instructed=self.instructed)
         run.losses += settle_counts(run.requests)
         return run
+
+
+def _subject(kind: Kind, arguments: Mapping[str, object]) -> str:
+    """A call's command, path, pattern or task."""
+    for name in _SUBJECTS[kind]:
+        value = arguments.get(name)
+        if isinstance(value, list):
+            return shlex.join(map(str, value))
+        if isinstance(value, str):
+            patched = kind == "edit" and re.search(r"\*\*\* (?:Update|Add|Delete) File: ([^\n\\]+)", value)
+            return patched[1] if patched else value
+    return ""
+
+
+def _folder(arguments: Mapping[str, object], current: str) -> str:
+    """Where a shell call runs: the folder that it names, else the current one."""
+    for name in _FOLDERS:
+        value = arguments.get(name)
+        if value and isinstance(value, str):
+            return posixpath.normpath(posixpath.join(current, value))
+    return current
+
+
+def _is_escalated(arguments: Mapping[str, object]) -> bool:
+    asked = arguments.get("dangerouslyDisableSandbox") or arguments.get("with_escalated_permissions")
+    return asked is True or arguments.get("sandbox_permissions") == "require_escalated"
+
+
+def _seat(arguments: Mapping[str, object]) -> str:
+    """The type of sub-agent that a call asks for."""
+    return next((str(arguments[name]) for name in _SEATS if arguments.get(name)), "")
+
+
+def _span(arguments: Mapping[str, object]) -> str:
+    """The part of a file that a read asks for. Empty for the whole."""
+    return " ".join([f"{name}={arguments[name]}" for name in _SPANS if arguments.get(name)])
+
+
+def _split_hint(text: str) -> tuple[str, str]:
+    """The text without the hint that our failure hook added to it, and that hint."""
+    start = text.rfind("<retro-hint>", -_HINT_TAIL)
+    found = _HINT.match(text, start) if start >= 0 else None
+    if not found:
+        return text, ""
+    return (text[:start].rstrip() + text[found.end() :]).rstrip(), found[1].strip()

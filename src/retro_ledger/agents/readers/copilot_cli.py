@@ -6,8 +6,7 @@ from typing import Any
 
 import msgspec
 
-from retro_ledger.agents.readers.builder import Builder
-from retro_ledger.agents.readers.content import text_of
+from retro_ledger.agents.readers.builder import Builder, text_of
 from retro_ledger.agents.readers.source import Source
 from retro_ledger.agents.run import Call, Ending, Run
 

@@ -8,8 +8,7 @@ from typing import Any
 
 import msgspec
 
-from retro_ledger.agents.readers.builder import Builder
-from retro_ledger.agents.readers.content import between
+from retro_ledger.agents.readers.builder import Block, Builder, between, blocks_of, words_of
 from retro_ledger.agents.readers.source import Source
 from retro_ledger.agents.run import Run
 
@@ -17,15 +16,8 @@ from retro_ledger.agents.run import Run
 _TIMESTAMP = re.compile(r"<timestamp>\w+, ([\w ,:]{1,40}) \(UTC(?:([-+])(\d\d?)(?::(\d\d))?)?\)")
 
 
-class _Block(msgspec.Struct, gc=False):
-    type: str = ""
-    text: str = ""
-    name: str = ""
-    input: Any = None
-
-
 class _Message(msgspec.Struct, gc=False):
-    content: str | list[_Block] = ""
+    content: str | list[Block] = ""
 
 
 class _Record(msgspec.Struct, gc=False):
@@ -58,9 +50,9 @@ def child_files(path: Path, run: Run) -> list[Path]:
     return sorted((folder / "subagents").glob("*.jsonl"))
 
 
-def _message(builder: Builder, role: str, content: str | list[_Block]) -> None:
-    blocks = [_Block("text", content)] if isinstance(content, str) else content
-    text = "\n".join(block.text for block in blocks if block.text)
+def _message(builder: Builder, role: str, content: str | list[Block]) -> None:
+    blocks = blocks_of(content)
+    text = words_of(blocks)
     if role == "user":
         builder.at(builder.line, _time(text))
         # What opens with a tag is context that Cursor added, but for the query in it.

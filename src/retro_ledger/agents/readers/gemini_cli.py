@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from retro_ledger.agents.readers.builder import Builder
-from retro_ledger.agents.readers.content import text_of
+from retro_ledger.agents.catalog import AGENTS
+from retro_ledger.agents.readers.builder import Builder, text_of
 from retro_ledger.agents.readers.source import Source
 from retro_ledger.agents.run import Call, Ending, Run, Step
 from retro_ledger.text import digest
@@ -15,11 +15,8 @@ from retro_ledger.text import digest
 #: What a hook adds to a prompt or a result. Its angle brackets are escaped.
 _HOOK_CONTEXT = re.compile(r"(?s)<hook_context>([^<]*)</hook_context>")
 _COMMAND = re.compile(r"/([\w:-]+)(?:\s+|$)")
-_EXIT_CODE = re.compile(r"(?m)^Exit Code: (-?\d{1,9})")
-_SHELL_FRAME = re.compile(
-    r"(?m)^(?:Output: |(?:Command|Directory|Signal|Process Group PGID): .*"
-    r"|.*: \(none\)$|</?untrusted_context>)"
-)
+_EXIT_CODE = re.compile(AGENTS["gemini-cli"].payloads.exit_line)
+_SHELL_FRAME = re.compile(AGENTS["gemini-cli"].payloads.framing)
 _UNFINISHED = ("validating", "scheduled", "awaiting_approval", "executing")
 
 

@@ -4,8 +4,7 @@ from typing import Any
 
 import msgspec
 
-from retro_ledger.agents.readers.builder import Builder, moment
-from retro_ledger.agents.readers.content import text_of
+from retro_ledger.agents.readers.builder import Builder, moment, text_of
 from retro_ledger.agents.readers.source import Source
 from retro_ledger.agents.run import Ending, Run
 

@@ -5,8 +5,7 @@ from typing import Any
 
 import msgspec
 
-from retro_ledger.agents.readers.builder import Builder
-from retro_ledger.agents.readers.content import text_of
+from retro_ledger.agents.readers.builder import Block, Builder, blocks_of, text_of, words_of
 from retro_ledger.agents.readers.source import Source
 from retro_ledger.agents.run import Ending, Run
 
@@ -24,17 +23,9 @@ class _Usage(msgspec.Struct, rename="camel", gc=False):
     cost: _Cost | float | None = None
 
 
-class _Block(msgspec.Struct, gc=False):
-    type: str = ""
-    text: str = ""
-    id: str = ""
-    name: str = ""
-    arguments: Any = None
-
-
 class _Message(msgspec.Struct, rename="camel", gc=False):
     role: str = ""
-    content: str | list[_Block] | None = None
+    content: str | list[Block] | None = None
     model: str = ""
     usage: _Usage | None = None
     stop_reason: str | None = None
@@ -99,9 +90,8 @@ def _spent(builder: Builder, model: str, used: _Usage | None) -> None:
 
 
 def _message(builder: Builder, message: _Message) -> None:
-    content = message.content or []
-    blocks = [_Block("text", content)] if isinstance(content, str) else content
-    text = "\n".join(block.text for block in blocks if block.text)
+    blocks = blocks_of(message.content)
+    text = words_of(blocks)
     if message.role == "user":
         _typed(builder, text)
     elif message.role == "toolResult":

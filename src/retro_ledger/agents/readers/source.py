@@ -3,16 +3,18 @@
 import codecs
 import io
 import re
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, TypeVar
+from types import UnionType
+from typing import Any, BinaryIO, NamedTuple, TypeVar, Union, cast, get_args, get_origin
 
 import msgspec
 
-from retro_ledger.agents.readers.fitting import fitted
 from retro_ledger.errors import FormatError
 from retro_ledger.system import files
 
@@ -98,7 +100,7 @@ class Source:
         except msgspec.DecodeError:
             value = msgspec.json.decode(_mended(data))
         dropped: set[str] = set()
-        record: T = fitted(value, shape, dropped)
+        record: T = _fitted(value, shape, dropped)
         self.dropped_fields.update(dropped)
         return record
 
@@ -124,12 +126,78 @@ class Source:
         if self.data is not None:
             return io.BytesIO(self.data)
         if self.path.suffix == ".zst":
-            # Few scans meet a packed file, and the others should not wait for its library.
-            from retro_ledger.agents.readers.packed import unpacking
-
-            return unpacking(self.path)
+            return _unpacking(self.path)
         return self.path.open("rb", buffering=256 * 1024)
+
+
+@contextmanager
+def _unpacking(path: Path) -> Iterator[BinaryIO]:
+    """The plain bytes of a file that is packed with Zstandard, as Codex packs its older ones."""
+    # Few scans meet a packed file, and the others should not wait for its library.
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    try:
+        with zstd.ZstdFile(path) as file:
+            yield cast(BinaryIO, file)
+    except (EOFError, zstd.ZstdError) as error:
+        raise FormatError(f"cannot be unpacked: {error}", path=str(path)) from None
 
 
 def _mended(data: bytes) -> bytes:
     return re.sub(_HALF_PAIR, lambda found: found[1] or rb"\ufffd", data)
+
+
+def _fitted(value: object, shape: Any, dropped: set[str], field: str = "") -> Any:
+    """The value as that shape, or a ValidationError. The paths of the fields given up go in `dropped`.
+
+    This is the slow path, for a record that the decoder has refused. It lets a vendor change a field's
+    type without costing the rest of the line.
+    """
+    options = get_args(shape) if get_origin(shape) in (Union, UnionType) else (shape,)
+    for option in options:
+        if isinstance(value, dict) and isinstance(option, type) and issubclass(option, msgspec.Struct):
+            return _struct(value, option, dropped, field)
+        if isinstance(value, dict) and get_origin(option) is dict:
+            return _members(value, dict.fromkeys(value, get_args(option)[1]), dropped, field)
+        if isinstance(value, list | dict) and get_origin(option) is list:
+            items = value if isinstance(value, list) else [value]
+            kept = (_members({"": item}, {"": get_args(option)[0]}, dropped, field) for item in items)
+            return [member[""] for member in kept if member]
+    try:
+        return msgspec.convert(value, shape, strict=False)
+    except msgspec.ValidationError:
+        # An id that has become a number is still an id.
+        if str in options and type(value) is int:
+            return str(value)
+        raise
+
+
+def _struct(value: dict[str, Any], shape: type[msgspec.Struct], dropped: set[str], field: str) -> Any:
+    names, shapes = _fields(shape)
+    members = _members(value, shapes, dropped, field)
+    try:
+        return shape(**{names[key]: member for key, member in members.items()})
+    except TypeError as error:
+        raise msgspec.ValidationError(str(error)) from None
+
+
+def _members(value: dict[str, Any], shapes: dict[str, Any], dropped: set[str], field: str) -> dict[str, Any]:
+    members = {}
+    for key, shape in shapes.items():
+        if value.get(key) is None:
+            continue
+        path = f"{field}.{key}".strip(".")
+        try:
+            members[key] = _fitted(value[key], shape, dropped, path)
+        except msgspec.ValidationError:
+            dropped.add(path)
+    return members
+
+
+@cache
+def _fields(shape: type[msgspec.Struct]) -> tuple[dict[str, str], dict[str, Any]]:
+    """The name and the type of each field, by its key in JSON."""
+    fields = msgspec.structs.fields(shape)
+    return {it.encode_name: it.name for it in fields}, {it.encode_name: it.type for it in fields}

@@ -50,6 +50,11 @@ def line_of(key: str, text: str) -> int:
     return text.partition(f'"{key}"')[0].count("\n") + 1
 
 
+def end_of(text: str, steps: Steps) -> int:
+    """Where the value at `steps` ends."""
+    return _find(_bare(text), steps).end
+
+
 def or_blank(text: str | None, blank: Mapping[str, object]) -> str:
     """The text, with the blank document added if the file is missing or empty."""
     if text and files.plain(text).strip():
@@ -59,6 +64,37 @@ def or_blank(text: str | None, blank: Mapping[str, object]) -> str:
 
 def has_comments(text: str) -> bool:
     return _bare(text).strip() != text.removeprefix(files.BOM).strip()
+
+
+def with_value(text: str, keys: Sequence[str], value: object) -> str:
+    """The text with a value at these keys, and the objects on the way to it.
+
+    Where a list is there already, the value must be a list too, and its items are added at the end.
+    """
+    holder = load(text, comments=True)
+    for depth, key in enumerate(keys):
+        if key not in holder:
+            for inner in reversed(keys[depth + 1 :]):
+                value = {inner: value}
+            return with_item(text, keys[:depth], value, key)
+        holder = holder[key]
+    assert isinstance(value, list)
+    for item in value:
+        text = with_item(text, keys, item)
+    return text
+
+
+def without_value(text: str, steps: Steps, *, with_holder_of: str = "") -> str:
+    """The text without the value at `steps`, and without each list or object that this leaves empty.
+
+    An object that loses the key `with_holder_of` goes too, whatever else it holds.
+    """
+    holders = [load(text, comments=True)]
+    for step in steps[:-1]:
+        holders.append(holders[-1][step])
+    while len(steps) > 1 and (len(holders[len(steps) - 1]) == 1 or steps[-1] == with_holder_of):
+        steps = steps[:-1]
+    return without_item(text, steps)
 
 
 def with_item(text: str, steps: Steps, value: object, key: str | None = None) -> str:

@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import Protocol
 
 from retro_ledger.agents import catalog
-from retro_ledger.agents.record import Agent, Plugin
-from retro_ledger.agents.wiring import documents
-from retro_ledger.agents.wiring.hook_settings import HookSettings
-from retro_ledger.agents.wiring.marked import MarkedLines
-from retro_ledger.agents.wiring.mcp_settings import JsonServer, TomlServer
+from retro_ledger.agents.catalog import Agent, Plugin
+from retro_ledger.agents.wiring.marked import MarkedLines, WholeFile, shipped_text
+from retro_ledger.agents.wiring.settings import HookSettings, JsonServer, TomlServer
 from retro_ledger.errors import FormatError
 from retro_ledger.system import files
 
@@ -39,16 +37,16 @@ def hooks(agent: Agent, *, local: bool = False) -> Part:
     """With `local`, in the file that is one person's own, if the agent has one."""
     wiring = agent.wiring
     if isinstance(wiring, Plugin):
-        return documents.plugin(wiring.path, wiring.source)
+        return WholeFile(wiring.path, ("call.js", wiring.source))
     return HookSettings(wiring.local_path if local and wiring.local_path else wiring.path, agent, wiring)
 
 
 def skill(agent: Agent) -> Part:
-    return documents.skill(agent.skills)
+    return WholeFile(f"{agent.skills}/retro/SKILL.md", ("skill.md",))
 
 
 def instructions(path: str = SHARED_RULES) -> Part:
-    now, *former = (documents.text_of(name).strip() for name in ("instructions.md", "instructions-0.1.0.md"))
+    now, *former = (shipped_text(name).strip() for name in ("instructions.md", "instructions-0.1.0.md"))
     return MarkedLines(path, now, tuple(former))
 
 

@@ -7,8 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from retro_ledger.agents.catalog import AGENTS
-from retro_ledger.agents.record import Agent, Plugin
+from retro_ledger.agents.catalog import AGENTS, Agent, Plugin, filled, has_shape
 from retro_ledger.text import to_json
 
 #: After these the agent's context no longer holds an earlier briefing. Our OpenCode plugin sends the last.
@@ -65,7 +64,7 @@ def answer(payload: Payload, moment: str, text: str) -> str:
     if isinstance(agent.wiring, Plugin):
         return text
     # An earlier release, or a team, may have put the hook on another event.
-    return to_json(agent.wiring.answer(payload.event or agent.hook(moment).event, text))
+    return to_json(filled(agent.wiring.answer, event=payload.event or agent.hook(moment).event, text=text))
 
 
 def at(value: object, place: str) -> object:
@@ -102,7 +101,7 @@ def _sender(wired: Agent, fields: Mapping[str, object]) -> Agent:
     """Some agents also run the hooks that were written for another."""
     for agent in AGENTS.values():
         form = agent.payloads
-        if form.runs_hooks_of == wired.name and form.is_own and form.is_own(fields):
+        if form.runs_hooks_of == wired.name and has_shape(fields, form.own_shape):
             return agent
     return wired
 

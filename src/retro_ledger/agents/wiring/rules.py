@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from retro_ledger.agents import catalog
-from retro_ledger.agents.record import Agent, HookFile
+from retro_ledger.agents.catalog import Agent, HookFile
 from retro_ledger.agents.wiring import jsontext, parts, payload
 from retro_ledger.agents.wiring.marked import prose_lines
 from retro_ledger.agents.wiring.parts import SHARED_RULES, peek
@@ -21,7 +21,7 @@ def unread(root: Path, name: str) -> list[str]:
     """A sentence for each agent in use here that would not read a rule in this file, which need not exist."""
     if name not in catalog.RULE_FILES:
         return []
-    said = []
+    warnings = []
     for agent in _in_use(root):
         if reads(root, agent, name):
             continue
@@ -31,21 +31,26 @@ def unread(root: Path, name: str) -> list[str]:
             step = f"`retro init --agent {agent.name}` adds an import of it to {importer(root, agent)}"
         else:
             step = f"it reads {importer(root, agent)} in its place"
-        said.append(f"{agent.title} does not read {name} here; {step}")
-    return said
+        warnings.append(f"{agent.title} does not read {name} here; {step}")
+    return warnings
 
 
 def reads(root: Path, agent: Agent, name: str, *, personal: bool = True) -> bool:
-    """Whether the agent reads that file, or would once it exists: by name, link or import.
+    return _real(root / name) in files_read(root, agent, personal=personal)
+
+
+def files_read(root: Path, agent: Agent, *, personal: bool = True) -> set[Path]:
+    """The real paths of the files that the agent reads, or would once they exist: by name, link or import.
 
     Without `personal`, what comes in only through one person's own file does not count.
     """
     found = {_real(root / own) for own in _file_names(root, agent) if personal or own != agent.rules.local}
+    found |= {_real(path) for pattern in agent.rules.folders for path in root.glob(pattern)}
     if agent.rules.fallback and not _hiding(root, agent):
         found.add(_real(root / agent.rules.fallback))
     for _ in range(_IMPORT_DEPTH if agent.rules.imports else 0):
         found |= {imported for path in found for imported in _imports(path, root)}
-    return _real(root / name) in found
+    return found
 
 
 def importer(root: Path, agent: Agent) -> str:
@@ -64,7 +69,7 @@ def _in_use(root: Path) -> list[Agent]:
     ]
 
 
-def _file_names(root: Path, agent: Agent) -> tuple[str, ...]:
+def _file_names(root: Path, agent: Agent) -> Sequence[str]:
     if agent.rules.setting and isinstance(agent.wiring, HookFile):
         with suppress(FormatError):
             settings = jsontext.load(peek(root / agent.wiring.path), comments=True)

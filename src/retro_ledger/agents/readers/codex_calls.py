@@ -4,18 +4,140 @@ In code mode the model calls one tool, `exec`, with JavaScript that calls the ot
 each command that such a script ran as a `CommandExecution` item, and those are then the calls.
 """
 
+import re
 import shlex
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
 import msgspec
 
-from retro_ledger.agents.readers.builder import Builder
-from retro_ledger.agents.readers.codex import outputs
-from retro_ledger.agents.readers.codex.outputs import Output, as_object
-from retro_ledger.agents.readers.content import text_of
+from retro_ledger.agents.catalog import AGENTS
+from retro_ledger.agents.readers.builder import Builder, text_of
 from retro_ledger.agents.run import Call, Ending
 from retro_ledger.failures.excerpts import clip
+
+_EXIT_CODE = re.compile(AGENTS["codex"].payloads.exit_line)
+_RUNNING = re.compile(r"(?:Process|Script) running with (session|cell) ID (\w+)")
+_NOT_RUN = re.compile(r"\w+ failed for|exec command rejected|patch rejected")
+_FAILED = (
+    *("apply_patch verification", "Script failed", "collab spawn failed"),
+    *("failed to ", "execution error"),
+)
+_JSON_EXIT_CODE = re.compile(r'"exit_code": ?(-?\d{1,9})')
+_SESSION_ID = re.compile(r"""(?:session_id|SESSION_ID)["']?[:=] ?(\d+)""")
+#: How far from either end of what a script printed that id may be.
+_ID_REACH = 200
+#: A command's result as JSON, printed apart from its output.
+_BARE_RESULT = re.compile(r'\{"chunk_id":"\w*"(?:,"\w+":[-+\d.e]+)*\}\n?')
+#: A JavaScript string, in any of its three quotes.
+_STRING = r"""("(?>(?:[^"\\]++|\\.)*)"|'(?>(?:[^'\\]++|\\.)*)'|`(?>(?:[^`\\]++|\\.)*)`)"""
+_COMMAND = re.compile(rf"""(?:cmd|command)["']?: ?{_STRING}""", re.DOTALL)
+_WORKDIR = re.compile(rf"""workdir["']?: ?{_STRING}""", re.DOTALL)
+_TOOL = re.compile(r"tools\.(\w+)\(")
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+_SCRIPT_CHARACTERS = 20_000
+_decode_object = msgspec.json.Decoder(dict[str, Any]).decode
+
+
+@dataclass(slots=True)
+class Script:
+    """A call in code mode: the tools that its JavaScript names, and the commands that it spells out."""
+
+    tools: set[str]
+    commands: list[str]
+    folder: str
+    #: The process whose output it fetches, if that is all it does.
+    polls: str
+
+
+@dataclass(slots=True)
+class Output:
+    """`running` names a process or script that a later call may poll, such as `session 7` or `cell 3`."""
+
+    text: str
+    outcome: Ending
+    running: str = ""
+
+
+def as_object(value: object) -> dict[str, Any]:
+    """An object, whether it is stored as one or as JSON text. Empty for anything else."""
+    if isinstance(value, str) and value.startswith("{"):
+        try:
+            return _decode_object(value)
+        except (msgspec.DecodeError, RecursionError):
+            return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _script(source: str) -> Script:
+    source = source[:_SCRIPT_CHARACTERS]
+    tools = set(_TOOL.findall(source))
+    folder = _WORKDIR.search(source)
+    session = _SESSION_ID.search(source) if tools == {"write_stdin"} else None
+    return Script(
+        tools,
+        commands=[_unquoted(string) for string in _COMMAND.findall(source)],
+        folder=_unquoted(folder[1]) if folder else "",
+        polls=f"session {session[1]}" if session else "",
+    )
+
+
+def _output(stored: object, exit_code: int | None = None) -> Output:
+    """A tool's own text and how it ended. `exit_code` is what an event said, which wins over the text."""
+    whole = text_of(stored)
+    header, separator, text = whole.partition("\nOutput:\n")
+    if not separator:
+        fields = as_object(whole) or as_object(stored)
+        header, text = whole[:500], text_of(fields.get("output")) or whole
+        code = as_object(fields.get("metadata")).get("exit_code", fields.get("exit_code"))
+        exit_code = code if exit_code is None else exit_code
+    if _NOT_RUN.match(whole):
+        return _not_run(whole, text)
+    if whole.startswith(("aborted", "Script terminated")):
+        return Output(text, "cancelled")
+    running = _RUNNING.search(header)
+    if running:
+        return Output(text, "pending", f"{running[1]} {running[2]}")
+    if whole.startswith("Script completed"):
+        return _printed(text)
+    found = _EXIT_CODE.search(header)
+    if found and exit_code is None:
+        exit_code = int(found[1])
+    return Output(text, "failed" if exit_code or whole.startswith(_FAILED) else "ok")
+
+
+def _not_run(whole: str, text: str) -> Output:
+    if "rejected by user" in whole:
+        return Output("", "refused")
+    if "rejected" in whole.lower():
+        return Output(text.rpartition("rejected: ")[2].rstrip('\\")} '), "blocked")
+    return Output(text, "failed")
+
+
+def _printed(text: str) -> Output:
+    """A script prints what it likes: often a command's whole result as JSON, and often only its output."""
+    result = as_object(text.strip())
+    if "output" in result and result.keys() & {"exit_code", "session_id"}:
+        text, exit_code = text_of(result["output"]), result.get("exit_code")
+        if exit_code is None:
+            return Output(text, "pending", f"session {result.get('session_id')}")
+        return Output(text, "failed" if exit_code else "ok")
+    # A script that prints the output alone adds the id of a process that goes on, in a way of its own.
+    session = _SESSION_ID.search(f"{text[:_ID_REACH]}\n{text[-_ID_REACH:]}")
+    codes = _JSON_EXIT_CODE.findall(text)
+    if codes or '"output":"' in text:
+        text = _BARE_RESULT.sub("", text).replace("\\n", "\n")
+    outcome: Ending = "failed" if any(map(int, codes)) else "ok"
+    return Output(text, outcome, f"session {session[1]}" if session else "")
+
+
+def _unquoted(string: str) -> str:
+    """The value of a JavaScript string. Most are JSON too."""
+    try:
+        return msgspec.json.decode(string, type=str)
+    except msgspec.DecodeError:
+        return re.sub(r"(?s)\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), string[1:-1])
 
 
 class Item(msgspec.Struct, gc=False):
@@ -60,7 +182,7 @@ class Calls:
                 self._by_command[call.text] = call
 
     def _start_script(self, id: str, source: str) -> None:
-        script = outputs.script(source)
+        script = _script(source)
         if script.polls in self._running:
             self._polls[id] = self._running[script.polls]
             return
@@ -69,6 +191,7 @@ class Calls:
         elif script.commands:
             arguments = {"cmd": "\n".join(script.commands), "workdir": script.folder}
             self._last_script = self._builder.call(id, "exec", arguments)
+            self._last_script.escalated = "require_escalated" in source
             self._by_command.update(dict.fromkeys(script.commands, self._last_script))
         else:
             servers = [tool for tool in script.tools if tool.startswith("mcp__")]
@@ -104,12 +227,13 @@ class Calls:
         if not call or id(call) in self._itemised:
             self._builder.call(item.id, "exec", None)
             call = self._builder.answered(item.id)
+            call.escalated = bool(self._last_script and self._last_script.escalated)
         call.text = clip(_command(item.command), 1500)
         call.folder = unquote(item.cwd.removeprefix("file://")) or call.folder
         return call
 
     def end(self, id: str, stored: object) -> None:
-        output = outputs.output(stored, self._exit_codes.pop(id, None))
+        output = _output(stored, self._exit_codes.pop(id, None))
         call = self._polls.pop(id) if id in self._polls else self._builder.answered(id)
         if not call:
             self.children_ended(as_object(as_object(output.text).get("status")))
@@ -131,9 +255,9 @@ class Calls:
     def children_ended(self, statuses: dict[str, Any]) -> None:
         for child, status in statuses.items():
             if isinstance(status, dict) and child in self._children:
-                said = text_of(status.get("completed") or status.get("errored"))
+                report = text_of(status.get("completed") or status.get("errored"))
                 outcome: Ending = "ok" if "completed" in status else "failed"
-                self._builder.settle(self._children.pop(child), said, outcome)
+                self._builder.settle(self._children.pop(child), report, outcome)
 
 
 def _command(words: list[str] | str) -> str:

@@ -9,9 +9,15 @@ from typing import Any
 
 import msgspec
 
-from retro_ledger.agents.readers.builder import Builder
-from retro_ledger.agents.readers.claude_code.tasks import Tasks, unframed
-from retro_ledger.agents.readers.content import between, text_of, without_added
+from retro_ledger.agents.readers.builder import (
+    Block,
+    Builder,
+    between,
+    blocks_of,
+    text_of,
+    without_added,
+    words_of,
+)
 from retro_ledger.agents.readers.source import Extent, Source
 from retro_ledger.agents.run import Call, Ending, Mark, Prompt, Request, Run
 from retro_ledger.errors import FormatError
@@ -34,17 +40,11 @@ _NOT_FAILURES: tuple[tuple[Ending, tuple[str, ...]], ...] = (
     ("blocked", ("Blocked: ",)),
 )
 _BYTES = {"KB": 1024, "MB": 1024**2}
-
-
-class _Block(msgspec.Struct, gc=False):
-    type: str = ""
-    text: str = ""
-    id: str = ""
-    name: str = ""
-    input: Any = None
-    tool_use_id: str = ""
-    content: Any = None
-    is_error: bool | None = None
+_FRAME = "[Subagent hand-back]"
+_BACKGROUNDED = re.compile(r"Command [^\n]{0,80}background[^\n]{0,40}? ID: (\w+)")
+_SENDER = re.compile(r'<agent-message from="([^"]{1,200})"[^>]{0,500}>')
+_TAGS = re.compile(r"<(task[-_]id|tool-use-id|status|exit_code)>([^<]*)<")
+_ENDINGS: dict[str, Ending] = {"completed": "ok", "running": "pending", "killed": "cancelled"}
 
 
 class _CacheWrites(msgspec.Struct, gc=False):
@@ -71,7 +71,7 @@ class _Usage(_Counts, gc=False):
 class _Message(msgspec.Struct, gc=False):
     id: str | None = None
     model: str | None = None
-    content: str | list[_Block] | None = None
+    content: str | list[Block] | None = None
     usage: _Usage | None = None
 
 
@@ -144,7 +144,7 @@ class _Reader(Builder):
     def __init__(self, source: Source) -> None:
         super().__init__(source, "claude-code")
         self._shell_calls: dict[str, Call] = {}
-        self._tasks = Tasks(self)
+        self._tasks = _Tasks(self)
         #: The task that each call asks after.
         self._polls: dict[str, str] = {}
         #: What was typed after the latest slash command.
@@ -161,8 +161,7 @@ class _Reader(Builder):
             if not run.id:
                 self._identify(record)
             self.branch, self.folder = intern(record.git_branch or ""), record.cwd or ""
-            content = message.content or []
-            blocks = [_Block("text", content)] if isinstance(content, str) else content
+            blocks = blocks_of(message.content)
             if record.type == "user":
                 self._user(record, blocks)
             else:
@@ -216,7 +215,7 @@ class _Reader(Builder):
         if record.is_sidechain:
             run.parent, run.id = record.session_id or "", record.agent_id or self.source.path.stem
 
-    def _assistant(self, record: _Record, message: _Message, blocks: list[_Block]) -> None:
+    def _assistant(self, record: _Record, message: _Message, blocks: list[Block]) -> None:
         if message.model == "<synthetic>":
             return
         self._arguments = None
@@ -251,12 +250,12 @@ class _Reader(Builder):
             request.hour_writes = used.cache_creation.ephemeral_1h_input_tokens or 0
         return request
 
-    def _user(self, record: _Record, blocks: list[_Block]) -> None:
+    def _user(self, record: _Record, blocks: list[Block]) -> None:
         results = [block for block in blocks if block.type == "tool_result"]
         for block in results:
             self._result(record, block)
         relayed = record.is_sidechain and self.run.parent is None
-        text = self.take_hint("\n".join([block.text for block in blocks if block.text]))
+        text = self.take_hint(words_of(blocks))
         if results or relayed:
             return
         if record.is_compact_summary or record.plan_content:
@@ -300,7 +299,7 @@ class _Reader(Builder):
             self._arguments = self.prompt(between(text, "<command-args>", "</command-args>"))
         self.mark("command", name[1])
 
-    def _result(self, record: _Record, block: _Block) -> None:
+    def _result(self, record: _Record, block: Block) -> None:
         text = text_of(block.content)
         outcome: Ending = "ok"
         if block.is_error:
@@ -313,7 +312,7 @@ class _Reader(Builder):
         if outcome == "refused":
             text = text.partition("the user said:")[2].partition("\n\nNote:")[0].strip()
             text = "" if text.startswith("The user wants to clarify") else text
-        call = self.result(block.tool_use_id, unframed(text), outcome)
+        call = self.result(block.tool_use_id, _unframed(text), outcome)
         if text.startswith("<persisted"):
             call.overflowed, call.size = True, _persisted_size(text) or call.size
         details = record.tool_use_result
@@ -334,3 +333,59 @@ def _persisted_size(stub: str) -> int | None:
 
 def _is_persons(origin: _Details | str | None) -> bool:
     return (origin.kind if isinstance(origin, _Details) else origin) in (None, "human")
+
+
+def _unframed(text: str) -> str:
+    """A sub-agent's report, without the line of notice that Claude Code puts above it."""
+    if not text.startswith(_FRAME):
+        return text
+    notice, _, report = text.partition("\n")
+    return report.replace("\n  ", "\n") or notice.removeprefix(_FRAME)
+
+
+class _Tasks:
+    """Calls that end after their result: sub-agents, and commands in the background."""
+
+    def __init__(self, builder: Builder) -> None:
+        self._builder = builder
+        #: By the call's own id, and by that of its task.
+        self._calls: dict[str, Call] = {}
+        #: What each sub-agent handed back, which may come before its call's result.
+        self._reports: dict[str, str] = {}
+
+    def delegated(self, id: str, call: Call, child: str, *, running: bool) -> None:
+        self._calls[id] = self._calls[child or id] = call
+        if child in self._reports and call.outcome == "ok":
+            self._builder.settle(call, self._reports[child], "ok")
+        elif running:
+            call.outcome, call.ended, call.output = "pending", None, ""
+
+    def ran(self, id: str, call: Call, result: str) -> None:
+        """A shell call has its result, which may only say that the command goes on."""
+        task = _BACKGROUNDED.match(result)
+        if task:
+            self._calls[id] = self._calls[task[1]] = call
+            call.outcome, call.ended, call.output = "pending", None, ""
+
+    def polled(self, task: str, result: str) -> None:
+        """The agent has asked after a task. For a command this says more than the notice of its end."""
+        call = self._calls.get(task)
+        tags = dict(_TAGS.findall(result.partition("<output>")[0].partition("<stdout>")[0][:2000]))
+        if call and call.kind == "shell" and "status" in tags:
+            failed = tags.get("exit_code", "0") != "0" and tags["status"] == "completed"
+            outcome = "failed" if failed else _ENDINGS.get(tags["status"], "failed")
+            parts = (between(result, f"<{tag}>", f"</{tag}>") for tag in ("output", "stdout", "stderr"))
+            self._builder.settle(call, "".join(parts), outcome)
+
+    def notified(self, text: str) -> None:
+        """A sub-agent's report, or the notice that a task has ended. They come in either order."""
+        sender = _SENDER.search(text)
+        tags = {"status": "completed"} if sender else dict(_TAGS.findall(text[:2000]))
+        task = sender[1] if sender else tags.get("task-id", "")
+        self._builder.instructed |= bool(tags)
+        if sender:
+            self._reports[task] = _unframed(between(text, sender[0], "</agent-message>").strip())
+        call = self._calls.get(task) or self._calls.get(tags.get("tool-use-id", ""))
+        if call and (call.handoff or call.outcome == "pending"):
+            report = self._reports.get(task) or _unframed(between(text, "<result>", "</result>"))
+            self._builder.settle(call, report, _ENDINGS.get(tags.get("status", "running"), "failed"))

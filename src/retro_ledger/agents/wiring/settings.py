@@ -1,14 +1,19 @@
-"""Our handlers in an agent's JSON settings, among whatever else is there."""
+"""Our hooks and our MCP server in an agent's settings, among whatever else is there."""
 
 import json
 import re
+import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from retro_ledger.agents.record import Agent, Hook, HookFile
+from retro_ledger.agents.catalog import Agent, Hook, HookFile, filled
 from retro_ledger.agents.wiring import jsontext, payload
+from retro_ledger.agents.wiring.marked import MarkedLines
 from retro_ledger.errors import FormatError
+from retro_ledger.system import files
+
+_SERVER = "retro"
 
 
 def calls(text: str, moment: str) -> bool:
@@ -67,31 +72,25 @@ class HookSettings:
         return None
 
     def _handler(self, hook: Hook) -> dict[str, object]:
-        handler = self.file.handler(f"retro hook {hook.moment} --agent {self.agent.name}")
-        return handler | {self.file.timeout_key: hook.seconds * self.file.timeout_units}
+        handler = filled(self.file.handler, call=f"retro hook {hook.moment} --agent {self.agent.name}")
+        return {**handler, self.file.timeout_key: hook.seconds * self.file.timeout_units}
 
     def _with_hook(self, text: str, hook: Hook) -> str:
         entry: dict[str, object] = {"matcher": hook.matcher} if hook.matcher else {}
         entry |= {"hooks": [self._handler(hook)]} if self.file.grouped else self._handler(hook)
-        document = self._load(text)
-        if "hooks" not in document:
-            return jsontext.with_item(text, (), {hook.event: [entry]}, "hooks")
-        if hook.event not in document["hooks"]:
-            return jsontext.with_item(text, ("hooks",), [entry], hook.event)
-        return jsontext.with_item(text, ("hooks", hook.event), entry)
+        return jsontext.with_value(text, ("hooks", hook.event), [entry])
 
     def _without(self, text: str, hook: Hook, spared: str = "") -> str:
         ours = _command(self._handler(hook))
         while True:
-            document = self._load(text)
             places = [
                 steps
-                for steps, handler in self._handlers(document)
+                for steps, handler in self._handlers(self._load(text))
                 if _command(handler) == ours and steps[1] != spared
             ]
             if not places:
                 return text
-            text = jsontext.without_item(text, _with_emptied(document, places[0]))
+            text = jsontext.without_value(text, places[0], with_holder_of="hooks")
 
     def _load(self, text: str) -> dict[str, Any]:
         document = jsontext.load_object(text, "hooks", comments=self.file.comments)
@@ -116,12 +115,80 @@ def _command(handler: object) -> object:
     return handler.get("command") or handler.get("bash")
 
 
-def _with_emptied(document: Any, steps: jsontext.Steps) -> jsontext.Steps:
-    """The outermost item that would be of no use without the one at `steps`."""
-    holders = [document]
-    for step in steps[:-1]:
-        holders.append(holders[-1][step])
-    # A group with no handlers goes whatever else it holds, such as a matcher.
-    while len(steps) > 1 and (len(holders[len(steps) - 1]) == 1 or steps[-1] == "hooks"):
-        steps = steps[:-1]
-    return steps
+def _entry(agent: Agent) -> Any:
+    return filled(agent.mcp.entry, agent=agent.name)
+
+
+@dataclass(frozen=True, slots=True)
+class JsonServer:
+    """The entry for `retro mcp` among the MCP servers. One that is named retro already is kept."""
+
+    path: str
+    agent: Agent
+
+    def is_in(self, text: str) -> bool:
+        return re.search(rf'"{_SERVER}"\s*:', text) is not None
+
+    def added(self, text: str | None) -> str:
+        text, key = jsontext.or_blank(text, {}), self.agent.mcp.key
+        if _SERVER in self._load(text).get(key, {}):
+            return text
+        return jsontext.with_value(text, (key, _SERVER), _entry(self.agent))
+
+    def removed(self, text: str) -> str | None:
+        key = self.agent.mcp.key
+        servers = self._load(text).get(key, {}) if self.is_in(text) else {}
+        if servers.get(_SERVER) != _entry(self.agent):
+            return text
+        text = jsontext.without_value(text, (key, _SERVER))
+        return text if self._load(text) or jsontext.has_comments(text) else None
+
+    def remark(self, text: str) -> str:
+        return ""
+
+    def _load(self, text: str) -> dict[str, Any]:
+        return jsontext.load_object(text, self.agent.mcp.key, comments=self.agent.mcp.comments)
+
+
+@dataclass(frozen=True, slots=True)
+class TomlServer:
+    """As `JsonServer`, for settings in TOML."""
+
+    path: str
+    agent: Agent
+
+    def is_in(self, text: str) -> bool:
+        return self._table().is_in(text)
+
+    def added(self, text: str | None) -> str:
+        servers = load_toml(text or "").get(self.agent.mcp.key)
+        if text and isinstance(servers, dict) and _SERVER in servers:
+            return text
+        added = self._table().added(text)
+        # A table cannot be added to servers that are listed inline.
+        load_toml(added, f"a table cannot be added to `{self.agent.mcp.key}` as it is written")
+        return added
+
+    def removed(self, text: str) -> str | None:
+        # Keys that someone added to our table would otherwise join the table before it.
+        servers = load_toml(text).get(self.agent.mcp.key) if self.is_in(text) else None
+        if isinstance(servers, dict) and servers.get(_SERVER) == _entry(self.agent):
+            return self._table().removed(text)
+        return text
+
+    def remark(self, text: str) -> str:
+        return ""
+
+    def _table(self) -> MarkedLines:
+        values = (f"{key} = {json.dumps(value)}" for key, value in _entry(self.agent).items())
+        return MarkedLines(
+            self.path, "\n".join([f"[{self.agent.mcp.key}.{_SERVER}]", *values]), comment="# {}"
+        )
+
+
+def load_toml(text: str, problem: str = "not valid TOML") -> dict[str, Any]:
+    try:
+        return tomllib.loads(files.plain(text))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        line = re.search(r"at line (\d+)", str(error))
+        raise FormatError(f"{problem} ({error})", int(line[1]) if line else 1) from None

@@ -7,10 +7,8 @@ from typing import Any
 
 import msgspec
 
-from retro_ledger.agents.readers.builder import Builder
-from retro_ledger.agents.readers.codex.calls import Calls, Item
-from retro_ledger.agents.readers.codex.outputs import as_object
-from retro_ledger.agents.readers.content import text_of
+from retro_ledger.agents.readers.builder import Builder, text_of
+from retro_ledger.agents.readers.codex_calls import Calls, Item, as_object
 from retro_ledger.agents.readers.source import Source
 from retro_ledger.agents.run import Prompt, Run
 
