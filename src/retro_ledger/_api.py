@@ -15,9 +15,9 @@ from retro_ledger.fixes.verify import Outcome, Verification
 from retro_ledger.hosts.init import FileChange, Initialised
 from retro_ledger.importing.importer import Imported, ImportedLog
 from retro_ledger.ledger import Ledger
-from retro_ledger.metrics.drafts import LessonDraft
 from retro_ledger.metrics.measures import PullRequest, RunMetrics
 from retro_ledger.metrics.report import Issue, Metrics
+from retro_ledger.metrics.reviews import LessonDraft
 from retro_ledger.model import Entry, Failure, Notice, Observation, Retro
 from retro_ledger.problems.harvest import Harvest
 from retro_ledger.problems.mark import Marked

@@ -327,7 +327,7 @@ class Ledger:
 
     def scan_evals(self, *, keep: bool = False) -> Scan:
         """Ask GitHub which installed skills fail their evals in CI. The findings are in `cross_session`."""
-        from retro_ledger.scan.skill_evals import scan_evals
+        from retro_ledger.scan.scanning import scan_evals
 
         return scan_evals(self._workspace, keep=keep)
 
@@ -348,7 +348,7 @@ class Ledger:
 
     def metrics(self, paths: Sequence[Path | str]) -> Metrics:
         """What each run cost and how it went or, for an issue such as `"#42"`, each pull request."""
-        from retro_ledger.metrics.subjects import measured
+        from retro_ledger.metrics.report import measured
 
         return measured(self._workspace, [paths] if isinstance(paths, Path | str) else paths)
 

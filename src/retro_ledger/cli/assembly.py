@@ -24,7 +24,7 @@ _COMMANDS = {
     "verify": "commands.fixes:verify",
     "propose": "commands.fixes:propose",
     "value": "commands.fixes:value",
-    "metrics": "commands.metrics:metrics",
+    "metrics": "commands.scan:metrics",
     "lessons": "commands.lessons:lessons",
     "check": "commands.check:check",
     "hook": "hook:hook",
