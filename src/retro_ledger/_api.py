@@ -8,9 +8,8 @@ from retro_ledger.capture.pending import Pending, PendingEntry
 from retro_ledger.check.lint import Checked
 from retro_ledger.errors import AmbiguousError, DisabledError, FormatError, InputError, RetroError
 from retro_ledger.fixes.encode import Encoded
-from retro_ledger.fixes.hint_tally import HintTally
 from retro_ledger.fixes.propose import Proposal
-from retro_ledger.fixes.value import Fix, SessionTally, Tally, Value
+from retro_ledger.fixes.value import Fix, HintTally, SessionTally, Tally, Value
 from retro_ledger.fixes.verify import Outcome, Verification
 from retro_ledger.hosts.init import FileChange, Initialised
 from retro_ledger.importing.importer import Imported, ImportedLog
@@ -22,10 +21,10 @@ from retro_ledger.model import Entry, Failure, Notice, Observation, Retro
 from retro_ledger.problems.harvest import Harvest
 from retro_ledger.problems.mark import Marked
 from retro_ledger.problems.problems import Problem
+from retro_ledger.problems.prune import Pruned
 from retro_ledger.problems.ranking import Cluster
-from retro_ledger.problems.show import StoredEntry
+from retro_ledger.problems.refs import StoredEntry
 from retro_ledger.problems.trends import Period
-from retro_ledger.problems.triage.prune import Pruned
 from retro_ledger.problems.verdicts.relapse import FailedFix
 from retro_ledger.scan.cost import Cost
 from retro_ledger.scan.problems import RecurringProblem

@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from retro_ledger.problems.harvest import Harvest
     from retro_ledger.problems.mark import Marked
     from retro_ledger.problems.problems import Problem
-    from retro_ledger.problems.show import StoredEntry
-    from retro_ledger.problems.triage.prune import Pruned
+    from retro_ledger.problems.prune import Pruned
+    from retro_ledger.problems.refs import StoredEntry
     from retro_ledger.scan.scanning import Scan
 
 
@@ -180,13 +180,13 @@ class Ledger:
     ) -> Pruned:
         """List old retros or, with `apply`, delete them. `force` includes uncommitted ones."""
         from retro_ledger.problems.harvest import Filters
-        from retro_ledger.problems.triage.prune import prune
+        from retro_ledger.problems.prune import prune
 
         return prune(self._workspace, older_than, Filters(plan, agent), apply=apply, force=force)
 
     def show(self, ref: str) -> StoredEntry | Problem:
         """The entry or problem that a ref names."""
-        from retro_ledger.problems.show import show
+        from retro_ledger.problems.refs import show
 
         return show(self._workspace, ref)
 
@@ -213,7 +213,7 @@ class Ledger:
 
         `older_than` is how long it has not been seen. An `unnamed` one was never given a key by hand.
         """
-        from retro_ledger.problems.triage.bulk import Criteria, mark_matching
+        from retro_ledger.problems.triage import Criteria, mark_matching
 
         criteria = Criteria(search, max_count, older_than, unnamed)
         return mark_matching(self._workspace, status, criteria, reason, dry_run=dry_run)
@@ -229,21 +229,21 @@ class Ledger:
 
         `title` and `remedy` are remembered for the key, and an empty one withdraws what was there.
         """
-        from retro_ledger.problems.triage.naming import group
+        from retro_ledger.problems.triage import group
 
         return group(self._workspace, key, refs, title, remedy)
 
     def split(self, *refs: str, title: str | None = None, remedy: str | None = None) -> Marked:
         """Take just these entries out of their problem, as a problem of their own."""
-        from retro_ledger.problems.triage.naming import split
+        from retro_ledger.problems.triage import split
 
         return split(self._workspace, refs, title, remedy)
 
     def follow_up(self, action: str, *refs: str) -> tuple[str, ...]:
         """For each ref, the `task` or `plan` command that hands it to the team's planning tool."""
-        from retro_ledger.capture.followups import for_refs
+        from retro_ledger.capture.drain import follow_ups
 
-        return for_refs(self._workspace, choice("follow-up", action, ("task", "plan")), refs)
+        return follow_ups(self._workspace, choice("follow-up", action, ("task", "plan")), refs)
 
     def encode(
         self,

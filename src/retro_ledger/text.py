@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 # C0 and C1 controls, line separators, bidirectional overrides, lone surrogates and non-characters.
 _UNSAFE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
@@ -85,3 +85,21 @@ def outside_fences(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
         if end is None:
             yield index, lines[index]
         index = (end or index) + 1
+
+
+def close_match(typed: str, known: Collection[str]) -> str | None:
+    """The known key that is one slip away from the typed one, or that starts with the same whole word."""
+    typed = typed.lower().replace("-", "_")
+    slips = (key for key in known if is_slip(typed, key))
+    shortened = (key for key in known if key.startswith(f"{typed}_"))
+    return next(slips, None) or next(shortened, None)
+
+
+def is_slip(typed: str, meant: str) -> bool:
+    """Whether they differ by at most one letter added, dropped or changed, or two letters swapped."""
+    same = 0
+    while same < min(len(typed), len(meant)) and typed[same] == meant[same]:
+        same += 1
+    typed, meant = typed[same:], meant[same:]
+    swapped = typed[1:2] + typed[:1] + typed[2:]
+    return meant in (typed[1:], swapped) or meant[1:] in (typed, typed[1:])

@@ -1,4 +1,4 @@
-"""Turn buffers into retros."""
+"""Turn buffers into retros, and hand entries on to planning tools or to `encode`."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from retro_ledger.capture import followups
 from retro_ledger.capture.pending import Content, Pending, own, pending, seen_at, shown
 from retro_ledger.errors import InputError, RetroError
 from retro_ledger.iterables import grouped
@@ -15,7 +14,7 @@ from retro_ledger.store import layout, retros, writing
 from retro_ledger.store.retros import text_of
 from retro_ledger.store.unsaved import claims, unreviewed, worktrees
 from retro_ledger.store.unsaved.blocks import Block
-from retro_ledger.store.unsaved.remembered import Unsaved
+from retro_ledger.store.unsaved.unreviewed import Unsaved
 from retro_ledger.system import git
 from retro_ledger.text import counted
 from retro_ledger.workspace import Workspace
@@ -25,13 +24,14 @@ if TYPE_CHECKING:
 
 import os
 import re
-from collections.abc import Iterable
+import shlex
+from collections.abc import Iterable, Sequence
 
 from retro_ledger.store import conform
 from retro_ledger.store.retros import Fields
 from retro_ledger.store.unsaved.buffers import Buffer
 from retro_ledger.system.repository import Repository
-from retro_ledger.text import printable
+from retro_ledger.text import one_line, printable
 from retro_ledger.times import stamp
 
 ACTIONS = ("all", "save", "task", "plan", "encode", "dismiss")
@@ -115,7 +115,7 @@ def drain(
     chosen = [saved[number] for number in sorted(saved) if not only or number in only]
     chosen = [entry for entry in chosen if entry.kind not in GOOD_NEWS]
     if action in ("task", "plan"):
-        commands = (followups.command(workspace, action, entry) or "" for entry in chosen)
+        commands = (_follow_up(workspace, action, entry) or "" for entry in chosen)
         return replace(result, commands=tuple(commands))
     if action == "encode" and not dry_run:
         return _encode(workspace, chosen, result)
@@ -286,3 +286,23 @@ def _bases(root: Path, names: Iterable[str]) -> dict[str, list[str]]:
             if base and base not in found[name]:
                 found[name].append(base)
     return found
+
+
+def follow_ups(workspace: Workspace, action: str, names: Sequence[str]) -> tuple[str, ...]:
+    """A problem is spoken for by its most typical entry."""
+    from retro_ledger.problems.refs import Refs
+
+    refs = Refs(workspace)
+    return tuple(filter(None, (_follow_up(workspace, action, refs.entries([name])[0]) for name in names)))
+
+
+def _follow_up(workspace: Workspace, action: str, entry: Entry) -> str | None:
+    """The `task` or `plan` line for an entry. Good news needs neither."""
+    if entry.kind in GOOD_NEWS:
+        return None
+    commands, description = workspace.settings.commands, one_line(entry.description)
+    if action == "plan":
+        idea = " — ".join(filter(None, (description, one_line(entry.suggested_encoding or ""))))
+        return f"{commands.plan} {shlex.quote(idea)}"
+    target = ["--target", one_line(entry.target)] if entry.target else []
+    return f"{commands.task} {shlex.join(['--description', description, *target])}"

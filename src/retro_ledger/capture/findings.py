@@ -17,8 +17,8 @@ from retro_ledger.model import Observation
 from retro_ledger.redact import scrub
 from retro_ledger.store import layout
 from retro_ledger.store.retros import failure_of, table, text_of
-from retro_ledger.store.unsaved import buffers, remembered
-from retro_ledger.store.unsaved.remembered import Unsaved
+from retro_ledger.store.unsaved import buffers, unreviewed
+from retro_ledger.store.unsaved.unreviewed import Unsaved
 from retro_ledger.system import files, git
 from retro_ledger.system.repository import Repository
 from retro_ledger.workspace import Workspace
@@ -67,12 +67,12 @@ def keep_session(
             findings = [_with_commit(finding, reflog) for finding in findings]
             failures = [_with_commit(failure, reflog) for failure in failures]
     causes: dict[str, Unsaved] = {}
-    for failure in failures[: remembered.MOST_FAILURES]:
+    for failure in failures[: unreviewed.MOST_FAILURES]:
         unsaved = _unsaved(workspace, failure)
         key = _problem_or_cause(unsaved)
         if key:
             causes.setdefault(key, unsaved)
-    others = remembered.exchange(workspace.root, workspace.top, session, causes) if causes else []
+    others = unreviewed.exchange(workspace.root, workspace.top, session, causes) if causes else []
     kept = [_unsaved(workspace, finding) for finding in findings]
     for other in reversed(others):
         for key in sorted(other.keys() & causes.keys()):

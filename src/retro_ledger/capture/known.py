@@ -12,7 +12,7 @@ from retro_ledger.failures.causes import cause_of
 from retro_ledger.model import GOOD_NEWS, Entry
 from retro_ledger.store import layout, retros
 from retro_ledger.store.unsaved import buffers, unreviewed, worktrees
-from retro_ledger.store.unsaved.remembered import Unsaved
+from retro_ledger.store.unsaved.unreviewed import Unsaved
 from retro_ledger.system import git
 from retro_ledger.workspace import Workspace
 

@@ -10,7 +10,7 @@ from retro_ledger.model import Notice, word
 from retro_ledger.store import layout, lessons, retros
 from retro_ledger.store.retros import Fields, table, text_of
 from retro_ledger.system import files, yamlio
-from retro_ledger.system.typos import is_slip
+from retro_ledger.text import is_slip
 
 _Flaw = tuple[tuple[str | int, ...], str]
 

@@ -106,7 +106,7 @@ def _overlaps(found: Refs, entries: Sequence[Entry], targets: Sequence[str]) -> 
     """What a person should know of the fixes that were staged before this one."""
     own = {entry.fix for entry in entries}
     waiting = {entry.fix for entry in found.reading.entries if entry.status == "suggested"}
-    for record in found.problems.history.records.values():
+    for record in found.problems.landings.records.values():
         if record.id in waiting and record.id in own:
             yield (
                 f"{record.id} was staged for these entries before; whichever fix lands will close them. "

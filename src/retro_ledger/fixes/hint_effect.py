@@ -8,8 +8,7 @@ from typing import NamedTuple
 from retro_ledger.advice import building, matching
 from retro_ledger.advice.table import Table
 from retro_ledger.agents.run import Call, Run
-from retro_ledger.fixes.hint_tally import HintTally
-from retro_ledger.fixes.value import Value
+from retro_ledger.fixes.value import HintTally, Value
 from retro_ledger.iterables import grouped
 from retro_ledger.sessions.diagnosis import diagnose
 from retro_ledger.sessions.trace import Act, Trace

@@ -14,7 +14,7 @@ from retro_ledger.fixes.value import Fix, SessionTally, Value, too_early
 from retro_ledger.model import Entry
 from retro_ledger.problems.reading import Progress, Reading
 from retro_ledger.problems.verdicts import matching
-from retro_ledger.problems.verdicts.history import History, Landed
+from retro_ledger.problems.verdicts.landings import Landed, Landings
 from retro_ledger.sessions.trace import causes_of
 
 _NO_SESSIONS = "no past session of this repository is in the agents' folders or in Entire's checkpoints"
@@ -42,11 +42,11 @@ def with_sessions(read: Reading, found: Value, progress: Progress | None) -> tup
         sessions, causes = _summaries(runs)
         entries = [entry for entry in read.entries if entry.repo == repo]
         encoded = {entry.ref: entry for entry in entries if entry.status == "encoded"}
-        history = History(workspace, entries, also=[session.commit for session in sessions])
+        landings = Landings(workspace, entries, also=[session.commit for session in sessions])
         for index, fix in enumerate(fixes):
             own = [encoded[ref] for ref in fix.entries if ref in encoded]
             if fix.repo == repo and own and sessions:
-                fixes[index] = _counted(fix, _tally(history, history.landed(own), sessions, causes))
+                fixes[index] = _counted(fix, _tally(landings, landings.landed(own), sessions, causes))
     return replace(found, fixes=tuple(fixes), warnings=tuple(warnings)), every_run
 
 
@@ -68,7 +68,7 @@ def _summary(run: Run, started: datetime, causes: dict[str, Cause]) -> _Session:
 
 
 def _tally(
-    history: History, fix: Landed, sessions: Sequence[_Session], causes: Sequence[Cause]
+    landings: Landings, fix: Landed, sessions: Sequence[_Session], causes: Sequence[Cause]
 ) -> SessionTally | None:
     """A session that was under way when the fix landed is before it. A later one without it is left out."""
     keys, commands = _failures(fix.entries, causes)
@@ -82,7 +82,7 @@ def _tally(
             continue
         if session.started < fix.at:
             before.append(hit)
-        elif history.had_at(fix, session.commit, session.started) is not False:
+        elif landings.had_at(fix, session.commit, session.started) is not False:
             after.append(hit)
     return SessionTally(
         commands=tuple(sorted(commands)),

@@ -101,7 +101,7 @@ def fix_id_in(name: str) -> str:
 
 def records_for(refs: Refs, names: Sequence[str]) -> list[Record]:
     """The fixes meant by their ids, their files, or refs of their entries."""
-    records = refs.problems.history.records
+    records = refs.problems.landings.records
     found: dict[str, Record] = {}
     for name in names:
         own = fix_id_in(name)
@@ -121,17 +121,17 @@ def discard(workspace: Workspace, ref: str) -> Encoded:
     An entry that another staged fix covers goes back to that one.
     """
     refs = Refs(workspace)
-    history, entries = refs.problems.history, refs.reading.entries
+    landings, entries = refs.problems.landings, refs.reading.entries
     ids = _staged_for(refs, ref)
     landed = {it.fix for it in entries if it.status == "encoded"}
-    landed |= {fix_id for fix_id, _ in history.unrecorded().values()}
+    landed |= {fix_id for fix_id, _ in landings.unrecorded().values()}
     for fix_id in ids:
         if fix_id in landed:
             raise InputError(
                 f"{fix_id} has landed, so it cannot be discarded; revert it with git, "
                 f"then run `retro mark open {fix_id}`"
             )
-    kept = [record for record in history.records.values() if record.id not in {*ids, *landed}]
+    kept = [record for record in landings.records.values() if record.id not in {*ids, *landed}]
     covered = {name: record.id for record in kept for name in record.entries}
     freed = [entry for entry in entries if entry.status == "suggested" and entry.fix in ids]
     paths = [
@@ -144,7 +144,7 @@ def discard(workspace: Workspace, ref: str) -> Encoded:
             mark.set_status(workspace, some, "open")
     for path in paths:
         path.unlink(missing_ok=True)
-    record = history.records.get(ids[0])
+    record = landings.records.get(ids[0])
     return Encoded(
         destination=record.destination if record else CANONICAL_SOURCE,
         reason=None,
@@ -154,7 +154,7 @@ def discard(workspace: Workspace, ref: str) -> Encoded:
 
 
 def _staged_for(refs: Refs, ref: str) -> list[str]:
-    records = refs.problems.history.records
+    records = refs.problems.landings.records
     if fix_id_in(ref) in records:
         return [fix_id_in(ref)]
     entries = refs.entries([ref])

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from retro_ledger.fixes.hint_tally import HintTally
 from retro_ledger.matching.titles import title
 from retro_ledger.model import Entry, Retro
 from retro_ledger.problems.groups import Group, distinct
@@ -15,9 +14,28 @@ from retro_ledger.problems.mark import SHALLOW
 from retro_ledger.problems.problems import Problems
 from retro_ledger.problems.ranking import age
 from retro_ledger.problems.reading import Progress, Reading
-from retro_ledger.problems.verdicts.history import History, Landed
+from retro_ledger.problems.verdicts.landings import Landed, Landings
 from retro_ledger.store import fixes as records
 from retro_ledger.text import one_line
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class HintTally:
+    """How sessions got past a problem, with and without its hint. `given` counts the hints.
+
+    Each number in `calls_with_hint` and `calls_without_hint` is one session's: the failed call, and those
+    after it until the same thing worked. A session that was not seen to get past it has no number, and
+    is counted in `stuck_with_hint` or `stuck_without_hint`.
+    """
+
+    problem: str
+    title: str
+    given: int
+    calls_with_hint: tuple[int, ...]
+    calls_without_hint: tuple[int, ...]
+    stuck_with_hint: int
+    stuck_without_hint: int
+
 
 _WORST_FIRST = ("regressed", "reverted", "staged", "landed", "holding")
 #: Had a fix done nothing, no hit where three were expected would happen one time in twenty.
@@ -113,12 +131,12 @@ def too_early(expected: float, chances: int) -> bool:
 def _warnings(read: Reading, problems: Problems) -> Iterator[str]:
     if not shutil.which("git"):
         yield "git is not on the PATH, so fixes are judged by time alone"
-    if any(history.shallow for history in problems.histories.values()):
+    if any(landings.shallow for landings in problems.landings_by_repo.values()):
         yield SHALLOW
-    for repo, history in problems.histories.items():
+    for repo, landings in problems.landings_by_repo.items():
         entries = (entry for entry in read.entries if entry.repo == repo)
         yield from map(str, records.missing(read.workspaces[repo].root, entries))
-        yield from history.stuck()
+        yield from landings.stuck()
 
 
 def _fixes(problems: Problems) -> list[tuple[list[Entry], list[Group]]]:
@@ -140,8 +158,8 @@ def _fixes(problems: Problems) -> list[tuple[list[Entry], list[Group]]]:
 
 
 def _judge(problems: Problems, retros: Sequence[Retro], entries: list[Entry], groups: list[Group]) -> Fix:
-    history = problems.histories[entries[0].repo]
-    record = history.records.get(entries[0].fix or "")
+    landings = problems.landings_by_repo[entries[0].repo]
+    record = landings.records.get(entries[0].fix or "")
     reports = (entry for group in groups for entry in distinct(sorted(group.members, key=age)))
     hit = {entry.retro_id for entry in reports if entry.status != "dismissed"}
     staged = Fix(
@@ -160,12 +178,12 @@ def _judge(problems: Problems, retros: Sequence[Retro], entries: list[Entry], gr
     encoded = [entry for entry in entries if entry.status == "encoded"]
     if not encoded:
         return staged
-    fix = history.landed(encoded)
+    fix = landings.landed(encoded)
     found = [problems.relapses.recurrences(fix, group) for group in groups]
     sure = {entry.retro_id for again in found for entry in again.sure}
     by_time = {entry.retro_id for again in found for entry in again.by_time}
     alike = {entry.retro_id for again in found for entry in again.loose} - sure - by_time
-    before, after = _sides(history, fix, retros)
+    before, after = _sides(landings, fix, retros)
     after |= sure | by_time
     before -= after
     states = {
@@ -197,15 +215,15 @@ def _title(entries: Sequence[Entry], groups: Sequence[Group]) -> str:
     return one_line(named[0]) if named else title([entry.description for entry in entries])
 
 
-def _sides(history: History, fix: Landed, retros: Sequence[Retro]) -> tuple[set[str], set[str]]:
+def _sides(landings: Landings, fix: Landed, retros: Sequence[Retro]) -> tuple[set[str], set[str]]:
     """The retros before and after a fix. A later one from a checkout without it is in neither."""
-    predates = history.predates(fix)
+    predates = landings.predates(fix)
     # A commit's time is cut to the second, so it can seem to come before the fix was staged.
     cutoff = max(fix.at, fix.record.staged_at) if fix.record else fix.at
     before, after = set(), set()
     for retro in retros:
         since = [entry for entry in retro.entries if not predates(entry)]
-        had = {history.had(fix, entry) for entry in since}
+        had = {landings.had(fix, entry) for entry in since}
         later = _began(retro) > cutoff
         if retro.entries and not since:
             before.add(retro.id)

@@ -7,7 +7,7 @@ from pathlib import Path
 from retro_ledger.errors import RetroError
 from retro_ledger.fixes.staging import records_for
 from retro_ledger.problems.refs import Refs
-from retro_ledger.problems.verdicts.history import History
+from retro_ledger.problems.verdicts.landings import Landings
 from retro_ledger.redact import redact
 from retro_ledger.store import fixes, layout
 from retro_ledger.store.fixes import Proof, Record, Result
@@ -49,15 +49,15 @@ def verify(
 ) -> tuple[Verification, ...]:
     git.require_usable(workspace.root)
     refs = Refs(workspace)
-    history = refs.problems.history
-    unread = [*history.skipped, *fixes.missing(workspace.root, refs.reading.entries)]
+    landings = refs.problems.landings
+    unread = [*landings.skipped, *fixes.missing(workspace.root, refs.reading.entries)]
     if unread and not names:
         raise RetroError(f"a fix cannot be read, so it cannot be verified: {unread[0]}")
     staged = {entry.fix for entry in refs.reading.entries if entry.status == "suggested"}
     in_force = _in_force(workspace, refs) if landed else {}
     wanted = in_force if landed else staged
     records = (
-        records_for(refs, names) if names else [it for it in history.records.values() if it.id in wanted]
+        records_for(refs, names) if names else [it for it in landings.records.values() if it.id in wanted]
     )
     results = []
     for record in records:
@@ -72,7 +72,7 @@ def verify(
         elif landed:
             results.append(_rerun(workspace, record, planned, sure=in_force[record.id]))
         else:
-            results.append(_prove(workspace, history, record, planned))
+            results.append(_prove(workspace, landings, record, planned))
     return tuple(results)
 
 
@@ -81,15 +81,15 @@ def _in_force(workspace: Workspace, refs: Refs) -> dict[str, bool]:
 
     A fix counts even when its entries do not say so yet, or have been pruned.
     """
-    history, entries = refs.problems.history, refs.reading.entries
+    landings, entries = refs.problems.landings, refs.reading.entries
     found = {entry.fix: True for entry in entries if entry.fix and entry.status == "encoded"}
     given_up = {entry.ref for entry in entries if entry.status not in ("suggested", "encoded")}
-    for record in history.records.values():
+    for record in landings.records.values():
         if record.id in found or record.outside or not record.run or given_up >= set(record.entries):
             continue
-        if history.find(record) or history.in_head(record):
+        if landings.find(record) or landings.in_head(record):
             found[record.id] = True
-        elif not workspace.top or (history.shallow and not history.base(record)):
+        elif not workspace.top or (landings.shallow and not landings.base(record)):
             found[record.id] = False
     return found
 
@@ -110,13 +110,13 @@ def _rerun(workspace: Workspace, record: Record, planned: Verification, *, sure:
     return replace(planned, result="failed", reason=None if sure else _NO_HISTORY, after=after)
 
 
-def _prove(workspace: Workspace, history: History, record: Record, planned: Verification) -> Verification:
+def _prove(workspace: Workspace, landings: Landings, record: Record, planned: Verification) -> Verification:
     top, patch = workspace.top, record.patch or ""
     assert top
     # On today's code where the patch fits, else where it was staged, else just before it landed.
-    head = None if history.in_head(record) else Repository(top).head
-    landing = history.find(record)
-    commits = filter(None, [head, history.base(record), landing and f"{landing}^"])
+    head = None if landings.in_head(record) else Repository(top).head
+    landing = landings.find(record)
+    commits = filter(None, [head, landings.base(record), landing and f"{landing}^"])
     commit = next((commit for commit in commits if patches.fits(top, commit, patch, record.targets)), None)
     if commit is None:
         reason = "its patch applies to no commit here; commit the files that it changes, or stage it again"

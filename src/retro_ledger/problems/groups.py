@@ -11,8 +11,7 @@ from retro_ledger.matching.grouping import Note
 from retro_ledger.matching.titles import whole_title
 from retro_ledger.model import DESTINATIONS, GOOD_NEWS, Entry
 from retro_ledger.problems import advice, splits
-from retro_ledger.problems.decisions import deciding_entry
-from retro_ledger.problems.ranking import age
+from retro_ledger.problems.ranking import age, deciding_entry
 from retro_ledger.store.namings import Naming, final_keys
 from retro_ledger.text import digest, one_line
 

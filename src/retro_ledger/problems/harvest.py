@@ -133,9 +133,10 @@ def summarise(read: Reading, problems: Problems, filters: Filters, top: int | No
     blocking = [found for found in left_out if ranking.worst_severity(found[1]) == "blocking"]
     blocking.sort(key=lambda found: max(entry.first_seen_at for entry in found[1]), reverse=True)
     clusters = [it for it in ranking.clusters(entries) if it.count >= (filters.min_count or 1)]
-    staged_at = {fix.id: fix.staged_at for it in problems.histories.values() for fix in it.records.values()}
+    records = (record for it in problems.landings_by_repo.values() for record in it.records.values())
+    staged_at = {record.id: record.staged_at for record in records}
     stale = (entry for entry in entries if ranking.is_stale(entry, now, staged_at.get(entry.fix or "")))
-    warnings = [*read.warnings, *problems.history.skipped]
+    warnings = [*read.warnings, *problems.landings.skipped]
     written = lessons.read_all(workspace.root, None, []) if own else []
     held = Counter(retro.repo for retro in read.retros)
     return Harvest(
@@ -153,7 +154,7 @@ def summarise(read: Reading, problems: Problems, filters: Filters, top: int | No
         recently_encoded=tuple(it for it in entries if _encoded_since(it, now - timedelta(days=7))),
         harness=maturity.read(workspace.root, warnings) if own else Maturity(),
         buffered=claims.count(buffers.find(workspace.root, workspace.top, names.calling())) if own else 0,
-        landed=len(set(problems.history.unrecorded().values())) if own else 0,
+        landed=len(set(problems.landings.unrecorded().values())) if own else 0,
         proposed_lessons=tuple(it.path for it in written if it.status == "proposed"),
         skipped=read.skipped,
         warnings=tuple(warnings),

@@ -8,8 +8,8 @@ from datetime import datetime
 from retro_ledger.errors import InputError
 from retro_ledger.iterables import grouped
 from retro_ledger.model import STATUSES, Entry, choice, word
-from retro_ledger.problems.decisions import DECISIONS
 from retro_ledger.problems.problems import Problem, Problems
+from retro_ledger.problems.ranking import DECISIONS
 from retro_ledger.problems.refs import Refs
 from retro_ledger.redact import redact
 from retro_ledger.store import writing
@@ -112,14 +112,14 @@ def set_status(
 
 
 def mark_landed(workspace: Workspace) -> Marked:
-    history = Refs(workspace).problems.history
-    landings = history.unrecorded()
+    landings = Refs(workspace).problems.landings
+    found = landings.unrecorded()
     transitions = {
         (fix, commit): _Transition("encoded", _resolved_at(workspace, commit), commit, fix)
-        for fix, commit in set(landings.values())
+        for fix, commit in set(found.values())
     }
-    changes = {entry: _change(entry, transitions[landing]) for entry, landing in landings.items()}
-    warnings = [*map(str, history.skipped), *history.stuck(), *([SHALLOW] if history.shallow else [])]
+    changes = {entry: _change(entry, transitions[landing]) for entry, landing in found.items()}
+    warnings = [*map(str, landings.skipped), *landings.stuck(), *([SHALLOW] if landings.shallow else [])]
     return replace(apply(workspace, changes), warnings=tuple(warnings))
 
 

@@ -11,7 +11,7 @@ from retro_ledger.problems import advice, ranking, trends
 from retro_ledger.problems.groups import Group, distinct, groups
 from retro_ledger.problems.reading import Progress, Reading
 from retro_ledger.problems.trends import Period, Timeline
-from retro_ledger.problems.verdicts.history import History
+from retro_ledger.problems.verdicts.landings import Landings
 from retro_ledger.problems.verdicts.relapse import FailedFix, Relapse, Relapses
 from retro_ledger.workspace import Workspace
 
@@ -67,19 +67,19 @@ class Problems:
         self._reading = reading
         self._progress = progress
         self.entries = reading.entries
-        self.histories = {
-            repo: History(workspace, [entry for entry in self.entries if entry.repo == repo])
+        self.landings_by_repo = {
+            repo: Landings(workspace, [entry for entry in self.entries if entry.repo == repo])
             for repo, workspace in reading.workspaces.items()
         }
 
     @cached_property
     def relapses(self) -> Relapses:
-        return Relapses(self.entries, self.histories, self.groups)
+        return Relapses(self.entries, self.landings_by_repo, self.groups)
 
     @property
-    def history(self) -> History:
+    def landings(self) -> Landings:
         """That of the first repository, which is usually the only one."""
-        return next(iter(self.histories.values()))
+        return next(iter(self.landings_by_repo.values()))
 
     @cached_property
     def groups(self) -> list[Group]:

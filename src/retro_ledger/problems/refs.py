@@ -1,16 +1,19 @@
-"""What a REF on the command line stands for."""
+"""What a REF on the command line stands for, and `show`, which gives that in full."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from retro_ledger.errors import AmbiguousError, InputError
 from retro_ledger.iterables import grouped
 from retro_ledger.model import Entry
 from retro_ledger.problems import reading
 from retro_ledger.problems.groups import Group, anchor
-from retro_ledger.problems.problems import Problems
+from retro_ledger.problems.problems import Problem, Problems
+from retro_ledger.store import writing
 from retro_ledger.text import one_line
 from retro_ledger.workspace import Workspace
 
@@ -86,3 +89,19 @@ class Refs:
 def current(members: Iterable[Entry]) -> list[Entry]:
     members = list(members)
     return [entry for entry in members if entry.unresolved] or members
+
+
+@dataclass(frozen=True, slots=True)
+class StoredEntry:
+    """An entry, and every field that its file holds for it."""
+
+    entry: Entry
+    fields: Mapping[str, Any]
+
+
+def show(workspace: Workspace, ref: str) -> StoredEntry | Problem:
+    refs = Refs(workspace)
+    found = refs.one(ref)
+    if isinstance(found, Entry):
+        return StoredEntry(found, writing.stored_fields(workspace.root, found))
+    return refs.problems.describe(found, current(found.members))

@@ -145,21 +145,21 @@ def _despite_fixes(workspace: Workspace, found: Sequence[Found]) -> Iterator[Fin
         return
     # Imported late: most scans are of a repository that has no ledger yet.
     from retro_ledger.problems.reading import read
-    from retro_ledger.problems.verdicts.history import History
+    from retro_ledger.problems.verdicts.landings import Landings
 
     entries = read(workspace).entries
-    history = History(workspace, entries, also=[run.commit for run, _ in found])
+    landings = Landings(workspace, entries, also=[run.commit for run, _ in found])
     left = grouped(found, lambda pair: pair[1].key)
     for entry in reversed([entry for entry in entries if entry.status == "encoded"]):
         for key in _keys_of(entry) & left.keys():
-            fix = history.landed([entry])
+            fix = landings.landed([entry])
             if fix.reverted:
                 continue
             later = [
                 (run, finding)
                 for run, finding in left.pop(key)
                 if run.started and run.started > fix.at
-                if history.had_at(fix, run.commit, run.started) is not False
+                if landings.had_at(fix, run.commit, run.started) is not False
             ]
             if later:
                 yield _ineffective(entry, str(workspace.root / entry.path), later)

@@ -11,10 +11,11 @@ from typing import Any, Literal
 
 import msgspec
 
+from retro_ledger import text
 from retro_ledger.errors import FormatError
 from retro_ledger.model import Entry, Notice
 from retro_ledger.store import layout
-from retro_ledger.system import files, typos, yamledit, yamlio
+from retro_ledger.system import files, yamledit, yamlio
 from retro_ledger.text import one_line
 
 _VERSION = "1.0"
@@ -143,7 +144,7 @@ def _typos(given: dict[str, Any]) -> Iterator[tuple[str, str]]:
     known = [field.name for field in fields(Record) if field.name != "id"]
     unset = [name for name in known if not given.get(name)]
     for key in (str(key) for key in given if key not in known):
-        meant = typos.close_match("run" if key.lower() in _LIKE_RUN else key, unset)
+        meant = text.close_match("run" if key.lower() in _LIKE_RUN else key, unset)
         if meant:
             yield key, f"a fix record has no field `{key}`; did you mean `{meant}`?"
 

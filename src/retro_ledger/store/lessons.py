@@ -12,7 +12,7 @@ from retro_ledger.store import languages, layout
 from retro_ledger.store.retros import Fields, text_of, texts_of
 from retro_ledger.system import files, yamledit, yamlio
 from retro_ledger.system.repository import Repository
-from retro_ledger.system.typos import close_match
+from retro_ledger.text import close_match
 from retro_ledger.times import parse_time
 
 MAX_BODY = 600

@@ -9,8 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 import msgspec
 
 from retro_ledger.errors import FormatError
-from retro_ledger.system.typos import close_match
-from retro_ledger.text import one_line
+from retro_ledger.text import close_match, one_line
 
 Keys = tuple[str, ...]
 _Struct = TypeVar("_Struct", bound=msgspec.Struct)

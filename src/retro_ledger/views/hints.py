@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from retro_ledger.advice.looking_up import Hint
-from retro_ledger.fixes.hint_tally import HintTally
+from retro_ledger.fixes.value import HintTally
 from retro_ledger.text import counted, one_line
 
 

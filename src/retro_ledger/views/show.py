@@ -8,7 +8,7 @@ from rich.text import Text
 
 from retro_ledger.model import Entry
 from retro_ledger.problems.problems import Problem
-from retro_ledger.problems.show import StoredEntry
+from retro_ledger.problems.refs import StoredEntry
 from retro_ledger.store.retros import table
 from retro_ledger.text import counted, one_line, printable
 from retro_ledger.times import stamp

@@ -11,7 +11,7 @@ from retro_ledger.model import Entry
 from retro_ledger.problems.groups import Group
 from retro_ledger.problems.ranking import age
 from retro_ledger.problems.verdicts import matching
-from retro_ledger.problems.verdicts.history import History, Landed, by_fix
+from retro_ledger.problems.verdicts.landings import Landed, Landings, by_fix
 from retro_ledger.store.fixes import is_fixed
 
 
@@ -58,11 +58,11 @@ class Relapses:
     def __init__(
         self,
         entries: Sequence[Entry],
-        histories: Mapping[str | None, History],
+        landings_by_repo: Mapping[str | None, Landings],
         groups: Sequence[Group],
     ) -> None:
         self._entries = entries
-        self._histories = histories
+        self._landings_by_repo = landings_by_repo
         self._matcher = matching.Matcher(groups)
         self._judged: dict[Group, Relapse] = {}
 
@@ -84,9 +84,9 @@ class Relapses:
 
     def recurrences(self, fix: Landed, group: Group) -> Recurrences:
         own = set(fix.entries)
-        history = self._histories[fix.entries[0].repo]
+        landings = self._landings_by_repo[fix.entries[0].repo]
         fixed = [entry for entry in group.members if entry in own]
-        predates = history.predates(fix)
+        predates = landings.predates(fix)
         had: dict[Entry, bool | None] = {}
         earlier = []
         for entry in group.members:
@@ -95,7 +95,7 @@ class Relapses:
             if predates(entry):
                 earlier.append(entry)
             elif fixed or own.intersection(self._fixed_with_same_cause.get(entry, ())):
-                had[entry] = history.had(fix, entry)
+                had[entry] = landings.had(fix, entry)
         later = [entry for entry in had if had[entry] is not False]
         same = {entry for entry in later if own.intersection(self._fixed_with_same_cause.get(entry, ()))}
         if fixed and later:
@@ -139,7 +139,7 @@ class Relapses:
         if not any(entry.status == "open" and entry.repo == repo for entry in group.members):
             return Relapse()
         fixes = by_fix(entry for entry in fixed if entry.repo == repo).values()
-        standing = [fix for fix in map(self._histories[repo].landed, fixes) if not fix.reverted]
+        standing = [fix for fix in map(self._landings_by_repo[repo].landed, fixes) if not fix.reverted]
         if not standing:
             return Relapse()
         # An entry from before the newest fix says nothing against it, whatever became of older fixes.

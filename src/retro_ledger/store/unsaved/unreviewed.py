@@ -1,19 +1,76 @@
 """What this machine knows and no retro holds yet: buffered entries, and remembered failures."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from retro_ledger.errors import FormatError
 from retro_ledger.model import Entry
 from retro_ledger.store import conform, layout, retros
 from retro_ledger.store.retros import table, text_of
-from retro_ledger.store.unsaved import blocks, buffers, claims, remembered
-from retro_ledger.store.unsaved.remembered import Unsaved
+from retro_ledger.store.unsaved import blocks, buffers, claims
 from retro_ledger.system import files
+from retro_ledger.text import digest
 from retro_ledger.times import stamp
+
+MOST_SESSIONS = 200
+MOST_FAILURES = 30
+
+
+class Unsaved(NamedTuple):
+    """An agent's entry that is in no retro, with its fields as a buffer holds them."""
+
+    agent: str
+    fields: dict[str, Any]
+
+
+def exchange(
+    root: Path, top: Path | None, session: str, failures: Mapping[str, Unsaved]
+) -> list[dict[str, Unsaved]]:
+    """Store a session's failures by their causes, and give those of each other session.
+
+    Each session has one ignored file, replaced in one step, so there is no lock. A scan can bring it back.
+    """
+    name = f"{digest(session)[:16]}.json"
+    content = json.dumps(failures)
+    *preferred, last_resort = _folders(root, top)
+    for folder in preferred:
+        # A sandbox may forbid writing to git's folder.
+        with suppress(OSError):
+            files.write(folder / name, content)
+            break
+    else:
+        files.make_ignored(layout.writable(root, layout.BUFFERS))
+        files.write(layout.writable(root, last_resort.relative_to(root).as_posix()) / name, content)
+    listed = _failure_files(root, top)
+    for old in listed[MOST_SESSIONS:]:
+        old.unlink(missing_ok=True)
+    return [_failures_in(path) for path in listed[:MOST_SESSIONS] if path.name != name]
+
+
+def _failure_files(root: Path, top: Path | None) -> list[Path]:
+    """Each session's file, newest first."""
+    return files.newest_first(path for folder in _folders(root, top) for path in folder.glob("*.json"))
+
+
+def _failures_in(path: Path) -> dict[str, Unsaved]:
+    """Nothing, for a file that is gone or damaged."""
+    try:
+        stored = json.loads(path.read_bytes())
+        found = {key: Unsaved(*pair) for key, pair in stored.items()}
+        return {key: it for key, it in found.items() if it.fields["system"]["retro"]["finding"]}
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return {}
+
+
+def _folders(root: Path, top: Path | None) -> list[Path]:
+    """Git's folder comes first, because every worktree shares it."""
+    shared = [buffers.shared_folder(root, top)] if top else []
+    return [folder / "failures" for folder in (*shared, root / layout.BUFFERS)]
 
 
 def entries(root: Path, top: Path | None, now: datetime) -> list[Entry]:
@@ -23,8 +80,8 @@ def entries(root: Path, top: Path | None, now: datetime) -> list[Entry]:
     """
     found = list(buffered(root, top, now))
     taken = {mark for path in buffers.every_file(root, top) for mark in fingerprints(content_of(path))}
-    for path in remembered.paths(root, top):
-        for unsaved in remembered.read(path).values():
+    for path in _failure_files(root, top):
+        for unsaved in _failures_in(path).values():
             if unsaved.fields["system"]["retro"]["finding"] not in taken:
                 found.append(unsaved)
     return [as_entry(unsaved, number, now) for number, unsaved in enumerate(found, 1)]

@@ -52,7 +52,7 @@ def by_fix(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
     return grouped
 
 
-class History:
+class Landings:
     """The fixes of one repository's entries. Git is asked when first needed, and for all fixes at once.
 
     `also` names more commits that `had_at` may be given.
@@ -211,18 +211,18 @@ class History:
         return found
 
     @cached_property
-    def _landings(self) -> set[str]:
+    def _landing_commits(self) -> set[str]:
         recorded = (self._landing(entry) for entry in self._entries if entry.status == "encoded")
         return set(filter(None, (*recorded, *(self.find(record) for record, _ in self._waiting))))
 
     @cached_property
     def _graph(self) -> Graph:
         tips = {*self._commits.values(), *filter(None, [self._head])}
-        return Graph(self.repository, sorted(self._landings), tips)
+        return Graph(self.repository, sorted(self._landing_commits), tips)
 
     @cached_property
     def _diffs(self) -> dict[str, list[FilePatch]]:
-        return _diffs_of(self.repository.folder, self._landings)
+        return _diffs_of(self.repository.folder, self._landing_commits)
 
     def _files_changed(self, record: Record) -> bool:
         """Whether a fix's files may differ from those that it was staged on. If not, it is not in HEAD."""
