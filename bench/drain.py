@@ -30,7 +30,9 @@ def write_commits(root: Path, count: int) -> list[str]:
     commits = []
     for number in range(count):
         git(root, f"commit -q --allow-empty -m Work{number}")
-        on_branch = git(root, f"commit-tree -p HEAD -m Topic{number} HEAD^{{tree}}") if number % 3 == 0 else ""
+        on_branch = (
+            git(root, f"commit-tree -p HEAD -m Topic{number} HEAD^{{tree}}") if number % 3 == 0 else ""
+        )
         commits.append(on_branch or git(root, "rev-parse HEAD"))
     return commits
 

@@ -1,10 +1,10 @@
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from retro_ledger.errors import FormatError
-from retro_ledger.system import yamledit, yamlio
+from retro_ledger.system import yamledit, yamlio, yamlout
 
 PROSE = yamlio.Dialect(frozenset({"note", "status"}), frozenset({"note"}))
 
@@ -57,12 +57,15 @@ def test_bad_yaml_is_refused_with_its_cause_and_line(text, reason, line):
     assert refused.value.line == line
 
 
+@settings(max_examples=60)
 @given(st.text(), st.text(max_size=30))
 def test_what_is_dumped_reads_back_the_same_in_any_parser(text, key):
     document = {"patch": text + "x\n", "other": [text], "map": {key: None}}
     dumped = yamlio.dump(document, blocks=frozenset({"patch"}))
-    assert yamlio.load(dumped) == document
-    assert yaml.safe_load(dumped) == document
+    assert yamlio.load(dumped) == yaml.safe_load(dumped) == document
+    document |= {"id": text, key * 40: [[text, {}], {"kind": key, "null": [], key: {key: text}}]}
+    written = yamlout.block(document)
+    assert yamlio.load(written) == yaml.safe_load(written) == document
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from retro_ledger.agents.wiring.payload import Payload
 from retro_ledger.errors import FormatError
-from retro_ledger.hosts import caught
 from retro_ledger.hosts.hook_state import Ended, HookState
 from retro_ledger.workspace import Workspace
 
@@ -87,7 +86,7 @@ def _scan(workspace: Workspace, state: HookState, ended: Ended, deadline: float)
             workspace,
             path,
             deadline=time.monotonic() + _share(deadline, _READING),
-            amend=lambda run: caught.complete(workspace.root, ended.session, run),
+            amend=lambda run: state.add_results(ended.session, run),
         )
     except FormatError as error:
         if error.path != str(path):

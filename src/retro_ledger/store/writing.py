@@ -9,8 +9,7 @@ from retro_ledger.model import Entry
 from retro_ledger.redact import redact
 from retro_ledger.store import conform, layout, minih, retros
 from retro_ledger.store.retros import DIALECT, Fields, table
-from retro_ledger.store.unsaved import buffers
-from retro_ledger.system import files, yamledit, yamlio
+from retro_ledger.system import files, yamledit, yamlio, yamlout
 from retro_ledger.text import counted, markdown
 from retro_ledger.times import parse_time
 
@@ -40,7 +39,7 @@ def render(document: Fields) -> str:
         body.append(f"- **{entry['id']}** {markdown(entry['description'], 160)}")
     if kinds.total() > 20:
         body.append(f"- and {kinds.total() - 20} more")
-    text = f"---\n{yamlio.dump(document, bare=buffers.OWN_WORDS)}---\n\n" + "\n".join(body) + "\n"
+    text = f"---\n{yamlout.block(document)}---\n\n" + "\n".join(body) + "\n"
     _require_readable(text, path_for(document))
     return text
 

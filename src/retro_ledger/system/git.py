@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -169,18 +169,6 @@ def head(folder: Path) -> tuple[str | None, str | None]:
     commit, _, name = (ask(folder, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD") or "").partition("\n")
     name = name or ask(folder, "symbolic-ref", "--quiet", "HEAD") or ""
     return commit or None, name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else None
-
-
-def known_commits(folder: Path, names: Iterable[str]) -> dict[str, str]:
-    """The full id of each name that is a commit here. Names come from files, so only hex is asked about."""
-    asked = sorted({name for name in names if re.fullmatch(r"[0-9a-fA-F]{7,64}", name)})
-    if not asked:
-        return {}
-    question = "".join(f"{name}^{{commit}}\n" for name in asked)
-    answers = ask(folder, "cat-file", "--batch-check=%(objectname)", stdin=question) or ""
-    return {
-        name: answer for name, answer in zip(asked, answers.splitlines(), strict=False) if " " not in answer
-    }
 
 
 def without_login(url: str) -> str:

@@ -22,11 +22,11 @@ from yaml import (
 from yaml.cyaml import CParser  # type: ignore[attr-defined]
 
 from retro_ledger.errors import FormatError
+from retro_ledger.system import yamlout
 
 _TOO_DEEP = "nested deeper than the limit of {} levels"
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _NO_KEY = object()
-_WORD = re.compile(r"(?!(?i:true|false|null)\Z)[A-Za-z][A-Za-z0-9-]{3,}")
 # YAML ends unquoted text at ` #`, but whoever typed `PR #12` did not mean a comment.
 _HASH_TAIL = re.compile(r"[ \t]+#[^\s#][^\r\n]*?(?=[ \t]*(?:[\r\n]|\Z))")
 
@@ -197,14 +197,13 @@ def dump(document: Any, *, bare: frozenset[str] = frozenset(), blocks: frozenset
             return {name(inner): styled(item, inner) for inner, item in value.items()}
         if isinstance(value, list | tuple):
             return [styled(item) for item in value]
-        if not isinstance(value, str) or (key in bare and _WORD.fullmatch(value)):
+        if not isinstance(value, str) or (key in bare and yamlout.WORD.fullmatch(value)):
             return value
         exact = key in blocks and re.sub(r"[\n\t]", "", value).isprintable() and re.search(r"\S\n\Z", value)
         return LiteralScalarString(value) if exact else DoubleQuotedScalarString(value)
 
     def name(key: str) -> str:
-        simple = re.fullmatch(r"(?!(?:y|n|yes|no|on|off)\Z)[a-z_]+", key)
-        return key if simple else DoubleQuotedScalarString(key)
+        return key if yamlout.KEY.fullmatch(key) else DoubleQuotedScalarString(key)
 
     writer = YAML()
     writer.width = 1 << 30

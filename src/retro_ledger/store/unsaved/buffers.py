@@ -5,7 +5,7 @@ in git's common folder, each named for the worktree that owns it.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,13 +14,11 @@ from retro_ledger.agents import names
 from retro_ledger.errors import FormatError, RetroError
 from retro_ledger.model import KINDS
 from retro_ledger.store import layout
-from retro_ledger.system import files, git
+from retro_ledger.system import files, git, yamlout
 from retro_ledger.system.repository import Repository
-from retro_ledger.text import digest, to_json
+from retro_ledger.text import digest
 
 ENDING = ".session-buffer.md"
-#: Fields whose values come from our own vocabulary, and so need no quotes.
-OWN_WORDS = frozenset(("id", "kind", "severity", "status", "source"))
 
 
 class Buffer:
@@ -77,7 +75,7 @@ def _append(buffer: Buffer, entries: Sequence[Mapping[str, Any]], timeout: float
                 last[prefix] = max(map(int, taken), default=0)
             last[prefix] += 1
             # The leading newline keeps this block whole after a writer that was killed in mid-line.
-            blocks.append(f"\n- id: {prefix}-{last[prefix]:03}\n" + "".join(_lines(entry, "  ")))
+            blocks.append("\n" + yamlout.block([{"id": f"{prefix}-{last[prefix]:03}", **_filled(entry)}]))
         added = "".join(blocks).encode()
         if len(content) + len(added) > files.MAX_BYTES:
             reason = f"it would grow past the limit of {files.MAX_BYTES >> 20} MiB; run `retro drain` first"
@@ -85,15 +83,10 @@ def _append(buffer: Buffer, entries: Sequence[Mapping[str, Any]], timeout: float
         files.append(buffer.path, added)
 
 
-def _lines(fields: Mapping[str, Any], indent: str) -> Iterator[str]:
-    # Written here because importing a YAML library would take longer than all the rest of `observe`.
-    for key, value in fields.items():
-        if isinstance(value, dict):
-            inner = "".join(_lines(value, indent + "  "))
-            if inner:
-                yield f"{indent}{key}:\n{inner}"
-        elif value:
-            yield f"{indent}{key}: {value if key in OWN_WORDS else to_json(value)}\n"
+def _filled(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the fields that are empty, at any depth."""
+    inner = ((key, _filled(value) if isinstance(value, dict) else value) for key, value in fields.items())
+    return {key: value for key, value in inner if value}
 
 
 def find(root: Path, top: Path | None, agent: str | None = None) -> list[Buffer]:
