@@ -108,8 +108,9 @@ def write(path: Path, content: str | bytes, *, if_still: bytes | None = None) ->
 
 def remove_leftovers(path: Path) -> None:
     """Delete what a process left beside `path` when it was killed while writing it."""
-    for leftover in path.parent.glob(f".{path.name[:40]}.*.tmp"):
-        _remove_unfinished(leftover)
+    for leftover in path.parent.iterdir() if path.parent.is_dir() else ():
+        if leftover.name.startswith(f".{path.name[:40]}.") and leftover.suffix == ".tmp":
+            _remove_unfinished(leftover)
 
 
 def _remove_unfinished(leftover: Path) -> None:

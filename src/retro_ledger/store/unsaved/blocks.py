@@ -3,6 +3,7 @@
 import hashlib
 import re
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from retro_ledger.errors import FormatError
 from retro_ledger.store.retros import DIALECT, Fields
@@ -43,7 +44,8 @@ class Block:
         return all(_DECORATION.fullmatch(line.strip()) for line in self.raw.splitlines())
 
 
-def split(content: bytes) -> list[Block]:
+@lru_cache(maxsize=1)  # A drain looks at the same bytes three times.
+def split(content: bytes) -> tuple[Block, ...]:
     """Blocks that hold every byte but BOMs. A line at the margin that is no list item starts a stray one."""
     found: list[tuple[int, list[bytes]]] = []
     margin: int | None = None
@@ -64,7 +66,7 @@ def split(content: bytes) -> list[Block]:
         else:
             found[-1][1].append(line)
         previous = line.strip() or previous
-    return [Block(number, b"".join(lines)) for number, lines in found]
+    return tuple(Block(number, b"".join(lines)) for number, lines in found)
 
 
 def parse(block: Block) -> Fields:
@@ -102,6 +104,8 @@ def _quoted(found: re.Match[str]) -> str:
 
 
 def _is_yaml(quoted: str) -> bool:
+    if re.fullmatch(r'"[^"\\]*"', quoted) and quoted.isprintable():
+        return True  # Nearly every text that `observe` writes is so, and needs no parser.
     try:
         return isinstance(yamlio.load(quoted), str)
     except FormatError:

@@ -66,7 +66,10 @@ def exclusive(root: Path, buffer: Buffer, timeout: float) -> Iterator[None]:
         _gather_late(buffer)
         claim = _read(buffer)
         if claim:
-            _publish(root, claim.retros)
+            paths = _paths(root, claim.retros)
+            for path in paths.values():
+                files.remove_leftovers(path)
+            _publish(root, claim.retros, paths)
             _release(buffer, claim.blocks)
         yield
 
@@ -75,16 +78,15 @@ def take(
     root: Path, buffer: Buffer, saved: Sequence[Block], aside: Sequence[Block], retros: dict[str, str]
 ) -> None:
     """Publish `retros` (path to text), which hold `saved`, and move `aside` out. Needs `exclusive`."""
-    for name in retros:
-        layout.writable(root, name)
+    paths = _paths(root, retros)
     if aside:
         files.append(buffer.aside, b"".join(b"\n" + block.raw for block in aside))
     keys = [block.key for block in (*saved, *aside)]
     files.write(buffer.claim, json.dumps({"blocks": keys, "retro": retros}))
     try:
-        _publish(root, retros)
+        _publish(root, retros, paths)
     except OSError:
-        if not any((root / name).exists() for name in retros):
+        if not any(path.exists() for path in paths.values()):
             buffer.claim.unlink()
         raise
     _release(buffer, keys)
@@ -101,12 +103,15 @@ def _read(buffer: Buffer) -> _Claim | None:
         raise FormatError("not a claim that `retro drain` wrote; delete it", path=str(buffer.claim)) from None
 
 
-def _publish(root: Path, retros: dict[str, str]) -> None:
+def _paths(root: Path, names: Iterable[str]) -> dict[str, Path]:
+    """Refuses them all if one would lead out of the ledger."""
+    return {name: layout.writable(root, name) for name in names}
+
+
+def _publish(root: Path, retros: dict[str, str], paths: dict[str, Path]) -> None:
     for name, text in retros.items():
-        path = layout.writable(root, name)
-        files.remove_leftovers(path)
-        if not path.exists():
-            files.write(path, text)
+        if not paths[name].exists():
+            files.write(paths[name], text)
     worktrees.keep_copies(root, git.top_level(root), retros)
 
 
