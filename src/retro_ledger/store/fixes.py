@@ -26,6 +26,8 @@ _LIKE_RUN = ("check", "checks", "cmd", "cmds", "command", "commands", "script", 
 Result = Literal["proved", "proves-nothing", "failed"]
 #: Starts the `resolved_by` of an entry that was imported as closed.
 CLOSED_IN_LOG = "closed in its log"
+#: The agent of the retro that `retro fix` writes. It is a review of many sessions, and not one of them.
+REVIEWER = "retro-fix"
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,9 +45,23 @@ class Outside:
     repository: str | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Before:
+    """A problem as past sessions showed it: `ran` of them ran one of `commands`, and `hit` met a cause."""
+
+    problem: str
+    causes: tuple[str, ...]
+    commands: tuple[str, ...]
+    ran: int
+    hit: int
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Record:
-    """`targets` are relative to the git top level, or to `outside`. `base` is HEAD at staging."""
+    """`targets` are relative to the git top level, or to `outside`. `base` is HEAD at staging.
+
+    Only a fix that was made from past sessions has `before`.
+    """
 
     id: str
     title: str
@@ -57,6 +73,7 @@ class Record:
     outside: Outside | None = None
     run: tuple[str, ...] = ()
     expect: tuple[str, ...] = ()
+    before: Before | None = None
     proof: Proof | None = None
     patch: str | None = None
 
