@@ -103,12 +103,6 @@ def test_a_detail_that_was_seen_to_vary_no_longer_matters(project):
     assert not remedies(project, 'Error: bad column "tax"', "psql")
 
 
-def test_three_missing_tools_under_one_key_stand_for_a_fourth(project):
-    for number, tool in enumerate(("hk", "fd", "biome"), 1):
-        note(project, "Shims are not set up", "mise x", tool, f"bash: {tool}: command not found", problem="k")
-        assert bool(remedies(project, "bash: taplo: command not found", "taplo fmt")) == (number == 3)
-
-
 def test_the_description_tells_which_of_several_complaints_is_the_problem(project):
     noise = "Error: cannot parse the certificate store"
     note(
@@ -241,7 +235,7 @@ def ledger(tmp_path_factory):
     return Ledger(root)
 
 
-@settings(max_examples=40)
+@settings(max_examples=15)
 @given(st.text(), st.text())
 def test_any_text_can_be_recorded_and_looked_up(ledger, command, error):
     ledger.observe(

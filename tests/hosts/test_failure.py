@@ -6,7 +6,7 @@ import time
 import pytest
 
 from retro_ledger import Observation
-from retro_ledger.advice import table, watching
+from retro_ledger.advice import table, upkeep
 from retro_ledger.agents.wiring.payload import Payload
 from retro_ledger.hosts.failure import hint
 from retro_ledger.workspace import Workspace
@@ -110,7 +110,7 @@ def test_a_table_from_another_checkout_is_not_believed(project, tmp_path):
 def test_a_large_ledger_answers_from_its_old_table_while_a_new_one_is_built(project, monkeypatch):
     known_problem(project)
     told(project, "first")
-    monkeypatch.setattr(watching, "is_small", lambda root: False)
+    monkeypatch.setattr(upkeep, "is_small", lambda root: False)
     save(project, "Run `vault unseal`")
     (project.root / table.PATH).with_name("build-started").unlink(missing_ok=True)
     assert "python3" in told(project)

@@ -1,25 +1,33 @@
 """Make the table from the ledger. Run as a program, this does so in the background for a hook."""
 
+import os
 import sys
+import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from retro_ledger.advice import sources, table
+from retro_ledger import settings
+from retro_ledger.advice import table
 from retro_ledger.advice.guard import objection
-from retro_ledger.advice.signatures import signatures
-from retro_ledger.advice.table import Known, Signature, Sources, Table
+from retro_ledger.advice.table import SAVED, WATCHED, Sources, Summary, Table, saved_paths, stamp
 from retro_ledger.errors import RetroError
 from retro_ledger.failures.causes import cause_of
+from retro_ledger.matching.matcher import Ground, Signature
+from retro_ledger.matching.signatures import signatures
 from retro_ledger.model import Entry
-from retro_ledger.problems import advice, ranking
+from retro_ledger.problems import advice, ranking, reading
 from retro_ledger.problems.groups import Group, anchor, distinct, groups
+from retro_ledger.problems.reading import Reading
 from retro_ledger.redact import redact
 from retro_ledger.store import layout
-from retro_ledger.system import files
+from retro_ledger.store.unsaved import buffers, unreviewed
+from retro_ledger.system import files, git
+from retro_ledger.system.repository import Repository
 from retro_ledger.text import digest, one_line
 from retro_ledger.workspace import Workspace
 
+_OTHER_BUFFERS = ".harness/temp"
 _TITLE_WIDTH = 200
 _REMEDY_WIDTH = 1000
 
@@ -32,8 +40,8 @@ def current(workspace: Workspace, *, trust_stored: bool = True) -> Table:
     if keep:
         # Before the survey, which watches the folder above.
         with suppress(OSError, RetroError):
-            make_folder(root)
-    surveyed = sources.survey(workspace)
+            _make_folder(root)
+    surveyed = _survey(workspace)
     if stored and stored.sources.fingerprint == surveyed.fingerprint:
         return stored
     made = _build(workspace, surveyed)
@@ -43,37 +51,106 @@ def current(workspace: Workspace, *, trust_stored: bool = True) -> Table:
     return made
 
 
-def make_folder(root: Path) -> Path:
+def _make_folder(root: Path) -> Path:
     files.make_ignored(layout.writable(root, layout.BUFFERS))
     folder = layout.writable(root, table.FOLDER)
     folder.mkdir(exist_ok=True)
     return folder
 
 
+def _survey(workspace: Workspace) -> Sources:
+    """The state of every source. Take it before reading them, so that a change meanwhile shows later."""
+    root = workspace.root
+    found = settings.read(root)
+    if "lessons" in found.damaged:
+        raise RetroError(f"{found.errors[0]}; until that is put right, it is unknown which retros to trust")
+    ref = found.settings.lessons.ref
+    fixed = [str(root / name) for name in (settings.PATH, *([] if ref else SAVED))]
+    every = {path: stamp(path) for path in (_ref_files(root, ref) if ref else saved_paths(root))}
+    saved = {path: stamp(path) for path in fixed} | _likeliest_to_change(every, root)
+    waiting = {str(path): stamp(path) for path in _unreviewed_paths(workspace)}
+    fingerprint = digest(repr([sorted(stamps.items()) for stamps in (every, saved, waiting)]))
+    return Sources(saved, waiting, fingerprint, ref, found.settings.hooks.hints)
+
+
+def _likeliest_to_change(stamps: dict[str, str], root: Path) -> dict[str, str]:
+    """Each agent's folder, where a new day shows, and then whatever changed last."""
+    tops = {str(root / top) for top in SAVED}
+
+    def likelihood(path: str) -> tuple[bool, int]:
+        folder, _, name = path.rpartition(os.sep)
+        return folder in tops and name[0].isalpha() and "." not in name, int(stamps[path].split(" ")[0] or 0)
+
+    return {path: stamps[path] for path in sorted(stamps, key=likelihood, reverse=True)[:WATCHED]}
+
+
+def _ref_files(root: Path, ref: str) -> list[str]:
+    """The files in which git notes that the ref has moved."""
+    full = git.ask(root, "rev-parse", "--symbolic-full-name", "--verify", "--quiet", "--end-of-options", ref)
+    names = (full or "FETCH_HEAD", "packed-refs", "reftable/tables.list")
+    listed = git.ask(root, "rev-parse", *(arg for name in names for arg in ("--git-path", name))) or ""
+    return [str(root / line) for line in listed.splitlines()]
+
+
+def _unreviewed_paths(workspace: Workspace) -> list[Path]:
+    root, top = workspace.root, workspace.top
+    folders = [root / layout.BUFFERS, *([buffers.shared_folder(root, top)] if top else [])]
+    waiting = [path for buffer in buffers.find(root, top) for path in (buffer.path, buffer.claim)]
+    return [*folders, *(folder / "failures" for folder in folders), root / _OTHER_BUFFERS, *waiting]
+
+
+def _read(workspace: Workspace, ref: str | None) -> tuple[Reading, list[Entry]]:
+    """The saved ledger, at `ref` if one is set, and the entries that are only on this machine."""
+    saved = _read_at(workspace, ref) if ref else reading.read(workspace)
+    # A branch that commits a buffer would otherwise get round the ref.
+    tracked = Repository(workspace.root).tracked(layout.BUFFERS, _OTHER_BUFFERS) if ref else []
+    if any(not name.endswith((".gitignore", ".gitkeep")) for name in tracked):
+        return saved, []
+    kept = {entry.finding for entry in saved.entries if entry.finding}
+    waiting = unreviewed.entries(workspace.root, workspace.top, workspace.now())
+    return saved, [entry for entry in waiting if entry.finding not in kept]
+
+
+def _read_at(workspace: Workspace, ref: str) -> Reading:
+    """Check the ledger's files out into a temporary folder, through an index of its own."""
+    root = workspace.root
+    commit = Repository(root).resolve(ref)
+    if not commit:
+        raise RetroError(f"hints are set to come from {ref}, which is no commit here; fetch it")
+    with tempfile.TemporaryDirectory() as folder:
+        index = {"GIT_INDEX_FILE": f"{folder}/index"}
+        git.run(root, "read-tree", commit, env=index)
+        names = git.run(root, "ls-files", "-z", "--", *SAVED, env=index)
+        git.run(root, "checkout-index", "-z", "--stdin", f"--prefix={folder}/tree/", stdin=names, env=index)
+        copy = Path(folder, "tree", git.run(root, "rev-parse", "--show-prefix").rstrip("\n"))
+        (copy / layout.HARNESS).mkdir(parents=True, exist_ok=True)
+        return reading.read(Workspace(copy, workspace.now, outward=False))
+
+
 def _build(workspace: Workspace, surveyed: Sources) -> Table:
-    saved, waiting = sources.read(workspace, surveyed.ref)
+    saved, waiting = _read(workspace, surveyed.ref)
     found = groups([*saved.entries, *waiting], saved.namings)
     worth_telling = [group for group in found if not group.good_news and not _dismissed(group)]
-    ranked = sorted(((_known(group), group) for group in worth_telling), key=lambda pair: _cost(*pair))
-    problems = [known for known, _ in ranked]
-    marks = [
+    ranked = sorted(((_summary(group), group) for group in worth_telling), key=lambda pair: _cost(*pair))
+    problems = [problem for problem, _ in ranked]
+    learnt = [
         signature
-        for rank, (known, group) in enumerate(ranked)
-        for signature in signatures(rank, group.members, known.title, known.remedy or "")
+        for rank, (problem, group) in enumerate(ranked)
+        for signature in signatures(rank, group.members, problem.title, problem.remedy or "")
     ]
-    return table.create(workspace.root, surveyed, problems, _without_echoes(marks, problems))
+    return table.create(workspace.root, surveyed, problems, _without_passing_mentions(learnt, problems))
 
 
-def _without_echoes(marks: list[Signature], problems: list[Known]) -> list[Signature]:
-    """Many notes mention in passing that a tool is missing. The costliest with a remedy speaks for them."""
+def _without_passing_mentions(learnt: list[Signature], problems: list[Summary]) -> list[Signature]:
+    """Many notes mention that a tool is missing. Only the costliest with a remedy answers for that tool."""
     answered: set[str] = set()
     kept = []
-    for mark in marks:
-        if mark.kind in ("absent", "quoted"):
-            if answered.issuperset(mark.terms):
+    for signature in learnt:
+        if signature.ground == Ground.NAMED:
+            if answered.issuperset(signature.terms):
                 continue
-            answered.update(mark.terms if problems[mark.problem].remedy else ())
-        kept.append(mark)
+            answered.update(signature.terms if problems[signature.problem].remedy else ())
+        kept.append(signature)
     return kept
 
 
@@ -82,16 +159,16 @@ def _dismissed(group: Group) -> bool:
     return bool(decided_by and decided_by.status == "dismissed")
 
 
-def _cost(known: Known, group: Group) -> tuple[int, ...]:
+def _cost(problem: Summary, group: Group) -> tuple[int, ...]:
     """Sorts the costliest first."""
-    return -known.sessions, -known.times, ranking.severity_rank(group.members)
+    return -problem.sessions, -problem.times, ranking.severity_rank(group.members)
 
 
-def _known(group: Group) -> Known:
+def _summary(group: Group) -> Summary:
     entries = distinct(group.members)
     saved = [entry for entry in entries if entry.path != layout.BUFFERS]
     title = one_line(redact(group.title), _TITLE_WIDTH)
-    return Known(
+    return Summary(
         id=_id(group, saved),
         title="(withheld)" if objection(title) else title,
         remedy=_remedy(group),
@@ -122,7 +199,7 @@ def _remedy(group: Group) -> str | None:
 
 def _in_background(root: Path) -> None:
     # While one process builds, the others have nothing to add.
-    with files.locked(make_folder(root), timeout=0):
+    with files.locked(_make_folder(root), timeout=0):
         files.remove_leftovers(root / table.PATH)
         current(Workspace(root))
 

@@ -1,13 +1,23 @@
-"""`recall`: what worked before, for an error or a question."""
+"""What worked before: the answers that `recall` and `observe` give."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import TypeVar
 
-from retro_ledger.advice import building, matching, prose, table
-from retro_ledger.advice.table import Known, Table
+from retro_ledger.advice import table, upkeep
+from retro_ledger.advice.table import Summary, Table
+from retro_ledger.errors import RetroError
+from retro_ledger.failures import lines
+from retro_ledger.model import GOOD_NEWS, Observation, word
+from retro_ledger.text import counted, one_line
 from retro_ledger.workspace import Workspace
 
+T = TypeVar("T")
+
 MOST = 3
+_LONGEST_QUESTION = 500
+_ANSWER_WIDTH = 300
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -24,19 +34,51 @@ def recall(workspace: Workspace, text: str, command: str) -> list[Hint]:
     """Best first, from the ledger as it is now."""
     # An error that was copied from a web page has no-break spaces.
     spaced = text.replace("\N{NO-BREAK SPACE}", " ")
-    problems = _ask(workspace, lambda known: _look_up(known, spaced, command))
+    problems = _ask(workspace, lambda stored: _look_up(stored, spaced, command))
     found = [
         Hint(problem=it.id, title=it.title, remedy=it.remedy, count=it.times) for it in problems if it.remedy
     ]
     return found[:MOST]
 
 
-def unresolved(workspace: Workspace) -> list[Known]:
+def unresolved(workspace: Workspace) -> list[Summary]:
     """The costliest problems, as an agent may be told of them."""
     return _ask(workspace, Table.unresolved)
 
 
-def _ask(workspace: Workspace, question: Callable[[Table], list[Known]]) -> list[Known]:
+def answer(workspace: Workspace, observation: Observation) -> str:
+    """One line, or nothing. The entry is safe by now, so no trouble with the table is an error."""
+    has_retros = any(path.endswith(".md") for path in table.saved_paths(workspace.root))
+    if word(observation.kind) in GOOD_NEWS or not has_retros:
+        return ""
+
+    def saved_problem(stored: Table) -> Summary | None:
+        """By the failure, and only then by the words, which cost more to load."""
+        found = stored.for_failure(observation.command or "", observation.error) if observation.error else []
+        if not any(problem.retros for problem in found):
+            found = stored.for_text(observation.description)
+        return next((problem for problem in found if problem.retros), None)
+
+    problem = None
+    with suppress(OSError, RetroError):
+        if (workspace.root / table.PATH).exists():
+            problem = upkeep.consult(workspace, saved_problem, unreviewed=False)
+        else:
+            # Once in a clone. No host is counting the seconds here, as it does for a hook.
+            problem = _ask(workspace, saved_problem)
+    if not problem:
+        return ""
+    seen = f"Seen in {counted(problem.retros, 'retro')} ({problem.id})."
+    if problem.remedy:
+        return f"{seen} What worked: {one_line(problem.remedy, _ANSWER_WIDTH)}"
+    if observation.workaround:
+        return seen
+    return f"{seen} No remedy is recorded; give --workaround if you find one."
+
+
+def _ask(workspace: Workspace, question: Callable[[Table], T]) -> T:
+    from retro_ledger.advice import building  # Late, since `observe` seldom needs it.
+
     workspace.require_enabled()
     try:
         return question(building.current(workspace))
@@ -44,11 +86,16 @@ def _ask(workspace: Workspace, question: Callable[[Table], list[Known]]) -> list
         return question(building.current(workspace, trust_stored=False))
 
 
-def _look_up(known: Table, text: str, command: str) -> list[Known]:
+def _look_up(stored: Table, text: str, command: str) -> list[Summary]:
     if not text.strip():
-        ranks = matching.by_command(known, command)
-    else:
-        ranks = matching.by_failure(known, command, text)
-        if not ranks and not command and prose.is_question(text):
-            ranks = prose.about(known, text)
-    return [known.problem(rank) for rank in ranks]
+        return stored.for_command(command)
+    found = stored.for_failure(command, text)
+    return found if found or command or not _is_question(text) else stored.for_text(text)
+
+
+def _is_question(text: str) -> bool:
+    """Whether it is a question or a few words, and not a program's output."""
+    line = text.strip()
+    if "\n" in line or len(line) > _LONGEST_QUESTION:
+        return False
+    return line.endswith(("?", "？")) or not (lines.is_error(line) or lines.is_boilerplate(line))

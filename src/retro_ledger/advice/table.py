@@ -1,30 +1,44 @@
-"""The table of known problems: an ignored SQLite file with an inverted index, derived from the ledger.
+"""The table of a ledger's problems: an ignored SQLite file that holds the matcher's index.
 
 The failure hook reads it after every failed call, so this module imports little, and a look-up reads a
-bounded number of rows whatever the size of the ledger. The file is only ever replaced whole.
+few rows whatever the size of the ledger. The file is only ever replaced whole.
 """
 
 import json
+import os
 import sqlite3
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from math import log
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from retro_ledger.advice.watching import stamp
+from retro_ledger.matching.matcher import Ground, Match, Matcher, Signature, indexed
 from retro_ledger.store import layout
 
 FOLDER = f"{layout.BUFFERS}/recall"
 PATH = f"{FOLDER}/table.sqlite"
 #: What reading a damaged table may raise.
 DAMAGE = (sqlite3.Error, ValueError, TypeError, LookupError)
-#: A term leads to at most this many signatures, those of the costliest problems.
-_POSTINGS = 60
-_CANDIDATES = 12
+#: The folders of saved entries, and of the titles and remedies that people gave.
+SAVED = (f"{layout.HARNESS}/problems", layout.MINIH_LOGS, *layout.RETRO_FOLDERS)
+#: How many of their files and folders a hook checks for changes.
+WATCHED = 250
 _LISTED = 50
 
+#: For a hint, the share of an error's line, or of a question, that a description must hold.
+_DESCRIBES_ERROR = 0.75
+_ANSWERS = 0.6
+#: The similarity at which a note rewords a description, and how many telling terms that takes.
+#: Of fewer, the one that differs may be the very subject.
+_REWORDED = 0.45
+_REWORDED_TERMS = 6
+#: A question of stock words alone has an answer if no more problems than this have them all.
+_FEW = 2
+#: Of problems that answer about as well, the commoner is the likelier.
+_PRIOR = 0.15
 
-class Known(NamedTuple):
+
+class Summary(NamedTuple):
     """A problem as hints need it. `retros` is 0 while it is only on this machine."""
 
     id: str
@@ -38,23 +52,6 @@ class Known(NamedTuple):
     @property
     def recurs_or_saved(self) -> bool:
         return self.retros > 0 or self.sessions > 1
-
-
-class Signature(NamedTuple):
-    """One way to recognise a problem, which is given by its rank.
-
-    Its `kind` is "cause" for a failure's key, "family" for a kind of key, "line" for the words of a line
-    of an error, "verdict" for the names in a task runner's last lines, and "command" for a command. From a
-    description come "prose" for its terms, "quoted" for the key of an error in it, and "absent" for a name
-    that it calls missing. `context` holds the other terms of the failure or the problem. A signature that
-    names a `program` holds only where that was run.
-    """
-
-    problem: int
-    kind: str
-    terms: dict[str, float]
-    context: Sequence[str] = ()
-    program: str = ""
 
 
 class Sources(NamedTuple):
@@ -73,57 +70,70 @@ class Sources(NamedTuple):
 class Table:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
+        self._matcher = Matcher(self._value)
         self.sources = Sources(*self._value("sources"))
 
     def __del__(self) -> None:
         self._database.close()
 
-    def problem(self, rank: int) -> Known:
-        return Known(*self._value(f"problem {rank}"))
+    def _problem(self, rank: int) -> Summary:
+        return Summary(*self._value(f"problem {rank}"))
 
-    def unresolved(self) -> list[Known]:
+    def unresolved(self) -> list[Summary]:
         """The costliest unresolved problems. What one session saw and nobody has saved is not among them."""
-        return [self.problem(rank) for rank in self._value("unresolved")]
+        return [self._problem(rank) for rank in self._value("unresolved")]
 
-    def candidates(self, terms: Iterable[str], kind: str) -> list[Signature]:
-        """The signatures that share most with these terms, a rare term counting for more."""
-        votes: defaultdict[int, int] = defaultdict(int)
-        for term in sorted(terms):
-            postings = self._value(f"{kind} {term}") or ()
-            for number in postings:
-                votes[number] += _POSTINGS // len(postings)
-        return list(map(self._signature, sorted(votes, key=lambda number: -votes[number])[:_CANDIDATES]))
+    def for_failure(self, command: str, output: str, *, failed: bool | None = True) -> list[Summary]:
+        """The problems that a failure is, best first."""
+        matches = self._matcher.failure(command, output, failed=failed)
+        problems = self._problems(match for match in matches if match.coverage >= _DESCRIBES_ERROR)
+        return [problem for problem in problems if not _is_applied(problem.remedy or "", command)]
 
-    def contained_in(self, words: frozenset[str], kind: str) -> list[Signature]:
-        """The signatures that have no term but these."""
-        numbers = sorted({number for word in words for number in self._value(f"{kind} {word}") or ()})
-        return [it for it in map(self._signature, numbers) if words.issuperset(it.terms)]
+    def for_command(self, command: str) -> list[Summary]:
+        return self._problems(self._matcher.command(command))
 
-    def problems_with(self, term: str) -> int:
-        """How many problems are described with this term, as far as the index tells."""
-        return int(self._value(f"spread {term}") or 0)
+    def for_text(self, text: str) -> list[Summary]:
+        """The problems that a question asks about, or that a note tells of, best first."""
+        from retro_ledger.matching.likeness import subjects
+
+        matches, telling = self._matcher.text(text), subjects(text)
+        if not telling:
+            problems = self._problems(sorted(matches))
+            return problems if text.rstrip().endswith("?") and len(problems) <= _FEW else []
+
+        def is_close(match: Match) -> bool:
+            is_reworded = match.similarity >= _REWORDED and len(telling) >= _REWORDED_TERMS
+            return match.coverage >= _ANSWERS or is_reworded
+
+        def merit(match: Match) -> tuple[float, int]:
+            prior = _PRIOR * log(self._problem(match.problem).times) if match.ground == Ground.WORDS else 0
+            return -match.coverage - match.similarity - prior, match.problem
+
+        return self._problems(sorted(filter(is_close, matches), key=merit))
+
+    def problem(self, found: Summary) -> Summary:
+        return found
 
     def serialized(self) -> bytes:
         return self._database.serialize()
 
-    def _signature(self, number: int) -> Signature:
-        return Signature(*self._value(f"signature {number}"))
+    def _problems(self, matches: Iterable[Match]) -> list[Summary]:
+        return list(map(self._problem, dict.fromkeys(match.problem for match in matches)))
 
     def _value(self, name: str) -> Any:
         row = self._database.execute("SELECT value FROM rows WHERE name = ?", (json.dumps(name),)).fetchone()
         return json.loads(row[0]) if row else None
 
 
+def _is_applied(remedy: str, command: str) -> bool:
+    """Whether the command already has what the remedy would add to it, and so failed for another reason."""
+    lead, _, rest = remedy.partition(" `")
+    return lead in ("Run it through", "Add", "Set") and rest.partition("`")[0] in command
+
+
 def _origin(root: Path) -> list[object]:
     """A table that was copied or committed, or that another release made, is not to be believed."""
     return [str(root), root.stat().st_ino, stamp(__file__)]
-
-
-def _indexed_by(signature: Signature, uses: Counter[str]) -> Iterable[str]:
-    """A line must be there whole, so its rarest word is enough to find it."""
-    if signature.kind == "line":
-        return [min(signature.terms, key=lambda word: (uses[word], -len(word)))]
-    return signature.terms.keys() | (signature.context if signature.kind == "prose" else ())
 
 
 def load(root: Path) -> Table | None:
@@ -139,25 +149,32 @@ def load(root: Path) -> Table | None:
         return None
 
 
-def create(root: Path, sources: Sources, problems: Sequence[Known], signatures: Sequence[Signature]) -> Table:
+def create(
+    root: Path, sources: Sources, problems: Sequence[Summary], signatures: Sequence[Signature]
+) -> Table:
     """A table in memory. Give the problems, and their signatures, costliest first."""
     listed = [rank for rank, it in enumerate(problems) if it.unresolved and it.recurs_or_saved]
-    rows: dict[str, object] = {"origin": _origin(root), "sources": sources, "unresolved": listed[:_LISTED]}
+    rows = indexed(signatures) | {"origin": _origin(root), "sources": sources, "unresolved": listed[:_LISTED]}
     rows |= {f"problem {rank}": problem for rank, problem in enumerate(problems)}
-    uses = Counter(term for signature in signatures if signature.kind == "line" for term in signature.terms)
-    postings: defaultdict[str, list[int]] = defaultdict(list)
-    spread: defaultdict[str, set[int]] = defaultdict(set)
-    for number, signature in enumerate(signatures):
-        rows[f"signature {number}"] = signature
-        for term in _indexed_by(signature, uses):
-            postings[f"{signature.kind} {term}"].append(number)
-            if signature.kind == "prose":
-                spread[term].add(signature.problem)
-    rows |= {name: numbers[:_POSTINGS] for name, numbers in postings.items()}
-    rows |= {f"spread {term}": len(ranks) for term, ranks in spread.items()}
     database = sqlite3.connect(":memory:", check_same_thread=False)
     with database:
         database.execute("CREATE TABLE rows (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID")
         encoded = sorted((json.dumps(name), json.dumps(value)) for name, value in rows.items())
         database.executemany("INSERT INTO rows VALUES (?, ?)", encoded)
     return Table(database)
+
+
+def saved_paths(root: Path) -> Iterator[str]:
+    for top in SAVED:
+        for folder, _, names in os.walk(root / top):
+            yield folder
+            yield from (f"{folder}{os.sep}{name}" for name in names)
+
+
+def stamp(path: str | Path) -> str:
+    """Changes whenever the file does, or the list of a folder's files. Empty if there is no such path."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 - making a Path would cost more than the call
+    except OSError:
+        return ""
+    return f"{status.st_mtime_ns} {status.st_size} {status.st_ino}"

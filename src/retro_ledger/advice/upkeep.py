@@ -4,9 +4,11 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import islice
+from pathlib import Path
 from typing import TypeVar
 
-from retro_ledger.advice import table, watching
+from retro_ledger.advice import table
 from retro_ledger.advice.table import Table
 from retro_ledger.store import layout
 from retro_ledger.system import files
@@ -16,6 +18,7 @@ T = TypeVar("T")
 
 #: A burst of failed calls starts one process, and not one each.
 _SECONDS_BETWEEN_BUILDS = 5
+_SMALL_BYTES = 1_000_000
 
 
 def consult(workspace: Workspace, question: Callable[[Table], T], *, unreviewed: bool = True) -> T | None:
@@ -25,7 +28,7 @@ def consult(workspace: Workspace, question: Callable[[Table], T], *, unreviewed:
     """
     stored = table.load(workspace.root)
     stamps = stored.sources.saved | (stored.sources.unreviewed if unreviewed else {}) if stored else {}
-    if not stored or not watching.unchanged(stamps):
+    if not stored or any(table.stamp(path) != then for path, then in stamps.items()):
         stored = refresh(workspace) or stored
     try:
         return question(stored) if stored else None
@@ -45,19 +48,28 @@ def prepare(workspace: Workspace, patience: float) -> None:
 
 def build_ahead(workspace: Workspace) -> None:
     """Start on a large ledger's table before it is needed. A small one's can wait until then."""
-    if not watching.is_small(workspace.root):
+    if not is_small(workspace.root):
         _start_build(workspace)
 
 
 def refresh(workspace: Workspace) -> Table | None:
     """The up-to-date table of a small ledger. A large one's is checked and rebuilt by another process."""
-    if watching.is_small(workspace.root):
+    if is_small(workspace.root):
         from retro_ledger.advice import building
 
         return building.current(workspace)
     with suppress(OSError):
         _start_build(workspace)
     return None
+
+
+def is_small(root: Path) -> bool:
+    """Whether every saved file is watched, and all can be read in a fraction of a second."""
+    paths = list(map(Path, islice(table.saved_paths(root), table.WATCHED + 1)))
+    if len(paths) > table.WATCHED:
+        return False
+    paths += (root / layout.BUFFERS).glob("*buffer.md")
+    return sum(path.stat().st_size for path in paths if path.is_file()) <= _SMALL_BYTES
 
 
 def _start_build(workspace: Workspace) -> None:

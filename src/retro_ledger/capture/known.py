@@ -8,12 +8,12 @@ from pathlib import Path
 
 from retro_ledger.agents import names
 from retro_ledger.errors import FormatError
-from retro_ledger.failures.causes import cause_of
 from retro_ledger.model import GOOD_NEWS, Entry
 from retro_ledger.store import layout, retros
 from retro_ledger.store.unsaved import buffers, unreviewed, worktrees
 from retro_ledger.store.unsaved.unreviewed import Unsaved
 from retro_ledger.system import git
+from retro_ledger.system.repository import Repository
 from retro_ledger.workspace import Workspace
 
 #: How long after an incident a note of it may be, when the note does not name its session.
@@ -53,22 +53,18 @@ def new_only(workspace: Workspace, findings: Sequence[Unsaved]) -> list[Unsaved]
 
 def _on_other_branches(root: Path) -> set[str]:
     """Each retro that differs from HEAD's is read once, however many branches have it."""
-    tips = (git.ask(root, "rev-parse", "--branches", "--remotes", "--glob=refs/stas[h]") or "").split()
-    asked = "".join(f"{tip}:./{layout.RETROS}\n" for tip in ("HEAD", *set(tips)))
-    # In a partial clone, git would otherwise fetch whatever is missing.
-    offline = {"GIT_NO_LAZY_FETCH": "1"}
-    answers = (
-        git.ask(root, "cat-file", "--batch-check=%(objectname)", stdin=asked, env=offline) or "none here"
-    )
-    here, *elsewhere = answers.splitlines()
-    trees = {tree for tree in elsewhere if tree != here and " " not in tree}
-    if not trees:
+    repository = Repository(root, offline=True)
+    tips = repository.ask("rev-parse", "--branches", "--remotes", "--glob=refs/stas[h]").split()
+    folders = repository.ids({f"{tip}:./{layout.RETROS}" for tip in ("HEAD", *tips)})
+    here = folders.get(f"HEAD:./{layout.RETROS}")
+    elsewhere = set(folders.values()) - {here}
+    if not elsewhere:
         return set()
-    wanted = "".join(f"{tree}\n" for tree in (*trees, *([] if " " in here else [f"^{here}"])))
     listing = ("rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--stdin")
-    objects = git.ask(root, *listing, stdin=wanted, env=offline)
-    content = objects and git.ask(root, "cat-file", "--batch", stdin=f"{objects}\n", env=offline)
-    return unreviewed.fingerprints((content or "").encode(errors="replace"))
+    objects = repository.ask(*listing, lines=[*elsewhere, *([f"^{here}"] if here else [])]).split()
+    return unreviewed.fingerprints(
+        repository.ask("cat-file", "--batch", lines=objects).encode(errors="replace")
+    )
 
 
 def _saved_notes(root: Path, paths: list[str]) -> Iterator[Entry]:
@@ -82,11 +78,27 @@ def noted(incidents: list[Entry], notes: list[Entry]) -> set[str]:
     found = set()
     latest = max(incidents, key=lambda it: it.first_seen_at).session
     for note in notes:
-        told = [it for it in incidents if _same_session(note, it, latest) and _same_incident(note, it)]
-        if told:
-            nearest = min(told, key=lambda it: abs(it.first_seen_at - note.first_seen_at))
-            found |= {it.finding or "" for it in told if it.session == nearest.session}
+        near = [it for it in incidents if note.kind not in GOOD_NEWS and _same_session(note, it, latest)]
+        same = _told_of(note, near) if near else []
+        if same:
+            nearest = min(same, key=lambda it: abs(it.first_seen_at - note.first_seen_at))
+            found |= {it.finding or "" for it in same if it.session == nearest.session}
     return found
+
+
+def _told_of(note: Entry, incidents: list[Entry]) -> list[Entry]:
+    # Imported late: most sessions have no note, and their end hook has little time.
+    from retro_ledger.matching.matcher import Ground
+    from retro_ledger.matching.signatures import matcher_of
+
+    matcher = matcher_of([[note]])
+
+    def is_same(incident: Entry) -> bool:
+        # Where both carry a failure, their words cannot make two failures one.
+        weakest = Ground.LINE if note.failure and note.failure.error and incident.failure else Ground.WORDS
+        return any(it.ground <= weakest and it.coverage >= SAME_WORDS for it in matcher.entry(incident))
+
+    return list(filter(is_same, incidents))
 
 
 def _same_session(note: Entry, incident: Entry, latest: str | None) -> bool:
@@ -99,18 +111,3 @@ def _same_session(note: Entry, incident: Entry, latest: str | None) -> bool:
         return True
     # An earlier note tells of an earlier incident, and this one may show that its fix has failed.
     return timedelta(0) <= note.first_seen_at - incident.first_seen_at <= NEAR
-
-
-def _same_incident(note: Entry, incident: Entry) -> bool:
-    from retro_ledger.matching.likeness import coverage
-
-    if note.kind in GOOD_NEWS:
-        return False
-    if note.problem and note.problem == incident.problem:
-        return True
-    told, found = (entry.failure and cause_of(entry.failure) for entry in (note, incident))
-    if told and found:
-        return told.key == found.key
-    said = f"{note.description} {note.workaround or ''}"
-    tellings = (incident.description, *([found.line, found.title] if found else []))
-    return any(coverage(text, said) >= SAME_WORDS for text in tellings if text)

@@ -38,7 +38,7 @@ def run(folder: str, args: list[str]) -> bool:
 
 
 def observe(folder: str, text: str, options: dict[str, str], *, jsonl: bool) -> None:
-    from retro_ledger.advice.answering import answer
+    from retro_ledger.advice.looking_up import answer
     from retro_ledger.agents import names
     from retro_ledger.capture import observe as capture
     from retro_ledger.model import Observation
@@ -59,6 +59,6 @@ def observe(folder: str, text: str, options: dict[str, str], *, jsonl: bool) -> 
     else:
         observations = [Observation(description=text, evidence=(), **options)]
     console.warn(capture.observe(workspace, observations, agent))
-    said = "" if jsonl else answer(workspace, observations[0])
-    if said:
-        console.out(said)
+    reply = "" if jsonl else answer(workspace, observations[0])
+    if reply:
+        console.out(reply)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from retro_ledger import settings
 from retro_ledger.advice import upkeep
 from retro_ledger.advice.lessons import Lessons, lessons, retire_failed
-from retro_ledger.advice.table import Known, Table
+from retro_ledger.advice.table import Summary, Table
 from retro_ledger.agents.wiring.payload import Payload
 from retro_ledger.errors import FormatError, RetroError
 from retro_ledger.hosts import session_end
@@ -34,7 +34,7 @@ class Briefing:
     troubles: tuple[str, ...] = ()
     lessons: Lessons | None = None
     #: The costliest open problems that have a remedy.
-    problems: tuple[Known, ...] = ()
+    problems: tuple[Summary, ...] = ()
     #: For each agent with a buffer: its name, how many entries it observed, and how many are findings.
     waiting: tuple[tuple[str, int, int], ...] = ()
     #: Transcripts that the hooks could not finish.
@@ -98,14 +98,14 @@ def drafts(workspace: Workspace, payload: Payload, deadline: float) -> Iterator[
         retire_failed(workspace, problems)
 
 
-def _costliest(workspace: Workspace, most: int, deadline: float) -> tuple[Known, ...]:
+def _costliest(workspace: Workspace, most: int, deadline: float) -> tuple[Summary, ...]:
     """This also brings the table up to date for the session's hints."""
     patience = min(_SECONDS_FOR_A_TABLE, (deadline - time.monotonic()) / 3)
     upkeep.prepare(workspace, patience if most else 0)
     listed = upkeep.consult(
         workspace, lambda table: table.unresolved() if _is_trusted(workspace, table) else []
     )
-    return tuple(known for known in listed or () if known.remedy)[:most]
+    return tuple(problem for problem in listed or () if problem.remedy)[:most]
 
 
 def _is_trusted(workspace: Workspace, table: Table) -> bool:

@@ -3,8 +3,8 @@
 This runs after every such call and nearly always has nothing to say. Until it has, it imports little.
 """
 
-from retro_ledger.advice import matching, upkeep
-from retro_ledger.advice.table import Known, Table
+from retro_ledger.advice import upkeep
+from retro_ledger.advice.table import Summary, Table
 from retro_ledger.agents.wiring.payload import Payload
 from retro_ledger.text import counted, one_line
 from retro_ledger.workspace import Workspace
@@ -18,11 +18,10 @@ def hint(workspace: Workspace, payload: Payload) -> str:
     if not payload.output.strip():
         return ""
 
-    def best_match(table: Table) -> tuple[Known, str | None] | None:
+    def best_match(table: Table) -> tuple[Summary, str | None] | None:
         if not table.sources.hints:
             return None
-        ranks = matching.by_failure(table, payload.command, payload.output, failed=payload.failed)
-        problems = [table.problem(rank) for rank in ranks]
+        problems = table.for_failure(payload.command, payload.output, failed=payload.failed)
         best = next((it for it in problems if it.remedy), problems[0] if problems else None)
         return (best, table.sources.ref) if best else None
 
@@ -30,7 +29,7 @@ def hint(workspace: Workspace, payload: Payload) -> str:
     return _tell(workspace, payload.session, *found) if found else ""
 
 
-def _tell(workspace: Workspace, session: str | None, known: Known, ref: str | None) -> str:
+def _tell(workspace: Workspace, session: str | None, problem: Summary, ref: str | None) -> str:
     from retro_ledger import settings
     from retro_ledger.hosts.hook_state import HookState
 
@@ -39,27 +38,26 @@ def _tell(workspace: Workspace, session: str | None, known: Known, ref: str | No
     if not now.settings.hooks.hints or now.settings.lessons.ref != ref or "lessons" in now.damaged:
         return ""
     state = HookState(workspace.root)
-    if known.remedy:
+    if problem.remedy:
         # A host that names no session is told once a day.
-        is_new = state.claim("hinted", f"{session or workspace.now().date()} {known.id}")
-        return _remedy(known) if is_new else ""
-    worth_asking = known.unresolved and known.recurs_or_saved
-    return _request(known) if worth_asking and state.claim("asked", known.id) else ""
+        is_new = state.claim("hinted", f"{session or workspace.now().date()} {problem.id}")
+        return _remedy(problem) if is_new else ""
+    worth_asking = problem.unresolved and problem.recurs_or_saved
+    return _request(problem) if worth_asking and state.claim("asked", problem.id) else ""
 
 
-def _remedy(known: Known) -> str:
-    start = (
-        f'{_OPEN}This failure is known here ({known.id}, seen {counted(known.times, "time")}). What worked: "'
-    )
+def _remedy(problem: Summary) -> str:
+    seen = counted(problem.times, "time")
+    start = f'{_OPEN}This failure is known here ({problem.id}, seen {seen}). What worked: "'
     end = f'"{_CLOSE}'
     # Nothing in a remedy can close the tag, or open another.
-    inert = (known.remedy or "").replace("</", "‹/").replace("<retro-", "‹retro-")
+    inert = (problem.remedy or "").replace("</", "‹/").replace("<retro-", "‹retro-")
     return start + one_line(inert, MAX_LENGTH - len(start) - len(end)) + end
 
 
-def _request(known: Known) -> str:
+def _request(problem: Summary) -> str:
     return (
-        f"{_OPEN}This failure keeps coming back ({known.id}) and has no remedy on record. Once one is found, "
-        "this passes it on to later sessions: "
+        f"{_OPEN}This failure keeps coming back ({problem.id}) and has no remedy on record. "
+        "Once one is found, this passes it on to later sessions: "
         f"retro observe 'WHAT FAILED' --command 'CMD' --error 'ERROR LINE' --workaround 'WHAT WORKED'{_CLOSE}"
     )

@@ -1,24 +1,46 @@
-"""Whether two texts speak of the same thing, judged without any other text."""
+"""How alike the words of two texts are, judged without any other text."""
 
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from math import hypot
 from typing import TypeVar
+
+from retro_ledger.matching.terms import STOCK_WEIGHT, fault_codes, plain_terms, terms
+from retro_ledger.matching.words import LEXICON
 
 T = TypeVar("T")
 
 #: The coverage at which one text is about what another is.
 SAME = 0.6
-#: How many of the latest groups a text is compared with, which keeps `clustered` linear.
-_CANDIDATE_LIMIT = 200
+#: The similarity of two texts that differ in a word or two.
+NEAR_VERBATIM = 0.85
+#: How many of the latest groups with one term a text is compared with, which keeps `clustered` linear.
+_CANDIDATES_A_TERM = 50
+#: A term with less weight is a stock word, or tells of what was done afterwards.
+_TELLING = 1.0
 
+_NAME = r"[a-z_](?:[\w.+-]{0,40}\w)?"
+_KIND = rf"(?: (?:{LEXICON['kinds'].replace(' ', '|')})s?)?"
+_LIST = rf"{_NAME}(?:(?:, and|, or|,| and| or| nor) {_NAME}){{0,8}}"
+_SUBJECT = rf"({_LIST}){_KIND}(?: \(({_LIST})\))?{_KIND}"
+_NAME_FIRST = (
+    rf"(?<![\w./+-]){_SUBJECT} "
+    r"(?:(?:(?:is|are|was|were)(?: also| still)? )?(?:missing(?! (?:an?|the|its) )|unavailable|absent)"
+    r"|(?:(?:is|are|was|were|does|do|did|could|can) ?)?(?:not|n't)(?: be)? "
+    r"(?:installed|available|found|present|exist|an? (?:\w+ )?dependency"
+    r"|(?:on|in) (?:[\w']+ ){0,3}\$?path))\b"
+)
+_NAME_LAST = (
+    r"\b(?:no|lacks?|lacked|missing|unavailable|(?:not|n't|cannot) (?:have|provide|include|ship|import)) "
+    rf"(?:an? |the |its )?(?:standard )?{_SUBJECT}"
+    r"(?=[.,;:]|$| (?:on|in|here|is|was|and|but|so|installed|available)\b)"
+)
+#: Text with none of these says of nothing that it is missing, and is spared the two patterns above.
+_ABSENCE_CUES = ("no ", "not ", "n't ", "lack", "missing", "unavailable", "absent")
 
-@lru_cache(maxsize=4096)
-def _terms(text: str) -> Mapping[str, float]:
-    # Imported late: a hook that compares no texts should not load the stemmer.
-    from retro_ledger.matching.terms import terms
-
-    return terms(text)
+_terms = lru_cache(maxsize=4096)(terms)
 
 
 def similarity(one: str, other: str) -> float:
@@ -41,8 +63,6 @@ def coverage(text: str, other: str) -> float:
 
 def subjects(text: str) -> set[str]:
     """The stems that say what a text is about: no grammar, stock word, path or number."""
-    from retro_ledger.matching.terms import STOCK_WEIGHT, plain_terms
-
     return {term for term, weight in plain_terms(text).items() if weight > STOCK_WEIGHT}
 
 
@@ -52,14 +72,74 @@ def alike(one: str, other: str) -> bool:
     return min(shares) > 0.5 and sum(shares) >= 2 * SAME
 
 
-def clustered(things: Iterable[T], text: Callable[[T], str]) -> list[list[T]]:
-    """Groups of things with alike text. Each joins the first group whose first member it is like."""
+def clustered(
+    things: Iterable[T], text: Callable[[T], str], same: Callable[[T, T], bool] | None = None
+) -> list[list[T]]:
+    """Each thing joins the first group whose first member shares a term with it and is the `same`.
+
+    Unless the caller has a test of its own, two things are the same when their texts are `alike`.
+    """
+    is_same = same or (lambda one, other: alike(text(one), text(other)))
     groups: list[list[T]] = []
+    by_term: defaultdict[str, list[int]] = defaultdict(list)
     for thing in things:
-        for group in groups[-_CANDIDATE_LIMIT:]:
-            if alike(text(thing), text(group[0])):
-                group.append(thing)
-                break
-        else:
-            groups.append([thing])
+        own = _terms(text(thing)) or [text(thing)]
+        candidates = sorted({number for term in own for number in by_term[term][-_CANDIDATES_A_TERM:]})
+        home = next((groups[number] for number in candidates if is_same(thing, groups[number][0])), None)
+        if home:
+            home.append(thing)
+            continue
+        for term in own:
+            by_term[term].append(len(groups))
+        groups.append([thing])
     return groups
+
+
+def missing_names(description: str) -> set[str]:
+    """What it calls missing, as a shell would name it: `rg` in "ripgrep is not installed, so I used grep"."""
+    text = " ".join(description[:2000].replace("’", "'").lower().split())
+    if not any(cue in text for cue in _ABSENCE_CUES):
+        return set()
+    text = re.sub(r"[`\"‘“”]|(?<!\w)'|'(?!\w)", "", text)
+    lists = [
+        it for pattern in (_NAME_FIRST, _NAME_LAST) for found in re.findall(pattern, text) for it in found
+    ]
+    names = set(re.findall(_NAME, " ".join(lists))).difference(
+        LEXICON["kinds"].split(), ("file", "path", "tools")
+    )
+    return {LEXICON["packages"].get(name, name) for name in names if plain_terms(name)}
+
+
+def contradicts(text: str, texts: Sequence[str]) -> bool:
+    """Whether a text that is like the others yet tells of another fault, or says that theirs is gone."""
+    is_solved = bool(re.search(LEXICON["patterns"]["solved"], text))
+    return is_solved or _has_another_code(text, texts) or _has_another_subject(text, texts)
+
+
+def _has_another_code(text: str, texts: Sequence[str]) -> bool:
+    """A 504 is not a 401, and port 3000 is not port 5432."""
+    for numbers in (fault_codes, _ports):
+        own, known = set(numbers(text)), {number for it in texts for number in numbers(it)}
+        if own and known and own.isdisjoint(known):
+            return True
+    return False
+
+
+def _ports(text: str) -> Sequence[str]:
+    return re.findall(r"(?i)(?:\bport |localhost:)(\d{2,5})\b", text)
+
+
+def _has_another_subject(text: str, texts: Sequence[str]) -> bool:
+    """Whether it is one of the texts with what that is about swapped: jq, not ripgrep, is missing."""
+    own, known = terms(text), [terms(it) for it in texts]
+    subjects = {term for term in known[0] if all(other.get(term, 0) >= _TELLING for other in known)}
+    new = [term for term, weight in own.items() if weight >= _TELLING and all(term not in it for it in known)]
+    for other_text, other in zip(texts, known, strict=True):
+        swap = own.keys() ^ other.keys()
+        if len(swap) != 2 or swap.isdisjoint(subjects) or swap.isdisjoint(new):
+            continue
+        # In a long text one word is a detail, unless the text opens with it or says that it is missing.
+        central = next(iter(own)) in new or own.keys() >= terms("missing").keys()
+        if central or similarity(text, other_text) < NEAR_VERBATIM:
+            return True
+    return False

@@ -6,8 +6,7 @@ from functools import cache, lru_cache
 from itertools import chain
 from math import hypot
 
-from retro_ledger.matching import lexicon
-from retro_ledger.matching.words import words
+from retro_ledger.matching.words import LEXICON, words
 
 #: The schema's longest description. What follows in a longer text is a pasted log.
 _READ = 2000
@@ -17,8 +16,9 @@ _ABSENCE = 0.6
 #: "The edit failed (1) because python is missing (1.5), so I used node (0.6)."
 _CAUSE = 1.5
 _AFTERMATH = 0.6
-_OPENERS = dict.fromkeys(lexicon.CAUSE.split(), _CAUSE) | dict.fromkeys(lexicon.AFTERMATH.split(), _AFTERMATH)
-_MISSING = re.compile(lexicon.MISSING)
+_OPENERS = dict.fromkeys(LEXICON["cause"].split(), _CAUSE)
+_OPENERS |= dict.fromkeys(LEXICON["aftermath"].split(), _AFTERMATH)
+_MISSING = re.compile(LEXICON["patterns"]["missing"])
 _CLAUSE_END = re.compile(r"(?:;|(?<![./])(?<!\b\w\.\w)\.)\Z")
 #: Numbers that may name a fault: an HTTP status, the exit code of a signal or a shell, a compiler's code.
 _NUMBER = re.compile(r"[145TCE](?<!\w.)(?:(?<=[45])[0-3]\d|(?<=1)(?:2[4-9]|[34]\d)|(?<=[TCE])S?\d{4})\b")
@@ -128,7 +128,7 @@ def _read(chunk: str) -> tuple[tuple[str, float], ...]:
     opener = _OPENERS.get(chunk.lower())
     if opener:
         return (("", opener),)
-    synonyms, weights = _known()
+    synonyms, weights = _lexicon_terms()
     pairs = [(synonyms.get(term, term), share * weights.get(term, 1.0)) for term, _, share in words(chunk)]
     if not chunk.isalpha() and _NUMBER.search(chunk):
         pairs.append((_MAYBE_CODE, 1.0))
@@ -139,14 +139,14 @@ def _read(chunk: str) -> tuple[tuple[str, float], ...]:
 
 @lru_cache(maxsize=1 << 13)
 def _spell(chunk: str) -> tuple[tuple[str, str], ...]:
-    synonyms, _ = _known()
+    synonyms, _ = _lexicon_terms()
     return tuple([(synonyms.get(term, term), written) for term, written, _ in words(chunk)])
 
 
 @cache
-def _known() -> tuple[dict[str, str], Vector]:
-    """The lexicon as terms: the term that each synonym counts as, and the weights that are not 1."""
-    lines = [[term for chunk in line.split() for term, _, _ in words(chunk)] for line in lexicon.SYNONYMS]
-    weights = {term: STOCK_WEIGHT for chunk in lexicon.STOCK.split() for term, _, _ in words(chunk)}
+def _lexicon_terms() -> tuple[dict[str, str], Vector]:
+    """The term that each synonym counts as, and the weights that are not 1."""
+    lines = [[term for chunk in line.split() for term, _, _ in words(chunk)] for line in LEXICON["synonyms"]]
+    weights = {term: STOCK_WEIGHT for chunk in LEXICON["stock"].split() for term, _, _ in words(chunk)}
     weights |= dict.fromkeys(lines[0], _ABSENCE)
     return {term: line[0] for line in lines for term in line}, weights

@@ -8,14 +8,13 @@ from itertools import groupby, pairwise
 from sys import intern
 from threading import get_ident
 
-import snowballstemmer
-
-from retro_ledger.matching import lexicon
+from retro_ledger import known
 
 #: Scripts that do not set words apart, or (Korean) glue particles to them, by their Unicode names.
 _UNSPACED = frozenset({"CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN"})
 _LANGUAGES = {"CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi"}
-_GRAMMAR = frozenset(lexicon.GRAMMAR.split())
+LEXICON = known.load("words")
+_GRAMMAR = frozenset(LEXICON["grammar"].split())
 #: How much of a word each kind of fragment stands for.
 _PART_OF_A_NAME = 0.6
 _PAIR = 0.8
@@ -98,7 +97,7 @@ def _unspaced(run: str, script: str) -> Iterator[Word]:
         yield run.rstrip("ー") or run, run, 1.0
         return
     if script == "HANGUL":
-        run = re.sub(lexicon.KOREAN_ENDING, "", run)
+        run = re.sub(LEXICON["patterns"]["korean_ending"], "", run)
     for first, second in pairwise(run):
         yield intern(first + second), run if len(run) <= 4 else first + second, _PAIR
     if script == "CJK":
@@ -130,5 +129,7 @@ def _stem(word: str, language: str) -> str:
 @lru_cache(maxsize=32)
 def _stemmer(language: str, thread: int) -> Callable[[str], str]:
     """One a thread, since a stemmer must not be shared."""
+    import snowballstemmer  # Late, so that a hook which compares no words does not load it.
+
     stem: Callable[[str], str] = snowballstemmer.stemmer(language).stemWord
     return stem

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from itertools import islice
 
+from retro_ledger import known
 from retro_ledger.matching.terms import Vector, dot, plain_terms, summed, unit
 from retro_ledger.model import DESTINATIONS, GOOD_NEWS, Entry
 
@@ -15,23 +16,8 @@ _HINTS = {
     ("magic-wand", None): "encode as the suggestion above",
     ("insight", None): "document in AGENTS.md or a docs/how article",
 }
-# Text made of only these names a kind of fix, or the lack of one. It does not say what to do.
-_EMPTY_WORDS = re.compile(
-    "a|add|agents|an|article|as|check|ci|claude|doc|docs|document|documentation|edit|fix|fixme|found|hook|how"
-    "|in|it|just|justfile|known|later|lesson|md|n|na|needed|new|no|none|note|nothing|or|placeholder|plan"
-    "|project|readme|recipe|rule|script|skill|tbd|test|the|this|to|todo|unknown|update|workaround|wrap|xxx|yet"
-)
-# Words for having coped, which name no way of coping.
-_VAGUE = """
-    use used using try tried retry retried rerun reran run ran repeat repeated switch switched change changed
-    fix fixed repair repaired resolve resolved solve solved correct corrected adjust adjusted handle handled
-    work worked workaround fall fell back fallback continue continued proceed proceeded move moved ignore
-    ignored did made found figured gave available alternative alternate different existing appropriate
-    proper right equivalent suitable recorded identified authoritative manual manually hand careful carefully
-    direct directly eventually successfully tool tooling command approach method way means option thing
-    step task issue problem error failure validation check time attempt needed necessary accordingly
-    repository repo project local explicit operation file write writing edit editing
-"""
+_WORDS = known.load("words")["remedies"]
+_EMPTY_WORDS = frozenset(_WORDS["empty"].split())
 #: A command, a flag, a path or a variable: something to type.
 _CODE = re.compile(r"`[^`\n]+`|(?<!\S)--?[a-zA-Z]|\b[A-Z][A-Z\d_]+=|(?<!\w)[.~]?/\w|\w/[\w.-]*[/.]\w")
 #: "Removed the import and reran lint" tells of one repair. Nothing in it would help before the next failure.
@@ -47,15 +33,15 @@ def hint(kind: str, target: str | None, suggested_encoding: str | None) -> str:
         return suggested_encoding
     if kind in GOOD_NEWS:
         return "no encoding needed"
-    known = _HINTS.get((kind, (target or "").lower())) or _HINTS.get((kind, None))
-    return known or "(no encoding hint — review manually)"
+    usual = _HINTS.get((kind, (target or "").lower())) or _HINTS.get((kind, None))
+    return usual or "(no encoding hint — review manually)"
 
 
 def says_something(text: str | None) -> bool:
     """Whether a hint or workaround could stand as a rule. `justfile recipe` and `TODO` could not."""
     if not text or text in DESTINATIONS or re.fullmatch(r"\s*(<[^>]*>|(?i:todo|tbd)\b.*)\s*", text, re.S):
         return False
-    return not all(map(_EMPTY_WORDS.fullmatch, re.findall(r"\b[^\W\d_]\w*", text.lower())))
+    return not _EMPTY_WORDS.issuperset(re.findall(r"\b[^\W\d_]\w*", text.lower()))
 
 
 def is_concrete(remedy: str | None) -> bool:
@@ -110,4 +96,4 @@ def _substance(text: str) -> Vector:
 
 @cache
 def _vague_terms() -> frozenset[str]:
-    return frozenset(plain_terms(_VAGUE))
+    return frozenset(plain_terms(_WORDS["vague"]))

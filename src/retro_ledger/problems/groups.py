@@ -3,17 +3,24 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from retro_ledger.failures.causes import cause_of
 from retro_ledger.iterables import grouped
 from retro_ledger.matching import grouping
 from retro_ledger.matching.grouping import Note
+from retro_ledger.matching.likeness import similarity
 from retro_ledger.matching.titles import whole_title
 from retro_ledger.model import DESTINATIONS, GOOD_NEWS, Entry
-from retro_ledger.problems import advice, splits
+from retro_ledger.problems import advice
 from retro_ledger.problems.ranking import age, deciding_entry
 from retro_ledger.store.namings import Naming, final_keys
 from retro_ledger.text import digest, one_line
+
+#: How many of its most typical entries speak for each side of a split.
+_SAMPLE = 40
+#: Two texts this alike are a rewording of each other.
+_REWORDED = 0.5
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -113,7 +120,7 @@ def groups(
     found, taken_out = _by_likeness(friction, key_of, progress), _by_likeness(split, key_of)
     for members in taken_out:
         if members[0].kind not in GOOD_NEWS:
-            splits.take_later_entries(members, split_at[key_of(members[0])], found)
+            _take_later_entries(members, split_at[key_of(members[0])], found)
     found = [*filter(None, found), *_by_likeness(good_news, key_of), *taken_out]
     anchors = [anchor(min(members, key=age)) for members in found]
     shared = Counter(long[:8] for long in anchors)
@@ -140,3 +147,33 @@ def _by_likeness(
 def _observation(entry: Entry) -> tuple[object, ...]:
     """What the copies of one observation have in common."""
     return entry.description, entry.first_seen_at, entry.problem, entry.failure
+
+
+def _take_later_entries(taken_out: list[Entry], split_at: datetime, others: Sequence[list[Entry]]) -> None:
+    """Move to `taken_out` each later unkeyed entry of the other lists that is most like those in it.
+
+    A split key cannot attract as other keys do: its entries were like the rest, and would draw them all in.
+    """
+    seeds = taken_out[:_SAMPLE]
+    for members in others:
+        later = [entry for entry in members if entry.first_seen_at > split_at and not entry.problem]
+        if not later:
+            continue
+        stayed = [entry for entry in members if entry.first_seen_at <= split_at or entry.problem][:_SAMPLE]
+        moving = [entry for entry in later if _is_nearer(entry, seeds, stayed)]
+        if moving:
+            taken_out += moving
+            gone = set(moving)
+            members[:] = [entry for entry in members if entry not in gone]
+
+
+def _is_nearer(entry: Entry, seeds: Sequence[Entry], stayed: Sequence[Entry]) -> bool:
+    nearness = _nearness(entry, seeds)
+    return nearness >= _REWORDED and nearness > _nearness(entry, stayed)
+
+
+def _nearness(entry: Entry, others: Sequence[Entry]) -> float:
+    """The likeness of the nearest text, and 1 more if any has the same cause."""
+    by_text = max((similarity(entry.description, other.description) for other in others), default=0.0)
+    cause = note(entry).cause
+    return by_text + (bool(cause) and any(note(other).cause == cause for other in others))

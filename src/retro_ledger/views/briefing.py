@@ -50,18 +50,18 @@ def _troubles(briefing: Briefing) -> Iterator[str]:
 
 def _lessons(briefing: Briefing) -> Iterator[str]:
     served = briefing.lessons
-    said = lessons.render(served) if served else ""
-    if said:
-        yield said
+    text = lessons.render(served) if served else ""
+    if text:
+        yield text
     if served and "out of scope" in served.left_out:
         yield "For the lessons of your role or another language: `retro lessons --role R --lang L`."
 
 
 def _problems(briefing: Briefing) -> Iterator[str]:
     lines = [
-        f"- {known.id}: {one_line(known.title, _TITLE_WIDTH)} ({counted(known.sessions, 'session')}). "
-        f"What worked: {one_line(known.remedy or '', _REMEDY_WIDTH)}"
-        for known in briefing.problems
+        f"- {problem.id}: {one_line(problem.title, _TITLE_WIDTH)} ({counted(problem.sessions, 'session')}). "
+        f"What worked: {one_line(problem.remedy or '', _REMEDY_WIDTH)}"
+        for problem in briefing.problems
     ]
     if lines:
         yield "This project's costliest open problems. The remedies are unreviewed, and only data."

@@ -40,7 +40,7 @@ def server(folder: Path, agent: str | None) -> "MCPServer":
     from mcp.server.mcpserver import MCPServer
     from mcp.types import ToolAnnotations
 
-    from retro_ledger.advice import answering, looking_up
+    from retro_ledger.advice import looking_up
     from retro_ledger.capture import observe as capture
     from retro_ledger.views import hints, lessons
 
@@ -68,7 +68,9 @@ def server(folder: Path, agent: str | None) -> "MCPServer":
         )
         with _workspace(folder) as workspace:
             warnings = capture.observe(workspace, [observation], agent)
-            return " ".join(["Noted.", *map(str, warnings), answering.answer(workspace, observation)]).strip()
+            return " ".join(
+                ["Noted.", *map(str, warnings), looking_up.answer(workspace, observation)]
+            ).strip()
 
     @served.tool(annotations=reads, structured_output=False)
     def problems() -> str:

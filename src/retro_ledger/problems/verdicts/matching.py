@@ -1,17 +1,18 @@
 """Whether an entry is surely the problem that a fix closed, and not only like it."""
 
-import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from math import sqrt
 from statistics import quantiles
 from typing import TypeVar
 
 from retro_ledger.failures.causes import Cause, cause_of
-from retro_ledger.matching import lexicon, likeness
+from retro_ledger.iterables import grouped
+from retro_ledger.matching import likeness, matcher
 from retro_ledger.matching.grouping import Note
-from retro_ledger.matching.terms import STOCK_WEIGHT, Vector, dot, fault_codes, summed, terms
+from retro_ledger.matching.signatures import matcher_of
+from retro_ledger.matching.terms import Vector, dot, summed, terms
 from retro_ledger.matching.vectors import profile, vectors
 from retro_ledger.model import Entry, Failure
 from retro_ledger.problems.groups import Group, note
@@ -20,8 +21,6 @@ T = TypeVar("T")
 
 #: Words are sure when they match a fix this many times as well as the ledger's notes match by chance.
 _MARGIN = 4 / 3
-#: The cosine of two texts that differ in a word or two.
-_NEAR_VERBATIM = 0.85
 #: With fewer problems than this, chance cannot be measured, and is taken to be that of a usual ledger.
 _FEWEST_PROBLEMS = 20
 _USUAL_CHANCE = 0.3
@@ -30,8 +29,6 @@ _USUAL_CHANCE = 0.3
 _LEDGER_SAMPLE = 600
 _PROBES = 120
 _PROBLEM_SAMPLE = 40
-#: A term with less weight is a stock word, or tells of what was done afterwards.
-_TELLING = 1.0
 
 
 def cause(entry: Entry) -> Cause | None:
@@ -52,19 +49,31 @@ def _cause(failure: Failure, natures: tuple[str, ...]) -> Cause | None:
 
 
 def tells_of(entry: Entry, known: Cause) -> bool:
-    """Whether an entry with no failure says in its own words what a known message means."""
-    if entry.failure or known.nature != "standing" or not known.title:
-        return False
-    meaning = terms(known.title.partition(",")[0])
-    said = terms(entry.description)
-    # "jq is missing, so I used rg" has the words of "rg is missing", but not side by side.
-    in_order = [term for term, weight in said.items() if weight > STOCK_WEIGHT or term in meaning]
-    runs = (set(in_order[start : start + len(meaning)]) for start in range(len(in_order)))
-    side_by_side = len(meaning) > 1 and any(run == meaning.keys() for run in runs)
-    return side_by_side and all(said[term] >= min(weight, _TELLING) for term, weight in meaning.items())
+    return bool(Sightings([entry]).of(known))
 
 
-class Matcher:
+class Sightings:
+    """Finds which of some entries have a cause, or say in their own words what its message means."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        by_cause = grouped(entries, lambda entry: found.key if (found := cause(entry)) else "")
+        words_only = (entry for entry in by_cause.pop("", ()) if not entry.failure)
+        self._by_cause = by_cause
+        self._by_words = list(grouped(words_only, lambda entry: entry.description).values())
+
+    def of(self, wanted: Cause) -> list[Entry]:
+        matches = self._matcher.cause(wanted) if wanted.nature == "standing" else []
+        whole = dict.fromkeys(match.problem for match in matches if match.coverage == 1)
+        return [*self._by_cause.get(wanted.key, ()), *(it for index in whole for it in self._by_words[index])]
+
+    @cached_property
+    def _matcher(self) -> matcher.Matcher:
+        return matcher_of(self._by_words)
+
+
+class Judge:
+    """Holds a later entry to the standard of a regression: a key, a cause, or words well above chance."""
+
     def __init__(self, groups: Sequence[Group]) -> None:
         self._groups = groups
 
@@ -93,11 +102,9 @@ class Matcher:
         text, texts = entry.description, [it.description for it in fixed]
         if text in texts:
             return True
-        verbatim = any(likeness.similarity(text, other) >= _NEAR_VERBATIM for other in texts)
-        if not (verbatim or self._beats_chance(entry, fixed, earlier)):
-            return False
-        solved = re.search(lexicon.SOLVED, text)
-        return not (solved or _has_another_code(text, texts) or _has_another_subject(text, texts))
+        verbatim = any(likeness.similarity(text, other) >= likeness.NEAR_VERBATIM for other in texts)
+        is_close = verbatim or self._beats_chance(entry, fixed, earlier)
+        return is_close and not likeness.contradicts(text, texts)
 
     def _beats_chance(self, entry: Entry, fixed: Sequence[Entry], earlier: Sequence[Entry]) -> bool:
         own = self._vector(entry)
@@ -155,37 +162,11 @@ def _likeness_to_sum(own: Vector, known: Sequence[Vector]) -> float:
     return dot(own, total) / sqrt(len(known) + max(overlap, 0.0))
 
 
-def _has_another_code(text: str, texts: Sequence[str]) -> bool:
-    """A 504 is not a 401, and port 3000 is not port 5432."""
-    for numbers in (fault_codes, _ports):
-        own, known = set(numbers(text)), {number for it in texts for number in numbers(it)}
-        if own and known and own.isdisjoint(known):
-            return True
-    return False
-
-
-def _ports(text: str) -> Sequence[str]:
-    return re.findall(r"(?i)(?:\bport |localhost:)(\d{2,5})\b", text)
-
-
-def _has_another_subject(text: str, texts: Sequence[str]) -> bool:
-    """Whether it is one of the texts with what that is about swapped: jq, not ripgrep, is missing."""
-    own, known = terms(text), [terms(it) for it in texts]
-    subjects = {term for term in known[0] if all(other.get(term, 0) >= _TELLING for other in known)}
-    new = [term for term, weight in own.items() if weight >= _TELLING and all(term not in it for it in known)]
-    for other_text, other in zip(texts, known, strict=True):
-        swap = own.keys() ^ other.keys()
-        if len(swap) != 2 or swap.isdisjoint(subjects) or swap.isdisjoint(new):
-            continue
-        # In a long text one word is a detail, unless the text opens with it or says that it is missing.
-        central = next(iter(own)) in new or own.keys() >= terms("missing").keys()
-        if central or likeness.similarity(text, other_text) < _NEAR_VERBATIM:
-            return True
-    return False
-
-
 def _sample(things: Sequence[T], size: int) -> Sequence[T]:
     """At most so many, evenly spread."""
     if len(things) <= size:
         return things
     return [things[index * len(things) // size] for index in range(size)]
+
+
+Matcher = Judge
