@@ -4,23 +4,26 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from retro_ledger.advice.lessons import objection_to
 from retro_ledger.agents import skills
-from retro_ledger.agents.catalog import AGENTS
+from retro_ledger.agents.catalog import AGENTS, BY_ALIAS
 from retro_ledger.agents.skills import Skill
 from retro_ledger.errors import AmbiguousError, FormatError, InputError
-from retro_ledger.fixes import places, suggest, writers
-from retro_ledger.fixes.places import Place, project
-from retro_ledger.fixes.writers import Draft, inert
-from retro_ledger.model import DESTINATIONS, LESSON, Entry
+from retro_ledger.failures.causes import cause_of
+from retro_ledger.fixes import places, rules, suggest, writers
+from retro_ledger.fixes.places import Place, Rewrite, project
+from retro_ledger.fixes.writers import Draft
+from retro_ledger.model import CHECKPOINT, DESTINATIONS, LESSON, PROJECT_RULE, Entry
 from retro_ledger.problems import advice
 from retro_ledger.redact import redact
 from retro_ledger.store import lessons
+from retro_ledger.store.fixes import Before
 from retro_ledger.system import files, git, patches, yamlio
 from retro_ledger.system.repository import Repository
 from retro_ledger.text import one_line
@@ -51,6 +54,18 @@ class EncodeOptions:
     file: Path | None = None
     changed: tuple[Path, ...] = ()
     patch: Path | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Plan:
+    """A fix before it is a patch. `reason` says why it goes to its destination, and `run` proves it."""
+
+    destination: str
+    place: Place
+    rewrite: Rewrite
+    reason: str | None = None
+    run: tuple[str, ...] = ()
+    before: Before | None = None
 
 
 class _Target(NamedTuple):
@@ -104,17 +119,42 @@ def own_words(entries: Sequence[Entry], remedy: str | None, destination: str) ->
     if is_wish or not advice.is_concrete(hint) or suggest.mechanical_cure(entries):
         hint = None
     said = {"What worked": remedy, "Suggested": hint}
-    lines = [f"{label}: {inert(redact(it))}" for label, it in said.items() if it]
+    lines = [f"{label}: {rules.inert(redact(it))}" for label, it in said.items() if it]
     if not lines:
         return ""
-    symptom = inert(one_line(redact(entries[0].description), 240))
+    symptom = rules.inert(one_line(redact(entries[0].description), 240))
     if destination != LESSON:
         return "\n\n".join([*lines, f"Why: {symptom}"])
     sentences = (line if line.endswith((*".!?…。",)) else f"{line}." for line in (symptom, *lines))
     return one_line(" ".join(sentences), lessons.MAX_BODY)
 
 
-def written_patch(
+def planned(
+    workspace: Workspace,
+    options: EncodeOptions,
+    destination: str,
+    title: str,
+    remedy: str | None,
+    entries: Sequence[Entry],
+    warnings: list[str],
+) -> Plan | None:
+    """What puts `--text`, or else the remedy, at the destination. None if there is nothing to write."""
+    text = options.text or ""
+    failure = next((entry.failure for entry in entries if entry.failure), None)
+    if not text and remedy and failure and destination == PROJECT_RULE:
+        with suppress(rules.UnfitRuleError):
+            rule = rules.worded(remedy, title, cause_of(failure))
+            team = list({it.agent: BY_ALIAS[it.agent] for it in entries if it.agent in BY_ALIAS}.values())
+            rewrite = rules.adding(workspace.root, rule, team, team)
+            return Plan(destination=destination, place=project(workspace), rewrite=rewrite)
+    if not text and DESTINATIONS[destination].takes_remedy:
+        text = own_words(entries, remedy, destination)
+    if not text and not (destination == CHECKPOINT and options.run):
+        return None
+    return _written(workspace, options, destination, title, text, entries, warnings)
+
+
+def _written(
     workspace: Workspace,
     options: EncodeOptions,
     destination: str,
@@ -122,8 +162,7 @@ def written_patch(
     text: str,
     entries: Sequence[Entry],
     warnings: list[str],
-) -> tuple[Place, str]:
-    """The patch that puts `text` at the destination."""
+) -> Plan:
     kind = DESTINATIONS[destination]
     place, home, file, evals = _target(workspace, options, kind.owner, entries, warnings)
     draft = Draft(
@@ -141,12 +180,19 @@ def written_patch(
         today=workspace.now().date(),
     )
     # A file with no destination named gets the text as it is.
-    new = writers.WRITERS["append" if options.file and not options.to else kind.writer](draft)
-    for name in new:
-        _require_valid(name, place.read(name), new[name])
+    write = writers.WRITERS["append" if options.file and not options.to else kind.writer]
+    for name, page in write(draft).items():
+        _require_valid(name, place.read(name), page)
         if destination == LESSON:
-            warnings += _lesson_warnings(name, new[name])
-    patch = place.patch(new)
+            warnings += _lesson_warnings(name, page)
+    return Plan(destination=destination, place=place, rewrite=lambda it: write(replace(draft, place=it)))
+
+
+def checked_patch(workspace: Workspace, place: Place, new: Mapping[str, str], warnings: list[str]) -> str:
+    """The patch that gives these files their new texts, once git has agreed that it applies."""
+    patch = place.patch(new) if new else ""
+    if not patch:
+        raise InputError("there is no change to stage: the file has this text already")
     if not place.copy and place.folder.is_dir():
         patches.apply(place.folder, patch, "--check")
     head = Repository(place.folder).head if place == project(workspace) else None
@@ -154,7 +200,7 @@ def written_patch(
         warnings.append(
             f"the patch builds on uncommitted work; commit {', '.join(new)} before verify or propose"
         )
-    return place, patch
+    return patch
 
 
 def _target(

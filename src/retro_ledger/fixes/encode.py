@@ -1,7 +1,7 @@
 """Stage a fix as a diff, and record it. Nothing is applied."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,9 +12,10 @@ from retro_ledger.agents.wiring.rules import unread
 from retro_ledger.errors import InputError
 from retro_ledger.fixes import briefs, drafting, staging, suggest, writers
 from retro_ledger.fixes.drafting import EncodeOptions as EncodeOptions
+from retro_ledger.fixes.drafting import Plan
 from retro_ledger.fixes.places import Place, project
+from retro_ledger.fixes.staging import TITLE_LENGTH, NewFix
 from retro_ledger.fixes.staging import Encoded as Encoded
-from retro_ledger.fixes.staging import NewFix
 from retro_ledger.matching.titles import title as title_of
 from retro_ledger.model import DESTINATIONS, Entry, choice
 from retro_ledger.problems import advice, mark
@@ -26,10 +27,14 @@ from retro_ledger.system import files, git, patches
 from retro_ledger.text import one_line
 from retro_ledger.workspace import Workspace
 
-_TITLE_LENGTH = 100
+#: Finds the best fix for some entries in what their sessions show, if it can.
+Planner = Callable[[Sequence[Entry]], Plan | None]
 
 
-def encode(workspace: Workspace, refs: Sequence[str], options: EncodeOptions) -> Encoded:
+def encode(
+    workspace: Workspace, refs: Sequence[str], options: EncodeOptions, planner: Planner | None = None
+) -> Encoded:
+    """With no content and no destination, the `planner` is asked first."""
     warnings: list[str] = []
     options = _checked(options, warnings)
     git.require_usable(workspace.root)
@@ -40,39 +45,49 @@ def encode(workspace: Workspace, refs: Sequence[str], options: EncodeOptions) ->
             f"{refs[0]} is {entries[0].status} already; reopen it with `retro mark open {refs[0]}`"
         )
     group = found.problems.group_of(entries[0])
-    title = one_line(redact(_title(group, entries)), _TITLE_LENGTH)
+    title = one_line(redact(_title(group, entries)), TITLE_LENGTH)
     remedy = _remedy(group, entries)
     needs_check = found.problems.relapse(group).prose
     if needs_check:
         warnings += retire_failed(workspace, found.problems)
+    is_bare = options == EncodeOptions(run=options.run, expect=options.expect)
+    plan = planner(entries) if planner and is_bare and not needs_check else None
     patch = drafting.ready_patch(workspace, options, warnings) if options.changed or options.patch else None
     has_words = bool(drafting.own_words(entries, remedy, model.PROJECT_RULE)) and not needs_check
-    destination, reason = _implied(workspace, options, patch) or _suggested(
+    destination, reason = _implied(workspace, options, patch, plan) or _suggested(
         workspace, entries, warnings, prose=bool(options.text) or has_words, needs_check=needs_check
     )
     result = Encoded(destination=destination, reason=reason, entries=tuple(entry.ref for entry in entries))
-    place = project(workspace)
     if destination == model.ISSUE:
         mark.set_status(workspace, entries, "escalated")
         hint = advice.best_encoding(entries)
         proposal = options.text or (hint if advice.says_something(hint) else None)
         draft = briefs.issue(title, entries, proposal, patch, options.run)
         return replace(result, text=redact(draft), warnings=tuple(warnings))
+    place = project(workspace)
     if patch is None:
-        text = options.text or ""
-        if not text and DESTINATIONS[destination].takes_remedy:
-            text = drafting.own_words(entries, remedy, destination)
-        if not text and not (destination == model.CHECKPOINT and options.run):
+        plan = plan or drafting.planned(workspace, options, destination, title, remedy, entries, warnings)
+        if not plan:
             ref = refs[0] if len(refs) == 1 else entries[0].ref
             brief = briefs.brief(ref, title, destination, entries, suggest.mechanical_cure(entries))
             return replace(result, text=redact(brief), warnings=tuple(warnings))
-        place, patch = drafting.written_patch(workspace, options, destination, title, text, entries, warnings)
+        place = plan.place
+        patch = drafting.checked_patch(workspace, place, plan.rewrite(place), warnings)
     fix = NewFix(
-        title=title, destination=destination, place=place, patch=patch, run=options.run, expect=options.expect
+        title=title,
+        destination=destination,
+        place=place,
+        patch=patch,
+        entries=entries,
+        run=options.run or (plan.run if plan else ()),
+        expect=options.expect,
+        before=plan.before if plan else None,
     )
-    record = staging.stage(workspace, fix, entries)
+    if plan:
+        patch = staging.after_waiting(workspace, found, place, plan.rewrite, patch, entries, warnings)
+    (record,) = staging.stage(workspace, [fix], patch)
     targets = () if record.outside else record.targets
-    warnings += _overlaps(found, entries, targets)
+    warnings += _overlaps(found, entries, () if plan else targets)
     warnings += _unread_rules(workspace.root, place, targets)
     return replace(
         result,
@@ -140,9 +155,11 @@ def _checked(options: EncodeOptions, warnings: list[str]) -> EncodeOptions:
 
 
 def _implied(
-    workspace: Workspace, options: EncodeOptions, patch: str | None
+    workspace: Workspace, options: EncodeOptions, patch: str | None, plan: Plan | None
 ) -> tuple[str, str | None] | None:
     """The destination that the options name or imply, and why."""
+    if plan:
+        return plan.destination, plan.reason
     if options.to:
         return options.to, None
     if options.file:

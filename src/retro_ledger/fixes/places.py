@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 
@@ -25,6 +25,8 @@ class Place:
     folder: Path
     repository: str | None = None
     copy: bool = False
+    #: The text of each file that earlier fixes will have changed by the time a patch is applied.
+    pending: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     def name(self, path: Path) -> str:
         """The path as a patch names it. Symlinks are followed, and must stay in the tree."""
@@ -36,7 +38,12 @@ class Place:
         owner = git.top_level((self.folder / self.name(path)).parent)
         return bool(owner and owner != self.folder and owner.is_relative_to(self.folder))
 
+    def after(self, new: Mapping[str, str]) -> "Place":
+        return replace(self, pending={**self.pending, **new})
+
     def read(self, name: str) -> str | None:
+        if name in self.pending:
+            return self.pending[name]
         if _is_bare(self.folder):
             repository = Repository(self.folder)
             blob = repository.find("HEAD", name)
@@ -50,6 +57,10 @@ class Place:
         stored = partial(patches.as_stored, self.folder)
         before = {name: (text := self.read(name)) and stored(name, text) for name in new}
         return patches.from_contents(before, {name: stored(name, new[name]) for name in new}, self.folder)
+
+
+#: A fix as the new text of each file, so that it can be made again on top of other fixes.
+Rewrite = Callable[[Place], dict[str, str]]
 
 
 def project(workspace: Workspace) -> Place:

@@ -8,10 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from retro_ledger.errors import AmbiguousError, RetroError
-from retro_ledger.fixes import forges, places
-from retro_ledger.fixes.staging import records_for
+from retro_ledger.fixes import forges, places, staging
 from retro_ledger.problems.refs import Refs
-from retro_ledger.store import fixes
+from retro_ledger.store import fixes, layout
 from retro_ledger.store.fixes import Record
 from retro_ledger.system import git, patches, process
 from retro_ledger.system.repository import Repository
@@ -35,12 +34,7 @@ class Proposal:
 
 def propose(workspace: Workspace, ref: str, *, dry_run: bool) -> Proposal:
     git.require_usable(workspace.root)
-    record, *others = records_for(Refs(workspace), [ref])
-    if others:
-        raise AmbiguousError(
-            f"{ref} has several fixes; name one of them:", [it.id for it in (record, *others)]
-        )
-    patch = fixes.patch_of(workspace.root, record)
+    record, patch = _chosen(workspace, ref)
     checkout, remote, url = _source(workspace, record)
     forge = git.without_login(forges.address(url, checkout or workspace.root))
     program = forges.program(forge)
@@ -75,6 +69,22 @@ def propose(workspace: Workspace, ref: str, *, dry_run: bool) -> Proposal:
     return replace(proposal, url=urls[-1] if urls else done.stdout.strip())
 
 
+def _chosen(workspace: Workspace, ref: str) -> tuple[Record, str]:
+    """One fix and its patch. The fixes of a diff that `retro fix` staged go to review as one."""
+    refs = Refs(workspace)
+    record, *others = records = staging.records_for(refs, [ref])
+    if not others:
+        return record, fixes.patch_of(workspace.root, record)
+    diff = staging.diff_named(refs, ref)
+    if not diff:
+        raise AmbiguousError(f"{ref} has several fixes; name one of them:", [it.id for it in records])
+    name, _ = diff
+    title = f"{len(records)} recurring problems ({Path(name).stem})"
+    expect = tuple(f"no later session hits this: {it.title}" for it in records)
+    whole = replace(staging.joined(records), id=Path(name).name, title=title, expect=expect, proof=None)
+    return whole, fixes.read_diff(workspace.root, name)
+
+
 def _source(workspace: Workspace, record: Record) -> tuple[Path | None, str, str]:
     """The local repository that owns the fix, if any, and its remote's name and address."""
     outside = record.outside
@@ -92,7 +102,7 @@ def _source(workspace: Workspace, record: Record) -> tuple[Path | None, str, str
     if outside and outside.repository:
         return None, "origin", outside.repository
     raise RetroError(
-        f"this fix's files have no git remote; apply {fixes.diff_path(record.id)} with `git apply`"
+        f"this fix's files have no git remote; apply its diff in {layout.SCRATCH}/ with `git apply`"
     )
 
 

@@ -1,21 +1,25 @@
 """Record a patch as a staged fix, find it again, or take it back."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from retro_ledger.errors import InputError, RetroError
-from retro_ledger.fixes.places import Place, project
+from retro_ledger.fixes.places import Place, Rewrite, project
 from retro_ledger.iterables import grouped
 from retro_ledger.model import CANONICAL_SOURCE, Entry
 from retro_ledger.problems import mark
 from retro_ledger.problems.refs import Refs
 from retro_ledger.store import fixes, layout
-from retro_ledger.store.fixes import Outside, Record
+from retro_ledger.store.fixes import Before, Outside, Record
 from retro_ledger.system import files, git, patches
 from retro_ledger.system.repository import Repository
 from retro_ledger.text import one_line, slug
 from retro_ledger.workspace import Workspace
+
+TITLE_LENGTH = 100
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,48 +43,124 @@ class Encoded:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class NewFix:
-    """A patch against `place`, and the commands and outcomes that show it to work."""
+    """A patch against `place` as it stands, its entries, and what shows it to work."""
 
     title: str
     destination: str
     place: Place
     patch: str
+    entries: Sequence[Entry]
     run: tuple[str, ...] = ()
     expect: tuple[str, ...] = ()
+    before: Before | None = None
 
 
-def stage(workspace: Workspace, fix: NewFix, entries: Sequence[Entry]) -> Record:
-    """Write the fix's record and diff, and mark its entries suggested: all of that, or none."""
-    root, first = workspace.root, entries[0]
+def stage(workspace: Workspace, new: Sequence[NewFix], patch: str, name: str | None = None) -> list[Record]:
+    """Write each fix's record and one diff of them all, and mark their entries suggested.
+
+    A lone fix's diff needs no `name`.
+    """
+    root, records = workspace.root, []
+    workspace.require_enabled()
+    with files.locked(layout.writable(root, layout.BUFFERS)):
+        for fix in new:
+            records.append(_record(workspace, fix))
+            name = name or fixes.diff_path(records[0].id)
+            layout.writable(root, name)
+            fixes.write(root, records[-1])
+        assert name
+        _write_diff(root, name, patch, records)
+    for done, (fix, record) in enumerate(zip(new, records, strict=True)):
+        try:
+            mark.set_status(workspace, fix.entries, "suggested", name, record.id)
+        except RetroError:
+            for path in (name, *(fixes.record_path(it.id) for it in records[done:])):
+                (root / path).unlink()
+            raise
+    return records
+
+
+def _record(workspace: Workspace, fix: NewFix) -> Record:
+    first = fix.entries[0]
     inside = fix.place.folder == project(workspace).folder
     targets = tuple(patches.paths(fix.patch))
     usual = "each command exits 0" if fix.run else f"{one_line(targets[0])} holds the change"
-    names = (first.ref[:8], slug(first.id, 24).upper(), slug(first.target or "", 24) or fix.destination)
-    workspace.require_enabled()
-    with files.locked(layout.writable(root, layout.BUFFERS)):
-        record = Record(
-            id=fixes.free_id(root, "-".join(filter(None, names))),
-            title=fix.title,
-            destination=fix.destination,
-            entries=tuple(entry.ref for entry in entries),
-            staged_at=workspace.now(),
-            targets=targets,
-            base=Repository(root).head if inside else None,
-            outside=None if inside else _outside(fix.place),
-            run=fix.run,
-            expect=fix.expect or (usual,),
-            patch=fix.patch if inside else None,
-        )
-        layout.writable(root, fixes.diff_path(record.id))
-        fixes.write(root, record)
-        fixes.write_diff(root, record.id, fix.patch, record.run, record.expect, fixes.lifecycle([record]))
-    try:
-        mark.set_status(workspace, entries, "suggested", fixes.diff_path(record.id), record.id)
-    except RetroError:
-        for name in (fixes.record_path(record.id), fixes.diff_path(record.id)):
-            (root / name).unlink()
-        raise
-    return record
+    about = slug(fix.before.problem, 32) if fix.before else slug(first.target or "", 24)
+    names = (first.ref[:8], slug(first.id, 24).upper(), about or fix.destination)
+    return Record(
+        id=fixes.free_id(workspace.root, "-".join(filter(None, names))),
+        title=fix.title,
+        destination=fix.destination,
+        entries=tuple(entry.ref for entry in fix.entries),
+        staged_at=workspace.now(),
+        targets=targets,
+        base=Repository(workspace.root).head if inside else None,
+        outside=None if inside else _outside(fix.place),
+        run=fix.run,
+        expect=fix.expect or (usual,),
+        before=fix.before,
+        patch=fix.patch if inside else None,
+    )
+
+
+def _write_diff(root: Path, name: str, patch: str, records: Sequence[Record]) -> None:
+    whole = joined(records)
+    fixes.write_diff(root, name, patch, whole.run, whole.expect, fixes.lifecycle(whole))
+
+
+def joined(records: Sequence[Record]) -> Record:
+    """The first fix, with the entries, files, commands and outcomes of them all."""
+    parts = ("entries", "targets", "run", "expect")
+    union: dict[str, Any] = {
+        part: tuple(dict.fromkeys(it for record in records for it in getattr(record, part))) for part in parts
+    }
+    return replace(records[0], **union)
+
+
+def after_waiting(
+    workspace: Workspace,
+    refs: Refs,
+    place: Place,
+    rewrite: Rewrite,
+    patch: str,
+    own: Collection[Entry],
+    warnings: list[str],
+) -> str:
+    """The patch or, if it would not apply after the diffs that wait in `scratch/`, one that does.
+
+    An earlier fix of its `own` entries is an alternative to it, and does not count.
+    """
+    root = workspace.root
+    by_fix = {it.fix: it.resolved_by or "" for it in refs.reading.entries if it.status == "suggested"}
+    alternatives = {entry.resolved_by for entry in own}
+    records = refs.problems.landings.records.values()
+    names = dict.fromkeys(by_fix[it.id] for it in records if it.id in by_fix and not it.outside)
+    waiting = [it for it in names if it not in alternatives and _is_diff(it) and (root / it).is_file()]
+    if not waiting or place != project(workspace):
+        return patch
+    earlier = {name: text for name in waiting if (text := fixes.read_diff(root, name))}
+    targets = patches.paths(patch)
+    (*applied, fits), texts = patches.tried_in_turn(place.folder, [*earlier.values(), patch], targets)
+    if fits:
+        return patch
+    new = rewrite(place.after(texts))
+    stacked = place.after(texts).patch(new) if new else ""
+    if stacked:
+        first = (name for name, it in zip(earlier, applied, strict=True) if it)
+        sharing = (name for name in first if set(patches.paths(earlier[name])) & set(targets))
+        warnings.append(f"this diff changes the same lines as {', '.join(sharing)}, so apply it after that")
+    return stacked or patch
+
+
+def _is_diff(name: str) -> bool:
+    return re.fullmatch(rf"{layout.SCRATCH}/[\w.-]+\.diff", name) is not None
+
+
+def diff_named(refs: Refs, name: str) -> tuple[str, list[str]] | None:
+    """If this is the path of a diff that `retro fix` staged: its path from the root, and its fixes' ids."""
+    diff = f"{layout.SCRATCH}/{Path(name).name}"
+    ids = {entry.fix for entry in refs.reading.entries if entry.fix and entry.resolved_by == diff}
+    return (diff, sorted(ids)) if ids and fix_id_in(name) not in ids else None
 
 
 def _outside(place: Place) -> Outside:
@@ -105,7 +185,10 @@ def records_for(refs: Refs, names: Sequence[str]) -> list[Record]:
     found: dict[str, Record] = {}
     for name in names:
         own = fix_id_in(name)
-        ids = {own} if own in records else {entry.fix for entry in refs.entries([name]) if entry.fix}
+        if several := diff_named(refs, name):
+            ids = set(several[1])
+        else:
+            ids = {own} if own in records else {entry.fix for entry in refs.entries([name]) if entry.fix}
         if not ids:
             raise InputError(f"{name} has no staged fix; stage one with `retro encode {name}`")
         missing = sorted(ids - records.keys())
@@ -134,9 +217,9 @@ def discard(workspace: Workspace, ref: str) -> Encoded:
     kept = [record for record in landings.records.values() if record.id not in {*ids, *landed}]
     covered = {name: record.id for record in kept for name in record.entries}
     freed = [entry for entry in entries if entry.status == "suggested" and entry.fix in ids]
-    paths = [
-        layout.writable(workspace.root, at(it)) for it in ids for at in (fixes.record_path, fixes.diff_path)
-    ]
+    names = [at(it) for it in ids for at in (fixes.record_path, fixes.diff_path)]
+    names += [entry.resolved_by for entry in freed if entry.resolved_by and _is_diff(entry.resolved_by)]
+    paths = [layout.writable(workspace.root, name) for name in names]
     for other, some in grouped(freed, lambda entry: covered.get(entry.ref)).items():
         if other:
             mark.set_status(workspace, some, "suggested", fixes.diff_path(other), other)
@@ -144,6 +227,17 @@ def discard(workspace: Workspace, ref: str) -> Encoded:
             mark.set_status(workspace, some, "open")
     for path in paths:
         path.unlink(missing_ok=True)
+    targets = {name for it in ids if it in landings.records for name in landings.records[it].targets}
+    for survivor in kept:
+        waiting = [entry for entry in entries if entry.status == "suggested" and entry.fix == survivor.id]
+        # Its diff may have been one with a discarded fix's, or have been made on top of that.
+        if (
+            waiting
+            and survivor.patch
+            and (waiting[0].resolved_by in names or targets & set(survivor.targets))
+        ):
+            _write_diff(workspace.root, fixes.diff_path(survivor.id), survivor.patch, [survivor])
+            mark.set_status(workspace, waiting, "suggested", fixes.diff_path(survivor.id), survivor.id)
     record = landings.records.get(ids[0])
     return Encoded(
         destination=record.destination if record else CANONICAL_SOURCE,
@@ -157,6 +251,8 @@ def _staged_for(refs: Refs, ref: str) -> list[str]:
     records = refs.problems.landings.records
     if fix_id_in(ref) in records:
         return [fix_id_in(ref)]
+    if several := diff_named(refs, ref):
+        return several[1]
     entries = refs.entries([ref])
     staged = [entry for entry in entries if entry.status == "suggested" and entry.fix]
     if not staged:

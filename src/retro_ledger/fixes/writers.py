@@ -11,12 +11,12 @@ from retro_ledger.agents import skills
 from retro_ledger.errors import InputError
 from retro_ledger.fixes import checkpoints
 from retro_ledger.fixes.places import Place
+from retro_ledger.fixes.rules import inert, with_rule
 from retro_ledger.store import lessons
 from retro_ledger.system import files, yamlio
-from retro_ledger.text import digest, one_line, outside_fences, slug, to_json
+from retro_ledger.text import digest, one_line, slug, to_json
 
 RECIPE = re.compile(r"(?m)^@?[\w-][^\n:]*:(?!=)[^\n]*\n[ \t]+\S")
-_HEADING = "## Rules from retros"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,42 +43,6 @@ class Draft:
     def edit(self, default: str, change: Callable[[str | None], str]) -> dict[str, str]:
         name = self.place.name(self.file or self.home / default)
         return {name: change(self.place.read(name))}
-
-
-def inert(text: str) -> str:
-    """An entry's words on one line, unable to start a comment, a link or an `@file` import."""
-    parts = re.split(r"(`[^`]+`)", one_line(text))
-    parts[::2] = (
-        re.sub(r"<(?=[\w/!?])|(?<![\w.])@(?=\S)|(?<=\])\(|`", r"\\\g<0>", part) for part in parts[::2]
-    )
-    return re.sub(r"^[#>~=+*-]", r"\\\g<0>", "".join(parts))
-
-
-def with_rule(page: str, title: str, body: str) -> str:
-    """The page with the rule under one heading, in title order.
-
-    Were rules added at the end, any two branches that each add one would conflict.
-    """
-    own = re.match(r"#+ +(.+)\n+(?=\S)", body)
-    if own:
-        title, body = own[1], body[own.end() :]
-    rule = f"### {title}\n\n{body.strip()}\n"
-    lines = re.findall(r"[^\n]*\n|[^\n]+", page)
-    headings = [
-        (at, files.plain(line).rstrip())
-        for at, line in outside_fences(lines)
-        if re.match(r"\ufeff?#{1,6} ", line)
-    ]
-    start = next((at for at, text in headings if text == _HEADING), None)
-    if start is None:
-        return files.appended(page, f"{_HEADING}\n\n{rule}")
-    for at, text in headings:
-        ends_section = not text.startswith("###")
-        if at > start and (
-            ends_section or (text.startswith("### ") and text[4:].casefold() > title.casefold())
-        ):
-            return files.appended("".join(lines[:at]), rule) + files.newline_of(page) + "".join(lines[at:])
-    return files.appended(page, rule)
 
 
 def _rule(draft: Draft, default: str = "AGENTS.md") -> dict[str, str]:

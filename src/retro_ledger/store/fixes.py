@@ -196,16 +196,16 @@ def write_proof(root: Path, fix_id: str, proof: Proof) -> None:
         raise FormatError(error.reason, error.line, record_path(fix_id)) from None
 
 
-def lifecycle(records: Iterable[Record]) -> str:
-    """What a diff's footer says will become of these fixes' entries."""
-    entries = ", ".join(ref for record in records for ref in record.entries)
+def lifecycle(record: Record) -> str:
+    """What a diff's footer says will become of a fix's entries."""
+    entries = ", ".join(record.entries)
     return f"{entries} transitions system.compound.status: suggested → encoded when this diff lands."
 
 
 def write_diff(
-    root: Path, fix_id: str, patch: str, run: Sequence[str], expect: Sequence[str], outcome: str
+    root: Path, name: str, patch: str, run: Sequence[str], expect: Sequence[str], outcome: str
 ) -> None:
-    """Stage a patch with its Validation footer.
+    """Stage a patch with its Validation footer, at a path in `scratch/` or as the diff of a fix's id.
 
     Git applies a diff header wherever it stands, so each item is one indented line.
     """
@@ -218,12 +218,17 @@ def write_diff(
         "  resolved_by: <commit-sha-after-land>",
         "",
     ]
-    path = layout.writable(root, diff_path(fix_id))
+    path = layout.writable(root, name if name.startswith(f"{layout.SCRATCH}/") else diff_path(name))
     if not path.parent.exists():
         files.make_ignored(path.parent)
     files.write(path, patch + _FOOTER + "\n".join(lines))
 
 
+def read_diff(root: Path, name: str) -> str:
+    """A staged diff without its footer."""
+    return files.read_exact(root / name).rpartition(_FOOTER)[0]
+
+
 def patch_of(root: Path, record: Record) -> str:
     """The record's patch or, for a fix outside this repository, the one staged on this machine."""
-    return record.patch or files.read_exact(root / diff_path(record.id)).rpartition(_FOOTER)[0]
+    return record.patch or read_diff(root, diff_path(record.id))

@@ -6,7 +6,7 @@ import re
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import groupby
@@ -98,14 +98,7 @@ def from_text(top: Path, typed: str) -> str:
     bare = re.search(r"(?m)^diff --git (.+) \1$|^--- ([^\t\n]+)(?:\t.*)?\n\+\+\+ \2(?:\t|$)", patch)
     strip = ("-p0",) if bare else ()
     with _sandbox() as folder:
-        for name in paths(patch, *strip):
-            source = files.inside(top, name)
-            if source.is_file():
-                files.inside(folder, name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(source, folder / name)
-                if "\r\n" not in patch:
-                    text = source.read_bytes().decode("utf-8", "surrogateescape")
-                    files.write(folder / name, as_stored(top, name, text).encode("utf-8", "surrogateescape"))
+        _copy(top, folder, paths(patch, *strip), exact="\r\n" in patch)
         before = _snapshot(folder)
         try:
             git.run(folder, *_APPLY, *strip, stdin=patch, env=_SEALED)
@@ -115,6 +108,28 @@ def from_text(top: Path, typed: str) -> str:
             raise InputError("the patch is applied already; stage those edits with --changed PATH") from None
         _snapshot(folder)
         return git.run(folder, *_DIFF, before, env=_SEALED)
+
+
+def _copy(top: Path, folder: Path, names: Iterable[str], *, exact: bool = False) -> None:
+    """Copy the files that exist, with the line ends that git would commit unless they must be `exact`."""
+    for name in names:
+        source = files.inside(top, name)
+        if source.is_file():
+            files.inside(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(source, folder / name)
+            if not exact:
+                text = source.read_bytes().decode("utf-8", "surrogateescape")
+                files.write(folder / name, as_stored(top, name, text).encode("utf-8", "surrogateescape"))
+
+
+def tried_in_turn(
+    top: Path, patches: Sequence[str], names: Iterable[str]
+) -> tuple[list[bool], dict[str, str]]:
+    """Whether each patch applies after those before it, and then the named files' texts. Copies are used."""
+    with _sandbox() as folder:
+        _copy(top, folder, {name for patch in patches for name in paths(patch)})
+        applied = [git.ask(folder, *_APPLY, stdin=patch, env=_SEALED) is not None for patch in patches]
+        return applied, {name: files.read_exact(folder / name) for name in names if (folder / name).is_file()}
 
 
 def parse(patch: str) -> list[FilePatch]:

@@ -1,0 +1,155 @@
+"""Rules in a file of instructions: how one is worded, which file gets it, and where in that file."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from retro_ledger.advice.guard import objection
+from retro_ledger.agents.catalog import Agent
+from retro_ledger.agents.wiring.parts import SHARED_RULES
+from retro_ledger.agents.wiring.rules import importer, reads
+from retro_ledger.errors import InputError
+from retro_ledger.failures.causes import Cause
+from retro_ledger.fixes.places import Place, Rewrite
+from retro_ledger.redact import scrub
+from retro_ledger.system import files
+from retro_ledger.text import one_line, outside_fences
+
+CODE_SPAN = r"`([^`]+)`"
+_HEADING = "## Rules from retros"
+_LONGEST_LINE = 240
+#: For a kind of cause, what tells an agent when its remedy applies.
+_WHEN = {
+    "missing-command": "{remedy}; plain `{subject}` is not on the PATH",
+    "missing-variable": "{remedy}; `{subject}` is not set otherwise",
+    "missing-dependencies": "{remedy} in a fresh checkout, before any build or test",
+    "unformatted": "{remedy} after you edit code, before you check or commit it",
+}
+
+
+class UnfitRuleError(InputError):
+    """The remedy would not make a line that is worth an agent's attention in every session."""
+
+
+def code_spans(text: str) -> list[str]:
+    return re.findall(CODE_SPAN, text)
+
+
+def inert(text: str) -> str:
+    """An entry's words on one line, unable to start a comment, a link or an `@file` import."""
+    parts = re.split(r"(`[^`]+`)", one_line(text))
+    parts[::2] = (
+        re.sub(r"<(?=[\w/!?])|(?<![\w.])@(?=\S)|(?<=\])\(|`", r"\\\g<0>", part) for part in parts[::2]
+    )
+    return re.sub(r"^[#>~=+*-]", r"\\\g<0>", "".join(parts))
+
+
+def worded(remedy: str, title: str, cause: Cause | None) -> str:
+    """One sentence that can be followed before the failure: a remedy alone is written for after it."""
+    remedy = one_line(scrub(remedy)).rstrip(".")
+    why = objection(remedy)
+    if why:
+        raise UnfitRuleError(f"its remedy is withheld, because it {why}")
+    if re.match(r"(?i)ask\b", remedy):
+        raise UnfitRuleError("its remedy needs a person")
+    if not code_spans(remedy):
+        raise UnfitRuleError("its remedy names nothing to type, and would make a vague rule")
+    line = _with_occasion(remedy, title, cause) if cause else remedy
+    if len(line) > _LONGEST_LINE or re.search(r"…$|REDACTED", line):
+        raise UnfitRuleError("its remedy does not fit whole in one short line")
+    return f"{inert(line)}."
+
+
+def _with_occasion(remedy: str, title: str, cause: Cause) -> str:
+    command = cause.command
+    name = f"`{command.name}`" if command else "it"
+    step = re.fullmatch(r"(Run `[^`]+`) first", remedy)
+    remedy = re.sub(r"^Run it\b", lambda _: f"Run {name}", remedy)
+    if cause.kind in _WHEN and (
+        step or cause.subject in remedy.split("`") or cause.kind == "missing-variable"
+    ):
+        return _WHEN[cause.kind].format(remedy=step[1] if step else remedy, subject=cause.subject)
+    if not command:
+        return remedy
+    if step:
+        return f"{step[1]} before {name}"
+    about = next((span for span in code_spans(title) if span.startswith(command.program)), command.name)
+    if any(about in span or span == cause.subject for span in code_spans(remedy)):
+        return remedy
+    return f"`{about}`: {remedy[0].lower()}{remedy[1:]}"
+
+
+def adding(root: Path, rule: str, team: Sequence[Agent], agents: Sequence[Agent]) -> Rewrite:
+    """Adds a rule of one line where these `agents`, among all of the `team`, will read it."""
+    wanted = {_file_for(root, agent, team) for agent in agents} or {SHARED_RULES}
+
+    def rewrite(place: Place) -> dict[str, str]:
+        pages = {name: place.read(name) or "" for name in {place.name(root / it) for it in wanted}}
+        return {name: _with_line(page, rule) for name, page in sorted(pages.items()) if rule not in page}
+
+    return rewrite
+
+
+def _file_for(root: Path, agent: Agent, team: Sequence[Agent]) -> str:
+    """Of the files that the agent reads, the one that most of the team does; or else a new one."""
+    own = (*agent.rules.files, agent.rules.fallback)
+    there = [name for name in (SHARED_RULES, *own) if (root / name).is_file() and _reads(root, agent, name)]
+    if there:
+        return max(there, key=lambda name: sum(_reads(root, other, name) for other in team))
+    # Every version of an agent reads its own file, but that would hide a shared one from it.
+    is_shared = _reads(root, agent, SHARED_RULES) and (len(team) > 1 or not agent.rules.imports)
+    return SHARED_RULES if is_shared else importer(root, agent)
+
+
+def _reads(root: Path, agent: Agent, name: str) -> bool:
+    return reads(root, agent, name, personal=False)
+
+
+def _with_line(page: str, rule: str) -> str:
+    """The page with a rule of one line in a sorted list, which comes before any titled rules."""
+    item = f"- {rule}"
+    lines, start, ends = _section(page)
+    if start is None:
+        return files.appended(page, f"{_HEADING}\n\n{item}")
+    end = next(iter(ends), len(lines))
+    items = [at for at in range(start, end) if lines[at].startswith("- ")]
+    if not items:
+        return _inserted(lines, end, item)
+    # An item may have been wrapped onto indented lines since.
+    last = next((at for at in range(items[-1] + 1, end) if not re.match(r" +\S", lines[at])), end)
+    at = next((at for at in items if lines[at].casefold() > item.casefold()), last)
+    return files.appended("".join(lines[:at]), item, gap=False) + "".join(lines[at:])
+
+
+def with_rule(page: str, title: str, body: str) -> str:
+    """The page with a titled rule under one heading, in title order.
+
+    Were rules added at the end, any two branches that each add one would conflict.
+    """
+    own = re.match(r"#+ +(.+)\n+(?=\S)", body)
+    if own:
+        title, body = own[1], body[own.end() :]
+    rule = f"### {title}\n\n{body.strip()}\n"
+    lines, start, headings = _section(page)
+    if start is None:
+        return files.appended(page, f"{_HEADING}\n\n{rule}")
+    for at, text in headings.items():
+        if not text.startswith("###") or (text.startswith("### ") and text[4:].casefold() > title.casefold()):
+            return _inserted(lines, at, rule)
+    return files.appended(page, rule)
+
+
+def _section(page: str) -> tuple[list[str], int | None, dict[int, str]]:
+    """The page's lines, the index of our heading, and each later heading by its index."""
+    lines = re.findall(r"[^\n]*\n|[^\n]+", page)
+    prose = ((at, files.plain(line).rstrip()) for at, line in outside_fences(lines))
+    # A block that a tool keeps between marks starts at its first mark, not at its heading.
+    headings = {at: text for at, text in prose if re.match(r"#{1,6} |<!--.*\b(?i:begin|start)\b", text)}
+    start = next((at for at, text in headings.items() if text == _HEADING), None)
+    return lines, start, {at: text for at, text in headings.items() if start is not None and at > start}
+
+
+def _inserted(lines: Sequence[str], at: int, block: str) -> str:
+    """With a blank line on each side."""
+    head, tail = "".join(lines[:at]), "".join(lines[at:])
+    return files.appended(head, block) + (tail and files.newline_of(head) + tail)

@@ -1,0 +1,300 @@
+"""Where a problem comes from: the line of an instruction file or skill that leads agents into it.
+
+A wrong source costs more than none, so every doubt is settled against the line.
+"""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from retro_ledger.agents import catalog
+from retro_ledger.agents.catalog import Agent
+from retro_ledger.failures import shell
+from retro_ledger.failures.shell import Command
+from retro_ledger.fixes.rules import code_spans
+from retro_ledger.scan import instructions
+from retro_ledger.scan.instructions import Instructions, Mention
+from retro_ledger.scan.occurrences import Occurrence
+from retro_ledger.scan.problems import Candidate, Source
+from retro_ledger.sessions.trace import Trace
+from retro_ledger.workspace import Workspace
+
+#: These cures change the command itself. After any other, the command was right as it stood.
+_REWRITES = ("launcher", "variable", "program", "arguments", "instead")
+#: A line that says one of these does not claim that its path exists.
+_NEED_NOT_EXIST = (
+    r"(?i)\b(?:creat|generat|writ|sav|produc|emit|output|optional|cop(?:y|ies)\b|touch\b|mkdir\b)"
+    r"|\b(?:if|when|unless|once)\b.*\b(?:exists?|present|available|found|missing|has|have)\b|e\.g\b|\bexample\b"
+)
+_PLACEHOLDER = r"[\[{$…*]|\.\.\.$|^[A-Z_]{2,}$|path/to"
+
+
+def with_sources(
+    workspace: Workspace, candidates: Sequence[Candidate], sessions: Sequence[Sequence[Trace]]
+) -> list[Candidate]:
+    """The same candidates, and what the repository says about each one that recurs."""
+    sources = Sources(Instructions(workspace.root), sessions)
+    return [sources.explained(it) if it.recurs and it.cause else it for it in candidates]
+
+
+def agents_of(candidate: Candidate) -> list[Agent]:
+    """The agents that hit a problem, the commonest first."""
+    runs = [each.session for each in candidate.occurrences] + [run for run, _ in candidate.corrections]
+    labels = Counter(run.agent for run in runs).most_common()
+    return [catalog.BY_ALIAS[label] for label, _ in labels if label in catalog.BY_ALIAS]
+
+
+def missing_path(candidate: Candidate) -> str | None:
+    """The path, from the root, that most of a problem's calls looked for in vain."""
+    if not candidate.cause or candidate.cause.kind != "missing-path":
+        return None
+    path, count = Counter(map(_looked_for, candidate.occurrences)).most_common(1)[0]
+    return path if 2 * count >= len(candidate.occurrences) else None
+
+
+def _looked_for(occurrence: Occurrence) -> str | None:
+    """None where it is outside the session's project, or the shell may have been anywhere."""
+    cause, act = occurrence.cause, occurrence.act
+    words = (
+        *(cause.command.words if cause.command else ()),
+        *re.findall(r"[^\s'\"`‘’]+(?<![:.,])", cause.line),
+    )
+    slashed = (word.replace("\\", "/").rstrip("/") for word in words)
+    path = next((word for word in slashed if f"/{word}".endswith(f"/{cause.subject}")), None)
+    project, folder = (
+        it.replace("\\", "/").rstrip("/") for it in (occurrence.trace.run.project, act.call.folder)
+    )
+    if not path or path.startswith(("~", "$")):
+        return None
+    if not re.match(r"(?:[A-Za-z]:)?/", path):
+        if act.runs("cd", "pushd"):
+            return None
+        path = f"{folder or project}/{path}"
+    elif not project:
+        return None
+    path = posixpath.normpath(path)
+    return path.removeprefix(f"{project}/") if path.startswith(f"{project}/") else None
+
+
+class Sources:
+    """`pages` are the files' texts, which a fix may already have changed."""
+
+    def __init__(
+        self, known: Instructions, sessions: Sequence[Sequence[Trace]], pages: Mapping[str, str] | None = None
+    ) -> None:
+        self._known = known
+        self._sessions = sessions
+        self._changed = pages or {}
+
+    @property
+    def _pages(self) -> dict[str, str]:
+        return {name: self._changed.get(name, page) for name, page in self._known.pages.items()}
+
+    def explained(self, candidate: Candidate) -> Candidate:
+        problem, path = candidate.problem, missing_path(candidate)
+        if path and (self._known.root / path).exists() and not self._known.is_ignored(path):
+            problem = replace(problem, quiet=True, note=f"`{path}` exists now")
+        elif found := self.misleading(candidate):
+            line = found[0].line
+            problem = replace(
+                problem, source=Source(line.path, line.number, self._commit(line.path, line.number))
+            )
+        else:
+            problem = replace(problem, note=self._note(candidate))
+        return replace(candidate, problem=problem)
+
+    def misleading(self, candidate: Candidate) -> list[Mention]:
+        """Each place that names the missing path or gives the failing command. The first is the source."""
+        path = missing_path(candidate)
+        found = self._naming(path) if path else self._giving(candidate)
+        agents = agents_of(candidate) or list(catalog.AGENTS.values())
+        read = [it for it in found if any(self._known.reaches(it.line.path, agent) for agent in agents)]
+        return list(dict.fromkeys([*read, *found])) if read else []
+
+    def rules(self, candidate: Candidate) -> list[Mention]:
+        """Each place in an instruction file that gives the right command, or warns of what fails."""
+        pages = {name: page for name, page in self._pages.items() if not self._known.is_skill(name)}
+        if path := missing_path(candidate):
+            named = instructions.paths(pages, posixpath.basename(path))
+            return [it for it in named if it.is_warned_of and f"/{path}".endswith(f"/{it.text.rstrip('/')}")]
+        failed = _failed(candidate)
+        found = [
+            mention
+            for program in sorted({command.program for command in failed})
+            for mention in instructions.commands(pages, program)
+            if mention.is_warned_of and _is_at_fault(_written(mention, program), failed, candidate)
+        ]
+        cure = candidate.cure
+        if cure and cure.new and cure.kind != "again":
+            found += [it for it in instructions.commands(pages, cure.new) if _prescribes(it, candidate)]
+        return found
+
+    def _note(self, candidate: Candidate) -> str:
+        found = [mention.line for mention in self.rules(candidate)]
+        if not found:
+            return ""
+        agents = agents_of(candidate)
+        unaware = [it.title for it in agents if not any(self._known.reaches(line.path, it) for line in found)]
+        read = [line for line in found if all(self._known.reaches(line.path, agent) for agent in agents)]
+        line = (read or found)[0]
+        if unaware:
+            return f"The rule is at {line.path}:{line.number}, in a file that {unaware[0]} never reads"
+        return f"The rule exists at {line.path}:{line.number}, and is not followed"
+
+    def _commit(self, path: str, number: int) -> str | None:
+        repository = self._known.repository
+        commit, _ = repository.blame(path).get(number, (None, None))
+        # A shallow clone blames its oldest commit for everything before it.
+        return None if commit and repository.shallow and not repository.resolve(f"{commit}^") else commit
+
+    def _naming(self, path: str) -> list[Mention]:
+        found = [
+            it for it in instructions.paths(self._pages, posixpath.basename(path)) if self._names(it, path)
+        ]
+        # What git ignores is made on each machine, so a line may rightly name it.
+        return [] if found and self._known.is_ignored(path) else found
+
+    def _names(self, mention: Mention, path: str) -> bool:
+        written, line = mention.text.rstrip("/"), mention.line
+        beside = posixpath.normpath(posixpath.join(posixpath.dirname(line.path), written))
+        if mention.is_warned_of or re.search(_NEED_NOT_EXIST, f"{mention.before} {mention.after}"):
+            return False
+        if (self._known.root / beside).exists() or (self._known.root / written).exists():
+            return False
+        if path in (written, beside) and "/" in written:
+            return True
+        # A list of a folder's files gives only the end of each path.
+        return f"/{path}".endswith(f"/{written}") and not self._known.ending_in(written)
+
+    def _giving(self, candidate: Candidate) -> list[Mention]:
+        failed = _failed(candidate)
+        found = []
+        for program in sorted({command.program for command in failed}):
+            for mention in instructions.commands(self._pages, program):
+                written = _written(mention, program)
+                if (
+                    written
+                    and _is_at_fault(written, failed, candidate)
+                    and _is_an_order(mention, written)
+                    and not self._is_corrected(mention, candidate)
+                    and self._fails_as_written(written, candidate)
+                    and (
+                        not self._known.is_skill(mention.line.path) or _was_used(mention, written, candidate)
+                    )
+                ):
+                    found.append(mention)
+        order = list(self._known.pages)
+        return sorted(found, key=lambda it: (order.index(it.line.path), it.line.number))
+
+    def _is_corrected(self, mention: Mention, candidate: Candidate) -> bool:
+        """Whether the line, or what introduces it, also says what cures the failure."""
+        line, cure = mention.line, candidate.cure
+        right = [cure.new] if cure and cure.new else code_spans(candidate.problem.remedy or "")
+        lines = self._pages[line.path].split("\n")
+        around = [line.text[: mention.start], line.text[mention.end :]]
+        around += [
+            it for it in lines[max(0, line.number - 2) : line.number - 1] if it.strip().startswith("#")
+        ]
+        return any(words in text for words in right if words not in mention.text for text in around)
+
+    def _fails_as_written(self, written: Command, candidate: Candidate) -> bool:
+        """A command that mostly works is a right one, which something else stops now and then."""
+        hits = {id(each.act) for each in candidate.occurrences}
+        first = candidate.occurrences[0].session.started
+        calls = [
+            id(act) in hits
+            for traces in self._sessions
+            if not (first and traces[0].run.started and traces[0].run.started < first)
+            for trace in traces
+            for act in trace.shell
+            if any(_follows(it, written, candidate) and not _is_cured(it, candidate) for it in act.commands)
+        ]
+        return 3 * sum(calls) >= 2 * len(calls) > 0
+
+
+def _failed(candidate: Candidate) -> list[Command]:
+    return [each.cause.command for each in candidate.occurrences if each.cause.command and each.act.commands]
+
+
+def _written(mention: Mention, program: str) -> Command | None:
+    return next((command for command in shell.commands(mention.text) if command.program == program), None)
+
+
+def _wrong_words(candidate: Candidate) -> list[str]:
+    """The words of the failing command that the cure, the error or the remedy objects to."""
+    cause, cure = candidate.cause, candidate.cure
+    if cure:
+        return cure.old.split()
+    if cause and cause.subject and (cause.is_missing or cause.kind == "bad-option"):
+        return [cause.subject]
+    return [
+        span for span in code_spans(candidate.problem.remedy or "")[:1] if re.fullmatch(r"--?\w\S*", span)
+    ]
+
+
+def _follows(ran: Command, written: Command, candidate: Candidate) -> bool:
+    """Whether an agent that ran this may have had it from the line. A line's operands may be examples."""
+    if (ran.name, ran.lead) != (written.name, written.lead):
+        return False
+    options = {word for word in _wrong_words(candidate) if word.startswith("-")}
+    literal = {word for word in written.args if not re.search(_PLACEHOLDER, word)}
+    return (options if options and options <= literal else literal) <= set(ran.args)
+
+
+def _is_cured(command: Command, candidate: Candidate) -> bool:
+    cure = candidate.cure
+    return bool(cure and cure.new and f" {cure.new} " in f" {' '.join(command.words)} " and not cure.old)
+
+
+def _is_at_fault(written: Command | None, failed: Sequence[Command], candidate: Candidate) -> bool:
+    """Whether a line's command is what a good share of the calls ran, and holds what made them fail."""
+    cure, wrong = candidate.cure, _wrong_words(candidate)
+    if not written or (cure and cure.kind not in _REWRITES) or _is_cured(written, candidate):
+        return False
+    alike = [command for command in failed if _follows(command, written, candidate)]
+    if not alike or 5 * len(alike) < len(failed):
+        return False
+    if cure or wrong:
+        return set(wrong) <= set(written.words)
+    # A reviewer's remedy that spells the same command in another way.
+    right = [it for span in code_spans(candidate.problem.remedy or "") for it in shell.commands(span)]
+    same = [it for it in right if it.name == written.name]
+    return candidate.problem.proven and bool(same) and not set(same[0].words) <= set(written.words)
+
+
+def _is_an_order(mention: Mention, written: Command) -> bool:
+    """A program's bare name is only a mention, unless the text says to run it."""
+    if mention.is_warned_of:
+        return False
+    if written.words[1:] or mention.line.language is not None:
+        return True
+    is_labelled = re.search(r"[:|–—-]\W*$", mention.before) or not re.search(r"\w", mention.before)
+    is_in_list = is_labelled and re.search(r"(?i)\bcommands?\b", mention.line.above)
+    return bool(is_in_list or re.search(r"(?i)\b(?:run|execute|invoke)\b", mention.before))
+
+
+def _was_used(mention: Mention, written: Command, candidate: Candidate) -> bool:
+    """A skill is read only on demand: a session named it, or ran a command too particular to be a guess."""
+    skill = mention.line.path.split("/")[-2]
+    traces = {id(each.trace): each.trace for each in candidate.occurrences}.values()
+    steps = (step for trace in traces for step in (*trace.marks, *(act.call for act in trace.acts)))
+    return len(written.words) > 2 or "/" in mention.text or any(skill in step.text for step in steps)
+
+
+def _prescribes(mention: Mention, candidate: Candidate) -> bool:
+    """Whether a line tells agents to do what cured the problem."""
+    cure = candidate.cure
+    if not cure or mention.is_warned_of:
+        return False
+    if cure.kind == "first":
+        return bool(re.search(r"(?i)\b(?:before|first)\b", f"{mention.line.above} {mention.line.text}"))
+    worked = {command.name for command in shell.commands(cure.worked)}
+    written = shell.commands(mention.text)
+    if mention.text == cure.new:
+        return (
+            bool(re.search(r"(?i)\b(?:always|must|use|prefix)\b", mention.before)) and cure.kind != "folder"
+        )
+    is_whole = f" {cure.new} " in f" {mention.text} "
+    return is_whole and cure.kind != "program" and any(command.name in worked for command in written)
