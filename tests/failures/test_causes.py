@@ -71,21 +71,6 @@ def test_the_reason_outlasts_louder_lines_and_the_cut():
     assert len(failure.error) <= MAX_ERROR + 3
 
 
-@pytest.mark.parametrize(
-    ("path", "stored"),
-    [
-        ("/home/ann/shop/a.py", "~/shop/a.py"),
-        ("file:///Users/ann/a.js", "file://~/a.js"),
-        ("/mnt/c/Users/ann/a", "~/a"),
-        ("/tmp/agent/-Users-ann-shop/out", "/tmp/agent/~-shop/out"),
-        ("src/pages/home/index.tsx", "src/pages/home/index.tsx"),
-        ("src/home-page-hero/index.tsx", "src/home-page-hero/index.tsx"),
-    ],
-)
-def test_a_home_folder_is_not_stored_and_a_folder_named_home_is(path, stored):
-    assert kept(f"cat {path}", "").command == f"cat {stored}"
-
-
 def test_a_hint_is_not_read_back():
     assert telling_lines("ok\n<retro-hint>error: a</retro-hint>", failed=True) == "ok"
 

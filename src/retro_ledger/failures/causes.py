@@ -11,7 +11,15 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from retro_ledger.failures import lines, programs, shell
-from retro_ledger.failures.problems import SHELL_FAMILIES, TOOL_FAMILIES, Hit, Nature, shipped
+from retro_ledger.failures.problems import (
+    NO_TEAM,
+    SHELL_FAMILIES,
+    TOOL_FAMILIES,
+    Hit,
+    Nature,
+    TeamProblems,
+    shipped,
+)
 from retro_ledger.failures.shell import Command
 
 if TYPE_CHECKING:
@@ -21,9 +29,6 @@ if TYPE_CHECKING:
 _ASSERTION = r"[Aa]ssert|\b[Ee]xpected\b(?! VAR_)|\bwant\b|\b[Rr]eceived:"
 _SEARCH_HIT = r"(?:\S+[:-])?\d+[:-]"
 _SHELL_SPEAKS = r"(?:\S*/)?(?:\(eval\)|zsh|bash|sh|fish|env)(?::\w+)?(?::\d+)?: "
-#: How the keys of a named test and of an error in a named file start. They are ordinary work, unless
-#: session after session meets the same one.
-LEFT_BROKEN = ("failed-test ", "same-error ")
 _MOST_CAUSES = 8
 #: A line of this many words is the same fault whichever program met it.
 _TELLS_ALONE = 6
@@ -44,7 +49,7 @@ class Cause(NamedTuple):
     command: Command | None = None
     local: bool = True
     misplaced: bool = False
-    #: Which known problem it is, such as `missing-command`. Empty if it is none.
+    #: Which known problem it is, such as `missing-command`, or `team` for a team's own. Empty if none.
     kind: str = ""
     #: What tells it from others of its kind: the program, path, option, variable or test.
     subject: str = ""
@@ -60,15 +65,33 @@ class Cause(NamedTuple):
         return self.kind.startswith("missing-")
 
 
-def cause_of(failure: Failure) -> Cause | None:
+def cause_of(failure: Failure, team: TeamProblems = NO_TEAM) -> Cause | None:
     """The likeliest cause. None when the failure says nothing of its own, as with a bare exit code."""
-    return next(iter(causes(failure.command, failure.error)), None)
+    return next(iter(causes(failure.command, failure.error, team)), None)
+
+
+def causes(command: str, error: str, team: TeamProblems = NO_TEAM) -> tuple[Cause, ...]:
+    """Each cause that the output allows, the likeliest first. The team's own come before all others."""
+    own = team_causes(command, error, team) if team else ()
+    keys = {cause.key for cause in own}
+    return own + tuple(cause for cause in _general_causes(command, error) if cause.key not in keys)
+
+
+def team_causes(command: str, output: str, team: TeamProblems) -> tuple[Cause, ...]:
+    """The team's problems that a call shows, whether or not it failed. The most exact comes first."""
+    found: dict[str, Cause] = {}
+    for hit in sorted(team.hits(command, output), key=lambda hit: -hit.exactness):
+        key, title, remedy = hit.problem.key, hit.problem.title, hit.problem.remedy
+        cause = Cause(
+            key, lines.bare(hit.line), "standing", title, remedy, _blamed(hit), local=False, kind="team"
+        )
+        found.setdefault(key, cause)
+    return tuple(found.values())
 
 
 @lru_cache(maxsize=4096)
-def causes(command: str, error: str) -> tuple[Cause, ...]:
-    """Each cause that the output allows, the likeliest first."""
-    said = [line for line in map(lines.bare, error.split("\n")) if line and not lines.is_quoted(line)]
+def _general_causes(command: str, error: str) -> tuple[Cause, ...]:
+    said = [line for line in lines.all_bare(error) if line and not lines.is_quoted(line)]
     found = _of_tool(command, said) if shell.is_tool_call(command) else _of_shell(command, said)
     first_of_each: dict[str, Cause] = {}
     for cause in found:
@@ -83,11 +106,10 @@ def speaks(line: str, commands: Sequence[Command]) -> bool:
 
 
 def _of_tool(command: str, said: list[str]) -> list[Cause]:
-    tool, _, target = (part.strip() for part in command.partition(":"))
-    called = Command(tool, tool, (target,) if target else ())
+    (called,) = shell.called(command)
     said = [line for line in said if not lines.is_boilerplate(line)] or said
     # Past its first lines, the error of an edit quotes the file.
-    known = _known(TOOL_FAMILIES, command, [called], said[:3])
+    known = _known(TOOL_FAMILIES, command, said[:3])
     if not known and said and lines.tells_of_trouble(said[0]) and not any(map(lines.is_work, said)):
         known = [_unknown(said[0], called)]
     return known[:1]
@@ -97,7 +119,7 @@ def _of_shell(command: str, said: list[str]) -> list[Cause]:
     commands = shell.commands(command)
     said = _own_lines(commands, said)
     facts = [line for line in said if not re.search(_ASSERTION, line)]
-    known = _known(SHELL_FAMILIES, command, commands, facts)
+    known = _known(SHELL_FAMILIES, command, facts)
     if any(cause.kind == "unformatted" for cause in known) and any(map(lines.needs_an_edit, said)):
         known = [cause for cause in known if cause.kind != "unformatted"]
     if any(cause.nature == "standing" for cause in known):
@@ -129,7 +151,7 @@ def _work(blamed: Command | None, said: list[str]) -> list[Cause]:
     return [
         *(_unknown(line, blamed)._replace(nature="work") for line in work[:1]),
         *(_failed_test(line, blamed) for line in tests[:4]),
-        *(old_error(lines.signature(line), line, blamed) for line in placed[:3]),
+        *(_old_error(lines.signature(line), line, blamed) for line in placed[:3]),
     ]
 
 
@@ -179,7 +201,7 @@ def _failed_test(line: str, command: Command | None) -> Cause:
     )
 
 
-def old_error(subject: str, line: str, command: Command | None) -> Cause:
+def _old_error(subject: str, line: str, command: Command | None) -> Cause:
     """An error in the code, as it is described if it turns out to stand from one session to the next."""
     title = f"`{command.name if command else 'A check'}` fails for reasons that predate the session's change"
     remedy = "Fix its old failures on the main branch. Until then, look only at those in files that changed"
@@ -196,12 +218,10 @@ def old_error(subject: str, line: str, command: Command | None) -> Cause:
     )
 
 
-def _known(
-    families: tuple[str, ...], command: str, commands: Sequence[Command], said: Sequence[str]
-) -> list[Cause]:
+def _known(families: tuple[str, ...], command: str, said: Sequence[str]) -> list[Cause]:
     """A cause for each line that shows a shipped problem. The first problem to claim a line has it."""
     by_line: dict[str, Hit] = {}
-    for hit in shipped(families).hits(command, commands, "\n".join(said)):
+    for hit in shipped(families).hits(command, "\n".join(said)):
         by_line.setdefault(hit.line, hit)
     return [_cause(hit._replace(subject=hit.subject.rstrip("."))) for hit in by_line.values()]
 

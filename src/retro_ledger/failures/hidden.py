@@ -4,6 +4,7 @@ import re
 
 from retro_ledger.failures import lines, shell
 from retro_ledger.failures.causes import Cause, causes, speaks
+from retro_ledger.failures.problems import NO_TEAM, TeamProblems
 
 #: A test runner's or compiler's own verdict.
 _VERDICT = (
@@ -17,10 +18,10 @@ _VERDICT = (
 _COMPLAINT = r"(?i:error|fatal)(?:\[\w+\])?: |\w+Error: |ERR_|Unknown JSON|GraphQL: "
 
 
-def hidden_causes(command: str, output: str) -> tuple[Cause, ...] | None:
+def hidden_causes(command: str, output: str, team: TeamProblems = NO_TEAM) -> tuple[Cause, ...] | None:
     """The causes of a call that exited with 0 and yet failed. None when it did not fail."""
     commands = shell.commands(command)
-    said = [lines.bare(line) for line in output.split("\n")]
+    said = lines.all_bare(output)
     # Beside a file or a log that was printed, only a signed complaint is this call's own.
     prints = any(each.prints for each in commands)
     can_hide = len(commands) > 1 or any(each.filtered for each in commands)
@@ -29,10 +30,10 @@ def hidden_causes(command: str, output: str) -> tuple[Cause, ...] | None:
         and not prints
         and (re.search(_VERDICT, output) or any(re.match(_COMPLAINT, line) for line in said))
     ):
-        return causes(command, output)
+        return causes(command, output, team)
     own = "\n".join(line for line in said if speaks(line, commands)) if prints or not can_hide else output
-    found = causes(command, own) if own else ()
-    sure = [cause for cause in found if cause.title and cause.nature != "work"]
+    found = causes(command, own, team) if own else ()
+    sure = [cause for cause in found if cause.title and cause.line and cause.nature != "work"]
     return tuple(cause for cause in sure if _is_own(cause, command, prints=prints)) or None
 
 

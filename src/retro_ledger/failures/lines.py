@@ -75,6 +75,10 @@ def bare(line: str) -> str:
     return re.sub(_PREFIX, "", line.strip(" \r"), count=1).strip(" ").removesuffix("</tool_use_error>")
 
 
+def all_bare(output: str) -> list[str]:
+    return [bare(line) for line in output.split("\n")]
+
+
 def is_quoted(line: str) -> bool:
     return bool(re.match(_QUOTED, line.lstrip()))
 
@@ -121,10 +125,10 @@ def failed_test(line: str) -> str:
 
 def masked(line: str) -> str:
     """The line without what differs each time: addresses, folders, hashes, durations and long quotations."""
-    return re.sub(_VARIABLE, " ", line[:400])
+    return re.sub(_VARIABLE, "…", line)
 
 
 @lru_cache(maxsize=4096)
 def signature(line: str) -> str:
     """The line's first steady words. Of numbers, only HTTP statuses stay."""
-    return " ".join(re.findall(r"[^\W\d]\w*|(?<![\w:.#])[45]\d\d(?![\w:.])", masked(line))[:14]).lower()
+    return " ".join(re.findall(r"[^\W\d]\w*|(?<![\w:.#])[45]\d\d(?![\w:.])", masked(line[:400]))[:14]).lower()

@@ -10,7 +10,9 @@ from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from retro_ledger import known
+from retro_ledger.failures import lines, patterns, shell
 from retro_ledger.failures.shell import Command
+from retro_ledger.known.cues import cues, parse
 
 #: `standing` outlives the session. What is `unknown` is a problem only if it keeps coming back.
 #: A `slip` is the model's own mistake, and `work` is a red test or a compile error.
@@ -41,6 +43,7 @@ class Problem(NamedTuple):
     local: bool = False
     #: It is also what a command says when run from the wrong folder.
     misplaced: bool = False
+    #: The programs to blame first, in a line that runs several.
     printed_by: Sequence[str] = ()
 
 
@@ -51,50 +54,120 @@ class Hit(NamedTuple):
     line: str
     subject: str
     suspects: Sequence[Command]
+    #: How many characters of the command and its output the patterns spell out.
+    exactness: int
 
 
 class Problems:
-    """Known problems, in the order in which they are tried."""
+    """Known problems, in the order in which they are tried. Each record has the fields of a `Problem`."""
 
     def __init__(self, records: Iterable[Mapping[str, Any]]) -> None:
         self.records = list(records)
-        self._first_cues = [
+        self._rarest_cues = [
             (word, (number, item))
             for number, record in enumerate(self.records)
-            for item, cues in enumerate(record["cues"])
-            for word in (cues[0] if cues else [""])
+            for item, needed in enumerate(record["cues"])
+            for word in (needed[0] if needed else [""])
         ]
 
-    def hits(self, command: str, commands: Sequence[Command], output: str) -> Iterator[Hit]:
-        """Each line of the output that shows a problem, by problem. `commands` are the parts of `command`."""
-        folded = output.casefold()
-        for number, item in sorted({place for word, place in self._first_cues if word in folded}):
-            problem = Problem(**self.records[number])
-            if not all(any(word in folded for word in words) for words in problem.cues[item]):
-                continue
-            match = problem.match[item]
-            suspects = self._suspects(match.get("command"), command, commands)
-            if suspects is None:
-                continue
-            for found in self._search(match["error"], output):
-                yield Hit(problem, _line_of(found), next(filter(None, found.groups()), ""), suspects)
+    def __len__(self) -> int:
+        return len(self.records)
 
-    def _suspects(
-        self, pattern: str | None, command: str, commands: Sequence[Command]
-    ) -> Sequence[Command] | None:
-        """The commands that the pattern names, or all if it matches only the whole line. Otherwise None."""
-        if not pattern:
-            return commands
-        named = [each for each in commands if self._search(pattern, each.name)]
-        return named or (commands if self._search(pattern, command) else None)
+    def hits(self, command: str, output: str) -> Iterator[Hit]:
+        """Each line of the output that shows a problem. Its line is empty if only the command counts."""
+        folded = output.casefold()
+        for number, item in sorted({place for word, place in self._rarest_cues if word in folded}):
+            problem = Problem(**self.records[number])
+            if all(any(word in folded for word in words) for words in problem.cues[item]):
+                yield from self._hits_of(problem, item, command, output)
+
+    def _hits_of(self, problem: Problem, item: int, command: str, output: str) -> Iterator[Hit]:
+        error, wanted, unless = map(problem.match[item].get, ("error", "command", "unless"))
+        suspects = self._suspects(wanted, command) if wanted else shell.called(command)
+        if suspects is None or (unless and self._search(unless, output)):
+            return
+        exactness = len(wanted or "") + sum(min(map(len, words)) for words in problem.cues[item])
+        if not error:
+            yield Hit(problem, "", "", suspects, exactness)
+            return
+        for found in self._in_output(error, output):
+            yield Hit(problem, _line_of(found), next(filter(None, found.groups()), ""), suspects, exactness)
+
+    def _suspects(self, pattern: str, command: str) -> Sequence[Command] | None:
+        """The parts of the command that the pattern speaks of. None if it does not match the command."""
+        path = command.partition(":")[2].strip() if shell.is_tool_call(command) else ""
+        if not self._search(pattern, command) and not (path and self._search(pattern, path)):
+            return None
+        called = shell.called(command)
+        return [each for each in called if self._search(pattern, " ".join(each.words))] or called
+
+    def _in_output(self, pattern: str, output: str) -> list[re.Match[str]]:
+        return self._search(pattern, output)
 
     def _search(self, pattern: str, text: str) -> list[re.Match[str]]:
         return list(re.finditer(pattern, text, re.MULTILINE))
 
 
+class TeamProblems(Problems):
+    """A team's own, from records with `key`, `title`, `remedy` and `match`. What has a fault is left out.
+
+    `records` can be stored as JSON. Given back, they are neither checked nor parsed again.
+    """
+
+    def __init__(self, records: Iterable[Mapping[str, Any]] = ()) -> None:
+        ready = (record if "cues" in record else _prepared(record) for record in records)
+        super().__init__(record for record in ready if record["match"])
+
+    def _in_output(self, pattern: str, output: str) -> list[re.Match[str]]:
+        # Whoever wrote `^error` did not think of the prefix that a task runner puts before it.
+        return self._search(pattern, output) or self._search(pattern, "\n".join(lines.all_bare(output)))
+
+    def _search(self, pattern: str, text: str) -> list[re.Match[str]]:
+        return patterns.search(pattern, text)
+
+
+NO_TEAM = TeamProblems()
+
+
+def _prepared(record: Mapping[str, Any]) -> dict[str, Any]:
+    match = [dict(item) for item in record.get("match") or () if not item_fault(item)[1]]
+    return {
+        "key": record["key"],
+        "title": record.get("title") or record["key"],
+        "remedy": record.get("remedy") or "",
+        "match": match,
+        "cues": [cues(item.get("error") or "") for item in match],
+    }
+
+
+def match_fault(match: object) -> str:
+    """Why a record's `match` cannot be used whole. Empty if it can."""
+    if not isinstance(match, list | tuple) or not match:
+        return "match must be a list, with an `error` pattern in each item"
+    return next((reason for _, reason in map(item_fault, match) if reason), "")
+
+
+def item_fault(item: object) -> tuple[str, str]:
+    """The field at fault in one item of `match`, and why. Both are empty if the item can be used."""
+    if not isinstance(item, Mapping) or not any(item.values()):
+        return "", "each item of match must give a pattern, as in `- error: no library targets`"
+    for name, pattern in item.items():
+        if name not in ("error", "command"):
+            return name, f"an item of match has only `error` and `command`, not `{str(name)[:40]}`"
+        if not isinstance(pattern, str | None):
+            return name, f"the {name} pattern must be text; quote it"
+        if pattern and (why := patterns.fault(pattern)):
+            return name, f"the {name} pattern {why}"
+    name = "error" if item.get("error") else "command"
+    if parse(item[name]).getwidth()[0] == 0 and "(?=" not in item[name]:
+        return name, f"the {name} pattern matches empty text, and so any call; give words that it must have"
+    return "", ""
+
+
 def _line_of(found: re.Match[str]) -> str:
-    start = found.string.rfind("\n", 0, found.start()) + 1
-    return found.string[start:].partition("\n")[0]
+    """The line in which the match has its first word."""
+    first = found.end() - len(found[0].lstrip() or found[0])
+    return found.string[found.string.rfind("\n", 0, first) + 1 :].partition("\n")[0]
 
 
 @cache

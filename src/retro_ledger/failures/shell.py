@@ -31,6 +31,8 @@ class Command(NamedTuple):
     only_looks: bool = False
     #: What stands before the program, such as `CI=1 uv run`, and then the program as it was typed.
     lead: tuple[str, ...] = ()
+    #: Each of `words` with its quotes, so that joined by spaces they run as they did.
+    typed: tuple[str, ...] = ()
 
     @property
     def words(self) -> tuple[str, ...]:
@@ -53,6 +55,14 @@ def is_tool_call(command: str) -> bool:
     return command.partition(" ")[0].endswith(":")
 
 
+def called(command: str) -> tuple[Command, ...]:
+    """The `commands` of a shell line, or else the agent's own tool, with its path as the only word."""
+    if not is_tool_call(command):
+        return commands(command)
+    tool, _, target = (part.strip() for part in command.partition(":"))
+    return (Command(tool, tool, (target,) if target else ()),)
+
+
 @lru_cache(maxsize=1 << 16)
 def commands(line: str) -> tuple[Command, ...]:
     """The commands of a shell line, in order."""
@@ -69,11 +79,12 @@ def commands(line: str) -> tuple[Command, ...]:
         elif token[0] in "<>" or token[:2] in ("1>", "2>"):
             writes |= token[0] in "1>" and "&" not in token and "/dev/null" not in token
         elif token[0] != "#":
-            words.append(token[1:-1] if token[0] in "'\"" and token[-1] == token[0] else token)
+            words.append(token)
     return tuple(found)
 
 
-def _command(words: list[str], *, reads_pipe: bool, piped: bool, writes: bool) -> tuple[Command, ...]:
+def _command(typed: list[str], *, reads_pipe: bool, piped: bool, writes: bool) -> tuple[Command, ...]:
+    words = [word[1:-1] if word[0] in "'\"" and word[-1] == word[0] else word for word in typed]
     start = 0
     while start < len(words):
         word = words[start]
@@ -96,9 +107,8 @@ def _command(words: list[str], *, reads_pipe: bool, piped: bool, writes: bool) -
     checks = _checks(program, name, args)
     in_place = program in ("sed", "yq") and any(arg.startswith("-i") for arg in args)
     looks = (program in programs.VIEWERS or name in programs.VIEWERS) and not writes and not in_place
-    return (
-        Command(program, name, args, reads_pipe, piped or writes, checks, looks, tuple(words[: start + 1])),
-    )
+    lead = tuple(words[: start + 1])
+    return (Command(program, name, args, reads_pipe, piped or writes, checks, looks, lead, tuple(typed)),)
 
 
 def _name(program: str, args: tuple[str, ...]) -> str:
