@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from retro_ledger.cli import console
+from retro_ledger.cli import console, help
 
-#: Each command's module and function, in the order of the help.
+#: Each command's module and function.
 _COMMANDS = {
     "init": "commands.init:init",
     "scan": "commands.scan:scan",
@@ -35,6 +35,7 @@ _COMMANDS = {
 def assembled(wanted: str = "") -> typer.Typer:
     """Only the wanted command if there is such a one, since building them all slows every start."""
     app = typer.Typer(
+        cls=help.GroupedCommands,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
@@ -43,7 +44,8 @@ def assembled(wanted: str = "") -> typer.Typer:
     app.callback()(retro)
     for name in [wanted] if wanted in _COMMANDS else _COMMANDS:
         module, _, function = _COMMANDS[name].partition(":")
-        app.command(name)(getattr(import_module(f"retro_ledger.cli.{module}"), function))
+        command = getattr(import_module(f"retro_ledger.cli.{module}"), function)
+        app.command(name, epilog=help.epilog(name))(command)
     return app
 
 
@@ -64,7 +66,10 @@ def retro(
 ) -> None:
     """A git-native retro ledger for teams that work with coding agents.
 
-    Start with `retro scan --history`. The loop: observe, drain, harvest, encode, verify, land it,
-    mark --landed, value. A REF is an entry (a8f3c2d1:DL-001) or a problem (P-3fa9c1).
+    \b
+    Start here:  retro scan --history, retro fix --apply, commit, retro value
+    Every day:   agents observe, drain saves, harvest ranks, encode fixes
+
+    A REF is an entry (a8f3c2d1:DL-001) or a problem (P-3fa9c1).
     """
     context.obj = folder

@@ -4,7 +4,6 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,7 +18,8 @@ from retro_ledger.model import Entry, Notice, Retro
 from retro_ledger.redact import redact
 from retro_ledger.store import conform, fixes, layout, retros, writing
 from retro_ledger.store.retros import Fields
-from retro_ledger.system import files, git
+from retro_ledger.system import files
+from retro_ledger.system.repository import Repository
 from retro_ledger.text import counted, digest, one_line
 from retro_ledger.times import stamp
 from retro_ledger.workspace import Workspace
@@ -109,7 +109,7 @@ def _shown(workspace: Workspace, path: Path) -> str:
 
 def _name_and_date(log: Log, path: Path) -> None:
     """Give each note an id that lasts. One with no date gets that of its line's commit, or of the file."""
-    blamed = dict(_line_times(path)) if any(not note.time for note in log.notes) else {}
+    blamed = Repository(path.parent).blame(path.name) if any(not note.time for note in log.notes) else {}
     seen = Counter[str]()
     for note in log.notes:
         day = note.time.date() if note.time else ""
@@ -118,17 +118,8 @@ def _name_and_date(log: Log, path: Path) -> None:
         note.id = digest(f"{name} {seen[name]}")[:16]
         if not note.time:
             note.undated = True
-            note.time = blamed.get(note.line) or datetime.fromtimestamp(int(path.stat().st_mtime), UTC)
-
-
-def _line_times(path: Path) -> Iterator[tuple[int, datetime]]:
-    with suppress(git.GitError):
-        blame = git.run(path.parent, "blame", "--line-porcelain", "--", path.name)
-        for commit, line, seconds in re.findall(
-            r"(?m)^(\w{40,}) \d+ (\d+).*\n.*\n.*\nauthor-time (\d+)", blame
-        ):
-            if commit.strip("0"):
-                yield int(line), datetime.fromtimestamp(int(seconds), UTC)
+            modified = datetime.fromtimestamp(int(path.stat().st_mtime), UTC)
+            note.time = blamed[note.line][1] if note.line in blamed else modified
 
 
 def _plan(

@@ -25,45 +25,66 @@ class Period:
     retros: int
 
 
+class _Ledger:
+    """One repository's retros, each with its step of time and its rank by age."""
+
+    def __init__(self, retros: Sequence[Retro], first: datetime, last: datetime) -> None:
+        self.steps = {it.id: _step(it.started_at, first, last) for it in retros}
+        self.sizes = Counter(self.steps.values())
+        self.ranks: dict[str, float] = {}
+        for tied in grouped(retros, lambda retro: retro.started_at).values():
+            middle = len(self.ranks) + (len(tied) - 1) / 2
+            self.ranks |= {retro.id: middle for retro in tied}
+
+
 class Timeline:
-    """Some retros, oldest first, in equal steps of time."""
+    """Some retros, oldest first, in equal steps of time.
+
+    A problem is measured against the retros of the repositories that have it. Another repository's busy
+    month would otherwise make a steady problem seem to fall.
+    """
 
     def __init__(self, retros: Sequence[Retro]) -> None:
         self._first, self._last = retros[0].started_at, retros[-1].started_at
-        self._steps = {(it.repo, it.id): _step(it.started_at, self._first, self._last) for it in retros}
-        self._sizes = Counter(self._steps.values())
-        self._ranks: dict[tuple[str | None, str], float] = {}
-        for tied in grouped(retros, lambda retro: retro.started_at).values():
-            middle = len(self._ranks) + (len(tied) - 1) / 2
-            self._ranks |= {(retro.repo, retro.id): middle for retro in tied}
+        by_repo = grouped(retros, lambda retro: retro.repo)
+        self._ledgers = {repo: _Ledger(own, self._first, self._last) for repo, own in by_repo.items()}
 
-    def _hits(self, entries: Iterable[Entry]) -> set[tuple[str | None, str]]:
-        return {(it.repo, it.retro_id) for it in entries if (it.repo, it.retro_id) in self._steps}
+    def _hits(self, entries: Iterable[Entry]) -> dict[_Ledger, set[str]]:
+        """The ids of the retros that hold these entries, by their repository."""
+        hits: dict[_Ledger, set[str]] = {}
+        for entry in entries:
+            ledger = self._ledgers.get(entry.repo)
+            if ledger and entry.retro_id in ledger.steps:
+                hits.setdefault(ledger, set()).add(entry.retro_id)
+        return hits
 
     def periods(self, entries: Iterable[Entry]) -> tuple[Period, ...]:
-        hits = Counter(self._steps[retro] for retro in self._hits(entries))
+        found = self._hits(entries)
+        hits = Counter(ledger.steps[retro] for ledger, hit in found.items() for retro in hit)
+        ledgers = found or self._ledgers.values()
+        sizes = [sum(ledger.sizes[step] for ledger in ledgers) for step in range(STEPS)]
         span = _span(self._first, self._last)
         starts = (self._last - span + span * (step / STEPS) for step in range(STEPS))
-        return tuple(Period(at.date(), hits[step], self._sizes[step]) for step, at in enumerate(starts))
+        return tuple(Period(at.date(), hits[step], sizes[step]) for step, at in enumerate(starts))
 
     def direction(self, entries: Iterable[Entry]) -> str | None:
-        """Rising, steady or falling, by a rank-sum test of the retros that hit it against the others."""
-        hit = self._hits(entries)
-        ranks = [self._ranks[retro] for retro in hit]
-        hits, total = len(ranks), len(self._ranks)
-        if hits < _FEWEST_HITS:
+        """Rising, steady or falling, by a rank-sum test of the retros that hit it against the others.
+
+        Each repository is tested against itself, and the results are added up.
+        """
+        found = self._hits(entries)
+        if sum(map(len, found.values())) < _FEWEST_HITS:
             return None
-        excess = sum(ranks) - hits * (total - 1) / 2
-        deviation = sqrt(hits * (total - hits) * (total + 1) / 12)
+        excess = variance = lately = 0.0
+        for ledger, hit in found.items():
+            hits, total, last = len(hit), len(ledger.ranks), max(ledger.sizes)
+            excess += sum(ledger.ranks[retro] for retro in hit) - hits * (total - 1) / 2
+            variance += hits * (total - hits) * (total + 1) / 12
+            lately += sum(ledger.steps[retro] == last for retro in hit) - ledger.sizes[last] * hits / total
         # A burst that is over is not rising, and a problem that has just come back is not falling.
-        goes_on = excess * (self._latest_share(hit) - hits / total) > 0
-        if abs(excess) <= _SIGNIFICANT * deviation or not goes_on:
+        if abs(excess) <= _SIGNIFICANT * sqrt(variance) or excess * lately <= 0:
             return "steady"
         return "rising" if excess > 0 else "falling"
-
-    def _latest_share(self, hit: set[tuple[str | None, str]]) -> float:
-        last = max(self._sizes)
-        return sum(self._steps[retro] == last for retro in hit) / self._sizes[last]
 
 
 def counts(times: Iterable[datetime], first: datetime, last: datetime) -> tuple[int, ...]:
