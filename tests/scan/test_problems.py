@@ -43,7 +43,7 @@ def test_a_problem_has_its_sessions_measured_cost_and_every_occurrence(project, 
 
     folder = history(steps, steps)
     (problem,) = project.json("scan", folder)["problems"]
-    assert problem["remedy"] == "Use `python3` instead of `python`"
+    assert problem["remedy"] == "Use `python3` instead of `python`, as in `python3 seed.py`"
     assert (problem["sessions"], problem["cost"]) == (2, {"calls": 4, "tokens": 4 * 1110, "seconds": 80})
     assert [(place["path"], place["line"]) for place in problem["evidence"]] == [
         (str(folder / "01.jsonl"), 3),
@@ -57,10 +57,28 @@ def test_a_problem_has_its_sessions_measured_cost_and_every_occurrence(project, 
         (["make generate", "shop check"], "Run `make generate` first"),
         (["docker compose up -d", "shop check"], "Run `docker compose up -d` first"),
         (["npm run cache:warm", "shop check"], "Run `npm run cache:warm` first"),
-        (["uv run shop check"], "Run it through `uv run`"),
-        (["CACHE=/tmp/c shop check"], "Set `CACHE=/tmp/c` for it"),
-        ([".venv/bin/shop check"], "Use `.venv/bin/shop` instead of `shop`"),
-        (["shop check --refresh"], "Add `--refresh`"),
+        (["uv run shop check"], "Run it through `uv run`, as in `uv run shop check`"),
+        (["nix develop -c shop check"], "Run it through `nix develop -c`, as in `nix develop -c shop check`"),
+        (["CACHE=/tmp/c shop check"], "Set `CACHE=/tmp/c`, as in `CACHE=/tmp/c shop check`"),
+        ([".venv/bin/shop check"], "Use `.venv/bin/shop` instead of `shop`, as in `.venv/bin/shop check`"),
+        (["shop check --refresh"], "Add `--refresh`, as in `shop check --refresh`"),
+        (["shop check -m:1"], "Add `-m:1`, as in `shop check -m:1`"),
+        (["shop check-all"], "Use `check-all` instead of `check`, as in `shop check-all`"),
+        (["cp .env.example .env", "shop check"], "Run `cp .env.example .env` first"),
+        (
+            ["source ~/.zshenv && shop check"],
+            "Run `source ~/.zshenv` first, in the same call, as in `source ~/.zshenv && shop check`",
+        ),
+        (
+            ['eval "$(rbenv init -)" && shop check'],
+            'Run `eval "$(rbenv init -)"` first, in the same call, '
+            'as in `eval "$(rbenv init -)" && shop check`',
+        ),
+        (
+            ['export PATH="/Users/ann/bin:$PATH"; shop check'],
+            'Set `PATH="$HOME/bin:$PATH"`, as in `export PATH="$HOME/bin:$PATH" && shop check`',
+        ),
+        (["/opt/shop check || echo no"], None),
         (["git status"], None),
         (["sudo shop check"], None),
         (["shop check --force"], None),
@@ -72,6 +90,93 @@ def test_a_problem_has_its_sessions_measured_cost_and_every_occurrence(project, 
 def test_the_remedy_is_what_changed_unless_that_is_unsafe(problems, then, remedy):
     (problem,) = problems(*[cured("shop check", SCHEMA, *then)] * 3)
     assert problem.remedy == remedy
+
+
+@pytest.mark.parametrize("launcher", ["trim", "trim proxy", "npx"])
+def test_leaving_a_launcher_out_is_a_remedy(problems, launcher):
+    (problem,) = problems(*[cured(f"{launcher} go vet ./...", SCHEMA, "go vet ./...")] * 2)
+    assert (problem.remedy, problem.proven) == (f"Run it without `{launcher}`, as in `go vet ./...`", True)
+
+
+def test_a_respelt_value_is_given_with_its_option(problems):
+    def respelt(guess):
+        return cured(
+            f"shop deploy --env {guess}", f"error: no stage is called '{guess}'", "shop deploy --env live"
+        )
+
+    (problem,) = problems(respelt("prod"), respelt("production"))
+    assert problem.remedy == "Use `--env live` instead of `--env prod`, as in `shop deploy --env live`"
+
+
+def test_a_missing_path_is_one_problem_in_every_checkout_and_tool_and_names_the_real_one(project, tmp_path):
+    for name in ("one", "two"):
+        transcript = session(name, cwd=f"/work/{name}")
+        transcript.tool("Read", {"file_path": f"/work/{name}/.lint.yml"}, "File does not exist.", True)
+        transcript.read(f"/work/{name}/.lint.yaml").write(tmp_path / "history" / f"{name}.jsonl")
+    transcript = session("three").bash("cat .lint.yml", "cat: .lint.yml: No such file or directory", exit=1)
+    transcript.write(tmp_path / "history/three.jsonl")
+    (problem,) = project.ledger.scan([tmp_path / "history"]).problems
+    assert problem.title == "Agents keep looking for `.lint.yml`, which does not exist"
+    assert (problem.sessions, problem.remedy) == (3, "Use `.lint.yaml`: there is no `.lint.yml`")
+
+
+def test_a_failure_that_edits_cure_as_often_as_a_rerun_is_not_called_flaky(problems):
+    def edited(transcript):
+        return transcript.bash("shop check", SCHEMA, exit=1).edit().bash("shop check")
+
+    rerun = cured("shop check", SCHEMA, "shop check")
+    assert "flaky" in problems(rerun, rerun, edited)[0].remedy
+    assert problems(rerun, rerun, edited, edited)[0].remedy is None
+
+
+def test_a_command_that_passes_outside_the_sandbox_is_not_called_flaky(problems):
+    def escalated(transcript):
+        transcript.bash("shop check", SCHEMA, exit=1)
+        return transcript.tool("Bash", {"command": "shop check", "dangerouslyDisableSandbox": True}, "done")
+
+    assert problems(escalated, escalated)[0].remedy.startswith("Request escalated permissions")
+
+
+def test_a_compile_error_that_a_build_cures_with_no_edit_is_not_the_work(problems):
+    def stale(name):
+        return cured("tsc", f"{name}.ts(1,1): error TS2305: no member '{name}'", "npm run build", "tsc")
+
+    (problem,) = problems(stale("order"), stale("cart"))
+    assert problem.remedy == "Run `npm run build` first"
+
+
+def test_what_an_error_advises_is_shown_to_a_person_and_never_kept(project, history):
+    folder = history(*[cured("shop check", f"{SCHEMA}\nPlease run shop refresh")] * 3)
+    (problem,) = project.ledger.scan([folder], keep=True).problems
+    assert (problem.remedy, problem.proven) == ("The error says: Please run shop refresh", False)
+    assert [retro.entries[0].workaround for retro in project.ledger.drain(action="all").retros] == [None] * 3
+
+
+@pytest.mark.parametrize(("clean_sessions", "quiet"), [(5, False), (6, True)])
+def test_a_problem_is_quiet_once_three_more_hits_were_due(problems, clean_sessions, quiet):
+    hit, clean = cured("shop check", SCHEMA), lambda it: it.bash("ls")
+    (problem,) = problems(*[clean, hit] * 3, *[clean] * clean_sessions)
+    assert problem.quiet is quiet
+
+
+def test_a_teams_record_names_a_failure_that_looks_like_ordinary_work(project, problems):
+    record = "key: stale_fixtures\ntitle: Fixtures go stale\nremedy: Run `make fixtures`\n"
+    record += "match:\n- error: fixture \\w+\n"
+    project.write("docs/harness/problems/stale_fixtures.yaml", record)
+    (problem,) = problems(
+        *(cured("pytest", f"AssertionError: fixture {name} differs") for name in ("a", "b"))
+    )
+    assert (problem.key, problem.title) == ("stale_fixtures", "Fixtures go stale")
+    assert (problem.remedy, problem.sessions) == ("Run `make fixtures`", 2)
+
+
+def test_each_place_has_its_own_error(problems):
+    (problem,) = problems(
+        *(cured("shop check", f"error: cannot lock the '{name}' table now") for name in "abc")
+    )
+    assert [place.error for place in problem.evidence] == [
+        f"error: cannot lock the '{it}' table now" for it in "abc"
+    ]
 
 
 def test_dropping_a_check_is_no_remedy(problems):
@@ -90,7 +195,10 @@ def test_messages_that_one_remedy_cures_are_one_problem(problems):
 
     (problem,) = problems(missing("taplo"), missing("taplo"), missing("vale"))
     assert problem.title == "`taplo` and `vale` are not on the agent's PATH"
-    assert (problem.remedy, problem.sessions) == ("Run it through `mise exec --`", 3)
+    assert (problem.remedy, problem.sessions) == (
+        "Run it through `mise exec --`, as in `mise exec -- vale a`",
+        3,
+    )
 
 
 def test_the_wrong_folder_is_one_problem_whatever_it_made_fail(problems):
@@ -99,7 +207,7 @@ def test_the_wrong_folder_is_one_problem_whatever_it_made_fail(problems):
         cured("git add a.ts", "fatal: pathspec 'a.ts' did not match any files", "cd web && git add a.ts"),
     )
     assert problem.title == "Commands are run from the wrong folder"
-    assert "`cd web`" in problem.remedy
+    assert problem.remedy == "Run `npm run lint` and `git add` after `cd web` from the repository root"
 
 
 def test_red_tests_and_slips_stay_out_however_often_they_recur(problems):
@@ -163,14 +271,15 @@ def test_keeping_a_history_leaves_out_the_remarks_that_help_no_later_session(pro
     folder = history(*map(said, ("that's wrong", "no, never open draft PRs", "thanks", "good")))
     project.ledger.scan([folder], keep=True)
     project.ledger.drain(action="all")
-    remedies = [problem.remedy for problem in project.ledger.harvest().problems]
-    assert remedies == ["Use `python3` instead of `python`", "Never open draft PRs"]
+    missing, rule = project.ledger.harvest().problems
+    assert (missing.remedy, missing.suggested_encoding) == (None, "Use `python3` instead of `python`")
+    assert rule.remedy == "Never open draft PRs"
     assert project.ledger.scan([folder], keep=True, weak=True).kept == 1
 
 
 def test_a_remedy_that_the_command_already_follows_is_not_given(project, history):
     project.ledger.scan([history(*[cured("shop check", SCHEMA, "uv run shop check")] * 2)], keep=True)
-    assert project.ledger.recall(SCHEMA, command="shop check")[0].remedy == "Run it through `uv run`"
+    assert project.ledger.recall(SCHEMA, command="shop check")[0].remedy.startswith("Run it through `uv run`")
     assert project.ledger.recall(SCHEMA, command="uv run shop check") == []
 
 

@@ -1,6 +1,5 @@
 """What a scan hands to the ledger: each session's failures and findings, as they happened."""
 
-import shlex
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,11 +9,12 @@ from pathlib import Path
 from retro_ledger.agents import names
 from retro_ledger.agents.run import Run, Step
 from retro_ledger.capture.findings import NewFinding
+from retro_ledger.failures.causes import cause_of
 from retro_ledger.iterables import grouped
 from retro_ledger.model import Failure, Observation
-from retro_ledger.scan.occurrences import WRONG_FOLDER, Occurrence
+from retro_ledger.scan.occurrences import Occurrence
 from retro_ledger.scan.problems import Candidate, RecurringProblem
-from retro_ledger.scan.remedies import INSTALL_IT
+from retro_ledger.sessions.diagnosis import WRONG_FOLDER
 from retro_ledger.sessions.findings import Evidence, Finding, evidence, fingerprint, key_of
 from retro_ledger.sessions.trace import command_of
 
@@ -39,20 +39,27 @@ def keepable(
     result = Keepable([], [])
     covered: set[Evidence] = set()
     for candidate in candidates:
+        # In a history, one session's cure may spare the next. A path is seldom guessed wrong twice.
+        has_cure = candidate.cure is not None and candidate.cure.kind != "path"
+        is_useful = candidate.recurs or candidate.recorded or (has_cure and len(sessions) > 1)
         covered.update(candidate.problem.evidence)
         for run, finding, stands in _findings_of(candidate):
-            strong = candidate.recurs or stands or not flagged.isdisjoint(finding.evidence)
+            strong = is_useful or stands or not flagged.isdisjoint(finding.evidence)
             (result.strong if strong else result.weak).append(_new(run, finding, undated))
     for run, findings in sessions:
         apart = [finding for finding in findings if covered.isdisjoint(finding.evidence[:1])]
-        result.strong.extend(_new(run, finding, undated) for finding in apart)
+        # What is known of a message in general is advice, and nothing that this session saw work.
+        seen = (replace(finding, remedy=None) if finding.failure else finding for finding in apart)
+        result.strong.extend(_new(run, finding, undated) for finding in seen)
     return result
 
 
 def _findings_of(candidate: Candidate) -> Iterator[tuple[Run, Finding, bool]]:
     """A finding for each session and message of the problem, and whether its cause is known to stand."""
     problem = candidate.problem
-    for same in grouped(candidate.occurrences, lambda each: (id(each.session), each.cause.key)).values():
+    # A red check that a later session meets is that session's work, unless it is the very same one.
+    lasting = [it for it in candidate.occurrences if it.cause.nature != "work" or it.cause.left_broken]
+    for same in grouped(lasting, lambda each: (id(each.session), each.cause.key)).values():
         first = same[0]
         places = [evidence(each.trace.run, each.act.call) for each in same]
         finding = replace(
@@ -75,25 +82,27 @@ def _finding(problem: RecurringProblem, signal: str, places: Sequence[Evidence])
         destination="",
         key=problem.key,
         evidence=tuple(places),
-        remedy=problem.remedy,
+        remedy=problem.remedy if problem.proven else None,
     )
 
 
 def _failure(occurrence: Occurrence) -> Failure:
     """Only the command that failed and the lines that say why, so that nothing else matches later."""
     cause, act = occurrence.cause, occurrence.act
-    command = shlex.join(cause.command.words) if cause.command and act.commands[1:] else command_of(act.call)
+    command = " ".join(cause.command.typed) if cause.command and act.commands[1:] else command_of(act.call)
     others = [] if cause.title else [each.line for each in act.causes if each.nature == cause.nature]
     return Failure(command, "\n".join(list(dict.fromkeys([cause.line, *others]))[:3]))
 
 
 def _new(run: Run, finding: Finding, undated: datetime) -> NewFinding:
     pointers = (f"{place}: {place.excerpt}".removesuffix(": ") for place in finding.evidence[:_MOST_EVIDENCE])
+    cause = cause_of(finding.failure) if finding.failure and not finding.remedy else None
     observation = Observation(
         description=finding.description,
         target=finding.signal,
         severity="degrading" if finding.cost >= _DEGRADING else "annoying",
-        workaround=None if finding.remedy == INSTALL_IT else finding.remedy,
+        workaround=finding.remedy,
+        suggested_encoding=(cause.remedy or None) if cause else None,
         problem=finding.key,
         evidence=tuple(dict.fromkeys(pointers)),
         command=finding.failure.command if finding.failure else None,

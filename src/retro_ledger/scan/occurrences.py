@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from retro_ledger.agents.run import Run
-from retro_ledger.failures.causes import Cause
-from retro_ledger.sessions.diagnosis import Diagnosis, diagnose, folder_of
-from retro_ledger.sessions.trace import Act, Trace
-
-WRONG_FOLDER = "wrong-folder"
+from retro_ledger.failures.causes import Cause, team_causes
+from retro_ledger.failures.problems import TeamProblems
+from retro_ledger.sessions.changes import from_root
+from retro_ledger.sessions.diagnosis import Diagnosis, diagnose
+from retro_ledger.sessions.trace import Act, Trace, causes_of, command_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,32 +19,58 @@ class Occurrence:
     session: Run
     trace: Trace
     act: Act
-    cause: Cause
     diagnosis: Diagnosis
+
+    @property
+    def cause(self) -> Cause:
+        return self.diagnosis.cause
 
     @property
     def recovery(self) -> Diagnosis:
         return self.diagnosis
 
+    @property
+    def name(self) -> str:
+        """That of the command or tool that failed."""
+        return self.cause.command.name if self.cause.command else self.act.name
 
-def occurrences(sessions: Sequence[Sequence[Trace]]) -> list[Occurrence]:
+    @property
+    def drifted(self) -> bool:
+        """Whether an earlier call had left the shell away from the project's root."""
+        return from_root(self.act.call.folder or ".", self.trace.run.project) != "."
+
+
+def occurrences(sessions: Sequence[Sequence[Trace]]) -> Iterator[Occurrence]:
     """Each session is given as its own trace and then those of its sub-agents."""
     failed = [
-        (traces[0].run, trace, act, suspects)
-        for traces in sessions
-        for trace in traces
-        for act, _ in trace.failed
-        if (suspects := _suspects(act))
+        (traces[0].run, trace, act) for traces in sessions for trace in traces for act, _ in trace.failed
     ]
-    reach = Counter(key for _, key in {(id(run), each.key) for run, _, _, some in failed for each in some})
-    found = []
-    for session, trace, act, suspects in failed:
-        cause = max(suspects, key=lambda each: reach[each.key])
-        diagnosis = diagnose(trace, act, cause)
-        if _in_wrong_folder(trace, act, cause, diagnosis):
-            cause = _wrong_folder(trace, diagnosis, cause)
-        found.append(Occurrence(session, trace, act, cause, diagnosis))
-    return found
+    met = {(id(run), cause.key) for run, _, act in failed for cause in _suspects(act)}
+    reach = Counter(key for _, key in met)
+    for session, trace, act in failed:
+        # What is a problem in one call, such as a missing path, is the same one where `ls` met it.
+        suspects = _suspects(act) or [cause for cause in act.causes if cause.kind and cause.key in reach]
+        if suspects:
+            cause = max(suspects, key=lambda each: reach[each.key])
+            yield Occurrence(session, trace, act, diagnose(trace, act, cause))
+        elif act.causes[0].nature == "work" and not act.name.startswith(("git ", "gh ")):
+            diagnosis = diagnose(trace, act, act.causes[0])
+            # It was not the code's fault if the same code passed once it was run in another way.
+            if diagnosis.direct and not diagnosis.flaky:
+                yield Occurrence(session, trace, act, diagnosis)
+
+
+def recorded(sessions: Sequence[Sequence[Trace]], claims: TeamProblems) -> Iterator[Occurrence]:
+    """The calls that a team's known problem matches: one of the `claims`, or one that the traces know."""
+    for traces in sessions:
+        for trace in traces:
+            for act in trace.acts:
+                call, causes = act.call, act.causes
+                if claims and (call.output or causes) and team_causes(command_of(call), call.output, claims):
+                    causes = causes_of(call, claims) + causes
+                record = next((cause for cause in causes if cause.kind == "team"), None)
+                if record:
+                    yield Occurrence(traces[0].run, trace, act, diagnose(trace, act, record))
 
 
 def spread(found: Iterable[Occurrence]) -> int:
@@ -54,47 +80,7 @@ def spread(found: Iterable[Occurrence]) -> int:
 
 def _suspects(act: Act) -> list[Cause]:
     """The causes of the likeliest nature. Of ordinary work, only a named test or error can be a problem."""
-    nature = act.causes[0].nature
-    if nature == "work":
-        return [cause for cause in act.causes if cause.left_broken]
-    return [cause for cause in act.causes if cause.nature == nature != "slip"]
-
-
-def _in_wrong_folder(trace: Trace, act: Act, cause: Cause, diagnosis: Diagnosis) -> bool:
-    if not act.commands or not cause.command or not (cause.misplaced or not cause.title):
-        return False
-    if cause.kind == "no-project-file" or any(each.kind == "folder" for each in diagnosis.changes):
-        return cause.misplaced or diagnosis.direct
-    if cause.kind not in ("missing-path", "missing-task"):
-        return False
-    missing = cause.subject
-    if cause.command.program == "cd":
-        return any(folder.rstrip("/").endswith(missing) for folder in _folders_used(trace))
-    # The shell was left in a subfolder, and the command was written for the top.
-    subfolder = act.call.folder.removeprefix(trace.run.project).strip("/")
-    drifted = bool(subfolder) and subfolder != act.call.folder.strip("/")
-    relative = cause.kind == "missing-task" or f" /{missing.partition('/')[0]}" not in cause.line
-    return drifted and relative and not folder_of(act, cause.command).startswith("/")
-
-
-def _wrong_folder(trace: Trace, diagnosis: Diagnosis, cause: Cause) -> Cause:
-    """Its subject is where the command then worked, from the project's top. Empty for the top itself."""
-    moved_to = next((each.text for each in diagnosis.changes if each.kind == "folder"), "")
-    inside = moved_to.removeprefix(trace.run.project) if trace.run.project else moved_to
-    folder = "" if inside == moved_to and moved_to.startswith(("/", "~", "$")) else inside.strip("./")
-    which = f"for {cause.subject}" if cause.kind == "no-project-file" and not moved_to else folder
-    return cause._replace(
-        key=f"{WRONG_FOLDER} {which}".strip(),
-        title="Commands are run from the wrong folder",
-        remedy="",
-        nature="standing",
-        kind=WRONG_FOLDER,
-        subject=folder,
-    )
-
-
-def _folders_used(trace: Trace) -> Iterator[str]:
-    for act in trace.shell:
-        yield act.call.folder
-        if not act.causes:
-            yield from (each.args[-1] for each in act.commands if each.program == "cd" and each.args)
+    causes = [cause for cause in act.causes if cause.kind != "team"]
+    if causes and causes[0].nature == "work":
+        return [cause for cause in causes if cause.left_broken]
+    return [cause for cause in causes if cause.nature == causes[0].nature != "slip"]

@@ -2,23 +2,35 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from retro_ledger.agents.run import Run, Step
 from retro_ledger.failures import programs
 from retro_ledger.failures.causes import Cause
-from retro_ledger.failures.stored import homeless
+from retro_ledger.failures.problems import NO_TEAM, TeamProblems
+from retro_ledger.failures.shell import Command
 from retro_ledger.iterables import grouped
-from retro_ledger.redact import quote
+from retro_ledger.redact import quote, scrub
 from retro_ledger.scan import remedies
 from retro_ledger.scan.cost import Cost, cost
-from retro_ledger.scan.occurrences import WRONG_FOLDER, Occurrence, occurrences, spread
-from retro_ledger.sessions.changes import OF_ENVIRONMENT, Cure
-from retro_ledger.sessions.findings import Evidence, evidence, key_of
-from retro_ledger.sessions.trace import STEPPING_IN, Trace
+from retro_ledger.scan.occurrences import Occurrence, occurrences, recorded, spread
+from retro_ledger.sessions.changes import Cure, attempt
+from retro_ledger.sessions.diagnosis import WRONG_FOLDER
+from retro_ledger.sessions.findings import Evidence, evidence, gone_quiet, key_of
+from retro_ledger.sessions.trace import STEPPING_IN, Trace, reason
 from retro_ledger.signals.corrections import RecurringCorrection, corrections_across
+
+#: Errors that agree in fewer words than this may have nothing else in common.
+_TELLING_WORDS = 3
+_LONGEST_REMEDY = 600
+_PLURAL_TITLES = {
+    "missing-command": "{} are not on the agent's PATH",
+    "missing-path": "Agents keep looking for {}, which do not exist",
+    "bad-option": "Agents give commands options that they do not take: {}",
+    "blocked": "Permission rules block {}",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,17 +75,27 @@ class Candidate:
     #: The commonest cause of its calls, and the change that sessions showed to cure it.
     cause: Cause | None = None
     cure: Cure | None = None
+    #: One of the team's known problems names it.
+    recorded: bool = False
 
 
-def candidates(sessions: Sequence[Sequence[Trace]]) -> list[Candidate]:
-    """Every cause that is not ordinary work or a slip, joined where one remedy cures several."""
+def candidates(sessions: Sequence[Sequence[Trace]], known: TeamProblems = NO_TEAM) -> list[Candidate]:
+    """Every cause that is not ordinary work or a slip, joined where they are one fault.
+
+    `known` problems, such as a model's claims, are laid over those that the traces were made with.
+    """
+    groups = list(grouped(occurrences(sessions), lambda each: each.cause.key).values())
+    for likeness in (_fault, _cure):
+        groups = [[each for same in alike for each in same] for alike in grouped(groups, likeness).values()]
+    matches = list(recorded(sessions, known))
+    records = {each.cause.key: (each.cause.title, each.cause.remedy) for each in matches}
+    records |= {record["key"]: (record["title"], record["remedy"]) for record in known.records}
     habits = remedies.Habits([trace for traces in sessions for trace in traces])
-    by_cause = grouped(occurrences(sessions), lambda each: each.cause.key).values()
-    joined = grouped(by_cause, _cure).values()
-    failures = [_candidate(sorted(causes, key=spread, reverse=True), habits) for causes in joined]
-    return failures + [
-        _of_correction(each) for each in corrections_across([traces[0] for traces in sessions])
-    ]
+    found = [_candidate(key, same, habits) for key, same in _by_key(groups, matches).items()]
+    found = [_as_recorded(it, *records[it.problem.key]) if it.problem.key in records else it for it in found]
+    found += map(_of_correction, corrections_across([traces[0] for traces in sessions]))
+    dated = sorted((traces[0].run for traces in sessions if traces[0].run.started), key=_age)
+    return [_quiet_if_stopped(each, dated) if each.recurs else each for each in found]
 
 
 def ranked(problems: Iterable[RecurringProblem]) -> list[RecurringProblem]:
@@ -94,96 +116,167 @@ def _of_correction(correction: RecurringCorrection) -> Candidate:
         cost=Cost(),
         evidence=tuple(evidence(run, step) for run, step in correction.places),
         key=correction.key,
+        proven=correction.remedy is not None,
     )
     return Candidate(problem, (), recurs=True, corrections=correction.places)
+
+
+def _by_key(groups: Iterable[list[Occurrence]], matches: Sequence[Occurrence]) -> dict[str, list[Occurrence]]:
+    """Each call under its problem's key. A record that matches half of a group's calls takes the rest too."""
+    left = {id(each.act): each for each in matches}
+    problems: dict[str, list[Occurrence]] = defaultdict(list)
+    for group in groups:
+        votes = Counter(left[id(each.act)].cause.key for each in group if id(each.act) in left)
+        home = next((key for key, count in votes.most_common(1) if 2 * count >= len(group)), None)
+        home = home or key_of(_typical(group).cause.key)
+        for each in group:
+            match = left.pop(id(each.act), None)
+            # The general cause is kept where there is one, because it says what kind of fix would do.
+            kept = match if match and each.cause.nature == "work" else each
+            problems[match.cause.key if match else home].append(kept)
+    for match in left.values():
+        problems[match.cause.key].append(match)
+    return problems
+
+
+def _as_recorded(candidate: Candidate, title: str, remedy: str) -> Candidate:
+    problem = replace(candidate.problem, title=_shown(title, 200))
+    if remedy:
+        problem = replace(problem, remedy=_shown(remedy, _LONGEST_REMEDY), proven=True)
+    return replace(candidate, problem=problem, recurs=problem.sessions >= 2, recorded=True)
+
+
+def _fault(found: Sequence[Occurrence]) -> object:
+    """Equal for the causes that are one fault, met with different files, names or options."""
+    cause, command = found[0].cause, found[0].cause.command
+    if cause.kind == WRONG_FOLDER:
+        return WRONG_FOLDER if 2 * sum(each.drifted for each in found) >= len(found) else cause.key
+    if cause.kind == "missing-path":
+        return cause.kind, cause.subject
+    if cause.kind == "blocked":
+        return cause.kind
+    if (
+        cause.kind == "bad-option"
+        and command
+        and command.program in programs.RUNNERS
+        and "run" in command.name
+    ):
+        # The options go to the one tool that the project's scripts wrap.
+        return "options", command.program
+    if cause.nature == "unknown" and not cause.kind and command:
+        wording = _wording(cause.line, command)
+        return (command.name, wording) if len(wording) >= _TELLING_WORDS else cause.key
+    return cause.key
+
+
+def _wording(line: str, command: Command) -> tuple[str, ...]:
+    """The plain words of an error, without what it quotes or repeats of the command."""
+    unquoted = re.sub(r"""(?<!\w)(['"`]).*?\1""", " ", line)
+    words = (word.strip(".,:;!()[]") for word in unquoted.split())
+    return tuple(word for word in words if word.isalpha() and word not in command.args)
 
 
 def _cure(found: Sequence[Occurrence]) -> object:
     """Equal for the causes that one remedy cures."""
     cause = found[0].cause
-    if cause.remedy and not cause.local:
-        return cause.remedy if _recurs(found) else cause.key
-    if cause.kind == WRONG_FOLDER:
-        return cause.title if _recurs(found) else cause.key
-    if cause.kind == "bad-option" and cause.command and cause.command.program in programs.RUNNERS:
-        # The options go to the one tool that the project's scripts wrap.
-        return f"options of {cause.command.program}" if "run" in cause.command.name else cause.key
-    change = remedies.best_change(found)
-    is_plain = all(each.diagnosis.needed_no_edit for each in found)
-    trusted = (cause.title and cause.nature != "work") or is_plain or _cured_twice(found)
-    if change and trusted and change.kind in OF_ENVIRONMENT:
-        return change[:2]
+    if remedies.has_general_cure(cause) and _recurs(found):
+        return cause.remedy
+    cure = remedies.best_cure(found)
+    if not cure or cause.kind == WRONG_FOLDER:
+        return cause.key
+    trusted = (cause.title and cause.nature != "work") or all(each.diagnosis.direct for each in found)
+    if (cure.of_environment or cure.kind == "path") and (trusted or _cured_twice(found)):
+        return cure.kind, cure.name
     return cause.key
 
 
 def _recurs(found: Sequence[Occurrence]) -> bool:
     """Two sessions are enough for a cause known to stand, or one that the same change cured in both."""
-    sessions, cause = spread(found), found[0].cause
-    if cause.nature == "work":
-        # Several sessions on one feature meet the same red test, so it must be shown not to be theirs.
-        not_theirs = spread([each for each in found if each.diagnosis.disowned or each.diagnosis.flaky])
-        is_named = cause.kind == "failed-test"
-        return (not_theirs >= 2 and is_named) or (not_theirs >= 1 and sessions >= 3) or sessions >= 5
-    is_certain = spread([each for each in found if each.cause.nature == "standing"]) >= 2
-    return sessions >= (2 if is_certain or _cured_twice(found) else 3)
+    if spread(found) < 2:
+        return False
+    if _cured_twice(found) or spread(each for each in found if each.cause.nature == "standing") >= 2:
+        return True
+    if any(each.cause.nature != "work" for each in found):
+        return spread(found) >= 3
+    # Several sessions on one feature meet the same red test, so it must be shown not to be theirs.
+    named = [each for each in found if each.cause.left_broken]
+    not_theirs = spread(each for each in named if each.diagnosis.disowned or each.diagnosis.flaky)
+    is_test = found[0].cause.kind == "failed-test"
+    return (not_theirs >= 2 and is_test) or spread(named) >= (3 if not_theirs else 5)
 
 
 def _cured_twice(found: Sequence[Occurrence]) -> bool:
-    change = remedies.best_change(found)
-    if not change or change.kind in ("again", "instead"):
-        return False
-    return spread(remedies.cured_by(found, change)) >= 2
+    cure = remedies.best_cure(found)
+    return cure is not None and cure.kind != "again" and spread(remedies.cured_by(found, cure)) >= 2
 
 
-def _candidate(causes: list[list[Occurrence]], habits: remedies.Habits) -> Candidate:
-    """`causes` come with the commonest first."""
-    found = [each for same in causes for each in same]
-    typical = _typical(causes[0])
+def _candidate(key: str, found: list[Occurrence], habits: remedies.Habits) -> Candidate:
+    typical = _typical(found)
     remedy = remedies.remedy(found, typical.cause, habits)
-    in_order = sorted(found, key=lambda each: (str(each.session.started), each.session.path))
+    in_order = sorted(found, key=lambda each: (_age(each.session), each.act.call.line))
     problem = RecurringProblem(
-        title=_shown(_title(typical.cause, [same[0].cause for same in causes]), 200),
-        remedy=remedy and _shown(remedy, 240),
+        title=_shown(_title(typical, found), 200),
+        remedy=remedy.text and _shown(remedy.text, _LONGEST_REMEDY),
         sessions=spread(found),
         cost=cost(found),
-        evidence=tuple(evidence(each.trace.run, each.act.call) for each in in_order),
-        key=key_of(typical.cause.key),
+        evidence=tuple(map(_place, in_order)),
+        key=key,
         example=_example(typical),
+        proven=remedy.proven,
     )
-    recurs = _recurs(found)
-    if typical.cause.kind == WRONG_FOLDER and not recurs:
-        problem = replace(problem, title=f"`{_name(typical.cause)}` was run from the wrong folder")
-    return Candidate(problem, in_order, recurs, cause=typical.cause)
+    return Candidate(problem, in_order, _recurs(found), cause=typical.cause, cure=remedy.cure)
+
+
+def _age(run: Run) -> tuple[str, str]:
+    return str(run.started), run.path
+
+
+def _quiet_if_stopped(candidate: Candidate, dated: Sequence[Run]) -> Candidate:
+    hit = {id(each.session) for each in candidate.occurrences} | {id(run) for run, _ in candidate.corrections}
+    quiet = gone_quiet([id(run) in hit for run in dated])
+    return replace(candidate, problem=replace(candidate.problem, quiet=quiet))
 
 
 def _typical(found: Sequence[Occurrence]) -> Occurrence:
-    """The shortest call of the command that fails most often."""
-    names = Counter(_name(each.cause) for each in found)
-    return min(found, key=lambda each: (-names[_name(each.cause)], len(each.act.call.text)))
+    """Of the commonest cause, the shortest call of the command that fails most often."""
+    telling = [each for each in found if each.cause.nature != "work" and each.cause.kind != "team"] or found
+    commonest = max(grouped(telling, lambda each: each.cause.key).values(), key=spread)
+    names = Counter(each.name for each in commonest)
+    return min(commonest, key=lambda each: (-names[each.name], len(each.act.call.text)))
 
 
-def _name(cause: Cause) -> str:
-    return cause.command.name if cause.command else "A call"
+def _title(typical: Occurrence, found: Sequence[Occurrence]) -> str:
+    cause = typical.cause
+    alike = Counter(f"`{each.cause.subject}`" for each in found if each.cause.kind == cause.kind)
+    subjects = [subject for subject, _ in alike.most_common()]
+    if cause.kind in _PLURAL_TITLES and len(subjects) > 1:
+        last = f"{len(subjects) - 3} more" if len(subjects) > 4 else subjects[-1]
+        return _PLURAL_TITLES[cause.kind].format(f"{', '.join(subjects[:-1][:3])} and {last}")
+    if cause.kind == WRONG_FOLDER and len({each.name for each in found}) == 1:
+        return f"`{typical.name}` is run from the wrong folder"
+    return cause.title or f"`{typical.name}` fails{reason(cause)}"
 
 
-def _title(cause: Cause, joined: Sequence[Cause]) -> str:
-    subjects = list(dict.fromkeys(f"`{each.subject}`" for each in joined if each.kind == cause.kind))
-    if cause.kind == "missing-command" and len(subjects) > 1:
-        more = f"{len(subjects) - 3} more" if len(subjects) > 4 else subjects[-1]
-        return f"{', '.join(subjects[:-1][:3])} and {more} are not on the agent's PATH"
-    reason = re.sub(r"(?i)^\W*(?:error|fatal): ", "", cause.line)
-    if cause.kind == "bad-option" and len(joined) > 1:
-        return f"Agents give the project's scripts options that they do not take: {', '.join(subjects)}"
-    return cause.title or f"`{_name(cause)}` fails: {quote(reason, 120)}".removesuffix(": ")
+def _place(occurrence: Occurrence) -> Evidence:
+    """Of a long shell line, the excerpt is the command that failed."""
+    call, command = occurrence.act.call, occurrence.cause.command
+    place = evidence(occurrence.trace.run, call)
+    is_cut = place.excerpt.endswith("…") and command and command.lead
+    excerpt = quote(_failed_command(occurrence)) if is_cut else place.excerpt
+    return replace(place, excerpt=excerpt, error=_shown(occurrence.cause.line, 200))
+
+
+def _failed_command(occurrence: Occurrence) -> str:
+    act, command, project = occurrence.act, occurrence.cause.command, occurrence.trace.run.project
+    return attempt(act, command, project).text if command and command.lead else act.call.text
 
 
 def _example(occurrence: Occurrence) -> str:
-    command = occurrence.cause.command
-    typed = " ".join(command.words) if command and command.lead else occurrence.act.call.text
     project = occurrence.trace.run.project + "/"
-    parts = (text.replace(project, "") if project != "/" else text for text in (typed, occurrence.cause.line))
+    whole = (_failed_command(occurrence), occurrence.cause.line)
+    parts = (text.replace(project, "") if project != "/" else text for text in whole)
     return " → ".join(_shown(text, width) for text, width in zip(parts, (50, 120), strict=True) if text)
 
 
 def _shown(text: str, width: int) -> str:
-    return quote(homeless(text), width)
+    return quote(scrub(text), width)

@@ -1,165 +1,268 @@
-"""The remedy for a cause: the change that cured it in session after session, or else general knowledge."""
+"""The remedy for a problem: the change that cured it in session after session, or else general advice."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import NamedTuple
 
+from retro_ledger.advice.guard import objection
 from retro_ledger.failures import lines, programs
 from retro_ledger.failures.causes import Cause
+from retro_ledger.failures.shell import Command
 from retro_ledger.iterables import grouped
-from retro_ledger.scan.occurrences import WRONG_FOLDER, Occurrence, spread
-from retro_ledger.sessions.changes import FORMATTING, Change
-from retro_ledger.sessions.trace import Act, Trace
+from retro_ledger.redact import scrub
+from retro_ledger.scan.occurrences import Occurrence, spread
+from retro_ledger.sessions.changes import FORMATTING, QUOTES, Cure
+from retro_ledger.sessions.diagnosis import WRONG_FOLDER
+from retro_ledger.sessions.trace import Trace
 
-#: What skips a check, forces, takes root or deletes. It may well have worked, but it is never passed on.
-_UNSAFE = re.compile(
-    r"(?i)\b(?:sudo|doas|rm|rmdir|kill|pkill|killall|chown|777|stash|clean|reset|prune|purge|delete|drop"
-    r"|uninstall|remove)\b|force|skip|bypass|unsafe|insecure|dangerous|ignore|disable|no[-_]?(?:verify"
-    r"|check|gpg|sign|sandbox|audit|lint|test)|nosum|sign=false|allow[-_]|husky|lefthook|hookspath"
-    r"|reject_unauth"
-    r"|--admin|--hard|--legacy-peer|--break-system|passwithno|--exclude|--deselect"
-    r"|(?<![\w-])-(?-i:[a-z]?f|k|n|D)\b"
-)
 #: Options that make a command check more.
-_STRICT = re.compile(r"check|strict|frozen|locked|race|dry-run|verify|warn|werror|fail|cov|-D\b|--all|--ci")
-#: What a program lacks when it is run outside the project's own environment.
-_ENVIRONMENT = ("missing-command", "missing-module", "toolchain-version")
-#: Advice for whoever keeps the machine. An agent is not told it, and is asked what worked instead.
-INSTALL_IT = "Install it where the agent runs, or add its folder to the agent's PATH"
-_SENTENCES = {
-    "prefix": "Run it through `{}`",
-    "variable": "Set `{}` for it",
-    "first": "Run `{}` first",
-    "program": "Use {}",
-    "instead": "Use {}",
-    "options": "{}",
-    "again": "Run it again: it has passed with nothing changed, so it is flaky",
-}
+_STRICT = r"(?<!\S)-\S*(?:check|strict|frozen|locked|race|dry-run|verify|warn|werror|fail|cov|D\b|all\b|ci\b)"
+#: A longer command would have to be cut, and then would not run.
+_LONGEST_COMMAND = 120
+_INSTALL_IT = "Install it where the agent runs, or add its folder to the agent's PATH"
 
 
-def best_change(found: Sequence[Occurrence]) -> Change | None:
-    """The safe change that cured it in half of the sessions that show any, and in a quarter of all."""
-    shown = [(id(each.session), change) for each in found for change in _usable(each)]
-    alike = grouped(shown, lambda pair: pair[1][:2]).values()
-    if not alike:
-        return None
-    best = max(alike, key=lambda pairs: (len(dict(pairs)), pairs[0][1].kind != "again"))
-    votes, sessions = len(dict(best)), spread(found)
-    if 2 * votes < len(dict(shown)) or 4 * votes < sessions:
-        return None
-    spellings = Counter(change for _, change in set(best))
-    return min(spellings, key=lambda change: (-spellings[change], len(change.text), change.text))
+class Remedy(NamedTuple):
+    """`proven` means that sessions were seen to get past the problem in this way. Otherwise it is advice."""
 
-
-def cured_by(found: Sequence[Occurrence], change: Change) -> list[Occurrence]:
-    """The occurrences that this change followed, however their sessions spelled it."""
-    return [each for each in found if any(other[:2] == change[:2] for other in each.diagnosis.changes)]
-
-
-def learnt(found: Sequence[Occurrence]) -> Change | None:
-    """The best change where it can be trusted: several sessions show it, or one leaves no doubt."""
-    change = best_change(found)
-    if not change:
-        return None
-    showing = cured_by(found, change)
-    if spread(showing) >= 2:
-        return change
-    return change if any(_beyond_doubt(each, change) for each in showing) else None
-
-
-def remedy(found: Sequence[Occurrence], cause: Cause, habits: "Habits") -> str | None:
-    """`cause` is the commonest among the occurrences."""
-    if cause.kind == WRONG_FOLDER:
-        return _right_folder(found)
-    if cause.remedy and not cause.local:
-        return cause.remedy
-    change = learnt(found) or habits.wrapper(cause)
-    if change and not (change.kind == "again" and cause.remedy):
-        return _SENTENCES[change.kind].format(change.text)
-    last_resort = INSTALL_IT if cause.kind == "missing-command" else None
-    return cause.remedy or _own_advice(found) or last_resort
+    text: str | None
+    proven: bool = False
+    cure: Cure | None = None
 
 
 class Habits:
-    """The launchers, such as `uv run`, through which commands have worked."""
+    """How commands have worked in these sessions, where that is through a launcher or by a path."""
 
     def __init__(self, traces: Sequence[Trace]) -> None:
-        self._launched = [
+        self._traces = traces
+
+    @cached_property
+    def _uses(self) -> list[tuple[int, Command]]:
+        return [
             (id(trace), command)
-            for trace in traces
+            for trace in self._traces
             for act in trace.shell
             for command in act.commands
-            if command.lead[1:] and command.lead[0] in programs.ENVIRONMENTS and _ran(act)
+            if command.lead[0] in programs.ENVIRONMENTS or "/" in command.lead[-1]
+            if (not act.failure or act.failure.nature == "work") and "||" not in act.call.text
         ]
 
-    def wrapper(self, cause: Cause) -> Change | None:
-        """The launcher that would have given the failing command what it lacked."""
-        if not cause.command or cause.command.lead[1:]:
+    def cure(self, cause: Cause) -> Cure | None:
+        """The way to start the failing program that would have given it what it lacked."""
+        failed = cause.command
+        if not failed or failed.lead != (failed.program,):
             return None
         if cause.kind == "missing-variable":
             # One such call shows where the project keeps its variables.
-            uses, needed = [use for use in self._launched if use[1].lead[0] in programs.SECRET_LOADERS], 1
-        elif cause.kind in _ENVIRONMENT:
-            uses, needed = [use for use in self._launched if use[1].program == cause.command.program], 2
+            uses, needed = [use for use in self._uses if use[1].lead[0] in programs.SECRET_LOADERS], 1
+        elif cause.kind in ("missing-command", "missing-module", "toolchain-version"):
+            uses, needed = [use for use in self._uses if use[1].program == failed.program], 2
         else:
             return None
+        uses = [(session, command) for session, command in uses if command.lead != (command.program,)]
         if len(dict(uses)) < needed:
             return None
-        commonest = Counter(command.lead[:-1] for _, command in uses).most_common(1)[0][0]
-        launcher = " ".join(commonest)
-        return None if _UNSAFE.search(launcher) else Change("prefix", commonest[0], launcher)
+        *launcher, program = Counter(command.lead for _, command in uses).most_common(1)[0][0]
+        new, rest = " ".join(launcher) or program, failed.name.removeprefix(failed.program)
+        if launcher:
+            return Cure("launcher", "", new, failed.name, f"{new} {failed.name}")
+        return Cure("program", failed.program, new, failed.name, new + rest)
 
 
-def _ran(act: Act) -> bool:
-    return not act.causes or act.causes[0].nature == "work"
+def remedy(found: Sequence[Occurrence], cause: Cause, habits: Habits) -> Remedy:
+    """`cause` is the commonest among the occurrences."""
+    if cause.kind == WRONG_FOLDER:
+        return _right_folder(found, cause)
+    best = best_cure(found)
+    cure = best if best and _is_trusted(found, best) else habits.cure(cause)
+    if not cure or not _is_safe(cure) or (cure.kind == "again" and cause.remedy):
+        return Remedy(_advice(found, cause))
+    cure = _shareable(cure)
+    if not has_general_cure(cause):
+        return Remedy(_sentence(cure), True, cure)
+    # The sessions bear the general cure out, or add to it.
+    mention = cure.name if cure.name in (QUOTES, "escalated") else f"`{cure.new or cure.old}`"
+    if mention in cause.remedy:
+        return Remedy(cause.remedy, True, cure)
+    agreeing = [each for each in found if any(other.new == cure.new for other in _usable(each))]
+    if spread(agreeing) >= 2:
+        return Remedy(f"{_sentence(cure)}. In general: {cause.remedy}", True, cure)
+    return Remedy(cause.remedy)
 
 
-def _usable(occurrence: Occurrence) -> Iterator[Change]:
-    cause, diagnosis = occurrence.cause, occurrence.diagnosis
-    if diagnosis.edited and (cause.nature == "work" or not cause.title):
-        return
-    for change in diagnosis.changes:
-        # Running fewer tests, or other ones, does not cure a red test.
-        dodges = cause.nature == "work" and change.kind in ("options", "instead")
-        idle = change.name == FORMATTING and cause.title and cause.kind != "unformatted"
-        if change.kind != "folder" and not (dodges or idle) and _is_safe(change):
-            yield change
+def has_general_cure(cause: Cause) -> bool:
+    """Whether the same thing cures its message in every project."""
+    return bool(cause.remedy) and not cause.local and cause.nature != "work" and cause.kind != "missing-path"
 
 
-def _is_safe(change: Change) -> bool:
-    """Leaving `--force` out is safe, and leaving `--check` out is not."""
-    new, _, old = change.text.replace("Leave out", " instead of ").partition(" instead of ")
-    return not _UNSAFE.search(new) and not (change.kind == "options" and _STRICT.search(old))
-
-
-def _beyond_doubt(occurrence: Occurrence, change: Change) -> bool:
-    if not occurrence.diagnosis.direct or change.kind in ("again", "instead"):
-        return False
-    if change.kind == "options":
-        flags = re.findall(r"(?<![\w-])--?[A-Za-z][\w-]*", change.text)
-        return any(flag in occurrence.cause.line for flag in flags)
-    return bool(occurrence.cause.title) or len(occurrence.diagnosis.lost) <= 2
-
-
-def _right_folder(found: Sequence[Occurrence]) -> str:
-    places = Counter(each.cause.subject for each in found)
-    inner = [f"`cd {place}`" for place, _ in places.most_common(3) if place]
-    if len(places) == 1 and inner:
-        return f"Run it in its own folder: {inner[0]} from the repository root"
-    also = f", then {' or '.join(inner)} where the command needs it" if inner else ""
-    return (
-        f"Start from the repository root, with `cd` and its absolute path{also}: the shell keeps its folder"
-    )
-
-
-def _own_advice(found: Sequence[Occurrence]) -> str | None:
-    """What the error itself says to do, where most occurrences say the same."""
-    if len(found) < 2 and found[0].cause.nature != "standing":
+def best_cure(found: Sequence[Occurrence]) -> Cure | None:
+    """The safe change that cured it in half of the sessions that show any, and in a quarter of all."""
+    shown = [each for each in found if any(_usable(each))]
+    cure = _commonest(shown)
+    if not cure:
         return None
-    said = (set(map(lines.advice, map(lines.bare, each.act.call.output.split("\n")))) for each in found)
-    advised = Counter(advice for some in said for advice in sorted(some) if advice)
-    for advice, count in advised.most_common():
-        is_whole = not advice.endswith(":") and advice not in found[0].cause.line[:120]
-        if 2 * count > len(found) and (is_whole or found[0].cause.title) and not _UNSAFE.search(advice):
-            return f"As the error says: {advice}"
-    return None
+    votes = spread(cured_by(found, cure))
+    if cure.kind == "again":
+        # A failure that edits cure as often is not flaky.
+        shown += [each for each in found if each.diagnosis.edited]
+        return cure if 2 * votes > spread(shown) and 4 * votes >= spread(found) else None
+    return cure if 2 * votes >= spread(shown) and 4 * votes >= spread(found) else None
+
+
+def cured_by(found: Sequence[Occurrence], cure: Cure) -> list[Occurrence]:
+    """The occurrences that this change followed, however their sessions spelled it."""
+    return [it for it in found if (cure.kind, cure.name) in {(each.kind, each.name) for each in _usable(it)}]
+
+
+def _commonest(found: Sequence[Occurrence]) -> Cure | None:
+    """The change that most sessions made, as most of them spelled it, in its shortest command."""
+    made = [(id(each.session), cure) for each in found for cure in _usable(each)]
+    alike = grouped(made, lambda pair: (pair[1].kind, pair[1].name)).values()
+    best = max(alike, key=lambda pairs: (len(dict(pairs)), pairs[0][1].kind != "again"), default=[])
+    spellings = Counter(new for _, new in {(session, cure.new) for session, cure in best})
+    cures = (cure for _, cure in best)
+
+    def merit(cure: Cure) -> tuple[object, ...]:
+        # `mise exec --` holds for every program, and `mise exec jq --` for one.
+        is_for_one = cure.kind == "launcher" and cure.failed.partition(" ")[0] in cure.new
+        return is_for_one, -spellings[cure.new], len(cure.new), len(cure.worked), cure
+
+    return min(cures, key=merit, default=None)
+
+
+def _usable(occurrence: Occurrence) -> Iterator[Cure]:
+    """The changes that can have been the cure, and may be passed on."""
+    cause, diagnosis = occurrence.cause, occurrence.diagnosis
+    for cure in diagnosis.cures:
+        if cause.nature == "work" and cure.kind != "path":
+            # Running fewer tests, or other ones, does not cure a red test.
+            adds_option = cure.kind == "arguments" and not cure.old and cure.name.startswith("-")
+            fits = not diagnosis.edited and (cure.of_environment or adds_option or cure.kind == "again")
+        elif cure.name == FORMATTING and cause.title:
+            fits = cause.kind == "unformatted"
+        else:
+            is_in_the_command = cure.kind in ("launcher", "variable", "program")
+            fits = bool(cause.title) or not diagnosis.edited or is_in_the_command
+        if fits and cure.kind != "folder" and _is_safe(cure):
+            yield cure
+
+
+def _is_safe(cure: Cure) -> bool:
+    """Leaving `--force` out is safe, and leaving `--check` out is not."""
+    drops_check = cure.kind == "arguments" and re.search(_STRICT, cure.old) and cure.old not in cure.new
+    can_be_quoted = len(cure.new) <= _LONGEST_COMMAND and not re.search(r"[\n`]", cure.new)
+    return can_be_quoted and not drops_check and not objection(cure.new, "session")
+
+
+def _is_trusted(found: Sequence[Occurrence], cure: Cure) -> bool:
+    """Whether several sessions show the cure, or one leaves no doubt."""
+    showing = cured_by(found, cure)
+    return spread(showing) >= 2 or any(_leaves_no_doubt(each, cure) for each in showing)
+
+
+def _leaves_no_doubt(occurrence: Occurrence, cure: Cure) -> bool:
+    diagnosis, output = occurrence.diagnosis, occurrence.act.call.output
+    if not diagnosis.direct or cure.kind == "again" or occurrence.cause.nature == "work":
+        return False
+    at_once = sum(act.changes or act.checks for act in diagnosis.lost[1:]) <= 1
+    if cure.kind == "path":
+        return PurePosixPath(cure.old).stem == PurePosixPath(cure.new).stem
+    if cure.kind == "instead":
+        return cure.name in output
+    if cure.kind == "arguments":
+        # Another file or number is another job, where another option is another way to do it.
+        return at_once and (cure.name == QUOTES or cure.name.removeprefix("without ").startswith("-"))
+    return at_once or bool(occurrence.cause.title)
+
+
+def _advice(found: Sequence[Occurrence], cause: Cause) -> str | None:
+    """What a person may try where no cure is proven. No agent is told that it worked."""
+    if has_general_cure(cause):
+        return cause.remedy
+    general = cause.remedy or (_INSTALL_IT if cause.kind == "missing-command" else _printed_advice(found))
+    unedited = (each for each in found if not each.diagnosis.edited and not each.diagnosis.flaky)
+    shown = [each for each in unedited if any(_usable(each))]
+    cure = _commonest(shown) if 4 * spread(shown) >= spread(found) else None
+    once = cure and f"This worked once: {_sentence(_shareable(cure))}"
+    return ". ".join(filter(None, [general, once])) or None
+
+
+def _printed_advice(found: Sequence[Occurrence]) -> str:
+    """What the error itself says to do, where most occurrences say the same."""
+    outputs = (each.act.call.output.split("\n") for each in found)
+    advised = Counter(
+        text for output in outputs for text in sorted({lines.advice(lines.bare(it)) for it in output})
+    )
+    for advice, count in advised.most_common() if len(found) > 1 else ():
+        is_plain = advice and not re.search(r"://|\||:$", advice)
+        if is_plain and 2 * count > len(found) and not objection(advice, "session") and not objection(advice):
+            return f"The error says: {advice.rstrip('.')}"
+    return ""
+
+
+def _shareable(cure: Cure) -> Cure:
+    old, new, failed, worked = map(_scrubbed, (cure.old, cure.new, cure.failed, cure.worked))
+    return cure._replace(old=old, new=new, failed=failed, worked=worked)
+
+
+def _scrubbed(command: str) -> str:
+    """Without secrets or a home folder. A shell does not expand `~` inside quotes or a longer word."""
+    double_quoted = re.sub(r"'(~/[^'$]*)'", r'"\1"', scrub(command))
+    return re.sub(r'(?<=["=:])~(?=/)', "$HOME", double_quoted)
+
+
+def _sentence(cure: Cure) -> str:
+    # A variable that the session set earlier would be empty.
+    rest = cure.worked.replace(cure.new, "")
+    runs = len(cure.worked) <= _LONGEST_COMMAND and not re.search(r"[\n`$]", rest)
+    is_shown = rest and runs and not objection(cure.worked, "session")
+    example = f", as in `{cure.worked}`" if is_shown else ""
+    match cure.kind:
+        case "again":
+            return "Run it again: it has passed with nothing changed, so it is flaky"
+        case "escalated":
+            return "Request escalated permissions for it: it works outside the sandbox"
+        case "path":
+            return f"Use `{cure.new}`: there is no `{cure.old}`"
+        case "first" if cure.new.startswith(("source ", ". ", "eval ", "unset ")):
+            return f"Run `{cure.new}` first, in the same call{example}"
+        case "first":
+            return f"Run `{cure.new}` first"
+        case "arguments" if cure.name == QUOTES:
+            return f"Put quotes around the argument, as in `{cure.new}`"
+        case "variable":
+            return f"Set `{cure.new}`{example}"
+        case "instead" if len(cure.old) > _LONGEST_COMMAND:
+            return f"Use `{cure.new}` instead"
+        case _ if cure.old and cure.new:
+            return f"Use `{cure.new}` instead of `{cure.old}`{example}"
+        case _ if cure.old:
+            return f"Run it without `{cure.old}`{example}"
+        case "launcher":
+            return f"Run it through `{cure.new}`{example}"
+        case _:
+            return f"Add `{cure.new}`{example}"
+
+
+def _right_folder(found: Sequence[Occurrence], cause: Cause) -> Remedy:
+    """Names each folder with the commands that need it."""
+    known = [each for each in found if each.cause.subject]
+    if not known:
+        return Remedy(cause.remedy)
+    needs = []
+    for same in sorted(grouped(known, lambda it: it.cause.subject).values(), key=len, reverse=True):
+        names = Counter(each.name for each in same if each.name not in programs.VIEWERS).most_common(2)
+        commands = " and ".join(f"`{name}`" for name, _ in names) or "commands"
+        folder = same[0].cause.subject
+        step = "" if folder == "." else f" after `cd {shlex.quote(folder)}`"
+        needs.append(f"{commands}{step} from the repository root")
+    text = f"Run {'; '.join(needs[:3])}"
+    if any(each.drifted for each in found):
+        text += ". The shell stays in the folder of the last `cd`, so give `cd` an absolute path"
+    cures = [cure for each in known for cure in each.diagnosis.cures if cure.kind == "folder"]
+    cure = next((_shareable(cure) for cure in cures if cure.new == cause.subject), None)
+    return Remedy(text, any(each.diagnosis.worked for each in known), cure)

@@ -1,98 +1,256 @@
 """What differs between a command that failed and the one that then worked."""
 
+import posixpath
 import re
-import shlex
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from retro_ledger.failures import programs
 from retro_ledger.failures.shell import Command
+from retro_ledger.sessions.trace import Act
 
-Kind = Literal["prefix", "variable", "first", "program", "options", "instead", "folder", "again"]
+Kind = Literal[
+    "launcher", "variable", "first", "program", "arguments", "instead", "folder", "path", "escalated", "again"
+]
 
-#: These cure more than one message, whereas two errors that went with `--all` have nothing in common.
-OF_ENVIRONMENT = ("prefix", "variable", "first", "program")
-#: The name of every change that runs a formatter.
-FORMATTING = "formatting"
 #: Words of the commands that prepare a checkout or a shell for other commands.
-_PREPARES = re.compile(
-    r"\b(?:install|i|ci|sync|build|compile|generate|gen|codegen|migrate|seed|up|start|tidy"
-    r"|download"
-    r"|trust|activate|use|login|fetch|pull|push|setup|bootstrap|restore|prepare|rebuild|unset|source)\b"
+_PREPARES = (
+    r"^\.$|\b(?:install|i|ci|sync|build|compile|generate|gen|codegen|migrate|seed|up|start|tidy|download|trust"
+    r"|activate|use|login|fetch|pull|push|setup|bootstrap|restore|prepare|rebuild|unset|source|eval)\b"
 )
-#: These only change how much is printed.
-_COSMETIC = programs.names("-q --quiet -v -vv --verbose --silent -s --nocapture --no-color --no-pager --")
+#: The names of cures that are the same whichever formatter is run, and whichever word is put in quotes.
+FORMATTING, QUOTES = "formatting", "quotes"
+#: These change only how much is printed, or which tests run.
+_INCIDENTAL = (
+    r"-q|--quiet|-v+|--verbose|--silent|-s|--nocapture|--no-color|--no-pager|--"
+    r"|-k|-t|-run|--grep|--filter|--exact|--testNamePattern"
+)
+_FOLDER_OPTIONS = ("-C", "--prefix", "--cwd", "--dir", "--directory")
+_KEYWORDS = ("do", "then", "else", "if", "while", "!", "{", "time", "env")
+#: A command with more differences than this was written anew.
+_MOST_DIFFERENCES = 3
 
 
 class Cure(NamedTuple):
-    """The words `old` of the command that `failed` became `new`, and then it `worked`."""
+    """The words `old` of the command that `failed` became `new`, and then it `worked`. Either may be empty.
 
-    kind: Literal[
-        "launcher", "variable", "first", "program", "arguments", "instead", "folder", "path", "again"
-    ]
+    Cures of one `kind` and `name` are the same, however their sessions spelled them.
+    """
+
+    kind: Kind
     old: str
     new: str
     failed: str
     worked: str
+    name: str = ""
+
+    @property
+    def of_environment(self) -> bool:
+        """Whether it can cure other messages too, as an option such as `--all` cannot."""
+        return self.kind in ("launcher", "variable", "first", "program", "escalated")
 
 
-class Change(NamedTuple):
-    """Changes with one `kind` and `name` are the same remedy. `text` is how one session spelled it."""
+class Attempt(NamedTuple):
+    """A command with its `words` as they were typed. Paths in them, and its `folder`, are from the root."""
 
-    kind: Kind
-    name: str
-    text: str = ""
+    command: Command
+    words: tuple[str, ...]
+    folder: str
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.words)
+
+
+def attempt(act: Act, command: Command, project: str) -> Attempt:
+    folder = act.call.folder or project
+    for earlier in act.commands[: act.commands.index(command)] if command in act.commands else ():
+        if earlier.program == "cd" and earlier.args:
+            folder = posixpath.join(folder, _slashed(earlier.args[-1]))
+    for option, value in pairwise(command.args):
+        if option in _FOLDER_OPTIONS and not command.searches:
+            folder = posixpath.join(folder, value)
+    words = [_in_any_checkout(word, project) for word in command.typed]
+    while words and words[0] in _KEYWORDS:
+        del words[0]
+    return Attempt(command, tuple(words), from_root(folder, project))
+
+
+def from_root(path: str, project: str) -> str:
+    """The path from the project's root, which is `.`. One outside the project stays absolute."""
+    # A shell prints the root for `$(git rev-parse --show-toplevel)`.
+    path = posixpath.normpath(re.sub(r".*\$\(git rev-parse --show-toplevel\)", ".", _slashed(path)))
+    return f"{path}/".removeprefix(f"{_slashed(project)}/" if project else "").rstrip("/") or "."
+
+
+def _slashed(path: str) -> str:
+    """A Windows path as Git Bash writes it."""
+    return re.sub(r"^([A-Za-z]):", lambda drive: f"/{drive[1].lower()}", path.replace("\\", "/"))
+
+
+def _in_any_checkout(word: str, project: str) -> str:
+    if len(project) > 1 and project in word:
+        return re.sub(rf"^(['\"]?){re.escape(project)}/", r"\1", word).replace(f"{project}/", "$PWD/")
+    return word
 
 
 def is_retry(failed: Command, other: Command) -> bool:
     """Whether `other` sets out to do what `failed` did, perhaps in another way."""
-    if other.name == failed.name and " " in failed.name:
-        return True
-    mine, theirs = _operands(failed), _operands(other)
-    if other.program == failed.program:
-        return other.name == failed.name and (not mine or mine[:1] == theirs[:1] or failed.checks)
-    stands_in = failed.only_looks or not other.only_looks
-    return stands_in and bool(failed.args) and other.args[:2] == failed.args[:2]
+    mine, theirs = operands(failed), operands(other)
+    if other.name == failed.name:
+        respelt = mine and theirs and (are_alike(mine[0], theirs[0]) or [] != mine[1:] == theirs[1:])
+        return " " in failed.name or failed.checks or not mine or bool(respelt)
+    if other.program == failed.program or (other.only_looks and not failed.only_looks):
+        return _launches(failed, other)
+    stands_in = bool(failed.args) and other.args[:2] == failed.args[:2]
+    return stands_in or _launches(failed, other) or _launches(other, failed)
 
 
-def differences(failed: Command, worked: Command) -> Iterator[Change]:
-    """How a retry differs from the command that failed, apart from its operands."""
-    added = [word for word in _lead(worked) if word not in _lead(failed)]
-    variables = [word for word in added if re.match(r"[A-Za-z_]\w*=", word)]
-    # `mise exec jq -- jq` says no more than `mise exec -- jq`, which holds for other programs too.
-    launcher = [word for word in _lead(worked) if word not in variables and worked.program not in word]
-    for variable in variables:
-        yield Change("variable", variable.partition("=")[0], variable)
-    if launcher and len(variables) < len(added):
-        yield Change("prefix", launcher[0], " ".join(launcher))
-    elif _typed(worked) != _typed(failed):
-        # Several programs from one folder, such as .venv/bin, are one remedy.
-        folder = _typed(worked).rpartition("/")[0]
-        yield Change("program", folder or worked.program, f"`{_typed(worked)}` instead of `{_typed(failed)}`")
-    if worked.program == failed.program:
-        yield from _options(failed, worked)
-
-
-def preparations(commands: Sequence[Command]) -> Iterator[Change]:
-    """The commands that may have made a retry work, such as an install or a build."""
-    for command in commands:
-        if command.program == "export" and command.args:
-            yield Change("variable", command.args[0].partition("=")[0], command.args[0])
-        elif _formats(command):
-            yield Change("first", FORMATTING, _without_paths(command))
-        elif _prepares(command):
-            whole = shlex.join(command.words)
-            yield Change("first", command.name, whole if len(whole) <= 50 else _spelled(command))
-
-
-def _prepares(command: Command) -> bool:
-    """It is named like a step of setting up, or is one of the project's own tasks and checks nothing."""
-    if command.only_looks:
+def _launches(outer: Command, inner: Command) -> bool:
+    """Whether `outer` is `inner` behind a launcher that the parser does not know."""
+    if inner.program not in outer.args or outer.only_looks or re.search(_PREPARES, outer.name):
         return False
-    is_task = command.program in programs.BUILDERS or command.program.endswith(".sh")
-    is_task |= command.program in (*programs.NODE_MANAGERS, "mise") and " run " in command.name
-    compose = _operands(command)[1:2] if command.name == "docker compose" else []
-    return bool(_PREPARES.search(" ".join([command.name, *compose]))) or (is_task and not command.checks)
+    start = outer.args.index(inner.program)
+    return outer.args[start + 1 : start + 2] == inner.args[:1] or (start == 0 and " " not in outer.name)
+
+
+def does_same_job(failed: Command, other: Command) -> bool:
+    """Whether another command stands in: its task is spelt alike, both test, or both name the same thing."""
+    if other.only_looks or other.name == failed.name or _is_about_itself(other):
+        return False
+    task, other_task = failed.name.split()[-1], other.name.split()[-1]
+    if other.program == failed.program and task != other_task and are_alike(task, other_task):
+        return True
+    mine, theirs = (set(operands(each)) - set(each.name.split()) for each in (failed, other))
+    # Running fewer tests is not the same job.
+    if _runs_tests(failed) and _runs_tests(other) and len(theirs) <= len(mine):
+        return True
+    # An option that both have, such as `--repo shop`, does not show that they are about the same thing.
+    mine -= {
+        value
+        for option, value in set(pairwise(failed.args)) & set(pairwise(other.args))
+        if option[:2] == "--"
+    }
+    named = {part for operand in operands(other) for part in (operand, *operand.split("/"))}
+    return bool(named & (mine | {failed.program}) - set(other.name.split()[:2]))
+
+
+def _runs_tests(command: Command) -> bool:
+    return command.checks and bool(re.search(r"test|jest|mocha|spec", command.name))
+
+
+def are_alike(one: str, other: str) -> bool:
+    """Whether one word may be the other, spelt right."""
+    return SequenceMatcher(None, one[-80:].lower(), other[-80:].lower()).ratio() >= 0.7
+
+
+def operands(command: Command) -> list[str]:
+    return [arg for arg in command.args if not arg.startswith("-")]
+
+
+def differences(failed: Attempt, worked: Attempt) -> Iterator[Cure]:
+    """Each change that a retry made: before its program, to it, and after it."""
+
+    def cure(kind: Kind, old: Sequence[str], new: Sequence[str], name: str) -> Cure:
+        return Cure(kind, " ".join(old), " ".join(new), failed.text, worked.text, name)
+
+    old_lead, old_program, old_args = _around_program(failed, worked.command)
+    new_lead, new_program, new_args = _around_program(worked, failed.command)
+    for word in new_lead:
+        if _sets_variable(word) and word not in old_lead:
+            yield cure("variable", [], [word], word.partition("=")[0])
+    old, new = ([word for word in lead if not _sets_variable(word)] for lead in (old_lead, new_lead))
+    if old != new:
+        yield cure("launcher", old, new, new[0] if new else f"without {old[0]}")
+    elif old_program != new_program:
+        # Several programs from one folder, such as .venv/bin, are one cure.
+        yield cure("program", [old_program], [new_program], posixpath.dirname(new_program) or new_program)
+    edits = [each for each in SequenceMatcher(None, old_args, new_args).get_opcodes() if each[0] != "equal"]
+    for _, old_start, old_end, new_start, new_end in edits if len(edits) <= _MOST_DIFFERENCES else ():
+        old, new = old_args[old_start:old_end], new_args[new_start:new_end]
+        if len(old) + len(new) <= 2 * _MOST_DIFFERENCES:
+            # A value means nothing without its option.
+            before = old_args[old_start - 1 : old_start] if old and new and new[0][0] != "-" else []
+            option = [word for word in before if word.startswith("-")]
+            yield cure("arguments", [*option, *old], [*option, *new], name_of_change(old, new))
+
+
+def _sets_variable(word: str) -> bool:
+    return bool(re.match(r"[A-Za-z_]\w*=", word))
+
+
+def _around_program(tried: Attempt, other: Command) -> tuple[list[str], str, list[str]]:
+    """The words before the program that both commands run, that program, and the arguments that matter."""
+    command = tried.command
+    start = len(tried.words) - len(command.args) - 1
+    if other.program != command.program and _launches(command, other):
+        start += command.args.index(other.program) + 1
+    args = tried.words[start + 1 :]
+    skipped = (*_FOLDER_OPTIONS, "-k", "-t", "-run", "--grep", "--filter") if not command.searches else ()
+    kept = [
+        word
+        for before, word in pairwise(("", *args))
+        if word and before not in skipped and word not in skipped and not re.fullmatch(_INCIDENTAL, word)
+    ]
+    return list(tried.words[:start]), tried.words[start], kept
+
+
+def name_of_change(old: Sequence[str], new: Sequence[str]) -> str:
+    """What is the same in each session that makes this change, whatever else it types."""
+    options = [word.partition("=")[0] for word in new or old if word.startswith("-")]
+    if not new:
+        return f"without {' '.join(options or old)}"
+    if [word.strip("'\"") for word in old] == [word.strip("'\"") for word in new]:
+        return QUOTES
+    # Of two paths that end alike, only the start was put right.
+    old_parts, new_parts = (re.split(r"[/\\]", " ".join(words)) for words in (old, new))
+    while old_parts and new_parts[1:] and old_parts[-1] == new_parts[-1]:
+        del old_parts[-1], new_parts[-1]
+    return " ".join(options) or "/".join(new_parts)
+
+
+def preparation(step: Attempt, failed: Attempt, worked: Attempt) -> Cure | None:
+    """A command before the retry as a cure, unless it only looks, checks or edits."""
+    command, text = step.command, step.text
+    if command.program == "export" and command.args:
+        variable = step.words[-len(command.args)]
+        whole = f"{text} && {worked.text}"
+        return Cure("variable", "", variable, failed.text, whole, variable.partition("=")[0])
+    if _formats(command):
+        # The files that one session changed mean nothing to the next.
+        kept = [word for word in step.words[1:] if word in command.lead or not re.search(r"/|\w\.\w", word)]
+        name, text = FORMATTING, " ".join([step.words[0], *kept])
+    elif prepares(command) or not (command.only_looks or command.checks or edits(command) or _asks(command)):
+        name = command.name if " " in command.name else " ".join([command.name, *operands(command)[:1]])
+    else:
+        return None
+    return Cure("first", "", text, failed.text, f"{text} && {worked.text}", name)
+
+
+def prepares(command: Command) -> bool:
+    """It is named like a step of setting up."""
+    step = operands(command)[1:2] if command.name == "docker compose" else []
+    return not command.only_looks and bool(re.search(_PREPARES, " ".join([command.name, *step])))
+
+
+def edits(command: Command) -> bool:
+    """Whether it may have changed the code, as `sed -i` or an inline script does."""
+    is_inline = re.match(r"(?:python\S*|node|perl|ruby) -", " ".join([command.program, *command.args[:1]]))
+    writes = command.program in ("sed", "cat", "echo", "printf", "tee", "mv", "patch", "apply_patch")
+    moves_tree = command.program == "git" and not prepares(command) and not _asks(command)
+    return not command.only_looks and bool(is_inline or writes or moves_tree)
+
+
+def _asks(command: Command) -> bool:
+    """It looks something up, and prepares nothing."""
+    is_lookup = command.program in programs.CLIENTS or command.program in programs.QUESTIONS
+    return is_lookup or _is_about_itself(command) or command.reads_pipe or command.name == "git add"
+
+
+def _is_about_itself(command: Command) -> bool:
+    return not {"--help", "-h", "--version", "list", "ls", "status", "info"}.isdisjoint(command.args[:3])
 
 
 def _formats(command: Command) -> bool:
@@ -100,72 +258,3 @@ def _formats(command: Command) -> bool:
         return True
     named = re.search(r"fmt|format|\bfix\b|^black$", command.name) or "format" in command.args[:1]
     return bool(named) and not re.search("check|--diff|dry-run", " ".join(command.words))
-
-
-def _without_paths(command: Command) -> str:
-    """The files that one session changed mean nothing to the next."""
-    return " ".join([*command.lead, *(arg for arg in command.args if not re.search(r"/|\w\.\w", arg))])
-
-
-def replacement(failed: Command, other: Command) -> Change | None:
-    """Another command for the same job: both run the tests, or both name the same thing."""
-    if other.only_looks or other.name == failed.name:
-        return None
-    # Running fewer tests is not the same job.
-    narrower = len(_subjects(other)) > len(_subjects(failed))
-    both_test = _runs_tests(failed) and _runs_tests(other) and not narrower
-    named = {part for operand in _operands(other) for part in (operand, *operand.split("/"))}
-    if both_test or named & (_subjects(failed) | {failed.program}) - set(other.name.split()):
-        return Change("instead", other.name, f"`{_spelled(other)}` instead of `{_spelled(failed)}`")
-    return None
-
-
-def _options(failed: Command, worked: Command) -> Iterator[Change]:
-    before, after = _flags(failed), _flags(worked)
-    dropped = [flag for flag in before if flag not in after]
-    added = [flag for flag in after if flag not in before]
-    if added and len(added) + len(dropped) <= 3:
-        new = " ".join(after[flag] for flag in added)
-        text = f"Use `{new}` instead of `{' '.join(dropped)}`" if dropped else f"Add `{new}`"
-        yield Change("options", " ".join(added), text)
-    elif len(dropped) == 1:
-        yield Change("options", dropped[0], f"Leave out `{dropped[0]}`")
-
-
-def _flags(command: Command) -> dict[str, str]:
-    """Each option by its name, with its value where that is one short word."""
-    flags = {}
-    for word, following in zip(command.args, (*command.args[1:], "-"), strict=False):
-        name = word.partition("=")[0]
-        if re.fullmatch(r"--?[A-Za-z][\w-]*", name) and name not in _COSMETIC:
-            has_value = name == word and re.fullmatch(r"[A-Za-z@][\w@./-]{0,24}", following)
-            flags[name] = f"{word} {following}" if has_value else word[:50]
-    return flags
-
-
-def _operands(command: Command) -> list[str]:
-    return [arg for arg in command.args if not arg.startswith("-")]
-
-
-def _subjects(command: Command) -> set[str]:
-    return set(_operands(command)) - set(command.name.split())
-
-
-def _lead(command: Command) -> list[str]:
-    """What stands before the program and matters to it."""
-    words = list(command.lead[:-1])
-    while words and (words[0] in programs.NEUTRAL_PREFIXES or words[0][:1] in "-0123456789"):
-        del words[0]
-    return words
-
-
-def _typed(command: Command) -> str:
-    return command.lead[-1] if command.lead else command.program
-
-
-def _spelled(command: Command) -> str:
-    return " ".join([*(word for word in _lead(command) if "=" not in word), command.name])
-
-
-def _runs_tests(command: Command) -> bool:
-    return command.checks and bool(re.search(r"test|jest|mocha|spec", command.name))

@@ -1,5 +1,7 @@
 """What became of a failed call: how the session got past it, what that took, and whose fault it was."""
 
+import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -7,26 +9,28 @@ from itertools import takewhile
 from retro_ledger.failures.causes import Cause
 from retro_ledger.failures.shell import Command
 from retro_ledger.sessions import changes, speech
-from retro_ledger.sessions.changes import Change
+from retro_ledger.sessions.changes import Cure, are_alike, attempt, from_root, name_of_change
 from retro_ledger.sessions.trace import Act, Trace
-from retro_ledger.sessions.trace import causes_of as causes_of
 
-#: How many calls after a failure a retry is looked for.
-_REACH = 8
-_FOLDER_OPTIONS = ("-C", "--prefix", "--cwd", "--dir", "--directory", "--manifest-path", "--filter")
+WRONG_FOLDER = "wrong-folder"
+#: How many calls after a failure a retry is looked for, and how many another command for the same job.
+_REACH = 10
+_REACH_OF_STAND_IN = 4
 
 
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
-    """`lost` is the call that failed and each one after it, until the call that `worked`.
+    """`cause` is the one given, unless the real one was the folder that the command ran in.
 
-    Where the transcript shows nothing that worked, only the failed call is lost. Where a file was
-    `edited` on the way, the edit may be the cure, and the changes mere chance.
+    `lost` is the call that failed and each one after it, until the call that `worked`. Where nothing
+    is seen to work, only the failed call is lost. Where a file was `edited` on the way, the edit may
+    be what helped, and the `cures` mere chance.
     """
 
+    cause: Cause
     lost: Sequence[Act]
     worked: Act | None
-    changes: tuple[Change, ...]
+    cures: tuple[Cure, ...]
     edited: bool
     #: The same command then passed, with nothing changed.
     flaky: bool
@@ -34,123 +38,193 @@ class Diagnosis:
     disowned: bool
 
     @property
-    def seen(self) -> bool:
-        return self.worked is not None
+    def changes(self) -> tuple[Cure, ...]:
+        return self.cures
 
     @property
     def direct(self) -> bool:
-        return len(self.changes) == 1 and not self.edited
-
-    @property
-    def needed_no_edit(self) -> bool:
-        """Whether the same code passed once it was run in another way or place."""
-        return self.direct and self.changes[0].kind in (*changes.OF_ENVIRONMENT, "folder")
+        """Whether one change, and nothing else, lies between failing and working."""
+        return len(self.cures) == 1 and not self.edited
 
 
 def diagnose(trace: Trace, failed: Act, cause: Cause) -> Diagnosis:
     later = [act for act in trace.acts_after(failed, _REACH) if act.turn == failed.turn]
-    command = cause.command if failed.commands else None
     worked, retry = _next_success(failed, cause, later)
-    between = later[: worked.number - failed.number - 1] if worked else []
-    found: tuple[Change, ...] = ()
-    edited = False
-    if command and worked and retry:
-        found = tuple(dict.fromkeys(_changes(failed, command, between, worked, retry)))
-        before = worked.commands[: worked.commands.index(retry)]
-        edited = any(map(_may_have_edited, between)) or _rewrites(before)
-    flaky = not found and _is_flaky(failed, later)
+    cures = list(_cures(trace, failed, cause, later, worked, retry)) if worked and retry else []
+    if cause.kind == "missing-path":
+        cause = _with_whole_path(trace, failed, cause)
+        found_in, right_path = _right_path(trace, failed, cause, later)
+        if right_path and not any(cure.kind == "folder" for cure in cures):
+            worked, cures = worked or found_in, [right_path]
+    between = [act for act in later if worked and act.number < worked.number]
+    before = worked.commands[: worked.commands.index(retry)] if worked and retry else ()
+    edited = any(map(_may_have_edited, between)) or any(map(changes.edits, before))
+    flaky = not cures and _is_flaky(failed, later)
     if flaky:
-        found = (Change("again", "again"),)
-    return Diagnosis([failed, *between], worked, found, edited, flaky, _is_disowned(trace, failed, cause))
+        cures = [Cure("again", "", "", failed.call.text, failed.call.text)]
+    folder = _right_folder(trace, failed, cause, cures, edited=edited)
+    return Diagnosis(
+        cause=_wrong_folder(cause, folder) if folder is not None else cause,
+        lost=[failed, *between],
+        worked=worked,
+        cures=tuple(dict.fromkeys(cures)),
+        edited=edited,
+        flaky=flaky,
+        disowned=_is_disowned(trace, failed, cause),
+    )
 
 
 def _next_success(failed: Act, cause: Cause, later: list[Act]) -> tuple[Act | None, Command | None]:
     """The call in which the same thing worked, and its command that did it."""
+    # A call that was sent together with the failed one is no answer to it.
+    later = [act for act in later if act.call.batch != failed.call.batch]
     if not failed.commands or not cause.command:
-        same = (
-            act for act in later if (act.call.tool, act.call.text) == (failed.call.tool, failed.call.text)
-        )
-        return next((act for act in same if not act.causes), None), None
-    for act in later:
-        retry = next((each for each in act.commands if changes.is_retry(cause.command, each)), None)
-        if retry and _got_past(act, cause):
-            return act, retry
-    for act in later[:4]:
-        other = next((each for each in act.commands if changes.replacement(cause.command, each)), None)
-        if other and not act.causes and act.call.outcome == "ok":
-            return act, other
+        same = (act for act in later if act.call.tool == failed.call.tool and not act.causes)
+        return next((act for act in same if act.call.text == failed.call.text), None), None
+    for is_same, reach in ((changes.is_retry, _REACH), (changes.does_same_job, _REACH_OF_STAND_IN)):
+        for act in later[:reach]:
+            retry = next((each for each in act.commands if is_same(cause.command, each)), None)
+            if retry and _got_past(act, cause):
+                return act, retry
     return None, None
-
-
-def folder_of(act: Act, command: Command) -> str:
-    """Where the call says that the command is to run. Empty when it does not say."""
-    for option, value in zip(command.args, command.args[1:], strict=False):
-        if option in _FOLDER_OPTIONS and not command.only_looks:
-            return value
-    before = act.commands[: act.commands.index(command)] if command in act.commands else ()
-    return next((each.args[-1] for each in reversed(before) if each.program == "cd" and each.args), "")
 
 
 def _got_past(act: Act, cause: Cause) -> bool:
     """A retry that fails with a red test has still got past a missing tool."""
-    if any(other.key == cause.key for other in act.causes):
-        return False
-    if act.causes:
-        return cause.nature == "standing" and act.causes[0].nature in ("work", "unknown")
-    hides_failure = "2>/dev/null" in act.call.text and "||" in act.call.text
-    return act.call.outcome == "ok" and not hides_failure
+    if not act.causes:
+        # After `||`, the exit code is that of another command.
+        return act.call.outcome == "ok" and "||" not in act.call.text
+    is_another = all(other.kind != cause.kind for other in act.causes)
+    return cause.nature == "standing" and is_another and not act.causes[0].is_missing
 
 
-def _changes(failed: Act, command: Command, between: list[Act], act: Act, retry: Command) -> Iterator[Change]:
-    if not changes.is_retry(command, retry):
-        yield from filter(None, [changes.replacement(command, retry)])
+def _cures(
+    trace: Trace, failed: Act, cause: Cause, later: list[Act], act: Act, retry: Command
+) -> Iterator[Cure]:
+    """All that changed between the failed command and its retry, which is in `act`."""
+    assert cause.command
+    project = trace.run.project
+    tried, worked = attempt(failed, cause.command, project), attempt(act, retry, project)
+    if not changes.is_retry(cause.command, retry):
+        yield Cure("instead", tried.text, worked.text, tried.text, worked.text, retry.name.partition("/")[0])
         return
-    done = [each for other in between if not other.causes for each in other.commands]
-    done += act.commands[: act.commands.index(retry)]
-    new = [each for each in done if each.words not in {old.words for old in failed.commands}]
-    own = [*changes.preparations(new), *changes.differences(command, retry)]
-    yield from own
-    if any(change.kind != "options" for change in own):
-        return
-    moved_to = folder_of(act, retry) or next((each.args[-1] for each in done if _is_cd(each)), "")
-    if moved_to and moved_to != folder_of(failed, command):
-        yield Change("folder", "folder", moved_to)
-    elif not moved_to and act.call.folder != failed.call.folder:
-        yield Change("folder", "folder", act.call.folder)
+    steps = [(it, each) for it in later if it.number < act.number and not it.causes for each in it.commands]
+    steps += [(act, each) for each in act.commands[: act.commands.index(retry)]]
+    own = {each.words for each in failed.commands}
+    new = (attempt(it, each, project) for it, each in steps if each.words not in own)
+    yield from filter(None, (changes.preparation(step, tried, worked) for step in new))
+    yield from changes.differences(tried, worked)
+    if act.call.escalated and not failed.call.escalated:
+        yield Cure("escalated", "", "", tried.text, worked.text, "escalated")
+    if worked.folder != tried.folder and _is_inside(worked.folder):
+        yield Cure("folder", tried.folder, worked.folder, tried.text, worked.text, worked.folder)
 
 
 def _may_have_edited(act: Act) -> bool:
-    return _rewrites(act.commands) if act.commands else act.changes
+    return any(map(changes.edits, act.commands)) if act.commands else act.changes
 
 
-def _rewrites(commands: Sequence[Command]) -> bool:
-    doers = [each for each in commands if not each.only_looks and not each.checks]
-    return any(not list(changes.preparations([each])) for each in doers)
+def _is_inside(path: str) -> bool:
+    return not path.startswith(("/", "~", "..")) and "$" not in path
 
 
-def _is_cd(command: Command) -> bool:
-    return command.program == "cd" and bool(command.args)
+def _with_whole_path(trace: Trace, failed: Act, cause: Cause) -> Cause:
+    """A key holds a path's last parts. The path from the root is also the same in every checkout."""
+    for path in filter(_is_inside, _paths(failed, trace.run.project)):
+        if _ends_with(path, cause.subject) or _ends_with(cause.subject, path):
+            title, remedy = (it.replace(cause.subject, path) for it in (cause.title, cause.remedy))
+            return cause._replace(subject=path, title=title, remedy=remedy)
+    return cause
+
+
+def _ends_with(path: str, end: str) -> bool:
+    return f"/{path}".endswith(f"/{end}")
+
+
+def _right_path(trace: Trace, failed: Act, cause: Cause, later: list[Act]) -> tuple[Act | None, Cure | None]:
+    """The next call that used a file of the missing one's name elsewhere, or of a like name beside it."""
+    project, missing = trace.run.project, cause.subject
+    folder, name = posixpath.split(missing)
+    tried = _paths(failed, project)
+    for act in later:
+        only_used = not act.causes and act.call.outcome == "ok" and not act.changes
+        for path in _paths(act, project) if only_used else ():
+            is_beside = posixpath.dirname(path) == folder and are_alike(name, posixpath.basename(path))
+            if path not in tried and (is_beside or _ends_with(path, name)):
+                slip = f"{name_of_change([path], [missing])} for {name_of_change([missing], [path])}"
+                return act, Cure("path", missing, path, failed.call.text, act.call.text, slip)
+    return None, None
+
+
+def _paths(act: Act, project: str) -> list[str]:
+    """The words of a call that may be paths."""
+    words = [word for command in act.commands for word in changes.operands(command)]
+    typed = [act.call.text] if act.call.kind in ("read", "edit") else words
+    return [from_root(word, project) for word in typed if re.fullmatch(r"[^*\n]*[/.\\][^*\n]*", word[:300])]
+
+
+def _right_folder(trace: Trace, failed: Act, cause: Cause, cures: list[Cure], *, edited: bool) -> str | None:
+    """Where the command should have run, if that was elsewhere. Empty where the session does not show it."""
+    if not failed.commands or not cause.command or (cause.title and not cause.misplaced):
+        return None
+    moved_to = next((cure.new for cure in cures if cure.kind == "folder"), None)
+    if moved_to is not None:
+        changed_more = any(cure.of_environment for cure in cures)
+        is_sure = (cause.misplaced and not changed_more) or (len(cures) == 1 and not edited)
+        return moved_to if is_sure else None
+    if cause.kind == "no-project-file":
+        return ""
+    here = from_root(failed.call.folder or ".", trace.run.project)
+    if here == "." or not _is_inside(here):
+        return None
+    # An earlier call left the shell in a subfolder. Was this command written for the root?
+    if cause.kind == "missing-task":
+        return "." if attempt(failed, cause.command, trace.run.project).folder == here else None
+    is_from_root = cause.kind == "missing-path" and cause.subject.partition("/")[0] in _top_folders(trace)
+    return "." if is_from_root and f"{trace.run.project}/{cause.subject}" not in cause.line else None
+
+
+def _top_folders(trace: Trace) -> set[str]:
+    """What the session shows to be at the project's root."""
+    files = {act.call.text for act in trace.acts if act.call.kind in ("read", "edit") and not act.causes}
+    inside = files | {act.call.folder for act in trace.shell}
+    return {from_root(path, trace.run.project).partition("/")[0] for path in inside if path}
+
+
+def _wrong_folder(cause: Cause, folder: str) -> Cause:
+    which = folder.strip("./") if folder else f"for {cause.subject}"
+    return cause._replace(
+        key=f"{WRONG_FOLDER} {which}".strip(),
+        title="Commands are run from the wrong folder",
+        remedy="" if folder else cause.remedy,
+        nature="standing",
+        kind=WRONG_FOLDER,
+        subject=folder,
+    )
 
 
 def _is_flaky(failed: Act, later: list[Act]) -> bool:
     for act in later:
         if _passed_again(failed, act):
             return True
-        # A build makes files that a check may have lacked.
-        if act.changes or any("build" in command.name for command in act.commands):
+        # A build makes files that a check may have lacked, and a server's tool may edit.
+        builds = any("build" in command.name for command in act.commands)
+        if act.changes or builds or act.name.startswith("mcp"):
             break
     return False
 
 
 def _passed_again(failed: Act, later: Act) -> bool:
     """Whether the same commands, or wider checks, passed with no filter that could hide their verdict."""
-    if later.failure or later.call.outcome != "ok" or later.call.batch == failed.call.batch:
+    if later.failure or later.call.outcome != "ok":
+        return False
+    if later.call.batch == failed.call.batch or later.call.folder != failed.call.folder:
         return False
     if any(command.program in ("grep", "rg", "head") for command in later.commands):
         return False
     first, second = _deeds(failed), _deeds(later)
     # Where the command itself was at fault, leaving a word out of it is a change.
-    may_widen = failed.checks and failed.causes[0].nature == "work"
+    may_widen = failed.checks and any(cause.nature == "work" for cause in failed.causes)
     return 0 < len(first) == len(second) and all(
         one.words == other.words
         or (may_widen and one.name == other.name and set(other.words) <= set(one.words))

@@ -11,8 +11,8 @@ from retro_ledger.agents.run import Call, Mark, Prompt, Reply, Run, Step
 from retro_ledger.failures import lines, programs, shell
 from retro_ledger.failures.causes import Cause, causes, main_command
 from retro_ledger.failures.hidden import hidden_causes
-from retro_ledger.failures.stored import homeless
-from retro_ledger.redact import quote, redact
+from retro_ledger.failures.problems import NO_TEAM, TeamProblems
+from retro_ledger.redact import quote, redact, scrub
 from retro_ledger.sessions.findings import MOST_EVIDENCE, Finding, evidence, key_of
 
 #: What it costs, counted in tool calls, when a person has to step in.
@@ -60,9 +60,9 @@ class Act:
 
 
 class Trace:
-    """The steps of a run, without retro's own commands."""
+    """The steps of a run, without retro's own commands. The `team`'s known problems come first."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, team: TeamProblems = NO_TEAM) -> None:
         self.run = run
         self.steps: list[Step] = []
         self.acts: list[Act] = []
@@ -71,7 +71,7 @@ class Trace:
         self.marks: list[Mark] = []
         for step in run.steps:
             if isinstance(step, Call):
-                act = _act(step, len(self.acts), len(self.prompts))
+                act = _act(step, len(self.acts), len(self.prompts), team)
                 if not act:
                     continue
                 self.acts.append(act)
@@ -104,14 +104,14 @@ class Trace:
         """
         return Finding(
             signal="",
-            description=quote(homeless(description), 320),
+            description=quote(scrub(description), 320),
             destination=destination,
             key=key_of(cause),
             count=count or len(steps),
             cost=cost,
             weak=weak,
             evidence=tuple(evidence(self.run, step) for step in steps[:MOST_EVIDENCE]),
-            remedy=quote(homeless(remedy), 320) if remedy else None,
+            remedy=quote(scrub(remedy), 320) if remedy else None,
             anchor=anchor and f"{self.run.id} {anchor}",
         )
 
@@ -137,7 +137,7 @@ class Trace:
         return any(first.line < step.line < last.line for step in near)
 
 
-def _act(call: Call, number: int, turn: int) -> Act | None:
+def _act(call: Call, number: int, turn: int, team: TeamProblems) -> Act | None:
     # In a transcript that records no results, every call stays pending.
     changes = call.kind in ("edit", "agent") and call.outcome in ("ok", "pending")
     act = Act(call, number, turn, call.tool, changes=changes)
@@ -149,18 +149,18 @@ def _act(call: Call, number: int, turn: int) -> Act | None:
         act.commands, act.name, act.checks = commands, main.name, main.checks
         act.changes = any(not command.checks and not command.only_looks for command in commands)
     if call.output or call.outcome != "ok":
-        act.causes = _redacted_causes(call)
+        act.causes = _redacted_causes(call, team)
         act.failure = act.causes[0] if act.causes else None
     return act
 
 
-def _redacted_causes(call: Call) -> tuple[Cause, ...]:
+def _redacted_causes(call: Call, team: TeamProblems) -> tuple[Cause, ...]:
     """A cause's key has lost the punctuation by which a secret is known, so redaction comes first."""
-    found = causes_of(call)
+    found = causes_of(call, team)
     said = "\n".join(cause.line for cause in found)
     if not said or redact(said) == said:
         return found
-    return causes_of(replace(call, text=redact(call.text), output=redact(call.output)))
+    return causes_of(replace(call, text=redact(call.text), output=redact(call.output)), team)
 
 
 def command_of(call: Call) -> str:
@@ -171,16 +171,16 @@ def command_of(call: Call) -> str:
     return f"{tool}: {call.text}"
 
 
-def causes_of(call: Call) -> tuple[Cause, ...]:
+def causes_of(call: Call, team: TeamProblems = NO_TEAM) -> tuple[Cause, ...]:
     """Why a call failed, the likeliest cause first. Empty when it did not fail.
 
     The exit code alone can mislead in both directions.
     """
     if call.outcome not in ("failed", "blocked"):
         unseen = call.kind == "shell" and call.output and call.outcome in ("ok", "pending")
-        found = hidden_causes(call.text, call.output) if unseen else None
+        found = hidden_causes(call.text, call.output, team) if unseen else None
         return () if found is None else found or _unexplained(call)
-    found = causes(command_of(call), call.output)
+    found = causes(command_of(call), call.output, team)
     if call.outcome == "blocked" and not (found and found[0].title):
         return (_blocked(call),)
     return found or _unexplained(call)
@@ -196,7 +196,8 @@ def _blocked(call: Call) -> Cause:
         title = f"A hook blocks `{name}`: {reason}"
         return Cause(f"blocked {lines.signature(reason)}", line, "standing", title, command=command)
     title = f"A permission rule blocks `{name}`"
-    return Cause(f"blocked {name}", line, "standing", title, command=command)
+    remedy = "Allow it in the agent's permission settings, or say in the instructions what to use instead"
+    return Cause(f"blocked {name}", line, "standing", title, remedy, command, kind="blocked", subject=name)
 
 
 def _unexplained(call: Call) -> tuple[Cause, ...]:
@@ -206,6 +207,12 @@ def _unexplained(call: Call) -> tuple[Cause, ...]:
     if answered_no:
         return ()
     return (Cause(f"failed {command.name if command else call.tool}", "", "work", command=command),)
+
+
+def reason(cause: Cause) -> str:
+    """The line that says why, as it follows "`make` fails" in a title."""
+    line = re.sub(r"(?i)^\W*(?:error|fatal): ", "", cause.line)
+    return f": {quote(line, 140)}" if line else ""
 
 
 def times(count: int) -> str:

@@ -224,7 +224,8 @@ def corrections_across(sessions: Sequence[Trace]) -> list[RecurringCorrection]:
     if len(sessions) < 2:
         return []
     found = []
-    for same in _same_subjects([remark for trace in sessions for remark in _remarks(trace)]):
+    remarks = [remark for trace in sessions for remark in _remarks(trace)]
+    for same in likeness.clustered(remarks, lambda it: " ".join(sorted(it.subjects)), _agree):
         if len({(remark.run.agent, remark.run.id, remark.run.path) for remark in same}) < 2:
             continue
         typical = min(same, key=lambda remark: (not remark.rule, len(remark.words)))
@@ -252,22 +253,6 @@ def _remarks(trace: Trace) -> Iterator[_Remark]:
         subjects = {stem.removesuffix("s") for stem in stems}
         if subjects:
             yield _Remark(trace.run, objection.steps[0], objection.words, rule, frozenset(subjects))
-
-
-def _same_subjects(corrections: Sequence[_Remark]) -> list[list[_Remark]]:
-    """Each joins the first group whose first member is about the same, found through an inverted index."""
-    groups: list[list[_Remark]] = []
-    by_subject: dict[str, list[int]] = {}
-    for remark in corrections:
-        candidates = sorted({number for word in remark.subjects for number in by_subject.get(word, ())[-50:]})
-        home = next((groups[number] for number in candidates if _agree(remark, groups[number][0])), None)
-        if home:
-            home.append(remark)
-            continue
-        for word in remark.subjects:
-            by_subject.setdefault(word, []).append(len(groups))
-        groups.append([remark])
-    return groups
 
 
 def _agree(one: _Remark, other: _Remark) -> bool:

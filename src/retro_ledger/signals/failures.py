@@ -13,7 +13,7 @@ from retro_ledger.redact import quote
 from retro_ledger.sessions import speech
 from retro_ledger.sessions.diagnosis import Diagnosis, diagnose
 from retro_ledger.sessions.findings import Finding
-from retro_ledger.sessions.trace import Act, Trace, calls, command_of, times
+from retro_ledger.sessions.trace import Act, Trace, calls, command_of, reason, times
 
 #: How many calls a streak may span between two of its failures.
 _NEAR = 20
@@ -58,6 +58,8 @@ def _finding(
         weak=weak,
         remedy=cause.remedy,
     )
+    if cause.kind == "team":
+        finding = replace(finding, key=cause.key)
     # Nothing will ever be recalled for a red test or a slip, and most failures are those.
     if weak and cause.nature != "unknown":
         return finding
@@ -68,16 +70,11 @@ def _name(act: Act, cause: Cause) -> str:
     return f"`{cause.command.name if cause.command else act.name}`"
 
 
-def _reason(cause: Cause) -> str:
-    line = re.sub(r"(?i)^(?:error|fatal): ", "", cause.line)
-    return f": {quote(line, 140)}" if line else ""
-
-
 def _title(act: Act, cause: Cause) -> str:
     # Any other title speaks of many sessions.
     if cause.title and cause.nature == "standing":
         return cause.title
-    return f"{_name(act, cause)} fails{_reason(cause)}"
+    return f"{_name(act, cause)} fails{reason(cause)}"
 
 
 def _is_merge_conflict(act: Act) -> bool:
@@ -111,9 +108,9 @@ def _does_something(act: Act) -> bool:
 def _not_the_agents_fault(act: Act, cause: Cause, diagnosis: Diagnosis) -> str:
     """Describes a red check that the agent's change did not cause. Empty when it may have."""
     if diagnosis.flaky and cause.command and cause.command.checks:
-        return f"{_name(act, cause)} is flaky: it failed, then passed with nothing changed{_reason(cause)}"
+        return f"{_name(act, cause)} is flaky: it failed, then passed with nothing changed{reason(cause)}"
     if diagnosis.disowned:
-        return f"{_name(act, cause)} fails for a reason that seems to predate the change{_reason(cause)}"
+        return f"{_name(act, cause)} fails for a reason that seems to predate the change{reason(cause)}"
     return ""
 
 
@@ -129,7 +126,7 @@ def _worked_around(trace: Trace, act: Act, cause: Cause) -> str:
         return ""
     if not _does_something(act) or not speech.says("blames_environment", _said_at_once(trace, act)[:300]):
         return ""
-    return f"{_name(act, cause)} does not work here, so the agent had to work around it{_reason(cause)}"
+    return f"{_name(act, cause)} does not work here, so the agent had to work around it{reason(cause)}"
 
 
 def _missing_tools(trace: Trace) -> Iterator[Finding]:
@@ -163,7 +160,7 @@ def retry_clusters(trace: Trace) -> Iterator[Finding]:
         file = "" if acts[0].commands else quote(acts[0].call.text.rpartition("/")[2], 40)
         what = f"`{acts[0].name}` on {file}" if file else f"`{acts[0].name}`"
         acts.sort(key=lambda act: act.failure is not None and act.failure.key != cause.key)
-        description = f"{what} failed {times(len(acts))} in a row{_reason(cause)}"
+        description = f"{what} failed {times(len(acts))} in a row{reason(cause)}"
         finding = _finding(trace, acts, cause, description, cost=cost, weak=progressed)
         yield replace(finding, destination=PROJECT_RULE if acts[0].commands else SKILL_UPDATE)
 

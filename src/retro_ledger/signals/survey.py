@@ -10,12 +10,15 @@ from retro_ledger.agents import loading
 from retro_ledger.agents.readers.source import WHOLE, Extent
 from retro_ledger.agents.run import Run
 from retro_ledger.errors import InputError, RetroError
+from retro_ledger.failures.problems import NO_TEAM, TeamProblems
+from retro_ledger.model import Notice
 from retro_ledger.sessions import findings
 from retro_ledger.sessions.findings import Finding
 from retro_ledger.sessions.trace import Trace
 from retro_ledger.settings import Settings
 from retro_ledger.signals import delegation, spotlight
 from retro_ledger.signals.catalog import findings_in
+from retro_ledger.store import namings
 from retro_ledger.system import second_core
 from retro_ledger.workspace import Workspace
 
@@ -66,7 +69,10 @@ def survey(
     if selection.amend:
         for run in runs:
             selection.amend(run)
-    surveyed = _examine_all(runs, workspace.settings)
+    skipped: list[Notice] = []
+    team = namings.team_problems(namings.read_all(workspace.root, skipped))
+    warnings += map(str, skipped)
+    surveyed = _examine_all(runs, workspace.settings, team)
     for each in surveyed:
         run = each.run
         if selection.focus:
@@ -79,12 +85,12 @@ def survey(
 
 
 def examine(run: Run, settings: Settings) -> Surveyed:
-    return _examine_all([run], settings)[0]
+    return _examine_all([run], settings, NO_TEAM)[0]
 
 
-def _examine_all(runs: Sequence[Run], settings: Settings) -> list[Surveyed]:
+def _examine_all(runs: Sequence[Run], settings: Settings, team: TeamProblems) -> list[Surveyed]:
     """Traces are needed again, so they are made here. Only the findings of many runs use the second core."""
-    traced = [[Trace(member) for member in run.family()] for run in runs]
+    traced = [[Trace(member, team) for member in run.family()] for run in runs]
 
     def ranked_findings(traces: list[Trace]) -> list[Finding]:
         return findings.ranked(_findings(traces[0].run, traces, settings))
