@@ -330,3 +330,11 @@ def test_what_a_drain_writes_passes_upstreams_own_schemas(project, corpus):
     for name, part in parts:
         schema = json.loads((corpus / f"upstream-schemas/{name}.schema.json").read_bytes())
         jsonschema.validate(part, schema, format_checker=jsonschema.FormatChecker())
+
+
+def test_a_long_drain_reports_its_progress(project):
+    block = "- description: Note number {0}\n  system: {{retro: {{session: s{0}}}}}\n"
+    project.write(BUFFER, "".join(map(block.format, range(100))))
+    reports = []
+    project.ledger.drain(progress=lambda *report: reports.append(report))
+    assert reports == [("Reading entries", 100, 100), ("Saving retros", 100, 100)]

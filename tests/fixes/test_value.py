@@ -31,8 +31,7 @@ def stage(project, **request):
 def land(project, **request):
     project.git("apply", stage(project, **request))
     commit = project.commit("Add the rule")
-    Ledger(project.root).mark_landed()
-    project.commit("Record it")
+    project.commit("Go on")
     return commit
 
 
@@ -54,9 +53,7 @@ def test_the_whole_story(project, tmp_path):
     project.git("merge", "--squash", "topic")
     squashed = project.commit("Tidy the docs (#12)")
     project.git("branch", "-D", "topic")
-    assert "retro mark --landed" in project.run("harvest").stdout
-    assert "Marked 3 entries encoded" in project.run("mark", "--landed").stdout
-    project.commit("Record it")
+    assert project.json("harvest")["problems"] == []
 
     fresh = clone(project, tmp_path / "fresh")
     (fix,) = fresh.json("value")["fixes"]
@@ -109,14 +106,20 @@ def test_a_landing_is_found_however_it_was_merged(project, way):
         landing = project.git("rev-parse", "HEAD")
     else:
         project.git("merge", "--no-ff", "--no-edit", "topic")
-    Ledger(project.root).mark_landed()
-    assert (fix_of(project)["state"], fix_of(project)["commit"]) == ("landed", landing)
+    unrecorded = fix_of(project)
+    assert (unrecorded["state"], unrecorded["commit"]) == ("landed", landing)
+    assert project.json("show", unrecorded["entries"][0])["status"] == "encoded"
+    assert project.git("status", "--porcelain") == ""
+    assert "Marked 3 entries encoded" in project.run("mark", "--landed").stdout
+    assert fix_of(project) == unrecorded
 
 
 def test_a_landing_recorded_on_a_branch_is_found_again_after_the_squash(project, tmp_path):
     project.commit()
     project.git("switch", "-c", "topic")
     land(project)
+    Ledger(project.root).mark_landed()
+    project.commit("Record it")
     project.git("switch", "main")
     project.git("merge", "--squash", "topic")
     squashed = project.commit("Squashed")
@@ -162,7 +165,7 @@ def test_an_entry_with_no_commit_is_only_a_possible_regression(project):
 def test_a_loose_match_raises_no_alarm_but_is_not_hidden(project, monkeypatch):
     land(project)
     session(project, PYTHON[3])
-    monkeypatch.setattr("retro_ledger.problems.verdicts.matching.Matcher.sure", lambda *_: [])
+    monkeypatch.setattr("retro_ledger.problems.verdicts.matching.Judge.sure", lambda *_: [])
     value = project.ledger.value()
     assert [(it.state, it.possibly_regressed) for it in value.harvest.problems] == [("open", True)]
     assert [(it.state, it.possibly_regressed) for it in value.fixes] == [("holding", True)]

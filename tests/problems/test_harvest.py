@@ -369,3 +369,9 @@ def test_ci_can_choose_to_fail_on_a_regression_that_nobody_has_decided_on(projec
     session(project, PORT)
     project.run("harvest", "--fail-on", "regressed")
     project.run("harvest", "--fail-on", "open", status=2)
+
+
+def test_findings_from_old_sessions_are_not_stale(project):
+    finding = {"description": PORT, "system": {"retro": {"finding": "0a1b2c3d"}}}
+    put(project, finding, started_at="2020-01-01T00:00:00Z")
+    assert project.json("harvest")["stale"] == []

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from retro_ledger.capture.pending import Content, Pending, own, pending, seen_at, shown
 from retro_ledger.errors import InputError, RetroError
-from retro_ledger.iterables import grouped
+from retro_ledger.iterables import Progress, grouped
 from retro_ledger.model import GOOD_NEWS, Entry, Retro, choice
 from retro_ledger.store import layout, retros, writing
 from retro_ledger.store.retros import text_of
@@ -82,9 +82,10 @@ def drain(
     dry_run: bool = False,
     seen: Pending | None = None,
     lock_timeout: float = 30,
+    progress: Progress | None = None,
 ) -> Drained:
     action = action and choice("drain action", action, ACTIONS)
-    seen = seen or pending(workspace, agent)
+    seen = seen or pending(workspace, agent, progress=progress)
     decision = _decide(seen, action, set(only))
     repeats = set() if only else _repeats(workspace, seen, decision.save)
     decision = _Decision(decision.action, decision.save - repeats, decision.dismiss | repeats)
@@ -96,10 +97,10 @@ def drain(
     for content in seen._contents:
         decided = (decision.save | decision.dismiss) & content.entries.keys()
         if dry_run:
-            taken.append(_take(workspace, content, decision, dry_run=True))
+            taken.append(_take(workspace, content, decision, progress, dry_run=True))
         elif decided or content.broken or content.buffer.claim.exists():
             with claims.exclusive(workspace.root, content.buffer, lock_timeout):
-                taken.append(_take(workspace, content, decision, dry_run=False))
+                taken.append(_take(workspace, content, decision, progress, dry_run=False))
     result = Drained(
         retros=(*rescued, *(retro for each in taken for retro in each.retros)),
         dismissed=sum(each.dismissed for each in taken),
@@ -162,7 +163,9 @@ def _repeats(workspace: Workspace, seen: Pending, saving: set[int]) -> set[int]:
     return {number for number in findings if entries[number].finding in repeated}
 
 
-def _take(workspace: Workspace, content: Content, decision: _Decision, *, dry_run: bool) -> _Taken:
+def _take(
+    workspace: Workspace, content: Content, decision: _Decision, progress: Progress | None, *, dry_run: bool
+) -> _Taken:
     # Another drain may have taken some of these while the prompt was open.
     present = Counter(block.key for block in claims.unclaimed(content.buffer))
 
@@ -183,7 +186,7 @@ def _take(workspace: Workspace, content: Content, decision: _Decision, *, dry_ru
         texts = {writing.path_for(document): writing.render(document) for document in documents}
         workspace.require_enabled()
         saving = [blocks[number] for number in kept]
-        claims.take(workspace.root, content.buffer, saving, dismissed + broken, texts)
+        claims.take(workspace.root, content.buffer, saving, dismissed + broken, texts, progress)
     saved: dict[int, Entry] = {}
     for numbers, retro in zip(sessions, new, strict=True):
         saved |= zip(numbers, retro.entries, strict=True)

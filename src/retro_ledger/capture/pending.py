@@ -7,6 +7,7 @@ from pathlib import Path
 
 from retro_ledger.agents import names
 from retro_ledger.errors import FormatError
+from retro_ledger.iterables import Progress, reported
 from retro_ledger.model import Failure, Notice
 from retro_ledger.problems import advice
 from retro_ledger.store import conform
@@ -55,7 +56,9 @@ class Pending:
     _contents: tuple[Content, ...] = field(repr=False, compare=False)
 
 
-def pending(workspace: Workspace, agent: str | None, *, ending: str | None = None) -> Pending:
+def pending(
+    workspace: Workspace, agent: str | None, *, ending: str | None = None, progress: Progress | None = None
+) -> Pending:
     """For a session that is `ending`, the notes of sessions that are still at work are left out."""
     workspace.require_enabled()
     now = workspace.now()
@@ -65,7 +68,8 @@ def pending(workspace: Workspace, agent: str | None, *, ending: str | None = Non
     for buffer in buffers.find(workspace.root, workspace.top, names.calling(agent)):
         name = shown(workspace, buffer.path)
         try:
-            read, broken = _read(name, claims.unclaimed(buffer), now, warnings)
+            waiting = reported(claims.unclaimed(buffer), "Reading entries", progress)
+            read, broken = _read(name, waiting, now, warnings)
         except FormatError as error:
             warnings.append(Notice(shown(workspace, Path(error.path)), error.line, error.reason))
             continue

@@ -3,19 +3,22 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
-from retro_ledger.advice import building, matching
+from retro_ledger.advice import building
 from retro_ledger.advice.table import Table
+from retro_ledger.agents.history.sessions import past_sessions
 from retro_ledger.agents.run import Call, Run
 from retro_ledger.fixes.value import HintTally, Value
-from retro_ledger.iterables import grouped
+from retro_ledger.iterables import Progress, grouped
 from retro_ledger.sessions.diagnosis import diagnose
 from retro_ledger.sessions.trace import Act, Trace
 from retro_ledger.workspace import Workspace
 
+_NO_SESSIONS = "no past session of this repository is in the agents' folders or in Entire's checkpoints"
 #: A hint that gives a remedy, as against one that asks for it.
-_GIVEN = re.compile(r"\((P-[0-9a-f]+)\b[^)]*\)\. What worked")
+_GIVEN = re.compile(r"\((P-[0-9a-f]+)\b[^)]*\)\. (?:What worked|Advice)")
 
 
 class _Encounter(NamedTuple):
@@ -27,8 +30,11 @@ class _Encounter(NamedTuple):
     calls: int | None
 
 
-def with_hints(workspace: Workspace, found: Value, runs: Sequence[Run]) -> Value:
-    return replace(found, hints=_tallies(workspace, runs))
+def with_hints(workspace: Workspace, found: Value, progress: Progress | None) -> Value:
+    reading = partial(progress, "Reading sessions") if progress else None
+    runs, warnings = past_sessions(workspace.top or workspace.root, progress=reading)
+    every = dict.fromkeys([*found.warnings, *warnings, *([] if runs else [_NO_SESSIONS])])
+    return replace(found, hints=_tallies(workspace, runs), warnings=tuple(every))
 
 
 def _tallies(workspace: Workspace, runs: Sequence[Run]) -> tuple[HintTally, ...]:
@@ -55,11 +61,8 @@ def _encounters(table: Table, run: Run) -> Iterator[_Encounter]:
 
 def _problem(table: Table, act: Act, named: str) -> tuple[str, str]:
     """The id and title that the failure has today. The id in a hint may since have changed, or gone."""
-    ranks = matching.by_failure(table, act.call.text, act.call.output) if act.causes or named else []
-    if not ranks:
-        return named, act.failure.line if act.failure else ""
-    known = table.problem(ranks[0])
-    return known.id, known.title
+    found = table.for_failure(act.call.text, act.call.output) if act.causes or named else []
+    return (found[0].id, found[0].title) if found else (named, act.failure.line if act.failure else "")
 
 
 def _calls_to_recover(trace: Trace, act: Act) -> int | None:

@@ -1,112 +1,135 @@
-"""What past sessions say of each fix. They show how often its command ran, which retros cannot."""
+"""What sessions say of a fix. Unlike retros, they show how often its command ran without failing."""
 
-from collections import defaultdict
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from datetime import datetime
+from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from retro_ledger.agents.history.sessions import past_sessions
-from retro_ledger.agents.run import Call, Run
 from retro_ledger.failures import shell
-from retro_ledger.failures.causes import Cause
-from retro_ledger.fixes.value import Fix, SessionTally, Value, too_early
+from retro_ledger.failures.causes import Cause, cause_of
+from retro_ledger.iterables import Progress
 from retro_ledger.model import Entry
-from retro_ledger.problems.reading import Progress, Reading
+from retro_ledger.problems.reading import Reading
 from retro_ledger.problems.verdicts import matching
-from retro_ledger.problems.verdicts.landings import Landed, Landings
-from retro_ledger.sessions.trace import causes_of
+from retro_ledger.problems.verdicts.landings import Landed
+from retro_ledger.sessions.findings import key_of
+from retro_ledger.store import namings
+from retro_ledger.store.fixes import Before
 
-_NO_SESSIONS = "no past session of this repository is in the agents' folders or in Entire's checkpoints"
-
-
-@dataclass(slots=True)
-class _Session:
-    """The names of the commands that a session and its sub-agents ran, and of those that each cause hit."""
-
-    started: datetime
-    commit: str
-    ran: set[str] = field(default_factory=set)
-    hit: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+if TYPE_CHECKING:
+    from retro_ledger.problems.verdicts.summaries import Summary
 
 
-def with_sessions(read: Reading, found: Value, progress: Progress | None) -> tuple[Value, list[Run]]:
-    """The same verdicts, each with its count of sessions, and the sessions that were read."""
-    fixes, warnings = list(found.fixes), list(found.warnings)
-    every_run: list[Run] = []
-    for repo, workspace in read.workspaces.items():
-        reading = partial(progress, "Reading sessions") if progress else None
-        runs, said = past_sessions(workspace.top or workspace.root, progress=reading)
-        every_run += runs
-        warnings += said if runs else [*said, _NO_SESSIONS]
-        sessions, causes = _summaries(runs)
-        entries = [entry for entry in read.entries if entry.repo == repo]
-        encoded = {entry.ref: entry for entry in entries if entry.status == "encoded"}
-        landings = Landings(workspace, entries, also=[session.commit for session in sessions])
-        for index, fix in enumerate(fixes):
-            own = [encoded[ref] for ref in fix.entries if ref in encoded]
-            if fix.repo == repo and own and sessions:
-                fixes[index] = _counted(fix, _tally(landings, landings.landed(own), sessions, causes))
-    return replace(found, fixes=tuple(fixes), warnings=tuple(warnings)), every_run
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SessionTally:
+    """Of the sessions that ran one of `commands`, how many hit the failure, before a fix and after."""
+
+    commands: tuple[str, ...]
+    ran_before: int
+    hit_before: int
+    ran_after: int
+    hit_after: int
 
 
-def _summaries(runs: Sequence[Run]) -> tuple[list[_Session], list[Cause]]:
-    causes: dict[str, Cause] = {}
-    sessions = [_summary(run, run.started, causes) for run in runs if run.started]
-    return sessions, list(causes.values())
+class Counted(NamedTuple):
+    """`came_back` is false if only their time says that the sessions which were hit had the fix."""
+
+    tally: SessionTally
+    came_back: bool = False
 
 
-def _summary(run: Run, started: datetime, causes: dict[str, Cause]) -> _Session:
-    session = _Session(started, run.commit)
-    for call in (step for member in run.family() for step in member.steps if isinstance(step, Call)):
-        names = [it.name for it in shell.commands(call.text)] if call.kind == "shell" else [call.tool]
-        session.ran.update(names)
-        for cause in causes_of(call):
-            causes.setdefault(cause.key, cause)
-            session.hit[cause.key].update([cause.command.name] if cause.command else names[:1])
-    return session
-
-
-def _tally(
-    landings: Landings, fix: Landed, sessions: Sequence[_Session], causes: Sequence[Cause]
-) -> SessionTally | None:
-    """A session that was under way when the fix landed is before it. A later one without it is left out."""
-    keys, commands = _failures(fix.entries, causes)
-    commands.update(name for session in sessions for key in keys for name in session.hit.get(key, ()))
-    if not commands:
-        return None
-    before, after = [], []
-    for session in sessions:
-        hit = not keys.isdisjoint(session.hit)
-        if not hit and commands.isdisjoint(session.ran):
-            continue
-        if session.started < fix.at:
-            before.append(hit)
-        elif landings.had_at(fix, session.commit, session.started) is not False:
-            after.append(hit)
+def not_yet_counted(before: Before) -> SessionTally:
     return SessionTally(
-        commands=tuple(sorted(commands)),
-        ran_before=len(before),
-        hit_before=sum(before),
-        ran_after=len(after),
-        hit_after=sum(after),
+        commands=before.commands, ran_before=before.ran, hit_before=before.hit, ran_after=0, hit_after=0
     )
 
 
-def _failures(entries: Sequence[Entry], seen: Sequence[Cause]) -> tuple[set[str], set[str]]:
-    """The keys of the causes that the entries carry or tell of, and the commands that they blame."""
-    own = [cause for cause in map(matching.cause, entries) if cause]
-    told = [cause for cause in seen if any(matching.tells_of(entry, cause) for entry in entries)]
-    return {cause.key for cause in (*own, *told)}, {cause.command.name for cause in own if cause.command}
+class Sessions:
+    """One repository's sessions, as far as its landed `fixes` need them."""
+
+    def __init__(
+        self, read: Reading, repo: str | None, fixes: Sequence[Landed], progress: Progress | None
+    ) -> None:
+        from retro_ledger.problems.verdicts import summaries  # It loads every agent's reader.
+
+        workspace = read.workspaces[repo]
+        # A record that has its own count of the earlier sessions needs only the later ones.
+        since = min(fix.at for fix in fixes) if all(map(_before, fixes)) else None
+        reading = partial(progress, "Reading sessions") if progress else None
+        self._team = namings.team_problems(read.namings)
+        self._all, self.warnings = summaries.read(workspace, self._team, since, reading)
+        self._titles = {key: title for it in self._all for key, title in it.titles.items()}
+        self._landings = read.landings[repo].including(it.commit for it in self._all)
+
+    def count(self, fix: Landed, hit_retros: int, retros: int) -> Counted | None:
+        """None if sessions cannot show the fix's problem.
+
+        The numbers are of the retros before the fix. They stand in for sessions that this machine lacks.
+        """
+        recorded, keys = _before(fix), self._keys(fix)
+        hit = {it.id for it in self._all if not keys.isdisjoint(it.hit)}
+        commands = set(recorded.commands) if recorded else self._commands(fix.entries, keys)
+        ran = [it for it in self._all if it.id in hit or not commands.isdisjoint(it.ran)]
+        own = {entry.session for entry in fix.entries}
+        # A session that was under way when the fix landed is before it. A later one without it is left out.
+        earlier = [it for it in ran if it.started < fix.cutoff or it.id in own]
+        later = [it for it in ran if it.started >= fix.cutoff and it.id not in own and self._had(fix, it)]
+        hit_before, ran_before = sum(it.id in hit for it in earlier), len(earlier)
+        if recorded:
+            hit_before, ran_before = recorded.hit, recorded.ran
+        elif not hit_before:
+            # If the very sessions that reported it show no hit, then a later one's silence means nothing.
+            if not later or (not hit and any(it.id in own for it in self._all)):
+                return None
+            hit_before, ran_before = hit_retros, retros
+        returns = [it for it in later if it.id in hit]
+        tally = SessionTally(
+            commands=recorded.commands if recorded else tuple(sorted(commands)),
+            ran_before=ran_before,
+            hit_before=hit_before,
+            ran_after=len(later),
+            hit_after=len(returns),
+        )
+        return Counted(tally, came_back=bool(fix.commit) and any(it.dated for it in returns))
+
+    def _had(self, fix: Landed, session: "Summary") -> bool:
+        return self._landings.had_at(fix, session.commit, session.started) is not False
+
+    def _keys(self, fix: Landed) -> set[str]:
+        """Those of the causes that the fix's record names, and that its entries carry or describe."""
+        recorded = _before(fix)
+        keys = {entry.problem for entry in fix.entries if entry.problem}
+        keys.update((recorded.problem, *recorded.causes) if recorded else ())
+        keys.update(cause.key for cause in map(self._cause, fix.entries) if cause and not recorded)
+        sightings = matching.Sightings(fix.entries)
+        keys.update(
+            key for key, title in self._titles.items() if sightings.of(Cause(key, "", "standing", title))
+        )
+        return keys | set(map(key_of, keys))
+
+    def _commands(self, entries: Sequence[Entry], keys: set[str]) -> set[str]:
+        """Those that failed and, since a fix may replace one, those that a workaround names instead."""
+        failed = {name for it in self._all for key in keys & it.hit.keys() for name in it.hit[key]}
+        failed.update(it.command.name.rstrip(":") for it in map(self._cause, entries) if it and it.command)
+        spans = re.findall(r"`([^`]+)`", " ".join(entry.workaround or "" for entry in entries))
+        named = {command.name for span in set(spans) for command in shell.commands(span)}
+        return failed and failed | {name for it in self._all for name in named & it.ran}
+
+    def _cause(self, entry: Entry) -> Cause | None:
+        """A red test is none: unrelated ones fail in the same words."""
+        cause = cause_of(entry.failure, self._team) if entry.failure else matching.cause(entry)
+        return cause if cause and cause.nature != "work" else None
 
 
-def _counted(fix: Fix, tally: SessionTally | None) -> Fix:
-    if tally is None or fix.state not in ("landed", "holding"):
-        return replace(fix, sessions=tally)
-    expected = tally.ran_after * tally.hit_before / (tally.ran_before or 1)
-    return replace(
-        fix,
-        sessions=tally,
-        possibly_regressed=fix.possibly_regressed or tally.hit_after > 0,
-        too_early=fix.too_early and (tally.hit_after > 0 or too_early(expected, tally.ran_after)),
-    )
+def _before(fix: Landed) -> Before | None:
+    """The record's own count, if its problem is one of failing calls."""
+    before = fix.record.before if fix.record else None
+    return before if before and before.commands else None
+
+
+T = TypeVar("T")
+
+
+def with_sessions(read: Reading, found: "T", progress: Progress | None) -> tuple["T", Progress | None]:
+    return found, progress

@@ -1,4 +1,4 @@
-"""Which fixes hold, by the evidence of later retros."""
+"""Which fixes hold, by the evidence of later sessions and retros."""
 
 import shutil
 from collections import defaultdict
@@ -6,6 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from retro_ledger.fixes.later_sessions import Counted, Sessions, not_yet_counted
+from retro_ledger.fixes.later_sessions import SessionTally as SessionTally
+from retro_ledger.iterables import Progress, grouped
 from retro_ledger.matching.titles import title
 from retro_ledger.model import Entry, Retro
 from retro_ledger.problems.groups import Group, distinct
@@ -13,7 +16,7 @@ from retro_ledger.problems.harvest import Filters, Harvest, summarise
 from retro_ledger.problems.mark import SHALLOW
 from retro_ledger.problems.problems import Problems
 from retro_ledger.problems.ranking import age
-from retro_ledger.problems.reading import Progress, Reading
+from retro_ledger.problems.reading import Reading
 from retro_ledger.problems.verdicts.landings import Landed, Landings
 from retro_ledger.store import fixes as records
 from retro_ledger.text import one_line
@@ -40,7 +43,7 @@ class HintTally:
 _WORST_FIRST = ("regressed", "reverted", "staged", "landed", "holding")
 #: Had a fix done nothing, no hit where three were expected would happen one time in twenty.
 _TELLING_HITS = 3
-#: A rate measured on a few retros is often 100%, which would make three retros enough.
+#: A rate measured on a few is often 100%, which would make three chances enough.
 _TELLING_CHANCES = 5
 
 
@@ -53,30 +56,19 @@ class Tally:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class SessionTally:
-    """Of the past sessions that ran one of `commands`, how many hit the failure, before a fix and after."""
-
-    commands: tuple[str, ...]
-    ran_before: int
-    hit_before: int
-    ran_after: int
-    hit_after: int
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
 class Fix:
     """`state` is staged, landed (no evidence yet), holding, regressed or reverted.
 
-    `after` counts retros whose checkout had the fix or, where git cannot tell, that came later. A hit
-    by time alone, or a loose match, is `possibly_regressed`. `id` is None for a fix that was only
-    marked by hand, and `proved` is None until it is verified.
+    `sessions` is set for a failure that sessions can show, and is then the evidence. Otherwise `after`
+    is: the retros whose checkout had the fix or, where git cannot tell, that came later. A hit by time
+    alone, or a loose match, is `possibly_regressed`. `id` is None for a fix that was only marked by hand,
+    and `proved` is None until it is verified.
 
     `problem` is the id of the problem that it fixes, or of the one that came back.
     `alike` counts the other retros after it with an entry that is only like the problem.
-    `expected` is how many of the retros after would be hit at the rate before, and `too_early` says
-    that so few hits could be missing by chance. `edited` says that its lines have changed since it
-    landed, so that only `verify` can tell whether it works; it is then never called holding. `sessions`
-    is set when past sessions were read, and the fix is for a failure that they could show.
+    `expected` is how many hits the earlier rate would have given since, and `too_early` says that so few
+    could be missing by chance. `edited` says that its lines have changed since it landed, so that only
+    `verify` can tell whether it works; it is then never called holding.
     """
 
     id: str | None
@@ -95,6 +87,13 @@ class Fix:
     too_early: bool = False
     edited: bool = False
     sessions: SessionTally | None = None
+    landed_at: datetime | None = None
+
+    @property
+    def verdict(self) -> str:
+        """Its state, but only landed while there is too little evidence, or some doubt, that it holds."""
+        unsure = self.too_early or self.possibly_regressed
+        return "landed" if self.state == "holding" and unsure else self.state
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +104,7 @@ class Value:
     fixes: tuple[Fix, ...]
     warnings: tuple[str, ...]
     fix_count: int = 0
-    #: Set only when past sessions were read.
+    #: Set only when `history` was asked for.
     hints: tuple[HintTally, ...] | None = None
 
 
@@ -113,19 +112,26 @@ def value(read: Reading, filters: Filters, top: int | None, progress: Progress |
     problems = Problems(read, progress)
     view = summarise(read, problems, filters, top)
     shown = {id(entry) for retro in view.retros for entry in retro.entries}
-    fixes = []
     every_fix = _fixes(problems)
-    for entries, groups in every_fix:
-        if any(id(entry) in shown for entry in entries):
-            retros = [retro for retro in read.retros if retro.repo == entries[0].repo]
-            fixes.append(_judge(problems, retros, entries, groups))
-    fixes.sort(key=lambda fix: (_WORST_FIRST.index(fix.state), -fix.before.hit, fix.title))
-    return Value(view, tuple(fixes), tuple(_warnings(read, problems)) if fixes else (), len(every_fix))
+    wanted = [found for found in every_fix if any(id(entry) in shown for entry in found[0])]
+    fixes, warnings = [], list(_warnings(read, problems)) if wanted else []
+    for repo, own in grouped(wanted, lambda found: found[0][0].repo).items():
+        retros = [retro for retro in read.retros if retro.repo == repo]
+        encoded = ([entry for entry in entries if entry.status == "encoded"] for entries, _ in own)
+        landed = [read.landings[repo].landed(entries) if entries else None for entries in encoded]
+        sessions = Sessions(read, repo, list(filter(None, landed)), progress) if any(landed) else None
+        warnings += sessions.warnings if sessions else []
+        for (entries, groups), fix in zip(own, landed, strict=True):
+            staged = _as_staged(problems, retros, entries, groups)
+            fixes.append(
+                _judge(problems, retros, sessions, groups, staged, fix) if fix and sessions else staged
+            )
+    fixes.sort(key=lambda fix: (_WORST_FIRST.index(fix.state), -_hits_before(fix), fix.title))
+    return Value(view, tuple(fixes), tuple(warnings), len(every_fix))
 
 
-def too_early(expected: float, chances: int) -> bool:
-    """Whether luck alone could explain that none of so many retros or sessions was hit."""
-    return expected < _TELLING_HITS or chances < _TELLING_CHANCES
+def _hits_before(fix: Fix) -> int:
+    return fix.sessions.hit_before if fix.sessions else fix.before.hit
 
 
 def _warnings(read: Reading, problems: Problems) -> Iterator[str]:
@@ -157,16 +163,22 @@ def _fixes(problems: Problems) -> list[tuple[list[Entry], list[Group]]]:
     return [(entries, borne_on[name]) for name, entries in own.items()]
 
 
-def _judge(problems: Problems, retros: Sequence[Retro], entries: list[Entry], groups: list[Group]) -> Fix:
+def _hit_retros(groups: Sequence[Group]) -> set[str]:
+    reports = (entry for group in groups for entry in distinct(sorted(group.members, key=age)))
+    return {entry.retro_id for entry in reports if entry.status != "dismissed"}
+
+
+def _as_staged(problems: Problems, retros: Sequence[Retro], entries: list[Entry], groups: list[Group]) -> Fix:
     landings = problems.landings_by_repo[entries[0].repo]
     record = landings.records.get(entries[0].fix or "")
-    reports = (entry for group in groups for entry in distinct(sorted(group.members, key=age)))
-    hit = {entry.retro_id for entry in reports if entry.status != "dismissed"}
-    staged = Fix(
+    # Had it landed and stayed, its entries would read as encoded.
+    undone = record and all(entry.status == "suggested" for entry in entries) and landings.find(record)
+    hit = _hit_retros(groups)
+    return Fix(
         id=record.id if record else None,
         title=record.title if record else _title(entries, groups),
-        state="staged",
-        commit=None,
+        state="reverted" if undone else "staged",
+        commit=undone or None,
         proved=record.proof.result == "proved" if record and record.proof else None,
         possibly_regressed=False,
         before=Tally(sum(retro.id in hit for retro in retros), len(retros)),
@@ -174,40 +186,65 @@ def _judge(problems: Problems, retros: Sequence[Retro], entries: list[Entry], gr
         entries=tuple(entry.ref for entry in sorted(entries, key=age)),
         repo=entries[0].repo,
         problem=problems.group_of(entries[0]).id,
+        sessions=not_yet_counted(record.before) if record and record.before else None,
     )
-    encoded = [entry for entry in entries if entry.status == "encoded"]
-    if not encoded:
-        return staged
-    fix = landings.landed(encoded)
+
+
+def _judge(
+    problems: Problems,
+    retros: Sequence[Retro],
+    sessions: Sessions,
+    groups: list[Group],
+    staged: Fix,
+    fix: Landed,
+) -> Fix:
+    """The one verdict on a landed fix. A retro or a session can show a return.
+
+    Where sessions can be counted, only they show that it holds: a retro may be of quite other work.
+    """
     found = [problems.relapses.recurrences(fix, group) for group in groups]
-    sure = {entry.retro_id for again in found for entry in again.sure}
+    returned = [entry for again in found for entry in again.sure]
+    sure = {entry.retro_id for entry in returned}
     by_time = {entry.retro_id for again in found for entry in again.by_time}
     alike = {entry.retro_id for again in found for entry in again.loose} - sure - by_time
-    before, after = _sides(landings, fix, retros)
-    after |= sure | by_time
-    before -= after
+    earlier, later = _sides(problems.landings_by_repo[staged.repo], fix, retros)
+    earlier -= sure | by_time
+    before = Tally(len(_hit_retros(groups) & earlier), len(earlier))
+    counted = sessions.count(fix, before.hit, before.retros)
+    after = Tally(len(sure | by_time), len(sure | by_time | (set() if counted else later)))
+    chances, expected = _chances(before, after, counted)
+    too_early = expected < _TELLING_HITS or chances < _TELLING_CHANCES
+    in_doubt = bool(by_time or (counted and counted.tally.hit_after))
     states = {
         "reverted": fix.reverted,
-        "regressed": sure,
-        "holding": after and not by_time and fix.presence == "present",
+        "regressed": sure or (counted and counted.came_back),
+        "holding": (not too_early if counted else chances) and not in_doubt and fix.presence == "present",
     }
     state = next((name for name, applies in states.items() if applies), "landed")
-    returned = [entry for again in found for entry in again.sure]
     undecided = state in ("landed", "holding")
-    expected = len(after) * len(hit & before) / len(before)
     return replace(
         staged,
         state=state,
         commit=fix.commit,
-        possibly_regressed=undecided and bool(by_time or alike),
-        before=Tally(len(hit & before), len(before)),
-        after=Tally(len(sure | by_time), len(after)),
+        possibly_regressed=undecided and (in_doubt or bool(alike)),
+        before=before,
+        after=after,
         problem=problems.group_of(returned[0]).id if returned else staged.problem,
         alike=len(alike),
         expected=round(expected, 1),
-        too_early=undecided and too_early(expected, len(after)),
+        too_early=undecided and too_early,
         edited=fix.presence == "changed",
+        sessions=counted.tally if counted else None,
+        landed_at=fix.at,
     )
+
+
+def _chances(before: Tally, after: Tally, counted: Counted | None) -> tuple[int, float]:
+    """How many later sessions or retros could have been hit, and how many would be at the earlier rate."""
+    if counted:
+        tally = counted.tally
+        return tally.ran_after, tally.ran_after * tally.hit_before / (tally.ran_before or 1)
+    return after.retros, after.retros * before.hit / (before.retros or 1)
 
 
 def _title(entries: Sequence[Entry], groups: Sequence[Group]) -> str:
@@ -218,13 +255,11 @@ def _title(entries: Sequence[Entry], groups: Sequence[Group]) -> str:
 def _sides(landings: Landings, fix: Landed, retros: Sequence[Retro]) -> tuple[set[str], set[str]]:
     """The retros before and after a fix. A later one from a checkout without it is in neither."""
     predates = landings.predates(fix)
-    # A commit's time is cut to the second, so it can seem to come before the fix was staged.
-    cutoff = max(fix.at, fix.record.staged_at) if fix.record else fix.at
     before, after = set(), set()
     for retro in retros:
         since = [entry for entry in retro.entries if not predates(entry)]
         had = {landings.had(fix, entry) for entry in since}
-        later = _began(retro) > cutoff
+        later = _began(retro) > fix.cutoff
         if retro.entries and not since:
             before.add(retro.id)
         elif True in had or (later and False not in had):

@@ -1,4 +1,4 @@
-"""Record a finished session: keep its strongest findings, remember its failures, and save its notes.
+"""Record a finished session: keep its strongest findings, remember what it ran, and save its notes.
 
 The session is queued before any work, and each step can be repeated without effect. So a hook that
 is killed or runs out of time leaves the rest to the next one, and two hooks for one session act once.
@@ -7,6 +7,7 @@ is killed or runs out of time leaves the rest to the next one, and two hooks for
 import dataclasses
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -14,6 +15,9 @@ from retro_ledger.agents.wiring.payload import Payload
 from retro_ledger.errors import FormatError
 from retro_ledger.hosts.hook_state import Ended, HookState
 from retro_ledger.workspace import Workspace
+
+if TYPE_CHECKING:
+    from retro_ledger.agents.run import Run
 
 MOST_FINDINGS = 5
 #: A transcript is read from its start each time, so one that twice did not fit never will.
@@ -79,20 +83,28 @@ def _scan(workspace: Workspace, state: HookState, ended: Ended, deadline: float)
     if not (path.is_file() and path.stat().st_size):
         return True
     from retro_ledger.capture.findings import keep_session
+    from retro_ledger.problems.verdicts import summaries
     from retro_ledger.scan.scanning import read_session
+
+    runs: list[Run] = []
+
+    def amend(run: "Run") -> None:
+        state.add_results(ended.session, run)
+        runs.append(run)
 
     try:
         found, complete = read_session(
             workspace,
             path,
             deadline=time.monotonic() + _share(deadline, _READING),
-            amend=lambda run: state.add_results(ended.session, run),
+            amend=amend,
         )
     except FormatError as error:
         if error.path != str(path):
             raise
         state.log(workspace.now(), f"{ended.agent}: scanning a session: {error}")
         return True
+    summaries.remember(workspace, ended.session, runs)
     # The hook's names for the agent and the session are those that the agent's own notes have.
     every = [
         dataclasses.replace(finding, agent=ended.agent, session=ended.id or finding.session)

@@ -8,12 +8,13 @@ from datetime import date, datetime, timedelta
 
 from retro_ledger.agents import names
 from retro_ledger.errors import InputError
+from retro_ledger.iterables import Progress
 from retro_ledger.model import KINDS, STATUSES, Entry, Notice, Retro, choice
 from retro_ledger.problems import ranking
 from retro_ledger.problems.groups import Group, distinct
 from retro_ledger.problems.problems import Problem, Problems
 from retro_ledger.problems.ranking import Cluster
-from retro_ledger.problems.reading import Progress, Reading
+from retro_ledger.problems.reading import Reading
 from retro_ledger.problems.trends import Timeline
 from retro_ledger.store import lessons, maturity
 from retro_ledger.store.maturity import Maturity

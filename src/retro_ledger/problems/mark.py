@@ -11,7 +11,7 @@ from retro_ledger.model import STATUSES, Entry, choice, word
 from retro_ledger.problems.problems import Problem, Problems
 from retro_ledger.problems.ranking import DECISIONS
 from retro_ledger.problems.refs import Refs
-from retro_ledger.redact import redact
+from retro_ledger.redact import scrub
 from retro_ledger.store import writing
 from retro_ledger.store.writing import Change
 from retro_ledger.system import git
@@ -60,7 +60,7 @@ def typed_text(field: str, text: str, limit: int) -> str:
     """A person's words as they are stored."""
     if len(text) > limit:
         raise InputError(f"the {field} has {len(text):,} characters, and the limit is {limit:,}")
-    return redact(printable(text.strip()))
+    return scrub(printable(text.strip()))
 
 
 def mark(
@@ -78,8 +78,12 @@ def mark(
     # HEAD moves on, so it is stored as the commit that it is now.
     if resolved_by and re.fullmatch(r"HEAD[~^\d]*", resolved_by):
         resolved_by = git.run(workspace.root, "rev-parse", "--verify", resolved_by).strip()
+    if status == "encoded":
+        # An entry whose fix has landed reads as encoded, though its file may not say so yet.
+        stored = {landed: entry for entry, landed in found.problems.landings.as_landed().items()}
+        entries = [stored.get(entry, entry) for entry in entries]
     alone = _closed_alone(found.problems, entries, status) if status in DECISIONS else set()
-    resolved_by = resolved_by and redact(printable(resolved_by))
+    resolved_by = resolved_by and scrub(printable(resolved_by))
     return set_status(workspace, entries, status, resolved_by, reason=reason, alone=alone)
 
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, partial
 
+from retro_ledger.iterables import Progress
 from retro_ledger.matching.titles import shared_terms
 from retro_ledger.model import Entry
 from retro_ledger.problems import advice, ranking, trends
 from retro_ledger.problems.groups import Group, distinct, groups
-from retro_ledger.problems.reading import Progress, Reading
+from retro_ledger.problems.reading import Reading
 from retro_ledger.problems.trends import Period, Timeline
 from retro_ledger.problems.verdicts.landings import Landings
 from retro_ledger.problems.verdicts.relapse import FailedFix, Relapse, Relapses
@@ -67,10 +68,7 @@ class Problems:
         self._reading = reading
         self._progress = progress
         self.entries = reading.entries
-        self.landings_by_repo = {
-            repo: Landings(workspace, [entry for entry in self.entries if entry.repo == repo])
-            for repo, workspace in reading.workspaces.items()
-        }
+        self.landings_by_repo = reading.landings
 
     @cached_property
     def relapses(self) -> Relapses:

@@ -69,9 +69,12 @@ def clusters(entries: Iterable[Entry]) -> list[Cluster]:
 
 
 def is_stale(entry: Entry, now: datetime, staged_at: datetime | None) -> bool:
-    """Open for four weeks, or suggested for two with nothing to show but a staged diff."""
+    """Open for four weeks, or suggested for two with nothing to show but a staged diff.
+
+    A scan's finding is dated by its session, however long ago, so its age shows no neglect.
+    """
     if entry.status == "open":
-        return now - entry.first_seen_at > timedelta(weeks=4)
+        return not entry.finding and now - entry.first_seen_at > timedelta(weeks=4)
     only_staged = entry.status == "suggested" and (entry.resolved_by or "scratch/").startswith("scratch/")
     return only_staged and now - (staged_at or entry.first_seen_at) > timedelta(weeks=2)
 

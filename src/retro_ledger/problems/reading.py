@@ -1,19 +1,20 @@
 """Read the whole ledger once, for any use case."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from retro_ledger.errors import FormatError
+from retro_ledger.iterables import Progress, reported
 from retro_ledger.model import Entry, Notice, Retro
+from retro_ledger.problems.verdicts.landings import Landings
 from retro_ledger.store import layout, minih, namings, retros
 from retro_ledger.store.namings import Naming
-from retro_ledger.system import second_core, yamlio
+from retro_ledger.system import git, second_core, yamlio
 from retro_ledger.workspace import Workspace
 
-#: Called with a stage's name, how much of it is done and how much there is.
-Progress = Callable[[str, int, int], None]
 _MANY_RETROS = 300
 
 
@@ -26,6 +27,7 @@ class Reading:
     #: By the `repo` of their entries.
     workspaces: Mapping[str | None, Workspace]
     namings: Mapping[str, Naming] = field(default_factory=dict)
+    landings: Mapping[str | None, Landings] = field(default_factory=dict)
 
 
 def read(
@@ -35,7 +37,10 @@ def read(
     progress: Progress | None = None,
     only: Sequence[str] | None = None,
 ) -> Reading:
-    """Every retro, or `only` those files, oldest first. `strict` skips what breaks the schema."""
+    """Every retro, or `only` those files, oldest first. `strict` skips what breaks the schema.
+
+    The entries of a staged fix that HEAD has are given as encoded.
+    """
     workspace.require_enabled()
     root = workspace.root
     found: dict[str, Retro] = {}
@@ -43,9 +48,7 @@ def read(
     warnings: list[Notice] = []
     paths = list(retros.paths(root)) if only is None else only
     documents = second_core.mapped(partial(_document, root), paths, worth_it_from=_MANY_RETROS)
-    for done, (path, document) in enumerate(zip(paths, documents, strict=True)):
-        if progress and done % 100 == 99:
-            progress("Reading retros", done, len(paths))
+    for path, document in zip(reported(paths, "Reading retros", progress), documents, strict=True):
         try:
             retro = retros.flawless(document, path) or retros.read(root, path, warnings)
             broken = retros.deviations(root, path) if strict else None
@@ -62,8 +65,23 @@ def read(
     named = namings.read_all(root, skipped)
     workspace.require_enabled()
     ordered = tuple(sorted(found.values(), key=lambda retro: (retro.started_at, retro.id)))
-    entries = tuple(entry for retro in ordered for entry in retro.entries)
-    return Reading(ordered, entries, tuple(skipped), tuple(warnings), {None: workspace}, named)
+    landings = Landings(workspace, _entries(ordered))
+    ordered = _with_landed_fixes(ordered, landings)
+    notices = tuple(skipped), tuple(warnings)
+    return Reading(ordered, _entries(ordered), *notices, {None: workspace}, named, {None: landings})
+
+
+def _entries(found: Sequence[Retro]) -> tuple[Entry, ...]:
+    return tuple(entry for retro in found for entry in retro.entries)
+
+
+def _with_landed_fixes(found: tuple[Retro, ...], landings: Landings) -> tuple[Retro, ...]:
+    """A commit that holds a fix is all it takes to close its entries. Their files stay as they are."""
+    # Without git the ledger can still be read. Whatever needs more of it then says what is wrong.
+    with suppress(git.UnusableError):
+        if landed := landings.as_landed():
+            return tuple(replace(it, entries=tuple(landed.get(e, e) for e in it.entries)) for it in found)
+    return found
 
 
 def _document(root: Path, path: str) -> object:
@@ -96,9 +114,10 @@ def read_repos(
         Notice(f"{it}/{layout.SENTINEL}", 1, "disabled, so left out") for it in labelled if it not in enabled
     ]
     named: dict[str, Naming] = {}
+    landings: dict[str | None, Landings] = {}
     for repo, other in enabled.items():
         part = read(other, strict=strict, progress=progress)
-        named = {**part.namings, **named}
+        named, landings[repo] = {**part.namings, **named}, part.landings[None]
         for retro in part.retros:
             found.append(
                 replace(retro, repo=repo, entries=tuple(replace(it, repo=repo) for it in retro.entries))
@@ -106,8 +125,7 @@ def read_repos(
         for merged, notices in ((skipped, part.skipped), (warnings, part.warnings)):
             merged.extend(replace(notice, path=f"{repo}/{notice.path}") for notice in notices)
     found.sort(key=lambda retro: (retro.started_at, retro.id, retro.repo))
-    entries = tuple(entry for retro in found for entry in retro.entries)
-    return Reading(tuple(found), entries, tuple(skipped), tuple(warnings), enabled, named)
+    return Reading(tuple(found), _entries(found), tuple(skipped), tuple(warnings), enabled, named, landings)
 
 
 def _add_minih_runs(

@@ -21,6 +21,9 @@ from retro_ledger.workspace import Workspace
 
 MAX_TITLE = 200
 MAX_REMEDY = 1000
+#: Closing a problem of so many entries with a filter that does not name it is probably a mistake.
+_NOT_RARE = 10
+_WARNED_OF = 3
 
 
 def group(
@@ -95,11 +98,14 @@ def _save(workspace: Workspace, found: Refs, keys: dict[Entry, str], records: Se
     changes = {it: {} if it.problem == key else {"retro": {"problem": key}} for it, key in keys.items()}
     marked = apply(workspace, changes)
     news = [it for it in records if namings.changes_anything(it, found.reading.namings.get(it.key))]
+    overruled = [it for new in records for it in namings.overruled(new, found.reading.namings.get(new.key))]
     written = [namings.write(workspace.root, record) for record in news]
     problems = Refs(workspace).problems
     named = {record.key for record in records}
     made = [problems.describe(it, current(it.members)) for it in problems.groups if it.key in named]
-    return replace(marked, files=(*marked.files, *written), problems=tuple(made))
+    return replace(
+        marked, files=(*marked.files, *written), problems=tuple(made), warnings=tuple(map(str, overruled))
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,5 +143,13 @@ def mark_matching(
     entries = [entry for problem in chosen for entry in problem.entries]
     if dry_run:
         paths = sorted({entry.path for entry in entries})
-        return Marked(tuple(entry.ref for entry in entries), (), tuple(paths), problems=chosen)
-    return replace(mark.set_status(workspace, entries, status, reason=reason), problems=chosen)
+        marked = Marked(tuple(entry.ref for entry in entries), (), tuple(paths))
+    else:
+        marked = mark.set_status(workspace, entries, status, reason=reason)
+    large = [it for it in chosen if it.count >= _NOT_RARE and not (criteria.search or criteria.max_count)]
+    warnings = [
+        f"{it.id} has {it.count:,} entries and is among them. `--max-count 2` chooses only rare problems, "
+        f"and `retro mark open {it.id}` reopens it"
+        for it in large[:_WARNED_OF]
+    ]
+    return replace(marked, problems=chosen, warnings=tuple(warnings))

@@ -6,15 +6,17 @@ from pathlib import Path
 
 from retro_ledger.errors import FormatError
 from retro_ledger.model import Entry
-from retro_ledger.redact import redact
+from retro_ledger.redact import scrub
 from retro_ledger.store import conform, layout, minih, retros
 from retro_ledger.store.retros import DIALECT, Fields, table
 from retro_ledger.system import files, yamledit, yamlio, yamlout
 from retro_ledger.text import counted, markdown
 from retro_ledger.times import parse_time
 
-#: New values under an entry's `system`, by namespace. None removes a field.
+#: New values by their namespace under an entry's `system`, or under `TOP` for its own fields.
+#: None removes a field from a namespace.
 Change = Mapping[str, Mapping[str, str | None]]
+TOP = ""
 
 
 def path_for(document: Fields) -> str:
@@ -105,7 +107,8 @@ def _edit(root: Path, changes: Mapping[Entry, Change]) -> tuple[str, str]:
 
 def _changed(fields: Fields, change: Change) -> Fields:
     system = dict(table(fields, "system"))
-    for namespace, values in change.items():
+    for namespace in sorted(change.keys() - {TOP}):
+        values = change[namespace]
         merged = table(system, namespace) | dict(values)
         merged = {key: value for key, value in merged.items() if value is not None or key not in values}
         if merged:
@@ -115,7 +118,7 @@ def _changed(fields: Fields, change: Change) -> Fields:
     status = change.get("compound", {}).get("status")
     # Some writers put the status beside the description, and the two must not disagree.
     beside = {"status": status} if status and "status" in fields else {}
-    return fields | beside | {"system": system}
+    return fields | beside | dict(change.get(TOP, {})) | {"system": system}
 
 
 def _finder(document: Fields) -> Callable[[Entry], int]:
@@ -150,4 +153,4 @@ def _adopted(run: Fields) -> Fields:
     started_at = parse_time(run["started_at"])
     assert started_at
     entries = [conform.entry(fields, started_at, []) for fields in run["entries"]]
-    return run | {"summary": redact(run["summary"])[:2000], "entries": entries}
+    return run | {"summary": scrub(run["summary"])[:2000], "entries": entries}

@@ -33,7 +33,10 @@ def render(found: Harvest, top: int | None, *, by_target: bool) -> RenderableTyp
         view += [heading("Open entries by kind and target"), _ranked(clusters)]
     else:
         view += [*_problems(found), *_blocking(found), *_decided(found)]
-    return Group(*view, *_other_lists(found, _LISTED if top else None), *_closing(found))
+    view += _other_lists(found, _LISTED if top else None)
+    if found.harness.maturity:
+        view.append(Text(f"\n{parts.maturity(found)}", style="dim"))
+    return Group(*view)
 
 
 def card(number: int, problem: Problem, merges: Mapping[int, Problem]) -> RenderableType:
@@ -108,16 +111,6 @@ def _other_lists(found: Harvest, most: int | None) -> Iterator[RenderableType]:
     if found.proposed_lessons:
         yield heading("Lessons awaiting approval")
         yield from (Text(f"  {one_line(path)}") for path in found.proposed_lessons)
-
-
-def _closing(found: Harvest) -> Iterator[Text]:
-    if found.harness.maturity:
-        yield Text(f"\n{parts.maturity(found)}", style="dim")
-    if found.landed:
-        yield Text(
-            "\n" + parts.LANDED.format(counted(found.landed, "staged fix")),
-            "green",
-        )
 
 
 def _ranked(blocks: Sequence[RenderableType], first: int = 1) -> RenderableType:

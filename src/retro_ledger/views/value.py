@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from retro_ledger.fixes.value import Fix, Value
-from retro_ledger.text import counted, one_line
+from retro_ledger.text import one_line
 from retro_ledger.views import hints, parts, verdicts
 from retro_ledger.views.parts import clipped, columns, heading
 
@@ -27,9 +27,9 @@ def render(found: Value, *, everything: bool = False) -> RenderableType:
         lines = hints.tallies(found.hints) or ["  No past session was given one."]
         view += [heading("Hints"), *map(Text, lines)]
     if not found.fixes:
-        return Group(*view, Text("\nNo fixes yet. `retro encode REF` stages one."))
+        return Group(*view, Text("\nNo fixes yet. `retro fix` or `retro encode REF` stages one."))
     states = ", ".join(
-        f"{count} {state}" for state, count in Counter(fix.state for fix in found.fixes).items()
+        f"{count} {state}" for state, count in Counter(fix.verdict for fix in found.fixes).items()
     )
     alarms = [fix for fix in found.fixes if fix.state in _ALARMS]
     others = sorted((fix for fix in found.fixes if fix.state not in _ALARMS), key=_want_of_evidence)
@@ -41,7 +41,7 @@ def render(found: Value, *, everything: bool = False) -> RenderableType:
 
 
 def _want_of_evidence(fix: Fix) -> tuple[bool, ...]:
-    return not fix.proved, not fix.commit, not fix.id
+    return fix.verdict != "holding", not fix.proved, not fix.commit, not fix.id
 
 
 def _fix(fix: Fix) -> tuple[RenderableType, RenderableType]:
@@ -53,11 +53,10 @@ def _fix(fix: Fix) -> tuple[RenderableType, RenderableType]:
     lines = [
         " · ".join(filter(None, facts)),
         None if fix.state == "staged" else verdicts.since(fix),
-        fix.sessions and verdicts.sessions(fix.sessions),
         verdicts.EDITED if fix.edited else None,
         _command(fix),
     ]
-    state = Text(f"  {fix.state}", style=parts.STATE_STYLES[fix.state])
+    state = Text(f"  {fix.verdict}", style=parts.STATE_STYLES[fix.verdict])
     return state, Group(clipped(fix.title), *(Text(line, style="dim") for line in lines if line))
 
 
@@ -72,7 +71,5 @@ def _command(fix: Fix) -> str | None:
 def _next_steps(found: Value) -> Iterator[str]:
     if any(fix.edited for fix in found.fixes):
         yield "To learn whether an edited fix still works, run `retro verify --landed`."
-    if any(fix.sessions and fix.sessions.hit_after and fix.state not in _ALARMS for fix in found.fixes):
-        yield "A session hit a fixed failure again. `retro scan --history --keep` records it."
-    if found.harvest.landed:
-        yield parts.LANDED.format(counted(found.harvest.landed, "staged fix"))
+    if any(fix.sessions and fix.sessions.hit_after for fix in found.fixes):
+        yield "A session hit a fixed failure again. `retro scan --history` shows where."

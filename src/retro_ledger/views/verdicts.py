@@ -2,34 +2,40 @@
 
 from typing import TYPE_CHECKING
 
-from retro_ledger.text import counted, one_line
+from retro_ledger.text import counted, markdown
 
 if TYPE_CHECKING:
     from retro_ledger.fixes.value import Fix, SessionTally
 
 EDITED = "edited since it landed, so its text cannot tell"
-_COMMANDS_NAMED = 3
+_COMMANDS_NAMED = 2
 
 
 def before(fix: "Fix") -> str:
-    return f"hit {fix.before.hit:,} of {counted(fix.before.retros, 'retro')}"
+    """The one count of the time before it: of sessions where those can show the problem, else of retros."""
+    tally = fix.sessions
+    if not tally:
+        return f"hit {fix.before.hit:,} of {counted(fix.before.retros, 'retro')}"
+    return f"hit {tally.hit_before:,} of {counted(tally.ran_before, 'session')}"
 
 
 def since(fix: "Fix") -> str:
     """As in "0 of 3 since; 1.2 expected; too early to tell"."""
-    said = ["no evidence yet"]
-    if fix.after.retros:
+    tally = fix.sessions
+    hit, chances = (tally.hit_after, tally.ran_after) if tally else (fix.after.hit, fix.after.retros)
+    facts = [f"no session here has run {_commands(tally)} since" if tally else "no evidence yet"]
+    if chances:
+        which = f" that ran {_commands(tally)}" if tally else ""
         how = "" if fix.commit else " (by time alone)"
-        alike = f", and {fix.alike:,} like it" if fix.alike else ""
-        said = [
-            f"{fix.after.hit:,} of {fix.after.retros:,} since{how}{alike}",
-            f"{fix.expected:,.1f} expected",
-        ]
+        alike = f", and {fix.alike:,} like it" if fix.alike and not tally else ""
+        facts = [f"{hit:,} of {chances:,}{which} since{how}{alike}", f"{fix.expected:,.1f} expected"]
+    if tally and fix.after.hit > hit:
+        facts.append(f"reported again in {counted(fix.after.hit, 'retro')}")
     if fix.possibly_regressed:
-        said.append("possibly regressed")
-    elif fix.too_early and fix.after.retros:
-        said.append("too early to tell")
-    return "; ".join(said)
+        facts.append("possibly regressed")
+    elif fix.too_early and chances:
+        facts.append("too early to tell")
+    return "; ".join(facts)
 
 
 def evidence(fix: "Fix") -> str:
@@ -40,9 +46,6 @@ def evidence(fix: "Fix") -> str:
     return f"{before(fix)} before; {since(fix)}{doubt}"
 
 
-def sessions(tally: "SessionTally") -> str:
-    names = ", ".join(f"`{one_line(name, 30)}`" for name in tally.commands[:_COMMANDS_NAMED])
-    more = " and others" if tally.commands[_COMMANDS_NAMED:] else ""
-    later = f"{tally.hit_after:,} of {tally.ran_after:,} since" if tally.ran_after else "none ran it since"
-    earlier = f"{tally.hit_before:,} of {counted(tally.ran_before, 'session')}"
-    return f"running {names}{more}: hit {earlier} before; {later}"
+def _commands(tally: "SessionTally") -> str:
+    names = [markdown(name, 30) for name in tally.commands[:_COMMANDS_NAMED]]
+    return " or ".join([*names, *(["the like"] if tally.commands[_COMMANDS_NAMED:] else [])])

@@ -46,3 +46,11 @@ def test_a_dry_run_lists_them_and_no_filter_is_refused(backlog):
     with pytest.raises(InputError, match="at least one filter"):
         backlog.ledger.mark_matching("wontfix", search=" ")
     assert backlog.files() == before
+
+
+def test_closing_a_large_problem_without_naming_it_gives_a_warning(project):
+    put(project, *(f"{PORT} ({number})" for number in range(12)), OLD)
+    warned = project.run("mark", "wontfix", "--unnamed", "--dry-run").stderr
+    assert "has 12 entries and is among them" in warned
+    assert "warning" not in project.run("mark", "wontfix", "--unnamed", "--max-count", "2").stderr
+    assert [it.count for it in project.ledger.harvest().problems] == [12]

@@ -121,5 +121,14 @@ def test_a_record_written_by_hand_is_read_and_a_broken_one_fails_the_check(proje
         "docs/harness/problems/port.yaml", "\ufeffKey: port\r\nnamed_at: 2026-08-20\r\nTitle: See #12\r\n"
     )
     assert named(project) == [(1, "See #12", None)]
-    project.write("docs/harness/problems/port.yaml", "key: port\ntitle: Busy\n")
-    assert "port.yaml:1: the required field named_at is missing" in project.run("check", status=1).stdout
+    project.write("docs/harness/problems/port.yaml", "title: Busy\n")
+    assert "port.yaml:1: the required field key is missing" in project.run("check", status=1).stdout
+
+
+def test_group_says_when_a_typed_record_wins(project):
+    put(project, {"description": PORT, "system": {"retro": {"problem": "port"}}})
+    project.write("docs/harness/problems/port.yaml", "key: port\nremedy: Run `just stop`\n")
+    assert "warning" not in project.run("group", "port", "--title", "The port is busy").stderr
+    warned = project.run("group", "port", "--remedy", "Reboot").stderr
+    assert "port.yaml:1: the remedy that is typed in this file wins" in warned
+    assert named(project) == [(1, "The port is busy", "Run `just stop`")]

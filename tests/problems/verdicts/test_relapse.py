@@ -1,14 +1,11 @@
 """What is evidence that a fixed problem came back, and what is not."""
 
 import random
-from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from retro_ledger import Ledger
-from retro_ledger.agents.history.folders import dashed
 
-import transcripts
 from ledgers import PORT, PYTHON, put, session
 
 NO_RG = {"command": "rg TODO", "error": "bash: rg: command not found"}
@@ -110,11 +107,14 @@ def test_holding_says_how_much_it_knows(project):
     fix(project, PORT)
     for _ in range(3):
         session(project, PYTHON[0])
-    assert "0 of 3 since; 1.2 expected; too early to tell" in project.run("value").stdout
+    printed = project.run("value").stdout
+    assert "0 of 3 since; 1.2 expected; too early to tell" in printed
+    assert "Fixes: 1 landed" in printed
     for _ in range(5):
         session(project, PYTHON[0])
     (held,) = project.json("value")["fixes"]
     assert (held["state"], held["expected"], held["too_early"]) == ("holding", 3.2, False)
+    assert "Fixes: 1 holding" in project.run("value").stdout
 
 
 def test_fixes_without_a_commit_do_not_crowd_out_one_with_it(project):
@@ -131,27 +131,6 @@ def test_fixes_without_a_commit_do_not_crowd_out_one_with_it(project):
     assert project.json("value")["fixes"][-1]["commit"]
     short, whole = (project.run("value", *flags).stdout for flags in ([], ["--all"]))
     assert ("`python` command" in short, short.count("Chore"), whole.count("Chore")) == (True, 7, 10)
-
-
-def test_history_counts_the_sessions_that_ran_the_command(project, home):
-    fix(project, "Search is broken", **NO_RG)
-    folder = home / ".claude/projects" / dashed(project.root)
-    ran = {-3: ("rg a", 127), -2: ("cd src && rg b", 127), -1: ("rg c", 0), 1: ("rg d", 0), 2: ("ls", 0)}
-
-    def counts():
-        for day, (command, code) in ran.items():
-            start = datetime.now(UTC) + timedelta(days=day)
-            transcript = transcripts.session(f"s{day}", start=start, cwd=str(project.root))
-            transcript.bash(command, NO_RG["error"] if code else "", exit=code).write(
-                folder / f"s{day}.jsonl"
-            )
-        (counted,) = project.json("value", "--history")["fixes"]
-        return counted["sessions"], counted["possibly_regressed"]
-
-    tally = {"commands": ["rg"], "ran_before": 3, "hit_before": 2, "ran_after": 1, "hit_after": 0}
-    assert counts() == (tally, False)
-    ran[3] = ("rg e", 127)
-    assert counts() == (tally | {"ran_after": 2, "hit_after": 1}, True)
 
 
 def test_history_says_when_there_is_none(project):

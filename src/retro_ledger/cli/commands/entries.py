@@ -52,7 +52,7 @@ def mark(
         bool, options.flag("--dry-run", "With filters: list them, and write nothing.")
     ] = False,
     landed: Annotated[
-        bool, options.flag("--landed", "Find where staged fixes landed, and mark them encoded.")
+        bool, options.flag("--landed", "Write down where staged fixes landed. Reports find that without it.")
     ] = False,
 ) -> None:
     """Change the status of entries, in place.
@@ -119,6 +119,7 @@ def report_grouped(marked: "Marked") -> None:
     if marked.changed or not marked.files:
         report(marked, f"as {keys}")
     else:
+        console.warn(marked.warnings)
         console.out(f"Saved in {', '.join(marked.files)}.")
     for problem in marked.problems:
         drawn = sum(not entry.problem for entry in problem.entries)
@@ -145,6 +146,7 @@ def _report_matching(marked: "Marked", status: str, *, dry_run: bool) -> None:
     console.show(view.brief(marked.problems, None if dry_run else _LISTED))
     problems = counted(len(marked.problems), "problem")
     if dry_run:
+        console.warn(marked.warnings)
         console.note(f"This would mark {counted(len(marked.changed), 'entry')} of {problems} {status}.")
     else:
         report(marked, f"of {problems} {status}")

@@ -101,7 +101,9 @@ class Sitting:
             return []
         if typed == "rest":
             rest = [number for number, row in enumerate(self._rows, 1) if _is_unnamed(row)]
-            question = f"That is {counted(len(rest), 'problem')}. Go on? [y/N] "
+            most = max((row.count for row in self._rows if row and _is_unnamed(row)), default=0)
+            largest = f"the largest of {counted(most, 'entry')}"
+            question = f"That is {counted(len(rest), 'problem')}, {largest}. Go on? [y/N] "
             return rest if console.ask(question).lower() in ("y", "yes") else []
         shown = range(1, len(self._rows[: self._top]) + 1)
         numbers = shown if typed in ("a", "all") else menu.numbers(typed, len(self._rows))

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -43,6 +43,11 @@ class Landed:
     def reverted(self) -> bool:
         return self.presence == "absent"
 
+    @property
+    def cutoff(self) -> datetime:
+        """A commit's time is cut to the second, so it can seem to come before the fix was staged."""
+        return max(self.at, self.record.staged_at) if self.record else self.at
+
 
 def by_fix(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
     """Entries by what resolves them: a record, else their `resolved_by`, else nothing."""
@@ -59,6 +64,7 @@ class Landings:
     """
 
     def __init__(self, workspace: Workspace, entries: Sequence[Entry], also: Iterable[str] = ()) -> None:
+        self._workspace = workspace
         self._top = workspace.top
         self.repository = Repository(workspace.top or workspace.root)
         self._entries = entries
@@ -67,6 +73,11 @@ class Landings:
         self._trails: dict[tuple[str, str | None], Trail] = {}
         self.skipped: list[Notice] = []
         self.records = fixes.read_all(workspace.root, self.skipped)
+
+    def including(self, names: Iterable[str]) -> "Landings":
+        """The same, able to answer `had_at` for more commits."""
+        new = set(filter(None, names)) - self._commits.keys()
+        return Landings(self._workspace, self._entries, new) if new else self
 
     @property
     def shallow(self) -> bool:
@@ -95,6 +106,20 @@ class Landings:
             if commit and self._presence(commit, record) != "absent":
                 found |= dict.fromkeys(entries, (record.id, commit))
         return found
+
+    def as_landed(self) -> dict[Entry, Entry]:
+        """Each suggested entry whose fix HEAD has, and what `mark --landed` would make of it."""
+        return {
+            entry: replace(
+                entry,
+                status="encoded",
+                fix=fix,
+                resolved_by=commit,
+                encoded_at=self._graph.commits[commit].time,
+            )
+            for entry, (fix, commit) in self.unrecorded().items()
+            if entry.status == "suggested"
+        }
 
     def stuck(self) -> list[str]:
         """A sentence for each staged fix that can no longer land as it is, with the ways out."""

@@ -1,6 +1,5 @@
 """Whether a fixed problem has come back."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -63,7 +62,7 @@ class Relapses:
     ) -> None:
         self._entries = entries
         self._landings_by_repo = landings_by_repo
-        self._matcher = matching.Matcher(groups)
+        self._matching = matching.Judge(groups)
         self._judged: dict[Group, Relapse] = {}
 
     def of(self, group: Group) -> Relapse:
@@ -99,7 +98,7 @@ class Relapses:
         later = [entry for entry in had if had[entry] is not False]
         same = {entry for entry in later if own.intersection(self._fixed_with_same_cause.get(entry, ()))}
         if fixed and later:
-            same.update(self._matcher.sure(later, fixed, earlier))
+            same.update(self._matching.sure(later, fixed, earlier))
         return Recurrences(
             sure=[entry for entry in later if entry in same and had[entry]],
             by_time=[entry for entry in later if entry in same and not had[entry]],
@@ -115,10 +114,7 @@ class Relapses:
         encoded = list(filter(is_fixed, self._entries))
         if not encoded:
             return {}
-        by_key: dict[str, list[Entry]] = defaultdict(list)
-        for entry in encoded:
-            found = matching.cause(entry)
-            by_key[found.key if found else ""].append(entry)
+        sightings = matching.Sightings(encoded)
         by_cause: dict[Cause, list[Entry]] = {}
         same_cause = {}
         for entry in self._entries:
@@ -126,10 +122,7 @@ class Relapses:
             if found:
                 found = found._replace(line="", command=None)
                 if found not in by_cause:
-                    by_cause[found] = [
-                        *by_key[found.key],
-                        *(it for it in by_key[""] if matching.tells_of(it, found)),
-                    ]
+                    by_cause[found] = sightings.of(found)
                 same_cause[entry] = [
                     it for it in by_cause[found] if entry.problem in (None, it.problem) or entry.finding
                 ]

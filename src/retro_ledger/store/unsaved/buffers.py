@@ -126,6 +126,28 @@ def shared_folder(root: Path, top: Path) -> Path:
     return common / "retro" / digest(root.relative_to(top).as_posix())[:8]
 
 
+def memorise(root: Path, top: Path | None, kind: str, name: str, content: str) -> None:
+    """Write a file that stays on this machine, in one step: in git's folder, so that worktrees share it."""
+    if top:
+        # A sandbox may forbid writing to git's folder.
+        with suppress(OSError):
+            files.write(shared_folder(root, top) / kind / name, content)
+            return
+    files.make_ignored(layout.writable(root, layout.BUFFERS))
+    files.write(layout.writable(root, f"{layout.BUFFERS}/{kind}") / name, content)
+
+
+def memory_files(root: Path, top: Path | None, kind: str) -> list[Path]:
+    """What `memorise` has written, newest first."""
+    return files.newest_first(
+        path for folder in _folders(root, top) for path in _listed(folder / kind, ".json")
+    )
+
+
+def _folders(root: Path, top: Path | None) -> list[Path]:
+    return [root / layout.BUFFERS, *([shared_folder(root, top)] if top else [])]
+
+
 def _listed(folder: Path, ending: str) -> list[Path]:
     return (
         [path for path in folder.iterdir() if path.name.lower().endswith(ending)] if folder.is_dir() else []
@@ -134,5 +156,4 @@ def _listed(folder: Path, ending: str) -> list[Path]:
 
 def every_file(root: Path, top: Path | None) -> list[Path]:
     """Whatever holds entries outside retros: buffers of any checkout, and what was set aside."""
-    folders = [root / layout.BUFFERS, *([shared_folder(root, top)] if top else [])]
-    return [path for folder in folders for path in _listed(folder, ".md")]
+    return [path for folder in _folders(root, top) for path in _listed(folder, ".md")]

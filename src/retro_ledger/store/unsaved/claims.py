@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from retro_ledger.errors import FormatError
+from retro_ledger.iterables import Progress, reported
 from retro_ledger.store import layout
 from retro_ledger.store.unsaved import blocks, worktrees
 from retro_ledger.store.unsaved.blocks import Block
@@ -75,7 +76,12 @@ def exclusive(root: Path, buffer: Buffer, timeout: float) -> Iterator[None]:
 
 
 def take(
-    root: Path, buffer: Buffer, saved: Sequence[Block], aside: Sequence[Block], retros: dict[str, str]
+    root: Path,
+    buffer: Buffer,
+    saved: Sequence[Block],
+    aside: Sequence[Block],
+    retros: dict[str, str],
+    progress: Progress | None = None,
 ) -> None:
     """Publish `retros` (path to text), which hold `saved`, and move `aside` out. Needs `exclusive`."""
     paths = _paths(root, retros)
@@ -84,7 +90,7 @@ def take(
     keys = [block.key for block in (*saved, *aside)]
     files.write(buffer.claim, json.dumps({"blocks": keys, "retro": retros}))
     try:
-        _publish(root, retros, paths)
+        _publish(root, retros, paths, progress)
     except OSError:
         if not any(path.exists() for path in paths.values()):
             buffer.claim.unlink()
@@ -108,8 +114,10 @@ def _paths(root: Path, names: Iterable[str]) -> dict[str, Path]:
     return {name: layout.writable(root, name) for name in names}
 
 
-def _publish(root: Path, retros: dict[str, str], paths: dict[str, Path]) -> None:
-    for name, text in retros.items():
+def _publish(
+    root: Path, retros: dict[str, str], paths: dict[str, Path], progress: Progress | None = None
+) -> None:
+    for name, text in reported(retros.items(), "Saving retros", progress):
         if not paths[name].exists():
             files.write(paths[name], text)
     worktrees.keep_copies(root, git.top_level(root), retros)

@@ -19,6 +19,7 @@ from retro_ledger.times import stamp
 
 MOST_SESSIONS = 200
 MOST_FAILURES = 30
+_FAILURES = "failures"
 
 
 class Unsaved(NamedTuple):
@@ -36,25 +37,11 @@ def exchange(
     Each session has one ignored file, replaced in one step, so there is no lock. A scan can bring it back.
     """
     name = f"{digest(session)[:16]}.json"
-    content = json.dumps(failures)
-    *preferred, last_resort = _folders(root, top)
-    for folder in preferred:
-        # A sandbox may forbid writing to git's folder.
-        with suppress(OSError):
-            files.write(folder / name, content)
-            break
-    else:
-        files.make_ignored(layout.writable(root, layout.BUFFERS))
-        files.write(layout.writable(root, last_resort.relative_to(root).as_posix()) / name, content)
-    listed = _failure_files(root, top)
+    buffers.memorise(root, top, _FAILURES, name, json.dumps(failures))
+    listed = buffers.memory_files(root, top, _FAILURES)
     for old in listed[MOST_SESSIONS:]:
         old.unlink(missing_ok=True)
     return [_failures_in(path) for path in listed[:MOST_SESSIONS] if path.name != name]
-
-
-def _failure_files(root: Path, top: Path | None) -> list[Path]:
-    """Each session's file, newest first."""
-    return files.newest_first(path for folder in _folders(root, top) for path in folder.glob("*.json"))
 
 
 def _failures_in(path: Path) -> dict[str, Unsaved]:
@@ -67,12 +54,6 @@ def _failures_in(path: Path) -> dict[str, Unsaved]:
         return {}
 
 
-def _folders(root: Path, top: Path | None) -> list[Path]:
-    """Git's folder comes first, because every worktree shares it."""
-    shared = [buffers.shared_folder(root, top)] if top else []
-    return [folder / "failures" for folder in (*shared, root / layout.BUFFERS)]
-
-
 def entries(root: Path, top: Path | None, now: datetime) -> list[Entry]:
     """As if each session were a retro. This takes no lock and writes nothing.
 
@@ -80,7 +61,7 @@ def entries(root: Path, top: Path | None, now: datetime) -> list[Entry]:
     """
     found = list(buffered(root, top, now))
     taken = {mark for path in buffers.every_file(root, top) for mark in fingerprints(content_of(path))}
-    for path in _failure_files(root, top):
+    for path in buffers.memory_files(root, top, _FAILURES):
         for unsaved in _failures_in(path).values():
             if unsaved.fields["system"]["retro"]["finding"] not in taken:
                 found.append(unsaved)
