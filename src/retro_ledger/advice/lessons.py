@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from retro_ledger import settings
 from retro_ledger.advice.guard import objection
 from retro_ledger.model import Notice
-from retro_ledger.redact import redact
+from retro_ledger.redact import scrub
 from retro_ledger.store import layout, learnings
 from retro_ledger.store import lessons as store
 from retro_ledger.store.lessons import Lesson
@@ -86,7 +86,7 @@ def _in_scope(lesson: Lesson, wanted: set[str]) -> bool:
 def _learnings(workspace: Workspace, flagged: dict[str, str]) -> tuple[str, ...]:
     served = []
     for number, (scope, text) in enumerate(learnings.recent(workspace.root), 1):
-        line = one_line(redact(f"{scope}: {text}"), store.MAX_BODY)
+        line = one_line(scrub(f"{scope}: {text}"), store.MAX_BODY)
         why = objection(line, "prose")
         if why:
             flagged[f"learning {number}"] = why

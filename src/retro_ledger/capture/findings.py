@@ -1,6 +1,5 @@
 """Put a scan's findings in the buffers as they happened, each once."""
 
-import re
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
@@ -107,13 +106,8 @@ def _keep(workspace: Workspace, findings: list[Unsaved], lock_timeout: float) ->
 
 
 def _unsaved(workspace: Workspace, finding: NewFinding) -> Unsaved:
-    seen = finding.observation
-    observation = replace(
-        seen,
-        description=scrub(seen.description),
-        workaround=seen.workaround and scrub(seen.workaround),
-        evidence=tuple(dict.fromkeys(_portable(workspace, finding, place) for place in seen.evidence)),
-    )
+    evidence = (_portable(workspace, finding, place) for place in finding.observation.evidence)
+    observation = replace(finding.observation, evidence=tuple(dict.fromkeys(evidence)))
     fields = as_fields(observation, finding.time, clip=True)
     fields["system"]["retro"] |= {
         key: value.encode(errors="replace").decode()
@@ -137,9 +131,4 @@ def _portable(workspace: Workspace, finding: NewFinding, evidence: str) -> str:
         place = f"{finding.agent} session {finding.session or path.stem}"
     elif path.is_relative_to(workspace.root):
         place = path.relative_to(workspace.root).as_posix()
-    elif path.is_relative_to(Path.home()):
-        place = f"~/{path.relative_to(Path.home()).as_posix()}"
-    # A shell still finds the file through the `*`.
-    dashed_home = re.sub(r"\W", "-", str(Path.home())).strip("-")
-    place = "/".join("*" if dashed_home and f"-{dashed_home}" in part else part for part in place.split("/"))
     return scrub(place + separator + excerpt)

@@ -9,7 +9,7 @@ from typing import Any
 from retro_ledger.agents import names
 from retro_ledger.errors import InputError
 from retro_ledger.model import KINDS, LENGTHS, SEVERITIES, SOURCES, Observation, choice, problem_key, word
-from retro_ledger.redact import redact
+from retro_ledger.redact import scrub
 from retro_ledger.store import layout
 from retro_ledger.store.unsaved import buffers
 from retro_ledger.system import files, git
@@ -94,7 +94,7 @@ def _from_json(line: str, defaults: Mapping[str, str]) -> Observation:
 
 
 def as_fields(observation: Observation, time: datetime, *, clip: bool = False) -> dict[str, Any]:
-    """The entry's fields, checked and redacted. With `clip`, text is cut to fit and never refused."""
+    """The entry's fields, checked and scrubbed. With `clip`, text is cut to fit and never refused."""
     kind = "gift" if word(observation.kind) == "win" else choice("kind", observation.kind, KINDS)
     entry: dict[str, Any] = {"kind": kind}
     for field, (shortest, longest) in LENGTHS.items():
@@ -140,6 +140,6 @@ def _failure(observation: Observation) -> dict[str, str]:
 
 def _storable(field: str, text: str, *, clip: bool = False) -> str:
     try:
-        return redact(text.encode(errors="replace" if clip else "strict").decode())
+        return scrub(text.encode(errors="replace" if clip else "strict").decode())
     except UnicodeEncodeError:
         raise InputError(f"the {field} is not valid UTF-8 text") from None

@@ -5,20 +5,15 @@ A secret is known by its format or its place in a command (`shapes`), by the nam
 compiled only when a cue word for it occurs, and every pattern takes linear time.
 """
 
-import re
 from functools import lru_cache
 
-from retro_ledger.redact import look, named, shapes
+from retro_ledger.redact import look, named, people, shapes
 from retro_ledger.redact.look import MASK
 from retro_ledger.text import one_line
 
 __all__ = ["MASK", "quote", "redact", "scrub"]
 
 _LONGEST_CACHED = 2000
-#: Only where a path starts: `src/pages/home/index.tsx` is nobody's home.
-_HOME = r"(?<![\w.-])(?:/home/|(?:/mnt)?(?:/[a-z])?/Users/|[A-Za-z]:[\\/]+Users[\\/]+)[^\\/\s:'\"]+"
-#: Agents name a project's folder of transcripts after its path, as in `-home-ann-shop`.
-_DASHED_HOME = r"(?<=[/\\])(?:--?|[A-Za-z]--)(?:home|Users)-[^/\\\s]+(?=[/\\])"
 
 
 def redact(text: str) -> str:
@@ -35,11 +30,10 @@ _cached = lru_cache(maxsize=8192)(_redacted)
 
 
 def scrub(text: str) -> str:
-    """The text as it may be committed: with no secret, and `~` for each home folder."""
-    # A shell still finds the folder through the `*`.
-    return re.sub(_DASHED_HOME, "*", re.sub(_HOME, "~", redact(text)))
+    """The text as it may be committed: with no secret, home folder, e-mail address or public IP address."""
+    return people.mask(redact(text))
 
 
 def quote(text: str, width: int = 100) -> str:
     """Other people's text, fit to stand in a finding."""
-    return one_line(redact(text), width)
+    return one_line(scrub(text), width)

@@ -22,6 +22,9 @@ _PUBLIC_LABEL = (
 )
 #: In a URL, only these places hold a secret as a part of the path.
 _SECRET_PATH = r"(?i)hooks?\b|/v\d/\Z|/(?:token|key|secret|reset|invite)s?/\Z"
+_SAYS_SECRET = (
+    r"(?i:(?:[a-z0-9]{1,30}[_-]){0,3}?(?:secret|sk|key|apikey|token|pat|private)[_-])(?P<key>.{20,})"
+)
 _STAND_IN = r"""(?ix)
     \$[{(]|\$\w+$|%\w*[%s(]|\{[{\w}]|<|\[REDACTED|\*\*|\.\.\.|…|(?:\w{0,8}[-_])?x{3,}(?:[-_]|$)
   | (?:your|insert|replace|put)[-_ ] | .*[-_ ]here$ | [\w-]{0,12}(?:\.\.\.|…|\*{3,})$
@@ -35,11 +38,11 @@ def is_stand_in(value: str) -> bool:
     return bool(re.match(_STAND_IN, value[:200]))
 
 
-def is_random(value: str) -> bool:
-    """Whether less than half of it is words and numbers. A name is nearly all words, in any letter case."""
+def is_random(value: str, most_words: float = 0.5) -> bool:
+    """Whether only a small share of it is words and numbers. A name is nearly all words, in any case."""
     pieces = re.findall(_PIECE, value[:200])
     legible = sum(len(piece) for piece in pieces if _is_legible(piece))
-    return 2 * legible < sum(map(len, pieces))
+    return legible < most_words * sum(map(len, pieces))
 
 
 def _is_legible(piece: str) -> bool:
@@ -90,6 +93,10 @@ def _has_mixed_case(run: str) -> bool:
 
 
 def _is_key(run: str) -> bool:
+    # Base64 for URLs has `-` and `_`, which cut a key into pieces that are too short to judge one by one.
+    announced = re.match(_SAYS_SECRET, run)
+    if announced and _has_mixed_case(announced["key"]) and is_random(announced["key"], most_words=0.6):
+        return True
     if len(run) < _SHORTEST_BARE or re.match(_PUBLIC_START, run):
         return False
     if not _has_mixed_case(run):
