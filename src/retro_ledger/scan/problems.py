@@ -12,7 +12,7 @@ from retro_ledger.failures.causes import Cause
 from retro_ledger.failures.problems import NO_TEAM, TeamProblems
 from retro_ledger.failures.shell import Command
 from retro_ledger.iterables import grouped
-from retro_ledger.redact import quote, scrub
+from retro_ledger.redact import quote
 from retro_ledger.scan import remedies
 from retro_ledger.scan.cost import Cost, cost
 from retro_ledger.scan.occurrences import Occurrence, occurrences, recorded, spread
@@ -140,9 +140,9 @@ def _by_key(groups: Iterable[list[Occurrence]], matches: Sequence[Occurrence]) -
 
 
 def _as_recorded(candidate: Candidate, title: str, remedy: str) -> Candidate:
-    problem = replace(candidate.problem, title=_shown(title, 200))
+    problem = replace(candidate.problem, title=quote(title, 200))
     if remedy:
-        problem = replace(problem, remedy=_shown(remedy, _LONGEST_REMEDY), proven=True)
+        problem = replace(problem, remedy=quote(remedy, _LONGEST_REMEDY), proven=True)
     return replace(candidate, problem=problem, recurs=problem.sessions >= 2, recorded=True)
 
 
@@ -215,8 +215,8 @@ def _candidate(key: str, found: list[Occurrence], habits: remedies.Habits) -> Ca
     remedy = remedies.remedy(found, typical.cause, habits)
     in_order = sorted(found, key=lambda each: (_age(each.session), each.act.call.line))
     problem = RecurringProblem(
-        title=_shown(_title(typical, found), 200),
-        remedy=remedy.text and _shown(remedy.text, _LONGEST_REMEDY),
+        title=quote(_title(typical, found), 200),
+        remedy=remedy.text and quote(remedy.text, _LONGEST_REMEDY),
         sessions=spread(found),
         cost=cost(found),
         evidence=tuple(map(_place, in_order)),
@@ -263,7 +263,7 @@ def _place(occurrence: Occurrence) -> Evidence:
     place = evidence(occurrence.trace.run, call)
     is_cut = place.excerpt.endswith("…") and command and command.lead
     excerpt = quote(_failed_command(occurrence)) if is_cut else place.excerpt
-    return replace(place, excerpt=excerpt, error=_shown(occurrence.cause.line, 200))
+    return replace(place, excerpt=excerpt, error=quote(occurrence.cause.line, 200))
 
 
 def _failed_command(occurrence: Occurrence) -> str:
@@ -275,8 +275,4 @@ def _example(occurrence: Occurrence) -> str:
     project = occurrence.trace.run.project + "/"
     whole = (_failed_command(occurrence), occurrence.cause.line)
     parts = (text.replace(project, "") if project != "/" else text for text in whole)
-    return " → ".join(_shown(text, width) for text, width in zip(parts, (50, 120), strict=True) if text)
-
-
-def _shown(text: str, width: int) -> str:
-    return quote(scrub(text), width)
+    return " → ".join(quote(text, width) for text, width in zip(parts, (50, 120), strict=True) if text)

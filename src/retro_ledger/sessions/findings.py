@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from retro_ledger.agents.run import Call, Mark, Run, Step
 from retro_ledger.model import Failure
-from retro_ledger.redact import quote, redact
+from retro_ledger.redact import quote, scrub
 from retro_ledger.text import digest, slug
 
 MOST_FINDINGS = 10
@@ -60,7 +60,7 @@ def fingerprint(run: Run, finding: Finding) -> str:
 
 def key_of(cause: str) -> str:
     """A cause as a problem key. One that a slug cannot spell whole ends in a hash."""
-    cause = " ".join(redact(cause).lower().split())
+    cause = " ".join(scrub(cause).lower().split())
     whole = slug(cause, 200)
     if cause.isascii() and 0 < len(whole) <= 56:
         return whole

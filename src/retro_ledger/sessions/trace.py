@@ -12,7 +12,7 @@ from retro_ledger.failures import lines, programs, shell
 from retro_ledger.failures.causes import Cause, causes, main_command
 from retro_ledger.failures.hidden import hidden_causes
 from retro_ledger.failures.problems import NO_TEAM, TeamProblems
-from retro_ledger.redact import quote, redact, scrub
+from retro_ledger.redact import quote, redact
 from retro_ledger.sessions.findings import MOST_EVIDENCE, Finding, evidence, key_of
 
 #: What it costs, counted in tool calls, when a person has to step in.
@@ -104,14 +104,14 @@ class Trace:
         """
         return Finding(
             signal="",
-            description=quote(scrub(description), 320),
+            description=quote(description, 320),
             destination=destination,
             key=key_of(cause),
             count=count or len(steps),
             cost=cost,
             weak=weak,
             evidence=tuple(evidence(self.run, step) for step in steps[:MOST_EVIDENCE]),
-            remedy=quote(scrub(remedy), 320) if remedy else None,
+            remedy=quote(remedy, 320) if remedy else None,
             anchor=anchor and f"{self.run.id} {anchor}",
         )
 

@@ -9,7 +9,7 @@ from retro_ledger.agents.catalog import transcripts_of
 from retro_ledger.agents.run import Call, Mark, Prompt, Reply, Run, Step
 from retro_ledger.matching import likeness
 from retro_ledger.model import HARNESS_ARTEFACT, PERSONAL_RULE, PROJECT_RULE
-from retro_ledger.redact import quote, redact
+from retro_ledger.redact import quote, scrub
 from retro_ledger.sessions import speech
 from retro_ledger.sessions.findings import Finding, key_of
 from retro_ledger.sessions.trace import STEPPING_IN, Trace, times
@@ -66,7 +66,7 @@ def corrections(trace: Trace) -> Iterator[Finding]:
 
 def cause(words: str) -> str:
     """Names a correction however it is punctuated or inflected."""
-    said = redact(words[:400])
+    said = scrub(words[:400])
     return f"correction {' '.join(sorted(likeness.subjects(speech.rule_in(said) or said))) or said}"
 
 

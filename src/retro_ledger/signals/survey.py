@@ -18,7 +18,7 @@ from retro_ledger.sessions.trace import Trace
 from retro_ledger.settings import Settings
 from retro_ledger.signals import delegation, spotlight
 from retro_ledger.signals.catalog import findings_in
-from retro_ledger.store import namings
+from retro_ledger.store import layout
 from retro_ledger.system import second_core
 from retro_ledger.workspace import Workspace
 
@@ -69,10 +69,7 @@ def survey(
     if selection.amend:
         for run in runs:
             selection.amend(run)
-    skipped: list[Notice] = []
-    team = namings.team_problems(namings.read_all(workspace.root, skipped))
-    warnings += map(str, skipped)
-    surveyed = _examine_all(runs, workspace.settings, team)
+    surveyed = _examine_all(runs, workspace.settings, _team_problems(workspace.root, warnings))
     for each in surveyed:
         run = each.run
         if selection.focus:
@@ -82,6 +79,18 @@ def survey(
                 f"{run.path}: no implementation run data found: no item has a session-tracking note"
             )
     return surveyed, warnings
+
+
+def _team_problems(root: Path, warnings: list[str]) -> TeamProblems:
+    if not (root / layout.HARNESS / "problems").is_dir():
+        return NO_TEAM
+    # Imported late: a first scan has no ledger, and loading YAML would add a tenth to its time.
+    from retro_ledger.store import namings
+
+    skipped: list[Notice] = []
+    team = namings.team_problems(namings.read_all(root, skipped))
+    warnings += map(str, skipped)
+    return team
 
 
 def examine(run: Run, settings: Settings) -> Surveyed:
