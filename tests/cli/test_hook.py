@@ -79,3 +79,20 @@ def test_a_failure_hook_with_nothing_to_say_loads_nothing_heavy(project):
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert (done.stdout, "retro_ledger.hosts.failure" in loaded) == ("", True)
     assert not loaded & {"typer", "msgspec", "subprocess", "dataclasses", "yaml", "retro_ledger.ledger"}
+
+
+def test_each_context_hears_a_hint_once_and_again_when_it_may_have_lost_it(project):
+    project.ledger.init()
+    known_problem(project)
+
+    def is_hinted(**fields):
+        return "Use python3" in fire(project, "failure", **failed_call("claude-code"), **fields)
+
+    assert [is_hinted(), is_hinted(agent_id="a1"), is_hinted(agent_id="a1")] == [True, True, False]
+    briefing(project, "s1", source="resume")
+    assert not is_hinted()
+    briefing(project, "s1", source="compact")
+    assert is_hinted()
+    for path in project.root.glob("docs/harness/_buffers/hooks/hinted/*"):
+        os.utime(path, (0, 0))
+    assert is_hinted()

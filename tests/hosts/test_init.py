@@ -132,20 +132,26 @@ def test_an_unknown_agent_is_a_usage_error_that_lists_the_known(project):
     assert ", ".join(sorted(AGENTS)) in project.run("init", "--agent", "emacs", status=2).stderr
 
 
-@pytest.fixture
-def first_release(project):
-    """The project as release 0.1.0 left it, with its six agents wired in."""
-    written = json.loads(Path(__file__).with_name("installed-by-0.1.0.json").read_text(encoding="utf-8"))
+def installed_by(project, release):
+    """Make the project as that release left it, with all of its agents wired in."""
+    written = json.loads(Path(__file__).with_name(f"installed-by-{release}.json").read_text(encoding="utf-8"))
     for name, text in written.items():
         project.write(name, text)
     return written
 
 
-def test_init_alone_brings_a_first_release_install_up_to_date(project, first_release, tmp_path):
+@pytest.fixture
+def first_release(project):
+    return installed_by(project, "0.1.0")
+
+
+@pytest.mark.parametrize(("release", "lacking"), [("0.1.0", "cursor"), ("0.2.0", "")])
+def test_init_alone_brings_an_earlier_install_up_to_date(project, release, lacking, tmp_path):
+    installed_by(project, release)
     assert sum("run `retro init`" in line for line in project.ledger.check().advice) == 6
     project.ledger.init()
     fresh = type(project).create(tmp_path / "fresh")
-    fresh.ledger.init(*(name for name in AGENTS if name != "cursor"))
+    fresh.ledger.init(*(name for name in AGENTS if name != lacking))
 
     def meaning(files):
         return {name: json.loads(data) if name.endswith(".json") else data for name, data in files.items()}
@@ -160,7 +166,21 @@ def test_an_upgrade_keeps_the_codex_hooks_that_a_person_has_trusted(project, fir
     assert json.loads(old)["hooks"].items() < json.loads(new)["hooks"].items()
 
 
-def test_a_first_release_install_can_be_removed_without_an_upgrade(project, first_release):
+def test_an_upgrade_keeps_a_changed_timeout_and_widens_no_matcher_that_the_team_shares(project):
+    settings = json.loads(installed_by(project, "0.2.0")[CLAUDE])
+    (group,) = settings["hooks"]["PostToolUseFailure"]
+    group["hooks"] = [{**group["hooks"][0], "timeout": 9}, *THEIRS["hooks"]]
+    project.write(CLAUDE, json.dumps(settings))
+    project.ledger.init()
+    (group,) = json.loads(project.read(CLAUDE))["hooks"]["PostToolUseFailure"]
+    ours, theirs = group["hooks"]
+    assert (group["matcher"], ours["timeout"], ours["command"][0]) == ("Bash|PowerShell", 9, "{")
+    assert [theirs] == THEIRS["hooks"]
+
+
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_an_earlier_install_can_be_removed_without_an_upgrade(project, release):
+    installed_by(project, release)
     project.ledger.init(remove=True)
     assert set(tracked(project)) == {"README.md", ".gitignore", "justfile", "docs/harness/agents/.gitkeep"}
 
@@ -219,6 +239,9 @@ def test_every_command_in_the_skill_runs(project, home):
         ("claude-code", ".claude/settings.local.json", '{"disableAllHooks": true}', "runs no hooks"),
         ("gemini", GEMINI, '{"hooksConfig": {"enabled": false}}', "runs no hooks"),
         ("codex", "AGENTS.override.md", "Mine", "reads AGENTS.override.md in place of AGENTS.md"),
+        ("pi", "AGENTS.override.md", "Mine", "reads AGENTS.override.md in place of AGENTS.md"),
+        ("claude-code", ".cursorrules", "", "run `retro init --agent cursor`"),
+        ("claude-code", ".github/copilot-instructions.md", "", "run `retro init --agent github-copilot`"),
         ("claude-code", ".gitignore", ".claude/\n", f"will not get them: {CLAUDE}"),
     ],
 )

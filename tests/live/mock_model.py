@@ -30,7 +30,9 @@ def chat_completions(request, step):
     delta = {"role": "assistant", "content": LAST_WORDS}
     if step:
         arguments = step.get("arguments") or {"command": step["shell"], "description": "Run it"}
-        function = {"name": step.get("tool", "bash"), "arguments": json.dumps(arguments)}
+        offered = {tool["function"]["name"] for tool in request["tools"]}
+        shell = "bash" if "bash" in offered else "shell"
+        function = {"name": step.get("tool", shell), "arguments": json.dumps(arguments)}
         call = {"index": 0, "id": new_id("call"), "type": "function", "function": function}
         delta = {"role": "assistant", "tool_calls": [call]}
     chunk = {"id": new_id("chat"), "object": "chat.completion.chunk", "created": 1, "model": request["model"]}

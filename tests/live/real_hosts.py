@@ -239,16 +239,45 @@ class OpenCode(Host):
             INSTALLED.glob(f"node_modules/opencode-linux-*/bin/{name}"), key=lambda path: len(str(path))
         )
 
+    def opencode(self, *words):
+        return [self.program("opencode"), *words]
+
+    def export(self, id):
+        return self.opencode("export", id)
+
     def command(self, prompt, resume):
-        return [self.program("opencode"), "run", *(["--continue"] if resume else []), *prompt.split()]
+        return self.opencode("run", *(["--continue"] if resume else []), *prompt.split())
 
     def transcripts(self):
-        listed = self.isolated([self.program("opencode"), "session", "list", "--format", "json"])
+        listed = self.isolated(self.opencode("session", "list", "--format", "json"))
         paths = []
         for session in sorted(json.loads(listed.printed), key=lambda session: session["created"]):
-            self.isolated([self.program("opencode"), "export", session["id"]])
+            self.isolated(self.export(session["id"]))
             paths.append(Path(shutil.copy(self.home / "stdout", self.home / f"{session['id']}.json")))
         return paths
 
 
-HOSTS = {"pi": Pi, "codex": Codex, "codex-code-mode": CodexInCodeMode, "gemini": Gemini, "opencode": OpenCode}
+class OpenCode2(OpenCode):
+    """It reads the settings of version 1. Each command gets a server of its own, not the shared one."""
+
+    DOWNLOADS = ("AUTOUPDATE", "MODELS_FETCH", "FREE_MODELS")
+
+    def program(self, name):
+        found = INSTALLED.glob(f"node_modules/@opencode/cli-linux-*/bin/{name}")
+        return min(found, key=lambda path: len(str(path)))
+
+    def opencode(self, *words):
+        return [self.program("opencode"), *words, "--standalone"]
+
+    def export(self, id):
+        return self.opencode("session", "export", id)
+
+
+HOSTS = {
+    "pi": Pi,
+    "codex": Codex,
+    "codex-code-mode": CodexInCodeMode,
+    "gemini": Gemini,
+    "opencode": OpenCode,
+    "opencode-2": OpenCode2,
+}

@@ -1,5 +1,6 @@
 """retro inside the real agents, which talk to a scripted model. `just hosts` installs and runs them."""
 
+import json
 import subprocess
 
 import pytest
@@ -75,6 +76,7 @@ def test_a_session_is_briefed_recorded_and_read_and_its_resumption_keeps_the_pro
     assert (resumed.count(PROMPT), resumed.count(LESSON)) == (1, 1)
     (run,), warnings = load(host.transcripts())
     assert (warnings, prompts(run), len(run.requests)) == ([], [PROMPT, "Now the invoices"], 5)
+    assert len(json.loads(retro(host, "scan", "--history", "--json"))["sessions"]) == 1
     assert saved(host) == [NOTE]
 
 
@@ -88,6 +90,32 @@ def test_what_worked_in_one_session_is_a_hint_after_the_same_failure_in_the_next
     hinted, again = calls(run)
     assert ("SHOP_DB" in hinted.hint, again.hint) == (True, "")
     assert (hinted.outcome, hinted.output, prompts(run), warnings) == ("failed", again.output, [PROMPT], [])
+
+
+@pytest.mark.parametrize("name", HOSTS)
+def test_a_failure_that_a_pipe_hid_gets_its_hint(name, tmp_path):
+    host = set_up(name, tmp_path)
+    failure = ("--command", "seedctl load", "--error", "bash: seedctl: command not found")
+    retro(host, "observe", "seedctl is not installed", *failure, "--workaround", WORKS)
+    retro(host, "drain", "--action", "all")
+    assert HINT in host.session(PROMPT, "seedctl load 2>&1 | tail -3").requests[-1]
+
+
+@pytest.mark.parametrize(
+    ("name", "tool", "key"),
+    [("pi", "read", "path"), ("gemini", "read_file", "file_path"), ("opencode-2", "read", "path")],
+)
+def test_a_file_tools_failure_gets_its_hint(name, tool, key, tmp_path):
+    host = set_up(name, tmp_path)
+    step = (tool, {key: "docs/seeding.md"})
+    host.session(PROMPT, step)
+    (failed,) = calls(load(host.transcripts())[0][0])
+    failure = ("--command", "Read: docs/seeding.md", "--error", failed.output)
+    retro(host, "observe", "The page on seeding has moved", *failure, "--workaround", "Read README.md")
+    retro(host, "drain", "--action", "all")
+    assert HINT in host.session(PROMPT, step).requests[-1]
+    (hinted,) = calls(load(host.transcripts()[1:])[0][0])
+    assert ("README.md" in hinted.hint, hinted.output) == (True, failed.output)
 
 
 # How each agent spells a tool of the server `retro`.

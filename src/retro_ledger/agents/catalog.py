@@ -4,12 +4,28 @@ No other code knows an agent by name, but for its own reader and plugin.
 """
 
 import os
+import posixpath
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from retro_ledger import known
+
+_PATHS = ("file_path", "filePath", "path", "absolute_path", "notebook_path")
+#: The arguments that say what a call is about, best first.
+_SUBJECTS: dict[str, tuple[str, ...]] = {
+    "shell": ("command", "cmd"),
+    "read": _PATHS,
+    "search": ("pattern", "glob_pattern", "dir_path", *_PATHS),
+    "edit": (*_PATHS, "patchText", "input"),
+    "agent": ("description", "message", "objective", "task", "prompt"),
+    "skill": ("skill", "name", "command"),
+    "ask": (),
+    "other": ("url", "query", *_PATHS),
+}
+_FOLDERS = ("workdir", "working_directory", "dir_path", "cwd")
 
 
 class Transcripts(NamedTuple):
@@ -49,6 +65,10 @@ class Hook(NamedTuple):
     #: What the agent allows a handler that sets no limit, if that is less, and the most that it ever allows.
     unset_seconds: float | None = None
     most_seconds: float = 60
+    #: What earlier releases wrote, which `init` replaces.
+    former_matcher: str = ""
+    #: Where its handler differs from the agent's others.
+    handler: Mapping[str, object] = {}
 
 
 class HookFile(NamedTuple):
@@ -59,6 +79,8 @@ class HookFile(NamedTuple):
     handler: Mapping[str, object]
     #: What a hook prints on an `{event}` so that the model reads a `{text}`.
     answer: Mapping[str, object]
+    #: The command that earlier releases wrote, which `init` replaces.
+    former_command: str = ""
     #: A handler's key for its time limit, and how many of that key's units make a second.
     timeout_key: str = "timeout"
     timeout_units: int = 1
@@ -81,11 +103,13 @@ class Plugin(NamedTuple):
 
 
 class Payloads(NamedTuple):
-    """How to read a shell call from a hook's payload. A place is a path of keys, with dots between."""
+    """How to read a tool call from a hook's payload. A place is a path of keys, with dots between."""
 
-    #: The first place that holds a command counts, and the text in every place of `output`.
-    command: Sequence[str] = ("tool_input.command",)
+    #: The text in every one of these places counts.
     output: Sequence[str] = ("tool_response",)
+    #: Holds something only if the call failed, and whether the answer must then be plain text.
+    error: str = "error"
+    plain_after_error: bool = False
     #: A pattern for the line that the agent adds to the output. Its first group is the exit code.
     exit_line: str = ""
     #: Whether a call with no exit code passed, and whether the transcript may hold the code.
@@ -104,6 +128,8 @@ class Rules(NamedTuple):
     files: Sequence[str] = ("AGENTS.md",)
     #: Globs of further files that it loads.
     folders: Sequence[str] = ()
+    #: Where this file exists, it is read in place of `files` and `fallback`.
+    override: str = ""
     #: Read only where there is none of `files`.
     fallback: str = ""
     #: Whether one of `files` in a folder further up also hides the fallback.
@@ -165,6 +191,8 @@ class Agent(NamedTuple):
     skills: str = ".agents/skills"
     #: What `scan --judge` runs, given the first word. `{schema}` stands for the answer's JSON schema.
     judge: Sequence[str] = ()
+    #: Files or folders which show that a project uses it.
+    signs: Sequence[str] = ()
     #: What a person must still do after `init`.
     next_step: str = ""
     #: Whether a session that starts in a subfolder loads the project's hooks.
@@ -213,7 +241,9 @@ BY_ALIAS = {
 }
 
 #: The files in a project from which some agent takes its instructions.
-RULE_FILES = tuple(sorted({name for agent in AGENTS.values() for name in agent.rules.files}))
+RULE_FILES = tuple(
+    sorted({name for it in AGENTS.values() for name in (*it.rules.files, it.rules.override) if name})
+)
 
 #: The kind of each tool. Agents borrow each other's names, and no name has two meanings.
 TOOL_KINDS = {
@@ -228,3 +258,32 @@ _OTHER_FORMAT = Transcripts(reader="", label="")
 def transcripts_of(label: str) -> Transcripts:
     """What a run's format can show, given `Run.agent`. A run log, which is no agent's, gets the defaults."""
     return BY_ALIAS[label].transcripts if label in BY_ALIAS else _OTHER_FORMAT
+
+
+def subject_of(kind: str, arguments: Mapping[str, object]) -> str:
+    """A call's command, path, pattern or task."""
+    for name in _SUBJECTS[kind]:
+        value = arguments.get(name)
+        if isinstance(value, list):
+            return shlex.join(map(str, value))
+        if isinstance(value, str):
+            patched = kind == "edit" and re.search(r"\*\*\* (?:Update|Add|Delete) File: ([^\n\\]+)", value)
+            return patched[1] if patched else value
+    return ""
+
+
+def folder_of(arguments: Mapping[str, object], current: str) -> str:
+    """Where a shell call runs: the folder that it names, else the current one."""
+    for name in _FOLDERS:
+        value = arguments.get(name)
+        if value and isinstance(value, str):
+            return posixpath.normpath(posixpath.join(current, value))
+    return current
+
+
+def as_command(tool: str, subject: str) -> str:
+    """A shell call's command, or else the tool and what it was given, as in `Read: src/app.py`."""
+    kind = TOOL_KINDS.get(tool.lower(), "other")
+    if kind == "shell":
+        return subject
+    return f"{kind.title() if kind in ('read', 'edit') else tool.replace(' ', '-')}: {subject}"

@@ -1,7 +1,7 @@
 """From the paths that a person names to runs, each with its sub-agents."""
 
 import os
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -42,14 +42,16 @@ class _UnknownFormatError(FormatError):
     """The file could be read, and no reader knows it."""
 
 
-def load(paths: Sequence[Path], extent: Extent = WHOLE) -> tuple[list[Run], list[str]]:
+def load(
+    paths: Sequence[Path], extent: Extent = WHOLE, progress: Progress | None = None
+) -> tuple[list[Run], list[str]]:
     """The runs, and warnings. A named file must be readable; one that was only found is passed over."""
     runs: dict[str, Run] = {}
     warnings: list[str] = []
     inside = {path: list(_candidates(path)) for path in paths if _holds_runs(path)}
     listed = [file for path in paths for file in inside.get(path, [path])]
     read_one = partial(read, extent=extent)
-    ready = dict(zip(listed, read_each(read_one, listed), strict=True))
+    ready = dict(zip(listed, reporting(read_each(read_one, listed), len(listed), progress), strict=True))
 
     def add(path: Path, *, named: bool) -> bool:
         real = os.path.realpath(path)
@@ -87,6 +89,13 @@ def read_each(read: Callable[[Path], T], paths: Sequence[Path]) -> Iterator[T | 
     return second_core.mapped(
         lambda path: attempt(partial(read, path)), paths, worth_it_from=_BYTES_A_PROCESS, size=_size
     )
+
+
+def reporting(results: Iterable[T], total: int, progress: Progress | None) -> Iterator[T]:
+    for number, result in enumerate(results, 1):
+        if progress:
+            progress(number, total)
+        yield result
 
 
 def attempt(read: Callable[[], T]) -> T | FormatError:

@@ -102,6 +102,8 @@ class Call(Step):
     handoff: Handoff | None = None
     #: Whether the call asked to run outside the agent's sandbox.
     escalated: bool = False
+    #: Both ends of what a shell command that passed printed, if the reader was asked for them.
+    printed: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -30,6 +30,7 @@ def advice(workspace: Workspace) -> list[str]:
     lines += _outdated(root)
     for agent in agents:
         lines += parts.switched_off(root, agent)
+    lines += parts.half_wired(root, agents)
     lines += _misread(workspace.top or root, agents)
     if (root / parts.SHARED_RULES).is_file():
         lines += rules.unread(root, parts.SHARED_RULES)

@@ -34,7 +34,7 @@ _SHARE_FOR_STDIN = 0.25
 def hook() -> None:
     """Called by an agent: hook start|failure|end --agent NAME.
 
-    Reads the agent's payload on stdin. `start` prints a briefing, `failure` a hint for a failed shell
+    Reads the agent's payload on stdin. `start` prints a briefing, `failure` a hint for a failed
     call, and `end` records the session's friction. Always exits 0, within the agent's time limit.
     `retro init --agent NAME` sets them up.
     """
@@ -90,8 +90,11 @@ def _run(folder: Path, args: list[str]) -> None:
 
 def _start(workspace: Workspace, sent: Payload, deadline: float, say: Callable[[str], None]) -> None:
     from retro_ledger.hosts.briefing import drafts
+    from retro_ledger.hosts.hook_state import HookState
     from retro_ledger.views.briefing import render
 
+    if sent.forgot and sent.session:
+        HookState(workspace.root).forget_hints(sent.session)
     for draft in drafts(workspace, sent, deadline):
         say(render(draft))
 

@@ -4,9 +4,10 @@ Each change is one create, replace or delete. So there is no lock to wait for, a
 """
 
 import json
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 
 import msgspec
@@ -26,6 +27,8 @@ FOLDER = f"{layout.BUFFERS}/hooks"
 LOG = f"{FOLDER}/errors.log"
 MOST_SESSIONS = 200
 MOST_ERRORS = 50
+#: Not every agent says when it compacts its context, so a hint this old counts as lost.
+HINT_SECONDS = 3600
 #: A session's file takes no more failures once it is this large.
 MOST_FAILURE_BYTES = 256 * 1024
 
@@ -50,11 +53,21 @@ class HookState:
 
     def claim(self, kind: str, key: str) -> bool:
         """True for only the first caller with this kind and key."""
-        try:
-            self._place(kind, key).touch(exist_ok=False)
-        except FileExistsError:
-            return False
-        return True
+        return _create(self._place(kind, key))
+
+    def first_hint(self, payload: Payload, problem: str, today: date) -> bool:
+        """Whether this listener has yet to hear of the problem, or has lost the hint since."""
+        session = payload.session or str(today)
+        path = self._place("hinted", session, f"{payload.listener} {problem}")
+        with suppress(FileNotFoundError):
+            if time.time() - path.stat().st_mtime > HINT_SECONDS:
+                path.unlink()
+        return _create(path)
+
+    def forget_hints(self, session: str) -> None:
+        path = self._path("hinted", session)
+        for each in path.parent.glob(f"{path.name}-*"):
+            each.unlink(missing_ok=True)
 
     def queue(self, ended: Ended) -> None:
         files.write(self._place("queue", ended.session), msgspec.json.encode(ended))
@@ -87,7 +100,7 @@ class HookState:
 
     def note_failure(self, payload: Payload) -> None:
         """Keep a failed call of an agent whose transcripts hold no results, until its session ends."""
-        if not (payload.session and payload.failed):
+        if not (payload.session and payload.failed and payload.tool_kind == "shell"):
             return
         path = self._place("failures", payload.session)
         if not path.exists() or path.stat().st_size < MOST_FAILURE_BYTES:
@@ -134,12 +147,13 @@ class HookState:
         except Exception as error:
             self.log(now, f"{step}: {error if isinstance(error, RetroError | OSError) else repr(error)}")
 
-    def _path(self, kind: str, session: str) -> Path:
-        return layout.writable(self._root, f"{FOLDER}/{kind}/{digest(session)[:16]}")
+    def _path(self, kind: str, session: str, detail: str = "") -> Path:
+        name = digest(session)[:16] + (detail and f"-{digest(detail)[:16]}")
+        return layout.writable(self._root, f"{FOLDER}/{kind}/{name}")
 
-    def _place(self, kind: str, session: str) -> Path:
+    def _place(self, kind: str, session: str, detail: str = "") -> Path:
         """A session's file, with room made for it."""
-        path = self._path(kind, session)
+        path = self._path(kind, session, detail)
         files.make_ignored(layout.writable(self._root, layout.BUFFERS))
         path.parent.mkdir(parents=True, exist_ok=True)
         for old in self._listed(kind)[MOST_SESSIONS - 1 :]:
@@ -150,6 +164,15 @@ class HookState:
     def _listed(self, kind: str) -> list[Path]:
         # A name with a dot is a write that is under way.
         return files.newest_first(layout.writable(self._root, f"{FOLDER}/{kind}").glob("[!.]*"))
+
+
+def _create(path: Path) -> bool:
+    """False if the file is there already."""
+    try:
+        path.touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
 
 
 def _checksum(command: str) -> str:

@@ -63,6 +63,8 @@ def init(
         setup.make_ledger()
         for agent in named or wired:
             setup.wire_in(agent, refresh=not named, mcp=mcp)
+        every = [*named, *parts.wired_anywhere(workspace.root)]
+        setup.notes += [f"{advice}." for advice in parts.half_wired(workspace.root, every)]
         if not local:
             setup.note_ignored()
         if mcp and not find_spec("mcp"):

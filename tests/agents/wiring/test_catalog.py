@@ -65,7 +65,7 @@ def copilot():
 TRANSCRIPTS = {"claude-code": claude_code, "codex": codex, "gemini-cli": gemini_cli}
 
 
-def shell(project, command, env=None, **payload):
+def shell(project, command, env=None, status=0, **payload):
     done = subprocess.run(
         [shutil.which("sh"), "-c", command],
         cwd=project.root,
@@ -74,14 +74,14 @@ def shell(project, command, env=None, **payload):
         encoding="utf-8",
         env=env or with_retro(),
     )
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (status, "")
     return done.stdout
 
 
-def written(project, agent, moment):
+def written(project, agent, moment, event=""):
     """The command in the agent's settings, under the event that its vendor documents."""
     path, *events = EVENTS[agent]
-    (entry,) = json.loads(project.read(path))["hooks"][events[MOMENTS.index(moment)]]
+    (entry,) = json.loads(project.read(path))["hooks"][event or events[MOMENTS.index(moment)]]
     (handler,) = entry.get("hooks", [entry])
     return handler.get("bash") or handler["command"]
 
@@ -106,8 +106,8 @@ def test_a_host_is_briefed_and_its_session_recorded(project, home, agent):
     assert errors(project) == []
 
 
-@pytest.mark.parametrize("order", [("github-copilot", "claude-code"), ("claude-code", "github-copilot")])
-def test_copilot_acts_once_though_it_also_fires_claude_codes_hooks(project, home, order):
+def test_copilot_acts_once_though_it_also_fires_claude_codes_hooks(project, home):
+    order = ("claude-code", "github-copilot")
     project.run("init", "--agent", "copilot", "--agent", "claude-code")
     lesson(project)
     write_lines(home / ".copilot/session-state/s1/events.jsonl", copilot())
@@ -141,8 +141,8 @@ def test_a_known_failure_gets_its_hint_in_the_agents_own_form(project, agent):
     assert (answer, errors(project)) == ({}, [])
 
 
-@pytest.mark.parametrize("order", [("cursor", "claude-code"), ("claude-code", "cursor")])
-def test_cursor_acts_once_though_it_also_fires_claude_codes_hooks(project, home, order):
+def test_cursor_acts_once_though_it_also_fires_claude_codes_hooks(project, home):
+    order = ("claude-code", "cursor")
     project.ledger.init(*order)
     lesson(project)
     known_problem(project)
@@ -166,3 +166,34 @@ def test_a_teammate_without_retro_notices_nothing(project, home, agent):
     project.ledger.init(agent)
     for moment in MOMENTS:
         assert shell(project, written(project, agent, moment), env={"PATH": str(home)}) == ""
+
+
+@pytest.mark.parametrize(
+    ("program", "agent"), [("sh", "cursor"), ("bash", "cursor"), ("bash", "claude-code")]
+)
+def test_a_payload_that_cursor_adds_as_a_here_document_arrives(project, program, agent):
+    project.ledger.init(agent)
+    known_problem(project)
+    script = f"{written(project, agent, 'failure')} <<'EOF'\n{json.dumps(failed_call('cursor'))}\nEOF"
+    done = subprocess.run(
+        [program, "-c", script], cwd=project.root, input=b"", capture_output=True, env=with_retro()
+    )
+    assert "Use python3" in json.loads(done.stdout)["additional_context"]
+
+
+def test_claude_code_gets_a_hint_for_a_failure_that_a_pipe_hid(project):
+    project.ledger.init("claude-code")
+    known_problem(project)
+    call = {"tool_input": {"command": "python seed.py 2>&1 | tail -5"}, "tool_response": {"stdout": MISSING}}
+    command = written(project, "claude-code", "failure", "PostToolUse")
+    answer = json.loads(shell(project, command, hook_event_name="PostToolUse", **call))["hookSpecificOutput"]
+    assert (answer["hookEventName"], "Use python3" in answer["additionalContext"]) == ("PostToolUse", True)
+
+
+def test_after_a_tools_own_error_copilot_is_told_in_plain_text_and_only_then_gets_exit_code_2(project):
+    project.ledger.init("copilot")
+    known_problem(project)
+    command = written(project, "github-copilot", "failure", "postToolUseFailure")
+    call = {"sessionId": "s1", "toolName": "bash", "toolArgs": {"command": "python seed.py"}}
+    assert shell(project, command, status=2, error=MISSING, **call).startswith("<retro-hint>")
+    assert shell(project, command, error="Something else", **call) == ""

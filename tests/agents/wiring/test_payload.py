@@ -47,9 +47,48 @@ def test_a_call_that_a_person_stopped_is_no_failure(how):
     assert not read("cursor", failed_call("cursor") | how).may_hold_failure()
 
 
-def test_copilot_gets_no_hint_through_claude_codes_hook_because_it_would_not_pass_it_on():
-    told = read("claude-code", {**failed_call("claude-code"), "timestamp": "2026-09-01T09:00:00Z"})
-    assert (told.agent, told.may_hold_failure()) == ("github-copilot", False)
+HIDDEN = {"tool_name": "Bash", "tool_input": {"command": "python seed.py | tail"}}
+
+
+@pytest.mark.parametrize(
+    ("sender", "fields"),
+    [
+        ("claude-code", {"tool_response": {"stdout": MISSING, "stderr": ""}}),
+        ("cursor", {"cursor_version": "2.4", "tool_output": json.dumps({"exitCode": 0, "stdout": MISSING})}),
+        ("github-copilot", {"timestamp": "2026-09-01", "tool_result": {"text_result_for_llm": MISSING}}),
+    ],
+)
+def test_a_failure_behind_a_pipe_reaches_claude_codes_hook_from_each_agent_that_runs_it(sender, fields):
+    sent = read("claude-code", HIDDEN | fields)
+    assert (sent.agent, sent.output, sent.failed, sent.may_hold_failure()) == (sender, MISSING, False, True)
+
+
+@pytest.mark.parametrize(
+    ("agent", "fields"),
+    [
+        ("claude-code", {"tool_name": "Read", "tool_input": {"file_path": "a|b"}, "error": "Gone"}),
+        ("cursor", {"tool_name": "Read", "tool_input": {"path": "a|b"}, "error_message": "Gone"}),
+        ("github-copilot", {"toolName": "view", "toolArgs": '{"path": "a|b"}', "error": "Gone"}),
+        ("pi", {"tool_name": "read", "tool_input": {"path": "a|b"}, "tool_response": "Gone", "exit_code": 1}),
+    ],
+)
+def test_a_file_tools_failure_is_spelt_as_a_scan_spells_it(agent, fields):
+    sent = read(agent, fields)
+    assert (sent.command, sent.output, sent.may_hold_failure()) == ("Read: a|b", "Gone", True)
+
+
+def test_a_file_that_was_read_is_never_taken_for_a_failure():
+    call = {"tool_name": "read_file", "tool_input": {"file_path": "a|b"}}
+    sent = read("gemini-cli", call | {"tool_response": {"llmContent": f"{MISSING}\nExit Code: 127"}})
+    assert not sent.may_hold_failure()
+
+
+def test_the_folder_is_the_one_that_the_call_names():
+    fields = failed_call("gemini-cli") | {
+        "cwd": "/shop",
+        "tool_input": {"command": "make", "dir_path": "web"},
+    }
+    assert read("gemini-cli", fields).folder.as_posix() == "/shop/web"
 
 
 KEYS = st.sampled_from(sorted({key for agent in AGENTS for key in failed_call(agent)} | {"source", "cwd"}))

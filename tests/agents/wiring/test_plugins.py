@@ -41,20 +41,33 @@ for (const sessionID of ["s1", "s1", "child"]) {
 }
 await hooks.dispose();
 """
-OPENCODE_2 = """
+OPENCODE_2_HOST = """
 const on = {};
-const session = { hook: async (name, handler) => (on[name] = handler) };
-const cleanup = await plugin.setup({ session, location: { directory: cwd } });
+const hook = async (name, handler) => (on[name] = handler);
+const session = { hook, get: async ({ sessionID }) => ({ id: sessionID }), context: async () => given };
+const cleanup = await plugin.setup({ session, tool: { hook }, location: { directory: cwd } });
+"""
+OPENCODE_2 = f"""{OPENCODE_2_HOST}
 const system = [];
-await on.context({ sessionID: "s1", system });
+await on.context({{ sessionID: "s1", system }});
 said.push(system.map((part) => part.type === "text" && part.text).join());
+if (given) await on["experimental.idle"]({{ sessionID: "s1" }});
 await cleanup();
+"""
+OPENCODE_2_CALLS = f"""{OPENCODE_2_HOST}
+for (const [tool, command, text, exit] of given) {{
+  if (tool === "compact") await on.compaction({{ sessionID: "s1" }});
+  const result = {{ content: [{{ type: "text", text }}], metadata: {{ exit }} }};
+  await on["execute.after"]({{ tool, sessionID: "s1", input: {{ command }}, result }});
+  said.push(result.content.map((block) => block.text).join("\\n\\n"));
+}}
 """
 PI_CALLS = """
 const on = {};
 plugin({ on: (name, handler) => (on[name] = handler) });
 const context = { cwd, sessionManager: { getSessionId: () => "s1", getSessionFile: () => undefined } };
 for (const [toolName, command, text, exit_code] of given) {
+  if (toolName === "compact") await on.session_compact({}, context);
   const content = [{ type: "text", text }], structuredContent = { exit_code };
   const event = { toolName, input: { command }, content, structuredContent, isError: exit_code > 0 };
   const result = { ...event, ...(await on.tool_result(event, context)) };
@@ -64,6 +77,8 @@ for (const [toolName, command, text, exit_code] of given) {
 OPENCODE_CALLS = """
 const hooks = await plugin.server({ client: {}, directory: cwd });
 for (const [tool, command, output, exit] of given) {
+  const compacted = { type: "session.compacted", properties: { sessionID: "s1" } };
+  if (tool === "compact") await hooks.event({ event: compacted });
   const result = { output, metadata: { exit } };
   await hooks["tool.execute.after"]({ tool, sessionID: "s1", args: { command } }, result);
   said.push(result.output);
@@ -118,7 +133,7 @@ def test_opencode_1_carries_the_briefing_in_each_request_and_its_session_is_reco
     assert any(who == "opencode" and "python" in text for who, text in findings(project))
 
 
-def test_opencode_2_is_briefed_and_its_observations_saved(project, home):
+def test_opencode_2_is_briefed_and_the_notes_of_an_interrupted_turn_are_saved(project, home):
     assert drive(project, home, "opencode", OPENCODE_2) == [True]
     assert saved(project) == ["The seed script is undocumented"]
 
@@ -129,18 +144,22 @@ def test_a_teammate_without_retro_notices_nothing(project, home, agent, script):
 
 
 @pytest.mark.parametrize(
-    ("agent", "script"), [("pi", PI_CALLS), ("opencode", OPENCODE_CALLS)], ids=["pi", "opencode"]
+    ("agent", "script"),
+    [("pi", PI_CALLS), ("opencode", OPENCODE_CALLS), ("opencode", OPENCODE_2_CALLS)],
+    ids=["pi", "opencode-1", "opencode-2"],
 )
-def test_a_hint_follows_the_output_of_a_failed_shell_call_once(project, home, agent, script):
+def test_a_hint_follows_the_output_of_a_failed_call_once_until_a_compaction(project, home, agent, script):
     known_problem(project)
     calls = [
-        ("read", "python seed.py", MISSING, 1),
+        ("read", "old.log", MISSING, 0),
         ("bash", "cat old.log", MISSING, 0),
         ("bash", "python seed.py", MISSING, 127),
         ("bash", "python seed.py", MISSING, 127),
+        ("compact", "", "", 0),
+        ("bash", "python seed.py", MISSING, 127),
     ]
     hinted = drive(project, home, agent, script, calls, wanted=f"{MISSING}\n\n<retro-hint>")
-    assert hinted == [False, False, True, False]
+    assert hinted == [False, False, True, False, False, True]
 
 
 def test_the_notes_of_an_opencode_sub_agent_belong_to_the_session_that_will_end(project, home):

@@ -1,8 +1,6 @@
 """Assemble a `Run` from the things that a reader meets, in order."""
 
-import posixpath
 import re
-import shlex
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from sys import intern
@@ -10,7 +8,7 @@ from typing import Any, cast
 
 import msgspec
 
-from retro_ledger.agents.catalog import TOOL_KINDS
+from retro_ledger.agents.catalog import TOOL_KINDS, folder_of, subject_of
 from retro_ledger.agents.readers.losses import losses, settle_counts
 from retro_ledger.agents.readers.source import Source
 from retro_ledger.agents.run import Call, Ending, Event, Handoff, Kind, Mark, Prompt, Reply, Request, Run
@@ -23,20 +21,7 @@ _ADDED_BLOCK = r"(?s)<(system[-_](?:reminder|instructions?)|ide_\w+)>.*?(?:</\1>
 _TEXT_KEYS = ("text", "content", "output", "value")
 #: How many steps back a hint may find its call.
 _HINT_REACH = 30
-_PATHS = ("file_path", "filePath", "path", "absolute_path", "notebook_path")
-#: The arguments that say what a call is about, best first.
-_SUBJECTS: dict[Kind, tuple[str, ...]] = {
-    "shell": ("command", "cmd"),
-    "read": _PATHS,
-    "search": ("pattern", "glob_pattern", "dir_path", *_PATHS),
-    "edit": (*_PATHS, "patchText", "input"),
-    "agent": ("description", "message", "objective", "task", "prompt"),
-    "skill": ("skill", "name", "command"),
-    "ask": (),
-    "other": ("url", "query", *_PATHS),
-}
 _SEATS = ("subagent_type", "agent_type", "agent_name", "agent")
-_FOLDERS = ("workdir", "working_directory", "dir_path", "cwd")
 _SPANS = ("offset", "limit", "view_range", "start_line", "end_line", "pages")
 #: A hint starts a line or follows an agent's label, so source code that names the tag is not taken for one.
 _HINT = re.compile(r"(?m)(?:^|(?<=: )|(?<=>))<retro-hint>((?s:.){1,1000}?)</retro-hint>")
@@ -153,10 +138,10 @@ class Builder:
             self._batch, self._sender = self._batch + 1, sender
         kind = cast(Kind, TOOL_KINDS.get(tool.lower(), "other"))
         named: Mapping[str, object] = arguments if isinstance(arguments, dict) else {"input": arguments}
-        text = intern(clip(_subject(kind, named), 1500))
+        text = intern(clip(subject_of(kind, named), 1500))
         call = Call(self.line, self.key, self.time, text, intern(tool), kind, self._batch, self.branch)
         if kind == "shell":
-            call.folder = intern(_folder(named, self.folder))
+            call.folder = intern(folder_of(named, self.folder))
             call.escalated = _is_escalated(named)
         elif kind == "read":
             call.span = _span(named)
@@ -189,7 +174,7 @@ class Builder:
         if self._sender == "unanswered":
             self._sender = None
         call.outcome, call.result_line, call.ended = outcome, self.line, self.time
-        if call.kind == "shell":
+        if call.kind == "shell" or outcome == "failed":
             text = self.take_hint(text, call)
         call.size += len(text)
         if call.kind == "agent" or outcome == "refused":
@@ -200,6 +185,8 @@ class Builder:
                 call.output = intern(telling_lines(whole, failed=True))
             elif text:
                 call.output = intern(passed_lines(call.text, whole))
+                if self.source.extent.printed:
+                    call.printed = clip(without_own(call.printed + text), 1500)
 
     def take_hint(self, text: str, call: Call | None = None) -> str:
         """The text without retro's hint, which goes to this call or else to the one that just failed."""
@@ -212,9 +199,10 @@ class Builder:
 
     def _hinted_call(self) -> Call | None:
         recent = self.run.steps[-_HINT_REACH:]
-        calls = [step for step in recent if isinstance(step, Call) and step.kind == "shell" and not step.hint]
+        calls = [step for step in recent if isinstance(step, Call) and not step.hint]
+        shell = [call for call in calls if call.kind == "shell"]
         just_failed = [it for it in calls if it.outcome == "failed" and it.result_line >= recent[-1].line]
-        return max(just_failed or calls, key=lambda call: call.result_line or call.line, default=None)
+        return max(just_failed or shell, key=lambda call: call.result_line or call.line, default=None)
 
     def request(
         self,
@@ -239,27 +227,6 @@ class Builder:
         run.losses = losses(run, source.dropped_fields, instructed=self.instructed)
         run.losses += settle_counts(run.requests)
         return run
-
-
-def _subject(kind: Kind, arguments: Mapping[str, object]) -> str:
-    """A call's command, path, pattern or task."""
-    for name in _SUBJECTS[kind]:
-        value = arguments.get(name)
-        if isinstance(value, list):
-            return shlex.join(map(str, value))
-        if isinstance(value, str):
-            patched = kind == "edit" and re.search(r"\*\*\* (?:Update|Add|Delete) File: ([^\n\\]+)", value)
-            return patched[1] if patched else value
-    return ""
-
-
-def _folder(arguments: Mapping[str, object], current: str) -> str:
-    """Where a shell call runs: the folder that it names, else the current one."""
-    for name in _FOLDERS:
-        value = arguments.get(name)
-        if value and isinstance(value, str):
-            return posixpath.normpath(posixpath.join(current, value))
-    return current
 
 
 def _is_escalated(arguments: Mapping[str, object]) -> bool:

@@ -41,7 +41,7 @@ _NOT_FAILURES: tuple[tuple[Ending, tuple[str, ...]], ...] = (
 )
 _BYTES = {"KB": 1024, "MB": 1024**2}
 _FRAME = "[Subagent hand-back]"
-_BACKGROUNDED = re.compile(r"Command [^\n]{0,80}background[^\n]{0,40}? ID: (\w+)")
+_BACKGROUNDED = re.compile(r"Command (did not complete)?[^\n]{0,80}background[^\n]{0,40}?\bID: (\w+)")
 _SENDER = re.compile(r'<agent-message from="([^"]{1,200})"[^>]{0,500}>')
 _TAGS = re.compile(r"<(task[-_]id|tool-use-id|status|exit_code)>([^<]*)<")
 _ENDINGS: dict[str, Ending] = {"completed": "ok", "running": "pending", "killed": "cancelled"}
@@ -143,7 +143,8 @@ def child_files(path: Path, run: Run) -> list[Path]:
 class _Reader(Builder):
     def __init__(self, source: Source) -> None:
         super().__init__(source, "claude-code")
-        self._shell_calls: dict[str, Call] = {}
+        #: By id, the calls that may get a hint: shell calls, and others that failed.
+        self._hintable: dict[str, Call] = {}
         self._tasks = _Tasks(self)
         #: The task that each call asks after.
         self._polls: dict[str, str] = {}
@@ -206,7 +207,8 @@ class _Reader(Builder):
         elif attached.type == "skill_listing" and isinstance(attached.names, list):
             self.run.skills.update(map(str, attached.names))
         elif attached.type == "hook_additional_context":
-            self.take_hint(text_of(attached.content), self._shell_calls.get(attached.tool_use_id or ""))
+            id = attached.tool_use_id or ""
+            self.take_hint(text_of(attached.content), self.waiting(id) or self._hintable.get(id))
 
     def _identify(self, record: _Record) -> None:
         run = self.run
@@ -225,10 +227,8 @@ class _Reader(Builder):
             if block.type == "text":
                 self.reply(block.text)
             elif block.type == "tool_use":
-                call = self.call(block.id, block.name, block.input, message.id)
-                if call.kind == "shell":
-                    self._shell_calls[block.id] = call
-                elif block.name in ("TaskOutput", "BashOutput") and isinstance(block.input, dict):
+                self.call(block.id, block.name, block.input, message.id)
+                if block.name in ("TaskOutput", "BashOutput") and isinstance(block.input, dict):
                     self._polls[block.id] = str(block.input.get("task_id") or block.input.get("bash_id"))
 
     def _spent(self, message: _Message, usage: _Usage, cost: float | None) -> None:
@@ -313,6 +313,8 @@ class _Reader(Builder):
             text = text.partition("the user said:")[2].partition("\n\nNote:")[0].strip()
             text = "" if text.startswith("The user wants to clarify") else text
         call = self.result(block.tool_use_id, _unframed(text), outcome)
+        if call.kind == "shell" or outcome == "failed":
+            self._hintable[block.tool_use_id] = call
         if text.startswith("<persisted"):
             call.overflowed, call.size = True, _persisted_size(text) or call.size
         details = record.tool_use_result
@@ -361,11 +363,16 @@ class _Tasks:
             call.outcome, call.ended, call.output = "pending", None, ""
 
     def ran(self, id: str, call: Call, result: str) -> None:
-        """A shell call has its result, which may only say that the command goes on."""
+        """A shell call has its result, which may only say that the command goes on.
+
+        One that ran out of time has failed, as it did before such commands were moved to the background.
+        """
         task = _BACKGROUNDED.match(result)
         if task:
-            self._calls[id] = self._calls[task[1]] = call
+            self._calls[id] = self._calls[task[2]] = call
             call.outcome, call.ended, call.output = "pending", None, ""
+            if task[1]:
+                self._builder.settle(call, result.partition(" and was moved")[0], "failed")
 
     def polled(self, task: str, result: str) -> None:
         """The agent has asked after a task. For a command this says more than the notice of its end."""
@@ -375,7 +382,8 @@ class _Tasks:
             failed = tags.get("exit_code", "0") != "0" and tags["status"] == "completed"
             outcome = "failed" if failed else _ENDINGS.get(tags["status"], "failed")
             parts = (between(result, f"<{tag}>", f"</{tag}>") for tag in ("output", "stdout", "stderr"))
-            self._builder.settle(call, "".join(parts), outcome)
+            if outcome == "failed" or call.outcome != "failed":
+                self._builder.settle(call, "".join(parts), outcome)
 
     def notified(self, text: str) -> None:
         """A sub-agent's report, or the notice that a task has ended. They come in either order."""

@@ -1,4 +1,4 @@
-"""OpenCode: the one JSON document that `opencode export` writes."""
+"""OpenCode: the one JSON document that it exports of a session, in the form of version 1 or 2."""
 
 from typing import Any
 
@@ -7,12 +7,16 @@ import msgspec
 from retro_ledger.agents.readers.builder import Builder, moment, text_of
 from retro_ledger.agents.readers.source import Source
 from retro_ledger.agents.run import Ending, Run
+from retro_ledger.agents.wiring.payload import at
 
-#: Words in the error of a tool that did not itself fail.
+#: Words in the error of a tool that did not itself fail, and in version 2 that error's type.
 _NOT_FAILURES: dict[str, Ending] = {
     "The user rejected permission": "refused",
     "The user has specified a rule": "blocked",
     "Tool execution aborted": "cancelled",
+    "<permission.rejected>": "refused",
+    "<aborted>": "cancelled",
+    "<tool.interrupted>": "cancelled",
 }
 
 
@@ -28,6 +32,10 @@ class _Times(msgspec.Struct):
     end: str | float | None = None
 
 
+class _Location(msgspec.Struct):
+    directory: str = ""
+
+
 class _Tokens(msgspec.Struct):
     input: int
     output: int
@@ -39,6 +47,7 @@ class _Info(msgspec.Struct):
     id: str = ""
     parent: str | None = msgspec.field(default=None, name="parentID")
     directory: str = ""
+    location: _Location | None = None
     title: str = ""
     role: str = ""
     time: _Times = msgspec.field(default_factory=_Times)
@@ -60,6 +69,7 @@ class _State(msgspec.Struct):
     status: str = ""
     input: Any = None
     output: Any = None
+    content: Any = None
     error: Any = None
     metadata: _Metadata | None = None
     time: _Times = msgspec.field(default_factory=_Times)
@@ -70,12 +80,21 @@ class _Part(msgspec.Struct):
     text: str = ""
     synthetic: bool | None = None
     tool: str = ""
+    name: str = ""
     state: _State | None = None
+    time: _Times | None = None
 
 
-class _Message(msgspec.Struct):
-    info: _Info = msgspec.field(default_factory=_Info)
+class _Message(_Info):
+    """Version 1 has `info` and `parts`. Version 2 has the same facts at the top, with `text` or `content`."""
+
+    info: _Info | None = None
     parts: list[_Part] = []
+    type: str = ""
+    text: str = ""
+    content: list[_Part] = []
+    chosen_model: Any = msgspec.field(default=None, name="model")
+    outcome: str = ""
 
 
 class _Export(msgspec.Struct):
@@ -86,51 +105,60 @@ class _Export(msgspec.Struct):
 def read_document(source: Source) -> Run:
     builder, export = Builder(source, "opencode"), source.document(_Export, lenient=True)
     run = builder.run
-    run.id, run.parent, run.project = export.info.id, export.info.parent, export.info.directory
+    run.id, run.parent, run.project = (
+        export.info.id,
+        export.info.parent,
+        (export.info.location or export.info).directory,
+    )
     run.numbered, builder.folder = False, run.project
     # A fork's messages get new ids but keep their times, so the first is older than the session.
     born = moment(export.info.time.created)
-    first = moment(export.messages[0].info.time.created) if export.messages else None
+    first = next((moment((message.info or message).time.created) for message in export.messages), None)
     run.forkable = "(fork #" in export.info.title or bool(born and first and first < born)
     for number, message in enumerate(export.messages, 1):
-        info = message.info
-        builder.at(number, info.time.created, hash(info.time.created) if info.time.created else None)
-        if info.tokens:
-            used = info.tokens
-            tokens = (used.input, used.output + used.reasoning, used.cache.read, used.cache.write)
-            # A cost of 0 is what a subscription reports, so it says nothing.
-            builder.request(number, info.model, tokens, info.cost or None)
-        for part in message.parts:
-            if part.type == "compaction":
-                builder.mark("compaction")
-            elif part.type == "tool" and part.state:
-                _tool(builder, part.tool, part.state)
-            elif part.type == "text" and not part.synthetic and info.summary is not True:
-                if info.role == "user":
-                    builder.prompt(part.text)
-                else:
-                    builder.reply(part.text)
-        builder.at(number, info.time.completed, builder.key)
-        if isinstance(info.error, dict) and info.error.get("name") == "MessageAbortedError":
-            builder.mark("interrupt")
+        _message(builder, number, message)
     return builder.finish()
 
 
-def _tool(builder: Builder, name: str, state: _State) -> None:
-    metadata, number = state.metadata or _Metadata(), builder.line
-    builder.at(number, state.time.start, builder.key)
-    call = builder.call("", name, state.input, number)
-    text = text_of(state.error or state.output)
+def _message(builder: Builder, number: int, message: _Message) -> None:
+    info = message.info or message
+    builder.at(number, info.time.created, hash(info.time.created) if info.time.created else None)
+    if info.tokens:
+        used = info.tokens
+        tokens = (used.input, used.output + used.reasoning, used.cache.read, used.cache.write)
+        model = info.model or str(at(message.chosen_model, "id") or "")
+        # A cost of 0 is what a subscription reports, so it says nothing.
+        builder.request(number, model, tokens, info.cost or None)
+    if message.type == "user":
+        builder.prompt(message.text)
+    # A message of version 2 that has no content, such as a compaction, stands for one part.
+    for part in message.parts or message.content or [_Part(message.type)]:
+        if part.type == "compaction":
+            builder.mark("compaction")
+        elif part.type == "tool" and part.state:
+            _tool(builder, part, part.state)
+        elif part.type == "text" and not part.synthetic and info.summary is not True:
+            (builder.prompt if info.role == "user" else builder.reply)(part.text)
+    builder.at(number, info.time.completed, builder.key)
+    if at(info.error, "name") == "MessageAbortedError" or message.outcome == "interrupted":
+        builder.mark("interrupt")
+
+
+def _tool(builder: Builder, part: _Part, state: _State) -> None:
+    metadata, number, times = state.metadata or _Metadata(), builder.line, part.time or state.time
+    builder.at(number, times.start or times.created, builder.key)
+    call = builder.call("", part.tool or part.name, state.input, number)
+    text = text_of(at(state.error, "message") or state.error or state.output or state.content)
     outcome: Ending = "ok" if state.status == "completed" else "pending"
     # A shell command that fails is still `completed`.
     if metadata.exit:
         outcome = "failed"
     if state.status == "error":
-        outcome = next((kind for words, kind in _NOT_FAILURES.items() if words in text), "failed")
-    builder.at(number, state.time.end, builder.key)
+        error = f"<{at(state.error, 'type')}> {text}"
+        outcome = next((kind for words, kind in _NOT_FAILURES.items() if words in error), "failed")
+    builder.at(number, times.end or times.completed, builder.key)
     builder.result("", text.partition("feedback:")[2] if outcome == "refused" else text, outcome)
     call.overflowed = call.kind == "shell" and bool(metadata.truncated)
     if call.handoff:
         call.handoff.child = metadata.session_id
-        if isinstance(metadata.model, dict):
-            call.handoff.model = str(metadata.model.get("modelID") or "")
+        call.handoff.model = str(at(metadata.model, "modelID") or call.handoff.model)

@@ -32,6 +32,8 @@ class Extent(NamedTuple):
 
     deadline: float | None = None
     lines: int | None = None
+    #: Whether to fill in `Call.printed`.
+    printed: bool = False
 
 
 WHOLE = Extent()
@@ -105,7 +107,7 @@ class Source:
         return record
 
     def _lines(self) -> Iterator[bytes]:
-        deadline, most = self.extent
+        deadline, most, _ = self.extent
         try:
             with self._open() as file:
                 while line := file.readline(MAX_LINE_BYTES):

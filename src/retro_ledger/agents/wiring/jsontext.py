@@ -97,6 +97,12 @@ def without_value(text: str, steps: Steps, *, with_holder_of: str = "") -> str:
     return without_item(text, steps)
 
 
+def replaced(text: str, steps: Steps, value: str) -> str:
+    """The text with a string in place of the value at `steps`."""
+    item = _find(_bare(text), steps)
+    return text[: item.value] + json.dumps(value) + text[item.end :]
+
+
 def with_item(text: str, steps: Steps, value: object, key: str | None = None) -> str:
     """The text with one more item at the end of the list, or with `key` the object, at `steps`."""
     bare = _bare(text)

@@ -1,7 +1,7 @@
 """What wiring an agent in adds to the project's files."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
@@ -89,6 +89,18 @@ def switched_off(root: Path, agent: Agent) -> Iterator[str]:
             setting = part.off_switch(peek(root / part.path)) if isinstance(part, HookSettings) else ""
             if setting:
                 yield f"{agent.title} runs no hooks here because of `{setting}` in {part.path}"
+
+
+def half_wired(root: Path, agents: Sequence[Agent]) -> Iterator[str]:
+    """A sentence for each other agent in use here that runs only some of the hooks of these."""
+    for other in catalog.AGENTS.values():
+        lender = catalog.AGENTS.get(other.payloads.runs_hooks_of)
+        in_use = any((root / sign).exists() for sign in other.signs)
+        if in_use and lender and lender in agents and other not in agents:
+            yield (
+                f"{other.title} can run the hooks of {lender.title}, but not the one for a failed call; "
+                f"run `retro init --agent {other.name}`"
+            )
 
 
 def is_present(root: Path, part: Part) -> bool:

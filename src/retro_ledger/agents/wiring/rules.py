@@ -46,7 +46,7 @@ def files_read(root: Path, agent: Agent, *, personal: bool = True) -> set[Path]:
     """
     found = {_real(root / own) for own in _file_names(root, agent) if personal or own != agent.rules.local}
     found |= {_real(path) for pattern in agent.rules.folders for path in root.glob(pattern)}
-    if agent.rules.fallback and not _hiding(root, agent):
+    if agent.rules.fallback and not _hiding(root, agent) and not _is_overridden(root, agent):
         found.add(_real(root / agent.rules.fallback))
     for _ in range(_IMPORT_DEPTH if agent.rules.imports else 0):
         found |= {imported for path in found for imported in _imports(path, root)}
@@ -69,7 +69,13 @@ def _in_use(root: Path) -> list[Agent]:
     ]
 
 
+def _is_overridden(root: Path, agent: Agent) -> bool:
+    return (root / agent.rules.override).is_file()
+
+
 def _file_names(root: Path, agent: Agent) -> Sequence[str]:
+    if _is_overridden(root, agent):
+        return [agent.rules.override]
     if agent.rules.setting and isinstance(agent.wiring, HookFile):
         with suppress(FormatError):
             settings = jsontext.load(peek(root / agent.wiring.path), comments=True)

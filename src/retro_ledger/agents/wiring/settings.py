@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,7 +39,9 @@ class HookSettings:
             if not calls(json.dumps(hooks.get(hook.event)), hook.moment):
                 text = self._with_hook(text, hook)
                 # An earlier release may have used another event.
-                text = self._without(text, hook, spared=hook.event)
+                events = [other.event for other in self.agent.hooks if other.moment == hook.moment]
+                text = self._without(text, hook, spared=events)
+            text = self._upgraded(text, hook)
         return text
 
     def removed(self, text: str) -> str | None:
@@ -64,33 +66,50 @@ class HookSettings:
     def seconds(self, text: str, hook: Hook) -> float | None:
         """The time that the agent allows this hook as the text sets it up. None if it is not there."""
         for _, handler in self._handlers(self._load(text)):
-            if isinstance(handler, dict) and calls(str(_command(handler)), hook.moment):
+            if isinstance(handler, dict) and calls(_command(handler), hook.moment):
                 limit = handler.get(self.file.timeout_key)
                 if isinstance(limit, int | float) and limit > 0:
                     return min(limit, hook.most_seconds * self.file.timeout_units) / self.file.timeout_units
                 return hook.unset_seconds
         return None
 
+    def _filled(self, template: object, hook: Hook) -> Any:
+        return filled(template, call=f"retro hook {hook.moment} --agent {self.agent.name}")
+
     def _handler(self, hook: Hook) -> dict[str, object]:
-        handler = filled(self.file.handler, call=f"retro hook {hook.moment} --agent {self.agent.name}")
+        handler = self._filled({**self.file.handler, **hook.handler}, hook)
         return {**handler, self.file.timeout_key: hook.seconds * self.file.timeout_units}
+
+    def _places(self, text: str, hook: Hook) -> dict[jsontext.Steps, str]:
+        """Where the text has this hook's command, as this release or an earlier one writes it."""
+        ours = {_command(self._handler(hook)), self._filled(self.file.former_command, hook)} - {""}
+        commands = {steps: _command(handler) for steps, handler in self._handlers(self._load(text))}
+        return {steps: command for steps, command in commands.items() if command in ours}
+
+    def _upgraded(self, text: str, hook: Hook) -> str:
+        """Only the command and the matcher change, so a person's timeout and order stay."""
+        current = _command(self._handler(hook))
+        for steps, command in self._places(text, hook).items():
+            if command != current:
+                text = jsontext.replaced(text, (*steps, "command"), current)
+            entry = self._load(text)["hooks"][steps[1]][steps[2]]
+            # A matcher that a team's own handler shares must not be widened.
+            is_alone = steps[1] == hook.event and len(entry.get("hooks", [entry])) == 1
+            if is_alone and hook.former_matcher and entry.get("matcher") == hook.former_matcher:
+                text = jsontext.replaced(text, (*steps[:3], "matcher"), hook.matcher)
+        return text
 
     def _with_hook(self, text: str, hook: Hook) -> str:
         entry: dict[str, object] = {"matcher": hook.matcher} if hook.matcher else {}
         entry |= {"hooks": [self._handler(hook)]} if self.file.grouped else self._handler(hook)
         return jsontext.with_value(text, ("hooks", hook.event), [entry])
 
-    def _without(self, text: str, hook: Hook, spared: str = "") -> str:
-        ours = _command(self._handler(hook))
-        while True:
-            places = [
-                steps
-                for steps, handler in self._handlers(self._load(text))
-                if _command(handler) == ours and steps[1] != spared
-            ]
-            if not places:
-                return text
-            text = jsontext.without_value(text, places[0], with_holder_of="hooks")
+    def _without(self, text: str, hook: Hook, spared: Sequence[str] = ()) -> str:
+        # From the end, so that the places before stay right.
+        for steps in reversed(self._places(text, hook)):
+            if steps[1] not in spared:
+                text = jsontext.without_value(text, steps, with_holder_of="hooks")
+        return text
 
     def _load(self, text: str) -> dict[str, Any]:
         document = jsontext.load_object(text, "hooks", comments=self.file.comments)
@@ -109,10 +128,8 @@ class HookSettings:
                         yield ("hooks", event, place, "hooks", inner), handler
 
 
-def _command(handler: object) -> object:
-    if not isinstance(handler, dict):
-        return None
-    return handler.get("command") or handler.get("bash")
+def _command(handler: object) -> str:
+    return str(handler.get("command") or handler.get("bash")) if isinstance(handler, dict) else ""
 
 
 def _entry(agent: Agent) -> Any:

@@ -25,7 +25,7 @@ def init(
 ) -> None:
     """Set up the ledger, and wire in agents.
 
-    Creates the ledger's folder, ignore rules and recipe. For each agent it adds three hooks, the retro
+    Creates the ledger's folder, ignore rules and recipe. For each agent it adds hooks, the retro
     skill and a few lines in AGENTS.md, and keeps what is there. With no --agent, it brings those that
     are wired in up to date. --remove leaves the ledger; with --mcp it takes out only the server.
     """

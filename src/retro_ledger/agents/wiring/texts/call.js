@@ -12,8 +12,8 @@ function hook(moment, agent, payload) {
   }).catch(() => "");
 }
 
-// The hint for a shell call that has ended. One that passed can hold a failure only if it chains commands.
-async function hint(agent, session, command, output, exit_code) {
-  if (typeof command !== "string" || (exit_code === 0 && !/[|;\n]/.test(command))) return "";
-  return hook("failure", agent, { ...session, tool_input: { command }, tool_response: output, exit_code });
+// The hint for a call that has ended. One that passed can hold a failure only if it chains commands.
+async function hint(agent, session, tool_name, tool_input, tool_response, exit_code) {
+  if (exit_code === 0 && !/[|;\n]/.test(tool_input?.command ?? "")) return "";
+  return hook("failure", agent, { ...session, tool_name, tool_input, tool_response, exit_code });
 }

@@ -2,14 +2,6 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
-// OpenCode builds the system prompt anew for each request, so a session keeps its briefing.
-function briefing(briefings, id, cwd) {
-  if (!briefings.has(id)) {
-    briefings.set(id, hook("start", "opencode", { session_id: id, cwd, source: "system-prompt" }));
-  }
-  return briefings.get(id);
-}
-
 // Sessions live in a database, so retro reads a short-lived export.
 async function end(id, cwd, exported) {
   const folder = await mkdtemp(join(tmpdir(), "retro-"));
@@ -22,67 +14,118 @@ async function end(id, cwd, exported) {
   }
 }
 
-// OpenCode 1. No event ends a session, so one counts as over when another is made, or at exit.
-async function server({ client, directory }) {
+// What both versions of OpenCode need to remember of the sessions in a folder.
+function sessions(cwd) {
   const briefings = new Map();
+  const compactions = new Map();
   const idle = new Map();
+  return {
+    // The system prompt is built anew for each request, so a session keeps its briefing.
+    briefing(session_id) {
+      const payload = { session_id, cwd, source: "system-prompt" };
+      if (!briefings.has(session_id)) briefings.set(session_id, hook("start", "opencode", payload));
+      return briefings.get(session_id);
+    },
+    // A compacted context has lost its hints, so it counts as a new listener.
+    compacted: (id) => compactions.set(id, `compacted-${Date.now()}`),
+    hint: (id, ...call) => hint("opencode", { session_id: id, agent_id: compactions.get(id), cwd }, ...call),
+    // The export is taken after each turn, because the server may be gone by the exit.
+    wentIdle: (id, exporting) => idle.set(id, exporting.catch(() => undefined)),
+    // No event ends a session, so one counts as over when another begins, or at exit.
+    async endIdle() {
+      for (const [id, exporting] of idle) {
+        idle.delete(id);
+        const exported = await exporting;
+        if (!exported?.info.parentID) await end(id, cwd, exported).catch(() => {});
+      }
+    },
+  };
+}
+
+// OpenCode 1.
+async function server({ client, directory }) {
+  const here = sessions(directory);
   const parents = new Map();
   const topSession = (id) => (parents.has(id) ? topSession(parents.get(id)) : id);
 
-  // Taken after each turn, because the server may be gone by the exit.
   async function exportOf(id) {
     const asked = { path: { id } };
     const [info, messages] = await Promise.all([client.session.get(asked), client.session.messages(asked)]);
     return info.data && messages.data && { info: info.data, messages: messages.data };
   }
 
-  async function endIdle() {
-    for (const [id, taken] of idle) {
-      idle.delete(id);
-      const exported = await taken;
-      if (!exported?.info.parentID) await end(id, directory, exported).catch(() => {});
-    }
-  }
-
   return {
     async event({ event: { type, properties } }) {
       if (type === "session.idle") {
-        idle.set(properties.sessionID, exportOf(properties.sessionID).catch(() => undefined));
+        here.wentIdle(properties.sessionID, exportOf(properties.sessionID));
+      } else if (type === "session.compacted") {
+        here.compacted(properties.sessionID);
       } else if (type === "session.created") {
         if (properties.info.parentID) parents.set(properties.info.id, properties.info.parentID);
-        else await endIdle();
+        else await here.endIdle();
       }
     },
     async "experimental.chat.system.transform"({ sessionID }, { system }) {
       // A sub-agent is not briefed, or it would use up a nudge meant for the person.
-      const text = sessionID && !parents.has(sessionID) && (await briefing(briefings, sessionID, directory));
+      const text = sessionID && !parents.has(sessionID) && (await here.briefing(sessionID));
       if (text) system.push(text);
     },
     // So that `retro observe` can keep the notes of two sessions apart.
     async "shell.env"({ sessionID }, { env }) {
       if (sessionID) env.OPENCODE_SESSION_ID = topSession(sessionID);
     },
+    // A tool that throws never gets here.
     async "tool.execute.after"({ tool, sessionID, args }, result) {
-      if (tool !== "bash") return;
-      const session = { session_id: sessionID, cwd: directory };
-      const text = await hint("opencode", session, args?.command, result.output, result.metadata?.exit);
+      const text = tool === "bash" && (await here.hint(sessionID, tool, args, result.output, result.metadata?.exit));
       if (text) result.output += `\n\n${text}`;
     },
-    dispose: endIdle,
+    dispose: here.endIdle,
   };
 }
 
-// OpenCode 2. retro cannot read its sessions, so the end only saves what the agent observed.
-async function setup({ session, location }) {
-  const briefings = new Map();
+// OpenCode 2.
+async function setup({ session, tool, location }) {
+  const here = sessions(location.directory);
+  // For each session, its messages by id: a plugin is given only those since the last compaction.
+  const seen = new Map();
+
+  async function exportOf(sessionID) {
+    const messages = seen.get(sessionID);
+    for (const message of await session.context({ sessionID })) messages.set(message.id, message);
+    return { info: await session.get({ sessionID }), messages: [...messages.values()] };
+  }
+
   await session.hook("context", async ({ sessionID, system }) => {
-    const text = await briefing(briefings, sessionID, location.directory);
+    if ((await session.get({ sessionID })).parentID) return;
+    if (!seen.has(sessionID)) {
+      seen.set(sessionID, new Map());
+      await here.endIdle();
+      // A turn that is interrupted never goes idle, and its notes must still be saved.
+      here.wentIdle(sessionID, Promise.resolve());
+    }
+    const text = await here.briefing(sessionID);
     if (text) system.push({ type: "text", text });
   });
-  return async () => {
-    const last = [...briefings.keys()].pop();
-    if (last) await hook("end", "opencode", { session_id: last, cwd: location.directory });
-  };
+  await session.hook("compaction", async ({ sessionID }) => {
+    here.compacted(sessionID);
+    await exportOf(sessionID).catch(() => {});
+  });
+  await session.hook("experimental.idle", async ({ sessionID }) => {
+    // A sub-agent's notes carry its own id, so it too must end.
+    const exporting = seen.has(sessionID) ? exportOf(sessionID) : Promise.resolve();
+    here.wentIdle(sessionID, exporting);
+    await exporting.catch(() => {});
+  });
+  await tool.hook("execute.after", async ({ sessionID, tool, input, error, result }) => {
+    if (error) {
+      const text = await here.hint(sessionID, tool, input, error.message, 1);
+      if (text) error.message += `\n\n${text}`;
+    } else if (Array.isArray(result.content)) {
+      const text = await here.hint(sessionID, tool, input, result.content, result.metadata?.exit ?? 0);
+      if (text) result.content.push({ type: "text", text });
+    }
+  });
+  return here.endIdle;
 }
 
 export default { id: "retro", server, setup };

@@ -9,12 +9,15 @@ function session(context) {
 export default function retro(pi) {
   // Why a briefing is due at the next prompt, if one is.
   let source = "startup";
+  // A compacted context has lost its hints, so it counts as a new listener.
+  let agent_id;
 
   pi.on("session_start", (event) => {
     source = event.reason;
   });
   pi.on("session_compact", () => {
     source = "compact";
+    agent_id = `compacted-${Date.now()}`;
   });
   pi.on("before_agent_start", async (_event, context) => {
     if (!source) return;
@@ -24,10 +27,9 @@ export default function retro(pi) {
     if (content) return { message: { customType: "retro-briefing", content, display: false } };
   });
   pi.on("tool_result", async ({ toolName, input, content, isError, structuredContent }, context) => {
-    if (toolName !== "bash" && toolName !== "powershell") return;
     const output = content.map((block) => block.text ?? "").join("\n");
     const exit = structuredContent?.exit_code ?? (isError ? 1 : 0);
-    const text = await hint("pi", session(context), input.command, output, exit);
+    const text = await hint("pi", { ...session(context), agent_id }, toolName, input, output, exit);
     // Pi drops the structured result unless it comes back with the new content.
     if (text) return { content: [...content, { type: "text", text }], structuredContent };
   });
