@@ -47,7 +47,7 @@ class Verify(_Table, frozen=True):
 class ScanSettings(_Table, frozen=True):
     flag_work_on_main: bool = False
     flag_attribution: bool = False
-    packet_tokens: Positive = 8000
+    packet_tokens: Positive = 16_000
     judge_timeout_seconds: Positive = 300
 
 

@@ -1,7 +1,7 @@
 """Measure runs, or the work on an issue, and say what to change."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
@@ -11,22 +11,25 @@ from retro_ledger.agents.catalog import transcripts_of
 from retro_ledger.agents.history.sessions import past_sessions
 from retro_ledger.agents.run import Run
 from retro_ledger.errors import InputError
+from retro_ledger.fixes.briefs import issue_draft
 from retro_ledger.metrics import gh, issues, pulls, reviews, spending
 from retro_ledger.metrics.issues import Pull
 from retro_ledger.metrics.measures import MANY_FIX_ROUNDS, RunMetrics, measure
 from retro_ledger.metrics.reviews import LessonDraft
-from retro_ledger.model import PROJECT_RULE
-from retro_ledger.redact import quote
+from retro_ledger.model import DESTINATIONS, LESSON, PROJECT_RULE
+from retro_ledger.redact import quote, scrub
 from retro_ledger.sessions.findings import MOST_FINDINGS, Evidence, Finding, key_of
-from retro_ledger.sessions.trace import Trace
+from retro_ledger.sessions.trace import Trace, times
 from retro_ledger.settings import Settings
 from retro_ledger.signals import delegation, recurrence
+from retro_ledger.signals.recurrence import Found
 from retro_ledger.signals.survey import Selection, examine, survey
 from retro_ledger.text import counted
 from retro_ledger.workspace import Workspace
 
 #: How long before its first commit a session on a branch of the same name may belong to a pull request.
 _LEAD_TIME = timedelta(days=7)
+_MOST_ISSUE_DRAFTS = 3
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -38,6 +41,14 @@ class Issue:
     url: str
     sub_issues: int
     without_pull_request: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class IssueDraft:
+    """An issue to file. Its `text` is Markdown."""
+
+    title: str
+    text: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -52,6 +63,7 @@ class Metrics:
     warnings: tuple[str, ...] = ()
     issue: Issue | None = None
     drafts: tuple[LessonDraft, ...] = ()
+    issue_drafts: tuple[IssueDraft, ...] = ()
 
 
 def measured(workspace: Workspace, subjects: Sequence[Path | str]) -> Metrics:
@@ -74,16 +86,31 @@ def _of_runs(workspace: Workspace, paths: Sequence[Path]) -> Metrics:
         raise InputError("name a transcript, a run folder, a folder of them, or an issue as '#42'")
     surveyed, warnings = survey(workspace, Selection(paths))
     found = [(each.run, finding) for each in surveyed for finding in each.findings]
+    runs = [each.run for each in surveyed]
+    findings = _strongest(found, recurrence.projects(workspace, runs))[:MOST_FINDINGS]
     return Metrics(
         runs=tuple(measure(each.run, each.traces, workspace.settings) for each in surveyed),
-        findings=tuple(_strongest(found)[:MOST_FINDINGS]),
-        warnings=(*warnings, *_gaps([each.run for each in surveyed], workspace.settings)),
+        findings=tuple(findings),
+        warnings=(*warnings, *_gaps(runs, workspace.settings)),
+        issue_drafts=_issue_drafts(findings, counted(len(runs), "run")),
     )
 
 
-def _strongest(found: Sequence[tuple[Run, Finding]]) -> list[Finding]:
+def _issue_drafts(findings: Sequence[Finding], measured: str) -> tuple[IssueDraft, ...]:
+    """For the costliest findings that a lesson would not settle."""
+    drafts = []
+    for finding in [each for each in findings if each.destination != LESSON][:_MOST_ISSUE_DRAFTS]:
+        kind = DESTINATIONS[finding.destination]
+        summary = f"Seen {times(finding.count)} in {measured}. It calls for {kind.in_words}. {kind.ask}"
+        evidence = [scrub(f"{place} {place.excerpt}".rstrip()) for place in finding.evidence]
+        text = issue_draft(finding.description, summary, evidence, proposal=finding.remedy)
+        drafts.append(IssueDraft(quote(finding.description, 120), text))
+    return tuple(drafts)
+
+
+def _strongest(found: Sequence[Found], project_of: Mapping[str, str]) -> list[Finding]:
     """The strong findings, costliest first. A cause that several runs share is listed once."""
-    shared = [each for each in recurrence.repeated(found) if not each.weak]
+    shared = [each for each in recurrence.repeated(found, project_of) if not each.weak]
     keys = {finding.key for finding in shared}
     single = [finding for _, finding in found if not finding.weak and finding.key not in keys]
     return sorted(shared + single, key=lambda finding: -finding.cost)
@@ -132,6 +159,7 @@ def _of_issue(workspace: Workspace, reference: issues.Reference, paths: Sequence
             without_pull_request=tuple(issue.number for issue in work.undelivered),
         ),
         drafts=tuple(lesson_drafts),
+        issue_drafts=_issue_drafts(ranked, f"the work on #{top.number}"),
     )
 
 
@@ -173,7 +201,7 @@ def _join(
 ) -> tuple[dict[str, list[Run]], list[Finding]]:
     """The parts of sessions that belong to each pull request, by its address, and the friction in them."""
     parts: dict[str, list[Run]] = {}
-    found: list[tuple[Run, Finding]] = []
+    found: list[Found] = []
     where: dict[str, list[str]] = {}
     names = frozenset(pull.head_ref_name for pull in joinable)
     for session in sessions:
@@ -193,7 +221,7 @@ def _join(
                 where.setdefault(finding.key, []).extend(concerned)
     return parts, [
         replace(it, description=f"{', '.join(dict.fromkeys(where[it.key]))}: {it.description}")
-        for it in _strongest(found)
+        for it in _strongest(found, recurrence.projects(workspace, sessions, all_own=True))
     ]
 
 

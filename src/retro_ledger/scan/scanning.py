@@ -1,22 +1,26 @@
 """Find friction in transcripts and run logs."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from retro_ledger.agents import names
-from retro_ledger.agents.readers.source import Extent
+from retro_ledger.agents.catalog import JUDGES
+from retro_ledger.agents.readers.source import WHOLE, Extent
 from retro_ledger.agents.run import Run
-from retro_ledger.errors import InputError
+from retro_ledger.errors import InputError, RetroError
 from retro_ledger.model import Observation
-from retro_ledger.scan import problems
+from retro_ledger.redact import quote
+from retro_ledger.scan import problems, sources
 from retro_ledger.scan.problems import Candidate, RecurringProblem
+from retro_ledger.scan.review import Rejected, Reviewed
 from retro_ledger.sessions.findings import MOST_FINDINGS, Finding
 from retro_ledger.signals import recurrence, spotlight
 from retro_ledger.signals.catalog import not_measurable
 from retro_ledger.signals.survey import Selection, Surveyed, survey
+from retro_ledger.store import namings
 from retro_ledger.text import digest
 from retro_ledger.workspace import Workspace
 
@@ -33,6 +37,7 @@ class Session:
     """What one run shows. `omitted` counts weak findings and those past the first few.
 
     A run folder and run notes also give their `metrics`. `sub_agents` are the paths of their transcripts.
+    `project` is the name of its repository, which is the same in each worktree.
     """
 
     path: str
@@ -44,6 +49,7 @@ class Session:
     metrics: "RunMetrics | None" = None
     started_at: datetime | None = None
     sub_agents: tuple[str, ...] = ()
+    project: str = ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -51,6 +57,7 @@ class Scan:
     """`problems` are what several sessions share, costliest first.
 
     `related` names open problems and skills that bear on the `focus`. `kept` counts new entries.
+    Of a model's claims, some may be `rejected`; `records` are the files in which the others were kept.
     """
 
     sessions: tuple[Session, ...]
@@ -61,6 +68,8 @@ class Scan:
     kept: int | None = None
     learnings: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    rejected: tuple[Rejected, ...] = ()
+    records: tuple[str, ...] = ()
 
 
 def scan(
@@ -71,29 +80,26 @@ def scan(
     keep: bool = False,
     judge: str | None = None,
     learn: bool = False,
+    answer: str | None = None,
 ) -> Scan:
     """The costliest findings of each run; with `weak`, every one. Only `keep` and `learn` write."""
-    surveyed, warnings = survey(workspace, selection)
+    found = reviewed(workspace, selection, answer=answer, judge=judge)
+    surveyed, candidates, warnings, focus = found.surveyed, found.candidates, found.warnings, selection.focus
     if learn and not any(each.run.log for each in surveyed):
         raise InputError("--learn needs a run folder: one that holds run.json and its events")
-    focus = selection.focus
-    candidates = shared(surveyed, focus)
-    if judge is not None:
-        from retro_ledger.scan.review.answer import consult
-
-        candidates, remarks = consult(workspace, surveyed, candidates, judge, focus)
-        warnings += remarks
     _with_learnt_remedies(surveyed, candidates)
     in_focus, related = _spotlight(workspace, surveyed, focus) if focus else (None, [])
-    listed = problems.ranked(each.problem for each in candidates if each.recurs)
+    listed = [each.problem for each in candidates if each.recurs]
     problem_at = {place: problem.key for problem in listed for place in problem.evidence}
-    across = recurrence.across(workspace, surveyed, problem_at, focus)
-    kept = None
+    projects = recurrence.projects(workspace, [each.run for each in surveyed], all_own=selection.history)
+    across = recurrence.across(workspace, surveyed, problem_at, projects, focus)
+    kept, records = None, []
     if keep:
-        found = keepable(workspace, surveyed, candidates, everything=weak, focused=bool(focus))
-        kept = _keep(workspace, found, in_focus)
+        records = keep_claims(workspace, found)
+        entries = keepable(workspace, surveyed, candidates, everything=weak, focused=bool(focus))
+        kept = _keep(workspace, entries, in_focus)
     return Scan(
-        sessions=tuple(_session(workspace, each, weak=weak) for each in surveyed),
+        sessions=tuple(_session(workspace, each, projects[each.run.project], weak=weak) for each in surveyed),
         cross_session=tuple(across if weak else [each for each in across if not each.weak][:MOST_FINDINGS]),
         problems=tuple(listed),
         focus=in_focus,
@@ -101,15 +107,75 @@ def scan(
         kept=kept,
         learnings=tuple(_learn(workspace, surveyed, warnings) if learn else ()),
         warnings=tuple(warnings),
+        rejected=found.rejected,
+        records=tuple(records),
     )
+
+
+def reviewed(
+    workspace: Workspace, selection: Selection, *, answer: str | None = None, judge: str | None = None
+) -> Reviewed:
+    """The sessions and their problems, as the text of a model's `answer`, or a `judge`, leaves them."""
+    if answer is None and judge is None:
+        found = _by_rules(workspace, selection)
+    else:
+        found = _by_model(workspace, selection, answer, judge)
+    sessions = [each.traces for each in found.surveyed]
+    return replace(found, candidates=sources.with_sources(workspace, found.candidates, sessions))
+
+
+def _by_rules(workspace: Workspace, selection: Selection, extent: Extent = WHOLE) -> Reviewed:
+    surveyed, warnings = survey(workspace, selection, extent)
+    candidates = problems.candidates([each.traces for each in surveyed])
+    return Reviewed(surveyed, _in_order(candidates, selection.focus), warnings)
+
+
+def _by_model(workspace: Workspace, selection: Selection, reply: str | None, judge: str | None) -> Reviewed:
+    """If the judge fails, the problems are the rules' own."""
+    from retro_ledger.scan.review import answer, claims, packet
+
+    if reply is not None and judge is not None:
+        raise InputError("give --answer or --judge, not both")
+    if judge is not None and not judge.strip():
+        raise InputError(f"--judge needs {', '.join(f'`{name}`' for name in sorted(JUDGES))} or a command")
+    given = None if reply is None else answer.read(reply)
+    found = _by_rules(workspace, selection)
+    try:
+        given = given or answer.ask(workspace, judge or "", packet.build(workspace, found, selection.focus))
+    except RetroError as error:
+        found.warnings.append(f"{quote(str(error), 400)}; only mechanical findings are shown")
+        return found
+    found = claims.take_in(workspace, found, given)
+    return replace(found, candidates=_in_order(found.candidates, selection.focus))
+
+
+def _in_order(candidates: Sequence[Candidate], focus: str | None) -> list[Candidate]:
+    """Costliest first. With a focus, only what bears on it."""
+    by_problem = {id(each.problem): each for each in candidates}
+    return [
+        by_problem[id(problem)]
+        for problem in problems.ranked(each.problem for each in candidates)
+        if not focus or spotlight.concerns(focus, f"{problem.title} {problem.example}")
+    ]
+
+
+def keep_claims(workspace: Workspace, found: Reviewed, keys: Collection[str] | None = None) -> list[str]:
+    """Write the claims that stand and say something new, or those of them with `keys`. Give their paths."""
+    known = namings.read_all(workspace.root, []) if found.records else {}
+    written = []
+    for record in (each for each in found.records if keys is None or each.key in keys):
+        overruled = list(namings.overruled(record, known.get(record.key)))
+        found.warnings.extend(map(str, overruled))
+        if not overruled and namings.changes_anything(record, known.get(record.key)):
+            written.append(namings.write(workspace.root, record))
+    return written
 
 
 def packet(workspace: Workspace, selection: Selection) -> str:
     """One redacted document within `scan.packet_tokens`. Nothing is sent or written."""
     from retro_ledger.scan.review.packet import build
 
-    surveyed, _ = survey(workspace, selection)
-    return build(workspace, surveyed, shared(surveyed, selection.focus), selection.focus).text
+    return build(workspace, _by_rules(workspace, selection), selection.focus).text
 
 
 def scan_evals(workspace: Workspace, *, keep: bool) -> Scan:
@@ -130,14 +196,6 @@ def scan_evals(workspace: Workspace, *, keep: bool) -> Scan:
     }
     kept = _keep_once(workspace, streaks) if keep else None
     return Scan(sessions=(), cross_session=tuple(findings), kept=kept, warnings=tuple(warnings))
-
-
-def shared(surveyed: Sequence[Surveyed], focus: str | None = None) -> list[Candidate]:
-    """What the sessions may have in common. With a focus, only what bears on it."""
-    candidates = problems.candidates([each.traces for each in surveyed])
-    if not focus:
-        return candidates
-    return [it for it in candidates if spotlight.concerns(focus, f"{it.problem.title} {it.problem.example}")]
 
 
 def keepable(
@@ -168,9 +226,9 @@ def read_session(
 
     Reading stops when `time.monotonic()` reaches `deadline`, and what was read by then is used.
     """
-    surveyed, _ = survey(workspace, Selection([transcript], amend=amend), Extent(deadline))
-    complete = all(member.complete for each in surveyed for member in each.run.family())
-    return keepable(workspace, surveyed, shared(surveyed)), complete
+    found = _by_rules(workspace, Selection([transcript], amend=amend), Extent(deadline))
+    complete = all(member.complete for each in found.surveyed for member in each.run.family())
+    return keepable(workspace, found.surveyed, found.candidates), complete
 
 
 def _is_lasting(run: Run, finding: Finding) -> bool:
@@ -194,7 +252,7 @@ def _shown(surveyed: Surveyed, *, weak: bool) -> list[Finding]:
     return surveyed.findings if weak else strong[:MOST_FINDINGS]
 
 
-def _session(workspace: Workspace, surveyed: Surveyed, *, weak: bool) -> Session:
+def _session(workspace: Workspace, surveyed: Surveyed, project: str, *, weak: bool) -> Session:
     run, shown, metrics = surveyed.run, _shown(surveyed, weak=weak), None
     if run.log or run.items is not None:
         from retro_ledger.metrics.measures import measure
@@ -210,6 +268,7 @@ def _session(workspace: Workspace, surveyed: Surveyed, *, weak: bool) -> Session
         metrics=metrics,
         started_at=run.started,
         sub_agents=tuple(member.path for member in run.family() if member is not run),
+        project=project,
     )
 
 

@@ -1,26 +1,28 @@
 """Findings that one session cannot show: they came back, or happened despite a rule or a fix."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import zip_longest
+from dataclasses import dataclass, field, replace
+from itertools import chain, takewhile, zip_longest
 from pathlib import Path
 
 from retro_ledger.agents import catalog
-from retro_ledger.agents.run import Run
+from retro_ledger.agents.run import Call, Run
 from retro_ledger.errors import FormatError
 from retro_ledger.failures.causes import cause_of
 from retro_ledger.failures.shell import Command
 from retro_ledger.iterables import grouped
 from retro_ledger.model import CHECKPOINT, PROJECT_RULE, SKILL_UPDATE, Entry
-from retro_ledger.redact import quote
+from retro_ledger.redact import quote, scrub
 from retro_ledger.sessions.findings import MOST_EVIDENCE, Evidence, Finding, evidence, key_of, ranked
 from retro_ledger.sessions.trace import Trace
 from retro_ledger.signals import spotlight
 from retro_ledger.signals.survey import Surveyed
 from retro_ledger.store import layout
 from retro_ledger.system import files
+from retro_ledger.system.repository import Repository
 from retro_ledger.workspace import Workspace
 
 #: A finding with the session that it is of.
@@ -35,6 +37,8 @@ _BAN = (
 )
 #: Nearly every session has a mild case of these, which adds nothing to a bad one.
 _HABITS = ("verbose-output", "re-read")
+#: Any two projects may have a `src/index.ts`, but hardly this many files alike.
+_SHARED_FILES = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +51,11 @@ class Rule:
 
 
 def across(
-    workspace: Workspace, surveyed: Sequence[Surveyed], problem_at: Mapping[Evidence, str], focus: str | None
+    workspace: Workspace,
+    surveyed: Sequence[Surveyed],
+    problem_at: Mapping[Evidence, str],
+    project_of: Mapping[str, str],
+    focus: str | None,
 ) -> list[Finding]:
     """Findings that no one session shows, ranked. With a focus, those that bear on it.
 
@@ -61,7 +69,11 @@ def across(
     ]
     traces = [trace for each in surveyed for trace in each.traces]
     rules = list(_rules(workspace.root, surveyed))[:_MOST_RULES] if surveyed else []
-    every = [*_despite_fixes(workspace, found), *_broken_rules(rules, traces), *repeated(recurring)]
+    every = [
+        *_despite_fixes(workspace, found),
+        *_broken_rules(rules, traces),
+        *repeated(recurring, project_of),
+    ]
     return ranked(each for each in every if not focus or spotlight.bears_on(focus, each))
 
 
@@ -81,13 +93,13 @@ def _rules(root: Path, surveyed: Sequence[Surveyed]) -> Iterator[Rule]:
                     yield Rule(str(path), number, text)
 
 
-def repeated(found: Sequence[Found]) -> Iterator[Finding]:
+def repeated(found: Sequence[Found], project_of: Mapping[str, str]) -> Iterator[Finding]:
     """Findings with one key in several sessions, or in several projects."""
     for group in grouped(found, lambda pair: pair[1].key).values():
         if group[0][1].signal in _HABITS:
             group = [pair for pair in group if not pair[1].weak] or group
         sessions = len({run.id for run, _ in group})
-        projects = len({_project(run.project) for run, _ in group} - {""})
+        projects = len({project_of[run.project] for run, _ in group} - {""})
         if sessions < 2:
             continue
         if projects < 2:
@@ -99,11 +111,57 @@ def repeated(found: Sequence[Found]) -> Iterator[Finding]:
         yield replace(finding, destination=finding.destination.replace(PROJECT_RULE, SKILL_UPDATE))
 
 
-def _project(folder: str) -> str:
-    """A project's name, which is the same in its worktrees and on another machine."""
-    folder = re.split(r"/(?:\.claude/|\.)?worktrees/", folder.replace("\\", "/"))[0]
-    # Some transcripts record only a hash, which would make one project look like two.
-    return folder.rstrip("/").rpartition("/")[2] if "/" in folder else ""
+@dataclass(slots=True)
+class _Checkout:
+    """What the sessions in folders of one name show of their repository."""
+
+    #: The names along its paths, the commits that it was at, and the files that were used, from its top.
+    along: set[str] = field(default_factory=set)
+    commits: set[str] = field(default_factory=set)
+    files: set[str] = field(default_factory=set)
+
+
+def projects(workspace: Workspace, runs: Sequence[Run], *, all_own: bool = False) -> dict[str, str]:
+    """For each folder that the runs worked in, its repository's name. Empty where that is not known.
+
+    Worktrees, subfolders, a renamed checkout and a teammate's are all one repository: their folders have
+    one name, or one has the other's name on its path, or their sessions share a commit or several files.
+    """
+    top = workspace.top or workspace.root
+    if all_own:
+        return {run.project: top.name for run in runs}
+    own = {str(path) for path in Repository(top).worktrees()} if runs[1:] else set()
+    paths = {run.project: [top.name] if run.project in own else _names_on(run.project) for run in runs}
+    checkouts: dict[str, _Checkout] = {}
+    for run in (run for run in runs if paths[run.project]):
+        checkout = checkouts.setdefault(paths[run.project][-1], _Checkout())
+        checkout.along.update(paths[run.project])
+        checkout.commits.update(filter(None, [run.commit]))
+        used = (step.text for step in run.steps if isinstance(step, Call) and step.kind in ("read", "edit"))
+        inside = (path.removeprefix(run.project).replace("\\", "/").strip("/") for path in used)
+        checkout.files.update(path for path in inside if "/" in path)
+
+    def is_same(name: str, other_name: str) -> bool:
+        one, other = checkouts[name], checkouts[other_name]
+        is_nested = name in other.along or other_name in one.along
+        return is_nested or bool(one.commits & other.commits) or len(one.files & other.files) >= _SHARED_FILES
+
+    groups: list[list[str]] = []
+    for name in checkouts:
+        same = [group for group in groups if any(is_same(name, other) for other in group)]
+        groups = [*(group for group in groups if group not in same), [*chain(*same), name]]
+    sessions = Counter(name for run in runs for name in set(paths[run.project]))
+    commonest = {name: max(group, key=sessions.__getitem__) for group in groups for name in group}
+    return {folder: commonest[path[-1]] if path else "" for folder, path in paths.items()}
+
+
+def _names_on(folder: str) -> list[str]:
+    """The folders on a path, below the home folder and above any of worktrees. A mere hash has none."""
+    path = scrub(folder).replace("\\", "/")
+    names = [name for name in path.split("/") if name not in ("", "~")] if "/" in path else []
+    # Codex keeps its worktrees in the home folder, and gives each the repository's name.
+    above = list(takewhile(lambda name: name != "worktrees" and not name.startswith("."), names))
+    return above or names
 
 
 def _broken_rules(rules: Sequence[Rule], traces: Sequence[Trace]) -> Iterator[Finding]:

@@ -176,7 +176,7 @@ def test_the_packet_of_several_sessions_lists_their_problems_and_no_excerpts(pro
     titles = [problem.title for problem in project.ledger.scan(history).problems]
     assert len(titles) == 3
     assert all(f"{number}. {title} (" in packet for number, title in enumerate(titles, 1))
-    assert "failed: python seed.py -> bash: python: command not found" in packet
+    assert "$ python seed.py\n> bash: python: command not found" in packet
     assert ('"required":["problems"]' in packet, "Excerpts" in packet) == (True, False)
 
 

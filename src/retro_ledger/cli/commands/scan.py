@@ -10,6 +10,7 @@ import typer
 from retro_ledger.agents import catalog
 from retro_ledger.cli import console, options
 from retro_ledger.model import choice
+from retro_ledger.system import files
 from retro_ledger.text import counted
 
 if TYPE_CHECKING:
@@ -36,10 +37,16 @@ def scan(
     weak: Annotated[
         bool, typer.Option("--all", help="Show every problem and every finding, weak ones too.")
     ] = False,
-    keep: Annotated[bool, typer.Option("--keep", help="Add new findings to the buffer.")] = False,
+    keep: Annotated[
+        bool, typer.Option("--keep", help="Save new findings, and the claims that stand.")
+    ] = False,
     packet: Annotated[bool, typer.Option("--packet", help="Print a document for a model to judge.")] = False,
     judge: Annotated[
         str | None, typer.Option(metavar="NAME|CMD", help=f"Send the packet to {_JUDGES} or a command.")
+    ] = None,
+    answer: Annotated[
+        str | None,
+        options.text("FILE", "Replay a model's reply to --packet; - reads stdin."),
     ] = None,
     learn: Annotated[bool, typer.Option("--learn", help="Write a run folder's learnings.")] = False,
     evals: Annotated[
@@ -52,17 +59,19 @@ def scan(
 ) -> None:
     """Find the problems in agent transcripts, each with its remedy."""
     sources = bool(paths) + last + history + evals
+    by_model = judge is not None or answer is not None
     for wrong, message in (
         (not (sources or focus), "Name a transcript or a folder, or give --history, --last or --focus."),
         (sources > 1, "Give paths, --last, --history or --evals, not several of them."),
         (
-            evals and (since or focus or packet or learn or form or judge is not None),
+            evals and (since or focus or packet or learn or form or by_model),
             "--evals reads no session, so it goes only with --keep and --json.",
         ),
         (
-            packet and (keep or learn or form or judge is not None),
-            "--packet only prints, so it does not go with --keep, --learn, --judge or --format.",
+            packet and (keep or learn or form or by_model),
+            "--packet only prints, so it does not go with --keep, --learn, --answer, --judge or --format.",
         ),
+        (judge is not None and answer is not None, "Give --answer or --judge, not both."),
         (form and json, "Give --json or --format, not both."),
     ):
         if wrong:
@@ -99,19 +108,26 @@ def scan(
 
         sys.stdout.write(page.render(result, ledger.root.name, datetime.now(UTC)))
     else:
-        _report(result, everything=weak, json=json)
+        _report(result, everything=weak, by_model=by_model, json=json)
     _report_kept(result)
 
 
-def _report(result: "Scan", *, everything: bool, json: bool) -> None:
+def read_answer(context: typer.Context, name: str) -> str:
+    """The text of the file that `--answer` names."""
+    return console.read_stdin() if name == "-" else files.read_text(options.path(context, Path(name)))
+
+
+def _report(result: "Scan", *, everything: bool, by_model: bool, json: bool) -> None:
     from retro_ledger.views.scan import findings, problems
 
     if json:
         console.out_json(findings.document(result))
-    elif sys.stdout.isatty():
-        console.show(problems.styled(findings.text(result, Path.cwd(), everything=everything)))
+        return
+    text = findings.text(result, Path.cwd(), everything=everything, by_model=by_model)
+    if sys.stdout.isatty():
+        console.show(problems.styled(text))
     else:
-        console.out(findings.text(result, Path.cwd(), everything=everything))
+        console.out(text)
 
 
 def _report_evals(result: "Scan", *, json: bool) -> None:
@@ -128,6 +144,11 @@ def _report_evals(result: "Scan", *, json: bool) -> None:
 
 
 def _report_kept(result: "Scan") -> None:
+    if result.records:
+        folder = Path(result.records[0]).parent.as_posix()
+        console.note(
+            f"Wrote {counted(len(result.records), 'record')} in {folder}. Read them, then commit them."
+        )
     if result.kept is not None:
         step = " `retro drain --action all` saves them." if result.kept else ""
         console.note(f"Kept {counted(result.kept, 'new finding')}.{step}")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from retro_ledger.agents.readers import run_folder
+from retro_ledger.agents import loading
 from retro_ledger.agents.run import Log, LogEvent, Run, Task
 from retro_ledger.iterables import grouped
 from retro_ledger.matching import likeness
@@ -159,7 +159,7 @@ def learn(workspace: Workspace, run: Run, log: Log) -> tuple[list[str], list[str
         return [], []
     workspace.require_enabled()
     with files.locked(files.inside(folder, ".retro")):
-        if _learnt(run_folder.read(path).log or log):
+        if _learnt(loading.read(path).log or log):
             return [], []
         known = learnings.read(folder)
         # A run that was cut off after its learnings were written still lacks only its event.

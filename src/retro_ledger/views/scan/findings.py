@@ -36,8 +36,8 @@ def _session_document(session: Session) -> dict[str, object]:
     return fields
 
 
-def text(scan: Scan, start: Path, *, everything: bool = False) -> str:
-    """Paths are shown from `start` where they lie below it."""
+def text(scan: Scan, start: Path, *, everything: bool = False, by_model: bool = False) -> str:
+    """Paths are shown from `start` where they lie below it. `by_model` says that a model has reviewed it."""
     blocks = [list(_focus(scan, scan.focus))] if scan.focus else []
     if len(scan.sessions) > 1:
         blocks.append(problems.heading(scan.sessions, scan.problems))
@@ -53,8 +53,12 @@ def text(scan: Scan, start: Path, *, everything: bool = False) -> str:
     blocks += _sessions(scan, start, in_detail=in_detail)
     if scan.learnings:
         blocks.append(["Learnt", *(line for lesson in scan.learnings for line in wrapped(lesson, "  - "))])
-    if not in_detail:
-        blocks.append(list(_next_steps(scan)))
+    if scan.rejected:
+        reasons = (line for each in scan.rejected for line in wrapped(f"{each.title}: {each.reason}", "  - "))
+        blocks.append([f"Rejected {counted(len(scan.rejected), 'claim')}", *reasons])
+    if len(scan.sessions) > 1:
+        steps = _next_steps(scan, in_detail=in_detail, by_model=by_model)
+        blocks.append([line for step in steps for line in wrapped(step)])
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
@@ -68,12 +72,16 @@ def _sessions(scan: Scan, start: Path, *, in_detail: bool) -> list[list[str]]:
     return blocks
 
 
-def _next_steps(scan: Scan) -> Iterator[str]:
-    more = len(scan.problems) - problems.ONE_SCREEN
-    rest = f"{counted(more, 'more problem')}, " if more > 0 else ""
-    yield from wrapped(f"--all shows {rest}the evidence and each session's own findings.")
-    if scan.problems and scan.kept is None:
-        yield from wrapped("Run `retro init` and add --keep, and agents will be told these remedies.")
+def _next_steps(scan: Scan, *, in_detail: bool, by_model: bool) -> Iterator[str]:
+    if not in_detail:
+        more = len(scan.problems) - problems.ONE_SCREEN
+        rest = f"{counted(more, 'more problem')}, " if more > 0 else ""
+        yield f"--all shows {rest}the evidence and each session's own findings."
+    if not by_model:
+        yield "Your agent finds more: say `/retro history`, or see --packet and --answer."
+    elif scan.kept is None:
+        yield "Add --keep to save what stands, and agents will be told these remedies."
+    yield problems.next_step(scan)
 
 
 def listing(findings: Sequence[Finding], start: Path, within: str = "") -> Iterator[str]:

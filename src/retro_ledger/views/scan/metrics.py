@@ -48,7 +48,7 @@ def text(metrics: Metrics, start: Path) -> str:
     lines += _longest_phase(runs)
     escalations = _escalations(runs)
     flows = _flows({label: run for label, run in runs.items() if label in flags or not compact})
-    room = _LINES - len(lines) - len(escalations) - 5
+    room = _LINES - len(lines) - len(escalations) - 6
     return "\n".join([*lines, "", *flows, "", *_findings(metrics, room), "", *escalations, *_drafts(metrics)])
 
 
@@ -67,9 +67,18 @@ def _heading(metrics: Metrics) -> Iterator[str]:
 def _drafts(metrics: Metrics) -> Iterator[str]:
     if metrics.drafts:
         yield "\nLesson drafts. Nothing was written: save those you want in a pull request."
-    for draft in metrics.drafts:
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", draft.text))])
-        yield f"\n{one_line(draft.path)}\n{fence}markdown\n{draft.text.rstrip()}\n{fence}"
+    for lesson in metrics.drafts:
+        yield f"\n{one_line(lesson.path)}\n{_fenced(lesson.text)}"
+    if metrics.issue_drafts and metrics.issue:
+        yield "\nIssue drafts. Nothing was filed: open those you want."
+        yield from (f"\n{_fenced(issue.text)}" for issue in metrics.issue_drafts)
+    elif metrics.issue_drafts:
+        yield f"--json has {counted(len(metrics.issue_drafts), 'issue draft')}."
+
+
+def _fenced(markdown: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", markdown))])
+    return f"{fence}markdown\n{markdown.rstrip()}\n{fence}"
 
 
 def details(run: RunMetrics) -> Iterator[str]:

@@ -1,0 +1,206 @@
+"""Replay a model's claims on every past call, and keep those that stand as the team's records."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+
+from retro_ledger.advice.guard import objection
+from retro_ledger.failures import lines, stored
+from retro_ledger.failures.causes import team_causes
+from retro_ledger.failures.problems import TeamProblems, match_fault
+from retro_ledger.redact import quote, scrub
+from retro_ledger.scan import problems
+from retro_ledger.scan.cost import cost
+from retro_ledger.scan.problems import Candidate
+from retro_ledger.scan.review import Rejected, Reviewed, findings, packet
+from retro_ledger.scan.review.answer import Answer, Claim
+from retro_ledger.sessions.findings import key_of
+from retro_ledger.sessions.trace import Act, command_of
+from retro_ledger.signals.survey import Surveyed
+from retro_ledger.store import namings
+from retro_ledger.store.namings import Naming
+from retro_ledger.text import counted
+from retro_ledger.workspace import Workspace
+
+#: What parts the literal text of a pattern.
+_SYNTAX = r"\[[^\]]*\]|\\[a-zA-Z]|\.(?=[*+?{])|[(){}|*+?^$]"
+
+
+@dataclass(slots=True)
+class _Replay:
+    """The failed calls that a claim matches, each with its line, and how many others it matches."""
+
+    claim: Claim
+    failed: list[tuple[Act, str]] = field(default_factory=list)
+    passed: int = 0
+
+
+def take_in(workspace: Workspace, before: Reviewed, answer: Answer) -> Reviewed:
+    """The scan as the answer leaves it. The findings of its sessions are changed in place."""
+    surveyed, candidates = before.surveyed, before.candidates
+    of_history = packet.is_of_history(surveyed, candidates)
+    listed = packet.listed_problems(candidates) if of_history else {}
+    key_named = {str(number): each.problem.key for number, each in listed.items()}
+    key_named |= {each.problem.key: each.problem.key for each in candidates}
+    patterns = [claim for claim in answer.claims if claim.match or not claim.numbers]
+    standing, rejected = _replayed(workspace, surveyed, candidates, patterns)
+    records = {record.key: record for _, record in standing}
+    if records:
+        candidates = problems.candidates([each.traces for each in surveyed], namings.team_problems(records))
+    left = {each.problem.key: each for each in candidates}
+
+    doubted = {key_named.get(name) for name in answer.false_alarms} - records.keys()
+    refuted = {place for key in left.keys() & doubted for place in left.pop(str(key)).problem.evidence}
+    findings.weaken(surveyed, [] if of_history else answer.false_alarms, refuted)
+    warnings = [*before.warnings, *answer.warnings, *findings.add(surveyed, answer.findings)]
+
+    merged = []
+    numbered = [(claim, [record.key]) for claim, record in standing if claim.numbers]
+    for claim, own in [*numbered, *((claim, []) for claim in answer.claims if claim not in patterns)]:
+        # A problem counts where the answer first names it.
+        named = {key_named.get(name) for name in claim.numbers} - (records.keys() if own else set())
+        keys = [*own, *(key for key in left if key in named)]
+        if same := [left.pop(key) for key in keys if key in left]:
+            merged.append(_merged(same, claim, warnings))
+        else:
+            rejected.append(
+                Rejected(claim.title or " ".join(claim.numbers), "names no listed problem that is left")
+            )
+    return Reviewed(surveyed, [*merged, *left.values()], warnings, tuple(records.values()), tuple(rejected))
+
+
+def _merged(same: Sequence[Candidate], claim: Claim, warnings: list[str]) -> Candidate:
+    """The first gives its key, so that what was kept of it before is the same problem."""
+    if reason := _unsafe(claim):
+        warnings.append(f'left out the judge\'s remedy "{quote(claim.remedy or claim.title)}": {reason}')
+        claim = replace(claim, title="" if objection(claim.title, "prose") else claim.title, remedy="")
+    first = same[0].problem
+    occurrences = [occurrence for each in same for occurrence in each.occurrences]
+    corrections = [correction for each in same for correction in each.corrections]
+    sessions = {id(each.session) for each in occurrences} | {id(run) for run, _ in corrections}
+    cured = next((each.problem for each in same if each.problem.remedy), first)
+    problem = replace(
+        first,
+        title=claim.title or first.title,
+        remedy=claim.remedy or cured.remedy,
+        proven=bool(claim.remedy) or cured.proven,
+        quiet=all(each.problem.quiet for each in same),
+        sessions=len(sessions),
+        cost=cost(occurrences) if occurrences else first.cost,
+        evidence=tuple(dict.fromkeys(place for each in same for place in each.problem.evidence)),
+    )
+    recurs = any(each.recurs for each in same)
+    return replace(same[0], problem=problem, recurs=recurs, occurrences=occurrences, corrections=corrections)
+
+
+def _replayed(
+    workspace: Workspace,
+    surveyed: Sequence[Surveyed],
+    candidates: Sequence[Candidate],
+    claims: Sequence[Claim],
+) -> tuple[list[tuple[Claim, Naming]], list[Rejected]]:
+    """The claims that stand, each with a record that adds to any earlier one, and the others."""
+    replays = [_Replay(claim) for claim in claims]
+    _count(surveyed, [each for each in replays if not _fault(each.claim)])
+    known = namings.read_all(workspace.root, [])
+    # Newer than every other record, even if a teammate's clock runs ahead.
+    now = max([workspace.now(), *(each.named_at + timedelta(milliseconds=1) for each in known.values())])
+    standing: dict[str, tuple[Claim, Naming]] = {}
+    rejected = []
+    for each in replays:
+        claim = each.claim
+        # A pattern shows that it is too slow only by running, so faults are looked for again.
+        reason = _fault(claim) or _refutation(each)
+        if reason:
+            rejected.append(Rejected(claim.title or quote(str(claim.match or claim.remedy)), reason))
+            continue
+        title = claim.title or quote(each.failed[0][1] or each.failed[0][0].name, 120)
+        key = next((key for key in _covered(each, candidates) if key not in standing), key_of(title))
+        earlier = standing[key][1] if key in standing else known.get(key, Naming(key, now))
+        match = _union(earlier.match, claim.match)
+        is_new = match != earlier.match or not earlier.examples
+        record = Naming(
+            key,
+            now,
+            title=claim.title or earlier.title or title,
+            remedy=claim.remedy or earlier.remedy,
+            match=match,
+            examples=_union(earlier.examples, _example(each) if is_new else []),
+        )
+        standing[key] = claim, record
+    return list(standing.values()), rejected
+
+
+def _unsafe(claim: Claim) -> str:
+    """Why agents must not be told its words, if they must not."""
+    reason = objection(claim.remedy) or objection(claim.title, "prose")
+    return f"fails the guard: it {reason}" if reason else ""
+
+
+def _fault(claim: Claim) -> str:
+    if fault := match_fault(claim.match):
+        return fault
+    parts = (part for item in claim.match for it in item.values() for part in re.split(_SYNTAX, it))
+    if any(scrub(literal) != literal for literal in (part.replace("\\", "") for part in parts)):
+        return "a pattern spells out a secret, a home folder or an address; leave that part open"
+    return _unsafe(claim)
+
+
+def _refutation(replay: _Replay) -> str:
+    if replay.passed > len(replay.failed):
+        failed = f", and only {len(replay.failed)} that failed" if replay.failed else ""
+        return f"matches {counted(replay.passed, 'call')} that passed{failed}"
+    return "" if replay.failed else "matches no call"
+
+
+def _matcher(claims: Sequence[Claim]) -> TeamProblems:
+    return TeamProblems({"key": str(index), "match": each.match} for index, each in enumerate(claims))
+
+
+def _count(surveyed: Sequence[Surveyed], replays: Sequence[_Replay]) -> None:
+    matcher = _matcher([each.claim for each in replays])
+    for trace in (trace for each in surveyed for trace in each.traces if replays):
+        met: set[str] = set()
+        for act in trace.acts:
+            call = act.call
+            output = call.output if act.causes else getattr(call, "printed", "") or call.output
+            for cause in team_causes(command_of(call), output, matcher):
+                replay = replays[int(cause.key)]
+                if act.causes or call.outcome == "failed":
+                    replay.failed.append((act, cause.line))
+                    met.add(cause.key)
+                elif _counts_as_passed(act, cause.line, looks_into_it=cause.key in met):
+                    replay.passed += 1
+
+
+def _counts_as_passed(act: Act, line: str, *, looks_into_it: bool) -> bool:
+    """An agent that has met an error searches the source for it, and a pipe may hide a failure from rules."""
+    if not (act.checks or act.changes):
+        return act.call.outcome == "ok" and not looks_into_it
+    may_have_failed = any(each.filtered for each in act.commands) and lines.tells_of_trouble(line)
+    return act.call.outcome == "ok" and not may_have_failed
+
+
+def _covered(replay: _Replay, candidates: Sequence[Candidate]) -> Iterator[str]:
+    """The keys of the problems of which the claim matches at least half, the costliest first."""
+    matched = {id(act) for act, _ in replay.failed}
+    for candidate in candidates:
+        calls = [id(each.act) in matched for each in candidate.occurrences]
+        if calls and 2 * sum(calls) >= len(calls):
+            yield candidate.problem.key
+
+
+def _example(replay: _Replay) -> list[dict[str, str]]:
+    """The shortest call that still matches as it is stored. None, if masking spoils them all."""
+    matcher = _matcher([replay.claim])
+    for act, line in sorted(replay.failed, key=lambda pair: len(pair[0].call.text))[:20]:
+        for output in (line, act.call.output):
+            failure = stored.kept(command_of(act.call), output)
+            if team_causes(failure.command, failure.error, matcher):
+                return [{"command": failure.command, "error": failure.error}]
+    return []
+
+
+def _union(earlier: namings.Items | None, new: Sequence[dict[str, str]]) -> namings.Items:
+    return (*(earlier or ()), *(item for item in new if item not in (earlier or ())))
