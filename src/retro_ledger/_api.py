@@ -8,6 +8,7 @@ from retro_ledger.capture.pending import Pending, PendingEntry
 from retro_ledger.check.lint import Checked
 from retro_ledger.errors import AmbiguousError, DisabledError, FormatError, InputError, RetroError
 from retro_ledger.fixes.encode import Encoded
+from retro_ledger.fixes.later_sessions import SessionTally
 from retro_ledger.fixes.propose import Proposal
 from retro_ledger.fixes.value import Fix, HintTally, SessionTally, Tally, Value
 from retro_ledger.fixes.verify import Outcome, Verification

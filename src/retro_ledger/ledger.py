@@ -85,11 +85,13 @@ class Ledger:
 
         return recall(self._workspace, text, command)
 
-    def pending(self, agent: str | None = None) -> Pending:
+    def pending(
+        self, agent: str | None = None, *, progress: Callable[[str, int, int], None] | None = None
+    ) -> Pending:
         """What a drain would act on: the named or calling agent's entries, or else everyone's."""
         from retro_ledger.capture.pending import pending
 
-        return pending(self._workspace, agent)
+        return pending(self._workspace, agent, progress=progress)
 
     def drain(
         self,
@@ -99,6 +101,7 @@ class Ledger:
         only: Collection[int] = (),
         dry_run: bool = False,
         seen: Pending | None = None,
+        progress: Callable[[str, int, int], None] | None = None,
     ) -> Drained:
         """Save each buffer as a retro. With no `action`, scan findings stay in the buffer.
 
@@ -106,7 +109,9 @@ class Ledger:
         """
         from retro_ledger.capture.drain import drain, retire_failed_lessons
 
-        drained = drain(self._workspace, agent, action=action, only=only, dry_run=dry_run, seen=seen)
+        drained = drain(
+            self._workspace, agent, action=action, only=only, dry_run=dry_run, seen=seen, progress=progress
+        )
         return drained if dry_run else retire_failed_lessons(self._workspace, drained)
 
     def import_logs(self, paths: Sequence[Path | str] = (), *, dry_run: bool = False) -> Imported:
@@ -155,7 +160,7 @@ class Ledger:
         progress: Callable[[str, int, int], None] | None = None,
         history: bool = False,
     ) -> Value:
-        """A harvest, and the state of each fix of its entries. `history` also counts past sessions."""
+        """A harvest, and the state of each fix of its entries. `history` also counts past hints."""
         from retro_ledger.fixes.value import value
         from retro_ledger.problems.harvest import Filters
         from retro_ledger.problems.reading import read_repos
@@ -165,9 +170,8 @@ class Ledger:
         if not history:
             return found
         from retro_ledger.fixes.hint_effect import with_hints
-        from retro_ledger.fixes.later_sessions import with_sessions
 
-        return with_hints(self._workspace, *with_sessions(reading, found, progress))
+        return with_hints(self._workspace, found, progress)
 
     def prune(
         self,

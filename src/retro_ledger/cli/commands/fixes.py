@@ -142,14 +142,14 @@ def propose(context: typer.Context, ref: Ref, yes: Yes = False) -> None:
     console.note(f"Remote: {planned.remote}\nBranch: {planned.branch}\nTitle:  {planned.title}")
     console.require_consent("Push this branch and open a pull request?", yes=yes)
     console.out(ledger.propose(planned.fix).url or "")
-    console.note("Once it is merged and pulled, run `retro mark --landed`.")
+    console.note("Once it is merged and pulled, `retro value` follows it.")
 
 
 def value(
     context: typer.Context,
     everything: Annotated[bool, options.flag("--all", "List every fix.")] = False,
     history: Annotated[
-        bool, options.flag("--history", "Also count past sessions that ran each fix's command.")
+        bool, options.flag("--history", "Also show whether hints helped in past sessions.")
     ] = False,
     as_json: Json = False,
 ) -> None:
