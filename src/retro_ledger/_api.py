@@ -10,13 +10,13 @@ from retro_ledger.errors import AmbiguousError, DisabledError, FormatError, Inpu
 from retro_ledger.fixes.encode import Encoded
 from retro_ledger.fixes.later_sessions import SessionTally
 from retro_ledger.fixes.propose import Proposal
-from retro_ledger.fixes.value import Fix, HintTally, SessionTally, Tally, Value
+from retro_ledger.fixes.value import Fix, HintTally, Tally, Value
 from retro_ledger.fixes.verify import Outcome, Verification
 from retro_ledger.hosts.init import FileChange, Initialised
 from retro_ledger.importing.importer import Imported, ImportedLog
 from retro_ledger.ledger import Ledger
 from retro_ledger.metrics.measures import PullRequest, RunMetrics
-from retro_ledger.metrics.report import Issue, Metrics
+from retro_ledger.metrics.report import Issue, IssueDraft, Metrics
 from retro_ledger.metrics.reviews import LessonDraft
 from retro_ledger.model import Entry, Failure, Notice, Observation, Retro
 from retro_ledger.problems.harvest import Harvest
@@ -28,7 +28,8 @@ from retro_ledger.problems.refs import StoredEntry
 from retro_ledger.problems.trends import Period
 from retro_ledger.problems.verdicts.relapse import FailedFix
 from retro_ledger.scan.cost import Cost
-from retro_ledger.scan.problems import RecurringProblem
+from retro_ledger.scan.problems import RecurringProblem, Source
+from retro_ledger.scan.review import Rejected
 from retro_ledger.scan.scanning import Scan, Session
 from retro_ledger.sessions.findings import Evidence, Finding
 from retro_ledger.signals.delegation import Delegation
@@ -62,6 +63,7 @@ __all__ = [
     "Initialised",
     "InputError",
     "Issue",
+    "IssueDraft",
     "Ledger",
     "Lesson",
     "LessonDraft",
@@ -81,12 +83,14 @@ __all__ = [
     "Pruned",
     "PullRequest",
     "RecurringProblem",
+    "Rejected",
     "Retro",
     "RetroError",
     "RunMetrics",
     "Scan",
     "Session",
     "SessionTally",
+    "Source",
     "StoredEntry",
     "Tally",
     "TaskReport",

@@ -318,16 +318,17 @@ class Ledger:
         history: bool = False,
         since: date | None = None,
         progress: Callable[[str, int, int], None] | None = None,
+        answer: str | None = None,
     ) -> Scan:
         """Find friction in transcripts and run logs or, with `history`, in this repository's past sessions.
 
-        `keep` adds the findings to the buffer.
+        `keep` adds the findings to the buffer. `answer` is the text of a model's reply to `packet`.
         """
         from retro_ledger.scan.scanning import scan
         from retro_ledger.signals.survey import Selection
 
         selection = Selection(self._paths(paths), last, history, since, focus, progress)
-        return scan(self._workspace, selection, weak=weak, keep=keep, judge=judge, learn=learn)
+        return scan(self._workspace, selection, weak=weak, keep=keep, judge=judge, learn=learn, answer=answer)
 
     def scan_evals(self, *, keep: bool = False) -> Scan:
         """Ask GitHub which installed skills fail their evals in CI. The findings are in `cross_session`."""
