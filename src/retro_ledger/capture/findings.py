@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from retro_ledger.agents import names
-from retro_ledger.capture import known
+from retro_ledger.capture import known, remedies
 from retro_ledger.capture.observe import as_fields
 from retro_ledger.failures.causes import cause_of
 from retro_ledger.iterables import grouped
@@ -44,7 +44,9 @@ class NewFinding:
 def keep_findings(workspace: Workspace, findings: Sequence[NewFinding], *, lock_timeout: float = 30) -> int:
     """Buffer the findings that the ledger does not know yet, and say how many there were."""
     workspace.require_enabled()
-    return _keep(workspace, [_unsaved(workspace, finding) for finding in findings], lock_timeout)
+    unsaved = [_unsaved(workspace, finding) for finding in findings]
+    remedies.catch_up(workspace, unsaved, lock_timeout)
+    return _keep(workspace, unsaved, lock_timeout)
 
 
 def keep_session(
