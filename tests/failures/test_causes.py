@@ -42,6 +42,54 @@ def test_an_unknown_error_is_the_same_in_another_folder_but_not_with_another_sta
     assert key("Error: upload got 504") != key("Error: upload got 401")
 
 
+@pytest.mark.parametrize(
+    ("command", "before", "reason", "after"),
+    [
+        (
+            "Rscript a.R",
+            "Error in `fit()`:\n",
+            "! The sample is empty.",
+            "\nBacktrace:\n 6. └─rlang::abort(...)",
+        ),
+        ("cargo build", "Compiling thiserror v2.0.1\n", "error: failed to run the build of `shop`", ""),
+        ("python a.py", 'File "a.py", line 1\nraise OSError(text)\n', "OSError: the seed is gone", ""),
+        ("./seed", "/a/b.py:3: UserWarning: cannot use it\n", "Error: the seed is gone", ""),
+        ("./seed", "Version 2.1\n", "Fehler: Die Datenbank ist gesperrt", "\nEnde"),
+        ("./seed", "a\nb\nc\n", "数据库被锁定", ""),
+        ("seed", "a\nb\nc\n", "seed: databasen är låst", "\nd"),
+        ("./release", "", "The working tree is dirty.", "\nCommit first."),
+        ("echo 'a", "ParserError:\nLine |\n 1 | echo 'a\n   |      ~~\n", "| The string has no end.", ""),
+    ],
+)
+def test_the_line_that_says_why_is_chosen(command, before, reason, after):
+    cause = causes(command, telling_lines(f"Exit code 1\n{before}{reason}{after}", failed=True))[0]
+    assert (cause.line, cause.nature) == (reason, "unknown")
+
+
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [("ssh box 'lsb_release -ds; pgrep shop'", "Ubuntu 24.04.4 LTS"), ("./seed; grep a b", "all is well")],
+)
+def test_what_a_silent_failure_printed_before_is_no_cause(command, output):
+    assert causes(command, output) == ()
+
+
+def test_the_same_words_about_another_name_share_a_cause():
+    keys = [
+        {cause.key for cause in causes("deploy", f"Error: the upload of {name} is not allowed on Fridays")}
+        for name in ("a.zip", "'shop'", "run_a81f")
+    ]
+    assert len(set.intersection(*keys)) == 1
+
+
+@pytest.mark.parametrize(
+    ("command", "advised"),
+    [("pnpm test", "`pnpm install`"), ("bun run test", "`bun install`"), ("npm test", "whose lockfile")],
+)
+def test_a_package_manager_is_advised_only_if_the_command_shows_it(command, advised):
+    assert advised in causes(command, "sh: vitest: command not found")[0].remedy
+
+
 def test_a_runners_last_word_alone_is_no_cause():
     assert causes("mise run test", "[test] ERROR task failed\nExit code 1") == ()
 
@@ -54,6 +102,7 @@ def test_a_runners_last_word_alone_is_no_cause():
         ("cat a; jq . b", "bash: jq: command not found", True),
         ("cat build.log | tail", "bash: jq: command not found\n1 failed", False),
         ("gh run view 1 --log | tail", "error: could not compile `shop`", False),
+        ("gh pr view 1 --json merged 2>&1 | head", 'Unknown JSON field: "merged"', True),
         ("pytest | tail", "4 passed, 0 failed", False),
     ],
 )

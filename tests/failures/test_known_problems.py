@@ -1,8 +1,10 @@
 """Runs the examples and near misses of every problem in known/problems."""
 
+import re
 import shutil
 import tomllib
 from pathlib import Path
+from string import Formatter
 
 import pytest
 
@@ -20,13 +22,25 @@ def causes_in(call):
     return causes(call["command"], telling_lines(call["error"], failed=True))
 
 
+def is_of(problem, cause):
+    """Two problems may share a key, and differ only in what they say."""
+    return fills(problem["key"], cause.key) and fills(problem["title"], cause.title)
+
+
+def fills(template, text):
+    parts = (re.escape(literal) + (".*" if name else "") for literal, name, *_ in Formatter().parse(template))
+    return bool(re.fullmatch("".join(parts), text))
+
+
 @pytest.mark.parametrize("problem", PROBLEMS, ids=lambda problem: problem["key"])
 def test_a_problem_is_the_cause_of_its_examples_and_not_of_its_near_misses(problem):
     assert problem["examples"]
+    assert problem["near_misses"]
     for example in problem["examples"]:
-        assert causes_in(example)[0].key == example.get("key", problem["key"]), example
-    for miss in problem.get("near_misses", ()):
-        assert problem["key"].split()[0] not in [cause.kind for cause in causes_in(miss)], miss
+        cause = causes_in(example)[0]
+        assert (cause.key, is_of(problem, cause)) == (example.get("key", problem["key"]), True), example
+    for miss in problem["near_misses"]:
+        assert not any(is_of(problem, cause) for cause in causes_in(miss)), miss
 
 
 def test_every_file_is_tried():

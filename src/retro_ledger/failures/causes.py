@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from retro_ledger.failures import lines, programs, shell
@@ -17,6 +18,7 @@ from retro_ledger.failures.problems import (
     TOOL_FAMILIES,
     Hit,
     Nature,
+    Problem,
     TeamProblems,
     shipped,
 )
@@ -25,11 +27,10 @@ from retro_ledger.failures.shell import Command
 if TYPE_CHECKING:
     from retro_ledger.model import Failure
 
-#: What a failing assertion quotes is the test's data, not the state of the machine.
-_ASSERTION = r"[Aa]ssert|\b[Ee]xpected\b(?! VAR_)|\bwant\b|\b[Rr]eceived:"
 _SEARCH_HIT = r"(?:\S+[:-])?\d+[:-]"
-_SHELL_SPEAKS = r"(?:\S*/)?(?:\(eval\)|zsh|bash|sh|fish|env)(?::\w+)?(?::\d+)?: "
 _MOST_CAUSES = 8
+#: A program that fails after this few lines has said why in the first. Otherwise it does in the last.
+_SHORT_OUTPUT = 3
 #: A line of this many words is the same fault whichever program met it.
 _TELLS_ALONE = 6
 
@@ -101,8 +102,7 @@ def _general_causes(command: str, error: str) -> tuple[Cause, ...]:
 
 def speaks(line: str, commands: Sequence[Command]) -> bool:
     """Whether the line is signed by the shell or by one of the commands, as in `rg: …`."""
-    speaker = line.partition(": ")[0].rpartition("/")[2]
-    return any(speaker == each.program for each in commands) or bool(re.match(_SHELL_SPEAKS, line))
+    return bool(_speaker(line, commands)) or lines.is_from_shell(line)
 
 
 def _of_tool(command: str, said: list[str]) -> list[Cause]:
@@ -110,15 +110,16 @@ def _of_tool(command: str, said: list[str]) -> list[Cause]:
     said = [line for line in said if not lines.is_boilerplate(line)] or said
     # Past its first lines, the error of an edit quotes the file.
     known = _known(TOOL_FAMILIES, command, said[:3])
-    if not known and said and lines.tells_of_trouble(said[0]) and not any(map(lines.is_work, said)):
-        known = [_unknown(said[0], called)]
-    return known[:1]
+    if known or not said or any(map(lines.is_work, said)):
+        return known[:1]
+    errors = _errors(said[:2], ()) or filter(lines.is_sentence, said if len(said) <= _SHORT_OUTPUT else ())
+    return _keyed([(line, called) for line in errors][:1])
 
 
 def _of_shell(command: str, said: list[str]) -> list[Cause]:
     commands = shell.commands(command)
     said = _own_lines(commands, said)
-    facts = [line for line in said if not re.search(_ASSERTION, line)]
+    facts = [line for line in said if not lines.is_assertion(line)]
     known = _known(SHELL_FAMILIES, command, facts)
     if any(cause.kind == "unformatted" for cause in known) and any(map(lines.needs_an_edit, said)):
         known = [cause for cause in known if cause.kind != "unformatted"]
@@ -134,7 +135,7 @@ def _of_shell(command: str, said: list[str]) -> list[Cause]:
 def _own_lines(commands: Sequence[Command], said: list[str]) -> list[str]:
     """The lines without what came from printed files."""
     if commands and all(each.only_looks for each in commands):
-        return [line for line in said if speaks(line, commands) or line.startswith(("fatal: ", "Blocked"))]
+        return [line for line in said if speaks(line, commands) or lines.is_refusal(line)]
     if any(each.searches for each in commands):
         return [line for line in said if speaks(line, commands) or not re.match(_SEARCH_HIT, line)]
     return said
@@ -157,11 +158,35 @@ def _work(blamed: Command | None, said: list[str]) -> list[Cause]:
 
 def _unknown_errors(commands: Sequence[Command], said: list[str]) -> list[Cause]:
     blamed = main_command(commands)
+    errors = _errors(said, commands)
     plain = [line for line in said if not lines.is_boilerplate(line)]
-    is_the_only_word = len(plain) == 1 and blamed and not blamed.checks
-    errors = plain if is_the_only_word else list(filter(lines.tells_of_trouble, plain))
-    errors.sort(key=lambda line: not lines.is_error(line))
-    return [_unknown(line, _speaker(line, commands) or blamed) for line in errors if lines.signature(line)]
+    # A line that ends in a question, as with `grep`, fails without a word. So may a check.
+    if not errors and blamed and not blamed.checks and commands[-1].name not in programs.QUESTIONS:
+        errors = list(filter(lines.is_sentence, plain if len(plain) <= _SHORT_OUTPUT else plain[-1:]))[:1]
+    return _keyed([(line, _speaker(line, commands) or blamed) for line in errors])
+
+
+def _errors(said: list[str], commands: Sequence[Command]) -> list[str]:
+    """The lines that may say why, those that start as errors do first."""
+    sure, likely = [], []
+    for before, line in pairwise(["", *said]):
+        if lines.is_boilerplate(line) or (lines.is_heading(line) and line != said[-1]):
+            continue
+        troubled = lines.tells_of_trouble(line)
+        if lines.is_heading(before) or (troubled and lines.is_error(line)):
+            sure.append(line)
+        elif troubled or speaks(line, commands):
+            likely.append(line)
+    return [line for line in sure + likely if lines.signature(line)]
+
+
+def _keyed(errors: list[tuple[str, Command | None]]) -> list[Cause]:
+    """A cause for each line. The first has another, which it shares with the same words about other names."""
+    found = [_unknown(line, command) for line, command in errors]
+    wording = lines.signature(lines.without_names(found[0].line)) if found else ""
+    if len(wording.split()) >= _TELLS_ALONE:
+        found.insert(1, found[0]._replace(key=wording))
+    return found
 
 
 def main_command(commands: Sequence[Command]) -> Command | None:
@@ -173,7 +198,7 @@ def main_command(commands: Sequence[Command]) -> Command | None:
 
 
 def _speaker(line: str, commands: Sequence[Command]) -> Command | None:
-    speaker = line.partition(":")[0].rpartition("/")[2]
+    speaker = line.partition(": ")[0].rstrip().rpartition("/")[2]
     return next((each for each in commands if each.program == speaker), None)
 
 
@@ -230,27 +255,34 @@ def _cause(hit: Hit) -> Cause:
     problem, command = hit.problem, _blamed(hit)
     kind = problem.key.partition(" ")[0]
     subject = _last_parts(hit.subject, 1 if kind == "missing-command" else 3)
+    if kind == "bad-option" and not subject.startswith("-"):
+        # Git and getopt name an option without its dashes.
+        subject = f"--{subject}" if len(subject) > 1 else f"-{subject}"
     fields = _fields(subject, command)
     remedy = problem.remedy_for.get(subject, problem.remedy)
     key, title, remedy = (text.format(**fields) for text in (problem.key, problem.title, remedy))
     if "{subject}" not in problem.key:
         subject = key.partition(" ")[2]
-    nature = _nature(hit, kind, command)
+    nature = _nature(hit.problem, kind, subject, command)
     return Cause(
         key, hit.line, nature, title, remedy, command, problem.local, problem.misplaced, kind, subject
     )
 
 
-def _nature(hit: Hit, kind: str, command: Command | None) -> Nature:
-    if command and command.program in programs.PROBES and hit.problem.probed:
-        return hit.problem.probed
+def _nature(problem: Problem, kind: str, subject: str, command: Command | None) -> Nature:
+    if command and command.program in programs.PROBES and problem.probed:
+        return problem.probed
     if command and kind in ("bad-option", "bad-subcommand") and _is_under_development(command):
         # A program's own usage errors are tried on purpose while it is being written.
         return "work"
-    if command and kind == "bad-option" and command.only_looks and hit.subject not in command.args:
+    if command and kind == "bad-option" and command.only_looks and not _has_option(command, subject):
         # A quote went astray, and made an option of some other word.
         return "slip"
-    return hit.problem.nature
+    return problem.nature
+
+
+def _has_option(command: Command, option: str) -> bool:
+    return any(arg.partition("=")[0] == option for arg in command.args)
 
 
 def _blamed(hit: Hit) -> Command | None:
@@ -264,19 +296,26 @@ def _blamed(hit: Hit) -> Command | None:
 
 
 def _is_under_development(command: Command) -> bool:
-    is_run_by_path = bool(command.lead) and "/" in command.lead[-1] and "bin/" not in command.lead[-1]
+    path = command.lead[-1] if command.lead else ""
+    is_run_by_path = "/" in path and "bin/" not in path and not path.startswith("@")
     return is_run_by_path or command.name.startswith(("go run", "cargo run", "dotnet run", "swift run"))
 
 
 def _fields(subject: str, command: Command | None) -> dict[str, str]:
     program, name = (command.program, command.name) if command else ("the command", "the command")
     last = command.args[-1] if command and command.args else name
-    managers = [word for word in (command.lead if command else ()) if word in programs.NODE_MANAGERS]
+    managers = [
+        word for word in (command.lead if command else ()) if word in programs.NODE_MANAGERS - {"npm"}
+    ]
     return {
         "subject": subject,
         "program": program,
         "name": name,
         "manager": managers[0] if managers else "npm",
+        # Agents reach for npm in any project, so it is no sign of which manager the project uses.
+        "install": f"`{managers[0]} install`"
+        if managers
+        else "`npm ci`, or the manager whose lockfile it has",
         "entry": "file" if "." in subject.rpartition("/")[2] else "folder",
         "build": "`cargo build`" if subject.startswith("target/") else "the project's build task",
         "path": _last_parts(last, 3),
@@ -287,4 +326,5 @@ def _fields(subject: str, command: Command | None) -> dict[str, str]:
 
 def _last_parts(path: str, count: int) -> str:
     """The end of a path, which is the same in every checkout."""
-    return "/".join(path.replace("\\", "/").removeprefix("./").strip("/").split("/")[-count:])
+    parts = re.findall(r"[^/\\]+", re.sub(r"^(?:[A-Za-z]:|\.)[/\\]", "", path))
+    return "/".join(parts[-count:])

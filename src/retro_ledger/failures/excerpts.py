@@ -17,15 +17,11 @@ _LINE_WIDTH = 300
 #: Where output that ended with exit code 0 may tell of trouble all the same.
 _CUES = (
     *("not found", "no such", "no match", "error", "fail", "fatal", "denied", "unknown ", "diff in "),
-    *("deprecat", " instead", "no longer"),
+    *("deprecat", " instead", "no longer", "not permitted", "reformat", "style issues", "illegal "),
+    *("cannot ", "in progress"),
 )
 #: How a shell signs a complaint.
 _SHELLS = ("sh:", "(eval):")
-#: These say why, or what to do, and yet have none of the usual words.
-_PLAIN_REASONS = (
-    *("diff in ", "would reformat", "code style issues", "formatter would", "still in progress"),
-    *("not trusted", "are ignored by", "please ", "did you mean", " instead"),
-)
 #: How many lines with one word are looked at, from each end of a failure's output.
 _MOST_MATCHES = 15
 
@@ -85,8 +81,9 @@ def _reasons(text: str) -> list[str]:
         return every
     text = "\n".join(every)
     lowered = _lowered(text)
-    plain = _starts(lowered, _PLAIN_REASONS, 2)
+    plain = _starts(lowered, lines.PLAIN_REASONS, 2)
     places = {text.rfind("\n", 0, found.start()) + 1 for found in islice(re.finditer(lines.PLACE, text), 6)}
+    last = len(text) - len(every[-1])
     kinds: Counter[str] = Counter()
     reasons: list[int] = []
     others: list[int] = []
@@ -96,9 +93,10 @@ def _reasons(text: str) -> list[str]:
         if kinds[kind] >= 2 or lines.is_quoted(said):
             continue
         kinds[kind] += 1
+        if lines.is_heading(said) and start != last:
+            reasons.append(text.index("\n", start) + 1)
         telling = start in plain or lines.is_error(said) or lines.failed_test(said)
         (reasons if telling and not lines.is_boilerplate(said) else others).append(start)
-    last = len(text) - len(every[-1])
     ends = [0, len(every[0]) + 1, last - len(every[-2]) - 1, last]
     wanted = dict.fromkeys([*ends, *reasons[:8], *reasons[-4:], *others[:4], *others[-4:], *reasons, *others])
     return [_line_at(text, start) for start in sorted(list(wanted)[:_MOST_LINES])]

@@ -6,15 +6,6 @@ from retro_ledger.failures import lines, shell
 from retro_ledger.failures.causes import Cause, causes, speaks
 from retro_ledger.failures.problems import NO_TEAM, TeamProblems
 
-#: A test runner's or compiler's own verdict.
-_VERDICT = (
-    r"(?m)^(?:\[[\w:-]+\] )?\s*(?:(?:--- )?FAIL\b|FAILED |panic: |ERROR +(?:task|run) failed"
-    r"|npm (?:ERR!|error) "
-    r"|BUILD FAIL|error(?:\[E\d+\]|: could not compile)|make.{0,9}: \*\*\* |ELIFECYCLE|test result: FAILED"
-    r"|Found [1-9]\d* error|Traceback \(most)|(?:^|[=:,] +|Tests +)[1-9]\d{0,5} fail(?:ed|ing)?\b"
-    r"|\berror TS\d"
-    r"|exited with code [1-9]"
-)
 _COMPLAINT = r"(?i:error|fatal)(?:\[\w+\])?: |\w+Error: |ERR_|Unknown JSON|GraphQL: "
 
 
@@ -28,10 +19,12 @@ def hidden_causes(command: str, output: str, team: TeamProblems = NO_TEAM) -> tu
     if (
         can_hide
         and not prints
-        and (re.search(_VERDICT, output) or any(re.match(_COMPLAINT, line) for line in said))
+        and (lines.has_verdict(output) or any(re.match(_COMPLAINT, line) for line in said))
     ):
         return causes(command, output, team)
-    own = "\n".join(line for line in said if speaks(line, commands)) if prints or not can_hide else output
+    runs_gh = any(each.program == "gh" for each in commands)
+    signed = (line for line in said if speaks(line, commands) or (runs_gh and lines.is_from_gh(line)))
+    own = "\n".join(signed) if prints or not can_hide else output
     found = causes(command, own, team) if own else ()
     sure = [cause for cause in found if cause.title and cause.line and cause.nature != "work"]
     return tuple(cause for cause in sure if _is_own(cause, command, prints=prints)) or None

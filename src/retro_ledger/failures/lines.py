@@ -3,76 +3,31 @@
 import re
 from functools import lru_cache
 
-#: What a task runner, a log or an agent puts before a program's own line.
-_PREFIX = (
-    r'^(?:\{"[^{}]{0,200}?"output": ?"|E {2,}|\[[\w:@/.-]{1,60}\] (?!.{0,3}$)|<tool_use_error>'
-    r"|[@\w][\w/.-]{0,60}(?::[\w-]{1,20}){1,2}: (?<![\d]: )(?<!:cd: )|@[\w/.-]{1,60} [\w:-]{1,30}: "
-    r"|[\w.-]{1,40}/[\w./-]{1,60} [a-z:-]{1,30}: )"
-)
-#: A passing test, a frame of a stack, a quoted line of source an echoed command or
-#: a line that a program logged in passing.
-#: Any word may stand in these.
-_QUOTED = (
-    r"(?:[✓✔√]|\(pass\)|ok\b|PASS|--- PASS|=== RUN|test \S+ \.\.\. ok|at \S|>? ?\d+ *[|│]|\d+:? +0x"
-    r"|\$ \S|> [a-z@]|.{0,60}\d\d:\d\d.{0,20}\b(?:WARN|INFO|DEBUG|LOG)\b)"
-)
-#: A runner's last word, which is the same whatever went wrong. In lower case.
-_BOILERPLATE = (
-    r"^\W*(?:(?:command |process )?(?:exit(?:ed)?|failed)(?: with)? (?:exit )?(?:code|status)\b"
-    r"|\(no output"
-    r"|npm (?:err!|error|warn)(?: (?:code|path|command|workspace|location|a complete|lifecycle)\b|$)"
-    r"|elifecycle|err_pnpm_recursive_run"
-    r"|(?:error:? +)?(?:script|recipe|command|task|run|test|build)s? .{0,200}"
-    r"(?:exited|failed|finished with)|error:? +(?:task|run|test|command|build) failed|make.{0,9}: \*\*\* \["
-    r"|some errors have|total output lines|script (?:error|failed)"
-    r"|traceback|warn|note\b|hint\b|help\b|usage\b|for more inf|failed:? +\S+#"
-    r"|(?:tests?|test files|test suites|tasks|failures|errors?):? +\d"
-    r"|\d+ (?:\w+ )?(?:fail|error|pass|problem)"
-    r"|fail(?:ed|ures)?\W*$|fail\s+\S+\s+[\d\[]|husky - |unhandled error|error: failed to push|caused by:$"
-    r"|error\W*$)"
-)
-#: In lower case. Plain words, because a whole log is searched for them.
-TROUBLE = (
-    *("error", "errno", "err!", "err_", "fail", "fatal", "denied", "cannot", "can not", "can't", "could not"),
-    *("couldn't", "unable", "not found", "no such", "unknown", "invalid", "refus", "reject", "exception"),
-    *("panic", "missing", "timed out", "timeout", "not permitted", "not allowed", "not supported", "not set"),
-    *("must ", "require", "exceed", "blocked", "illegal", "recognized", "unexpected", "abort", "not exist"),
-    *("no match", "no module", "no test", "no rule", "already"),
-)
-_ERROR_LINE = r"^\W{0,4}(?:(?:\w+ )?(?i:error|fatal|panic)\b|[\w.]*(?:Error|Exception)\b|ERR_|[\w.-]+: \S)"
-#: The code under way is wrong: a compiler's, a linter's or an assertion's complaint.
-_WRONG_CODE = (
-    r"error(?:\[E\d+\]| TS\d| CS\d|: could not compile)|\.\w{1,6}(?::\d+(?::\d+)?|\(\d+,\d+\)):? |^--> "
-    r"|^\d+:\d+ +(?:error|warning)|[Aa]ssert|\b[Ee]xpect(?:ed|\()|\b[Rr]eceived\b|\bwant\b|\[build failed\]"
-    r"|(?:Type|Reference|Syntax|Name|Attribute|Key|Index|Value|Indentation|JSONDecode|Import|Range)Error\b"
-    r"|lint/\w+/|TestingLibrary"
-)
-#: Where the work stands, and no more: a conflict, a ref that is not there yet, a server's bad moment.
-_STATE_OF_WORK = (
-    r"CONFLICT \(|merge failed|could not apply|conflict marker|unmerged|would be overwritten"
-    r"|not mergeable|nothing to commit|no changes added|already exists|not fully merged|HTTP 5\d\d|^jq: error"
-    r"|no (?:checks reported|pull requests found)|bad (?:object|revision)|unknown revision|remote ref"
-    r"|single revision|release not found|but not in|does not exist in"
-)
+from retro_ledger import known
+
+_KINDS = known.load("lines")
+TROUBLE: list[str] = _KINDS["trouble"]
+PLAIN_REASONS: list[str] = _KINDS["plain_reasons"]
+_PATTERNS = {kind: "|".join(alternatives) for kind, alternatives in _KINDS.items()}
 #: A tool's own advice.
 _ADVICE = (
     r"(?:^|[.:!] )((?:Please |You (?:must|need to|should) |Did you mean|Try |Use |Run |Install |Set |Pass )"
     r"(?!.{0,80}(?:help|more info|verbose|debug|--explain|BACKTRACE|for details|log)).{8,200})"
 )
 PLACE = r"\.\w{1,4}(?::\d+:|\(\d+,\d+\))"
-_FAILED_TEST = (
-    r"^--- FAIL: (\w+)|^FAILED (\S+::[\w:]+)|^test (\S+) \.\.\. FAILED|^FAIL +(\S+\.\w+(?: > .{1,150})?)"
-    r"|^\(fail\) ([^\[]{5,100})"
-    r"|^(?:FAIL|ERROR): (test\w+)"
-)
 _VARIABLE = (
-    r"https?://\S+|(?<!\S)\S*[/\\]|\b[0-9a-f]{7,}\b|\b\d[\d.]{0,20}+ ?m?s\b|(['\"`])[^'\"`\n]{25,300}\1"
+    r"https?://\S+|(?<!\S)\S*[/\\]|\b[0-9a-f]{8}-[0-9a-f-]{27}\b|\b[0-9a-f]{7,}\b|\b\d[\d.]{0,20}+ ?m?s\b"
+    r"|\b\d{4}-\d\d-\d\dT[\d:.]+Z?|(['\"`])[^'\"`\n]{25,300}\1"
 )
+#: What a line is about: a quoted word, or one with a dot, a slash, an underscore or a digit inside.
+_NAMES = r"""(?<!\w)(['"`])[^'"`]*\1|(?<!\S)\S*\w[./\\_\d]\w\S*"""
 
 
 def bare(line: str) -> str:
     """The line as the program wrote it."""
-    return re.sub(_PREFIX, "", line.strip(" \r"), count=1).strip(" ").removesuffix("</tool_use_error>")
+    line = line.strip(" \r")
+    prefix = re.match(_PATTERNS["prefix"], line)
+    return line[prefix.end() if prefix else 0 :].strip(" ").removesuffix("</tool_use_error>")
 
 
 def all_bare(output: str) -> list[str]:
@@ -80,11 +35,11 @@ def all_bare(output: str) -> list[str]:
 
 
 def is_quoted(line: str) -> bool:
-    return bool(re.match(_QUOTED, line.lstrip()))
+    return bool(re.match(_PATTERNS["quoted"], line.lstrip()))
 
 
 def is_boilerplate(line: str) -> bool:
-    return bool(re.match(_BOILERPLATE, line.lower()))
+    return bool(re.match(rf"\W*(?:{_PATTERNS['boilerplate']})", line.lower()))
 
 
 def tells_of_trouble(line: str) -> bool:
@@ -94,7 +49,7 @@ def tells_of_trouble(line: str) -> bool:
 
 def is_error(line: str) -> bool:
     """Whether it starts as errors do, with `error` or with the name of the program that speaks."""
-    return bool(re.match(_ERROR_LINE, line))
+    return bool(re.match(_PATTERNS["error"], line))
 
 
 def has_place(line: str) -> bool:
@@ -104,7 +59,42 @@ def has_place(line: str) -> bool:
 
 def is_work(line: str, *, runs_code: bool = True) -> bool:
     """What a client such as `gh` "expected" is about its arguments, not about the code."""
-    return bool(re.search(_STATE_OF_WORK, line) or (runs_code and re.search(_WRONG_CODE, line)))
+    kinds = ("state_of_work", "wrong_code") if runs_code else ("state_of_work",)
+    return any(re.search(_PATTERNS[kind], line) for kind in kinds)
+
+
+def is_assertion(line: str) -> bool:
+    return bool(re.search(_PATTERNS["assertion"], line))
+
+
+def is_from_shell(line: str) -> bool:
+    return bool(re.match(_PATTERNS["shell_speaks"], line))
+
+
+def is_refusal(line: str) -> bool:
+    return bool(re.match(_PATTERNS["refusal"], line))
+
+
+def is_from_gh(line: str) -> bool:
+    return bool(re.match(_PATTERNS["gh_speaks"], line))
+
+
+def has_verdict(output: str) -> bool:
+    """Whether a test runner or a compiler says that it failed."""
+    return bool(re.search(_PATTERNS["verdict"], output, re.MULTILINE))
+
+
+def is_heading(line: str) -> bool:
+    """Whether it only announces the error on the next line, as `Caused by:` does."""
+    return bool(re.fullmatch(r"Caused by:|\w*(?i:error)(?: in \S+)?:", line))
+
+
+def is_sentence(line: str) -> bool:
+    """Whether it says something, in any language. A version, a banner or a row of data does not."""
+    if re.search(r"\d\.\d|[{}=\t]|   ", line):
+        return False
+    words = re.findall(r"[^\W\d_]+", line)
+    return sum(map(str.islower, words)) >= 2 or not all(map(str.isascii, words))
 
 
 def needs_an_edit(line: str) -> bool:
@@ -119,13 +109,18 @@ def advice(line: str) -> str:
 
 def failed_test(line: str) -> str:
     """The name of the test that the line reports as failed, if it does."""
-    found = re.match(_FAILED_TEST, line)
+    found = re.match(_PATTERNS["failed_test"], line)
     return next(filter(None, found.groups())).strip() if found else ""
 
 
 def masked(line: str) -> str:
     """The line without what differs each time: addresses, folders, hashes, durations and long quotations."""
     return re.sub(_VARIABLE, "…", line)
+
+
+def without_names(line: str) -> str:
+    """The line as it would read of any file, branch or package."""
+    return re.sub(_NAMES, "…", line[:400])
 
 
 @lru_cache(maxsize=4096)

@@ -20,7 +20,8 @@ Nature = Literal["standing", "unknown", "slip", "work"]
 
 #: The files of known/problems that speak of each sort of call, the most specific first.
 SHELL_FAMILIES = (
-    *("policies", "git", "github", "shells", "node", "python", "builds", "checks", "machine", "paths"),
+    *("policies", "git", "github", "shells", "windows", "programs"),
+    *("node", "python", "builds", "checks", "machine", "paths"),
 )
 TOOL_FAMILIES = ("policies", "tools", "machine")
 

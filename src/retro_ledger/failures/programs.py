@@ -32,13 +32,14 @@ CHECKERS = names(
 #: These change no file.
 VIEWERS = names(
     "cat head tail less sed awk grep egrep rg ag find fd ls tree wc nl jq yq sort uniq cut tr diff cmp stat "
-    "file echo printf cd pwd which type command test [ [[ true sleep xxd od date for done fi export set"
+    "file echo printf cd pwd which type command test [ [[ true sleep xxd od date for done fi export set "
+    "Get-Content Get-ChildItem Select-String Select-Object Test-Path"
 ) | {f"git {name}" for name in names("status diff log show grep blame branch rev-parse ls-files remote")}
 SEARCHERS = names("grep egrep rg ag") | {"git grep"}
 #: These print text from elsewhere, in which any error may be quoted.
 QUOTERS = (
     SEARCHERS
-    | names("cat head tail less sed awk nl jq yq diff strings journalctl")
+    | names("cat head tail less sed awk nl jq yq diff strings journalctl Get-Content Select-String")
     | {
         "git diff",
         "git show",
@@ -51,7 +52,7 @@ QUOTERS = (
     }
 )
 #: These are how one asks whether a path exists.
-PROBES = names("ls stat test [ [[ file find wc rm du")
+PROBES = names("ls stat test [ [[ file find wc rm du Get-ChildItem")
 #: An agent with no tool for reading files uses these.
 PRINTERS = names("cat sed nl head")
 #: These cannot have tried out a change.

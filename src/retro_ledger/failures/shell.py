@@ -106,7 +106,8 @@ def _command(typed: list[str], *, reads_pipe: bool, piped: bool, writes: bool) -
     name = _name(program, args)
     checks = _checks(program, name, args)
     in_place = program in ("sed", "yq") and any(arg.startswith("-i") for arg in args)
-    looks = (program in programs.VIEWERS or name in programs.VIEWERS) and not writes and not in_place
+    changes = writes or in_place or (name == "git branch" and not {"-d", "-D", "-m", "-f"}.isdisjoint(args))
+    looks = (program in programs.VIEWERS or name in programs.VIEWERS) and not changes
     lead = tuple(words[: start + 1])
     return (Command(program, name, args, reads_pipe, piped or writes, checks, looks, lead, tuple(typed)),)
 

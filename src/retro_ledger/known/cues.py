@@ -11,7 +11,7 @@ from typing import Any
 Cues = list[list[str]]
 
 #: `{NAME}` in a shipped pattern captures the name of a program, a module or a path.
-_NAME = r"(?<![\w.+@/~-])([\w.+@/~-]{1,200}+)"
+_NAME = r"(?<![\w.+@/\\~-])((?>(?:[A-Za-z]:(?=[/\\]))?(?:[\w.+@/~-]|\\(?![rn]\b)){1,200}))"
 
 
 def parse(pattern: str) -> Any:
