@@ -58,7 +58,7 @@ def test_an_unknown_error_is_the_same_in_another_folder_but_not_with_another_sta
         ("./seed", "a\nb\nc\n", "数据库被锁定", ""),
         ("seed", "a\nb\nc\n", "seed: databasen är låst", "\nd"),
         ("./release", "", "The working tree is dirty.", "\nCommit first."),
-        ("echo 'a", "ParserError:\nLine |\n 1 | echo 'a\n   |      ~~\n", "| The string has no end.", ""),
+        ("seed 'a", "ParserError:\nLine |\n 1 | seed 'a\n   |      ~~\n", "| The string has no end.", ""),
     ],
 )
 def test_the_line_that_says_why_is_chosen(command, before, reason, after):

@@ -9,9 +9,12 @@ from string import Formatter
 import pytest
 
 from retro_ledger import known
-from retro_ledger.failures.causes import causes
+from retro_ledger.advice.guard import objection
+from retro_ledger.failures.causes import cause_of, causes
 from retro_ledger.failures.excerpts import telling_lines
 from retro_ledger.failures.problems import SHELL_FAMILIES, TOOL_FAMILIES
+from retro_ledger.failures.stored import kept
+from retro_ledger.redact import scrub
 
 FOLDER = Path(known.__file__).parent
 FILES = sorted((FOLDER / "problems").glob("*.toml"))
@@ -39,6 +42,9 @@ def test_a_problem_is_the_cause_of_its_examples_and_not_of_its_near_misses(probl
     for example in problem["examples"]:
         cause = causes_in(example)[0]
         assert (cause.key, is_of(problem, cause)) == (example.get("key", problem["key"]), True), example
+        assert cause_of(kept(example["command"], example["error"])).key == cause.key, example
+        assert scrub(cause.remedy) == cause.remedy
+        assert objection(cause.remedy) is None
     for miss in problem["near_misses"]:
         assert not any(is_of(problem, cause) for cause in causes_in(miss)), miss
 

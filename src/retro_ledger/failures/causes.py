@@ -23,6 +23,7 @@ from retro_ledger.failures.problems import (
     shipped,
 )
 from retro_ledger.failures.shell import Command
+from retro_ledger.redact import people
 
 if TYPE_CHECKING:
     from retro_ledger.model import Failure
@@ -92,11 +93,15 @@ def team_causes(command: str, output: str, team: TeamProblems) -> tuple[Cause, .
 
 @lru_cache(maxsize=4096)
 def _general_causes(command: str, error: str) -> tuple[Cause, ...]:
-    said = [line for line in lines.all_bare(error) if line and not lines.is_quoted(line)]
+    # A key is committed, and must be the same for a live failure as for its stored form.
+    printed = {
+        people.mask(line): line for line in lines.all_bare(error) if line and not lines.is_quoted(line)
+    }
+    said = list(printed)
     found = _of_tool(command, said) if shell.is_tool_call(command) else _of_shell(command, said)
     first_of_each: dict[str, Cause] = {}
     for cause in found:
-        first_of_each.setdefault(cause.key, cause)
+        first_of_each.setdefault(cause.key, cause._replace(line=printed[cause.line]))
     return tuple(first_of_each.values())[:_MOST_CAUSES]
 
 
@@ -180,7 +185,7 @@ def _errors(said: list[str], commands: Sequence[Command]) -> list[str]:
     return [line for line in sure + likely if lines.signature(line)]
 
 
-def _keyed(errors: list[tuple[str, Command | None]]) -> list[Cause]:
+def _keyed(errors: Sequence[tuple[str, Command | None]]) -> list[Cause]:
     """A cause for each line. The first has another, which it shares with the same words about other names."""
     found = [_unknown(line, command) for line, command in errors]
     wording = lines.signature(lines.without_names(found[0].line)) if found else ""
@@ -289,7 +294,7 @@ def _blamed(hit: Hit) -> Command | None:
     """The command that holds the word complained of, else the one that speaks, else the main one."""
     named = hit.subject or hit.line.rpartition(" ")[2]
     for command in hit.suspects:
-        if any(named in (word, *word.split(",")) for word in command.words):
+        if any(named in (word, *word.split(",")) or word.endswith(f"/{named}") for word in command.words):
             return command
     usual = [each for each in hit.suspects if each.program in hit.problem.printed_by]
     return _speaker(hit.line, hit.suspects) or main_command(usual or hit.suspects)
