@@ -78,6 +78,12 @@ def test_a_problem_has_its_sessions_measured_cost_and_every_occurrence(project, 
             ['export PATH="/Users/ann/bin:$PATH"; shop check'],
             'Set `PATH="$HOME/bin:$PATH"`, as in `export PATH="$HOME/bin:$PATH" && shop check`',
         ),
+        (
+            [". nvm.sh && nvm use && shop check"],
+            "Run `. nvm.sh && nvm use` first, in the same call, as in `. nvm.sh && nvm use && shop check`",
+        ),
+        (["zsh -lc 'shop check'"], "Run it through `zsh -lc`, as in `zsh -lc 'shop check'`"),
+        (["env -u TOKEN shop check"], "Run it through `env -u TOKEN`, as in `env -u TOKEN shop check`"),
         (["/opt/shop check || echo no"], None),
         (["git status"], None),
         (["sudo shop check"], None),
@@ -143,6 +149,18 @@ def test_a_compile_error_that_a_build_cures_with_no_edit_is_not_the_work(problem
 
     (problem,) = problems(stale("order"), stale("cart"))
     assert problem.remedy == "Run `npm run build` first"
+
+
+@pytest.mark.parametrize(("option", "cures"), [("--runInBand", True), ("-u", False), ("-t total", False)])
+def test_an_option_cures_red_tests_only_if_the_same_tests_then_pass(problems, option, cures):
+    found = problems(*(cured("jest", f"FAIL src/{name}.test.ts", f"jest {option}") for name in "ab"))
+    assert [it.remedy for it in found] == [f"Add `{option}`, as in `jest {option}`"] * cures
+
+
+def test_the_task_that_was_run_in_place_of_a_missing_one_is_its_remedy(problems):
+    error = "make: *** No rule to make target 'lint'.  Stop."
+    (problem,) = problems(*[cured("make lint", error, "cat Makefile", "make check")] * 2)
+    assert problem.remedy == "Use `make check` instead of `make lint`"
 
 
 def test_what_an_error_advises_is_shown_to_a_person_and_never_kept(project, history):

@@ -182,10 +182,12 @@ def _cure(found: Sequence[Occurrence]) -> object:
     if remedies.has_general_cure(cause) and _recurs(found):
         return cause.remedy
     cure = remedies.best_cure(found)
-    if not cure or cause.kind == WRONG_FOLDER:
+    if not cure or cure.kind == "again" or cause.kind == WRONG_FOLDER:
         return cause.key
     trusted = (cause.title and cause.nature != "work") or all(each.diagnosis.direct for each in found)
-    if (cure.of_environment or cure.kind == "path") and (trusted or _cured_twice(found)):
+    if (cure.of_environment or cure.kind == "path" or cause.nature == "work") and (
+        trusted or _cured_twice(found)
+    ):
         return cure.kind, cure.name
     return cause.key
 
@@ -215,7 +217,7 @@ def _candidate(key: str, found: list[Occurrence], habits: remedies.Habits) -> Ca
     remedy = remedies.remedy(found, typical.cause, habits)
     in_order = sorted(found, key=lambda each: (_age(each.session), each.act.call.line))
     problem = RecurringProblem(
-        title=quote(_title(typical, found), 200),
+        title=quote(_title(typical, found, is_cured=remedy.proven), 200),
         remedy=remedy.text and quote(remedy.text, _LONGEST_REMEDY),
         sessions=spread(found),
         cost=cost(found),
@@ -245,15 +247,17 @@ def _typical(found: Sequence[Occurrence]) -> Occurrence:
     return min(commonest, key=lambda each: (-names[each.name], len(each.act.call.text)))
 
 
-def _title(typical: Occurrence, found: Sequence[Occurrence]) -> str:
+def _title(typical: Occurrence, found: Sequence[Occurrence], *, is_cured: bool) -> str:
     cause = typical.cause
-    alike = Counter(f"`{each.cause.subject}`" for each in found if each.cause.kind == cause.kind)
+    alike = Counter(f"`{quote(each.cause.subject)}`" for each in found if each.cause.kind == cause.kind)
     subjects = [subject for subject, _ in alike.most_common()]
     if cause.kind in _PLURAL_TITLES and len(subjects) > 1:
         last = f"{len(subjects) - 3} more" if len(subjects) > 4 else subjects[-1]
         return _PLURAL_TITLES[cause.kind].format(f"{', '.join(subjects[:-1][:3])} and {last}")
     if cause.kind == WRONG_FOLDER and len({each.name for each in found}) == 1:
         return f"`{typical.name}` is run from the wrong folder"
+    if cause.left_broken and is_cured:
+        return f"`{typical.name}` fails although the code is right{reason(cause)}"
     return cause.title or f"`{typical.name}` fails{reason(cause)}"
 
 

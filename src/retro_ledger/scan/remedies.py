@@ -21,6 +21,8 @@ from retro_ledger.sessions.trace import Trace
 
 #: Options that make a command check more.
 _STRICT = r"(?<!\S)-\S*(?:check|strict|frozen|locked|race|dry-run|verify|warn|werror|fail|cov|D\b|all\b|ci\b)"
+#: An option that changes how tests run, and not which of them or what they expect.
+_SETTING = r"-(?!u\b|-?update|-?(?:run|filter|test|lib|bin|package|exact|lf)\b(?!-)|p )"
 #: A longer command would have to be cut, and then would not run.
 _LONGEST_COMMAND = 120
 _INSTALL_IT = "Install it where the agent runs, or add its folder to the agent's PATH"
@@ -75,8 +77,9 @@ class Habits:
 
 def remedy(found: Sequence[Occurrence], cause: Cause, habits: Habits) -> Remedy:
     """`cause` is the commonest among the occurrences."""
-    if cause.kind == WRONG_FOLDER:
-        return _right_folder(found, cause)
+    placed = [each for each in found if each.cause.kind == WRONG_FOLDER and each.cause.subject]
+    if cause.kind == WRONG_FOLDER and placed:
+        return _right_folder(placed)
     best = best_cure(found)
     cure = best if best and _is_trusted(found, best) else habits.cure(cause)
     if not cure or not _is_safe(cure) or (cure.kind == "again" and cause.remedy):
@@ -139,9 +142,9 @@ def _usable(occurrence: Occurrence) -> Iterator[Cure]:
     cause, diagnosis = occurrence.cause, occurrence.diagnosis
     for cure in diagnosis.cures:
         if cause.nature == "work" and cure.kind != "path":
-            # Running fewer tests, or other ones, does not cure a red test.
-            adds_option = cure.kind == "arguments" and not cure.old and cure.name.startswith("-")
-            fits = not diagnosis.edited and (cure.of_environment or adds_option or cure.kind == "again")
+            # Running fewer tests, other ones or a new snapshot does not cure a red test.
+            adds_option = cure.kind == "arguments" and not cure.old and re.match(_SETTING, cure.new)
+            fits = not diagnosis.edited and bool(cure.of_environment or adds_option or cure.kind == "again")
         elif cure.name == FORMATTING and cause.title:
             fits = cause.kind == "unformatted"
         else:
@@ -228,7 +231,7 @@ def _sentence(cure: Cure) -> str:
             return "Request escalated permissions for it: it works outside the sandbox"
         case "path":
             return f"Use `{cure.new}`: there is no `{cure.old}`"
-        case "first" if cure.new.startswith(("source ", ". ", "eval ", "unset ")):
+        case "first" if cure.new.startswith(("source ", ". ", "eval ", "unset ", "export ", "$")):
             return f"Run `{cure.new}` first, in the same call{example}"
         case "first":
             return f"Run `{cure.new}` first"
@@ -248,13 +251,10 @@ def _sentence(cure: Cure) -> str:
             return f"Add `{cure.new}`{example}"
 
 
-def _right_folder(found: Sequence[Occurrence], cause: Cause) -> Remedy:
+def _right_folder(found: Sequence[Occurrence]) -> Remedy:
     """Names each folder with the commands that need it."""
-    known = [each for each in found if each.cause.subject]
-    if not known:
-        return Remedy(cause.remedy)
     needs = []
-    for same in sorted(grouped(known, lambda it: it.cause.subject).values(), key=len, reverse=True):
+    for same in sorted(grouped(found, lambda it: it.cause.subject).values(), key=len, reverse=True):
         names = Counter(each.name for each in same if each.name not in programs.VIEWERS).most_common(2)
         commands = " and ".join(f"`{name}`" for name, _ in names) or "commands"
         folder = same[0].cause.subject
@@ -263,6 +263,7 @@ def _right_folder(found: Sequence[Occurrence], cause: Cause) -> Remedy:
     text = f"Run {'; '.join(needs[:3])}"
     if any(each.drifted for each in found):
         text += ". The shell stays in the folder of the last `cd`, so give `cd` an absolute path"
-    cures = [cure for each in known for cure in each.diagnosis.cures if cure.kind == "folder"]
-    cure = next((_shareable(cure) for cure in cures if cure.new == cause.subject), None)
-    return Remedy(text, any(each.diagnosis.worked for each in known), cure)
+    cures = [cure for each in found for cure in each.diagnosis.cures if cure.kind == "folder"]
+    commonest = max(grouped(cures, lambda cure: cure.new).values(), key=len, default=[])
+    proven = any(each.diagnosis.worked for each in found)
+    return Remedy(text, proven, _shareable(commonest[0]) if commonest else None)

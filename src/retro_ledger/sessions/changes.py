@@ -22,13 +22,12 @@ _PREPARES = (
 )
 #: The names of cures that are the same whichever formatter is run, and whichever word is put in quotes.
 FORMATTING, QUOTES = "formatting", "quotes"
-#: These change only how much is printed, or which tests run.
-_INCIDENTAL = (
-    r"-q|--quiet|-v+|--verbose|--silent|-s|--nocapture|--no-color|--no-pager|--"
-    r"|-k|-t|-run|--grep|--filter|--exact|--testNamePattern"
-)
+#: These change only how much is printed.
+_COSMETIC = ("-q", "--quiet", "-v", "-vv", "--verbose", "--silent", "-s", "--nocapture", "--no-color", "--")
+#: Their values choose which tests run.
+_SELECTORS = ("-k", "-t", "-run", "--grep", "--testNamePattern")
 _FOLDER_OPTIONS = ("-C", "--prefix", "--cwd", "--dir", "--directory")
-_KEYWORDS = ("do", "then", "else", "if", "while", "!", "{", "time", "env")
+_KEYWORDS = ("do", "then", "else", "if", "while", "!", "{", "time")
 #: A command with more differences than this was written anew.
 _MOST_DIFFERENCES = 3
 
@@ -100,11 +99,13 @@ def is_retry(failed: Command, other: Command) -> bool:
     """Whether `other` sets out to do what `failed` did, perhaps in another way."""
     mine, theirs = operands(failed), operands(other)
     if other.name == failed.name:
-        respelt = mine and theirs and (are_alike(mine[0], theirs[0]) or [] != mine[1:] == theirs[1:])
-        return " " in failed.name or failed.checks or not mine or bool(respelt)
+        if " " in failed.name or failed.checks or not mine or mine[0] in theirs:
+            return True
+        # The first operand was respelt.
+        return bool(theirs) and (are_alike(mine[0], theirs[0]) or (len(mine) > 1 and mine[1:] == theirs[1:]))
     if other.program == failed.program or (other.only_looks and not failed.only_looks):
         return _launches(failed, other)
-    stands_in = bool(failed.args) and other.args[:2] == failed.args[:2]
+    stands_in = bool(mine) and mine[:2] == theirs[:2]
     return stands_in or _launches(failed, other) or _launches(other, failed)
 
 
@@ -114,6 +115,12 @@ def _launches(outer: Command, inner: Command) -> bool:
         return False
     start = outer.args.index(inner.program)
     return outer.args[start + 1 : start + 2] == inner.args[:1] or (start == 0 and " " not in outer.name)
+
+
+def is_other_task(failed: Command, other: Command) -> bool:
+    """Whether it is another task or subcommand of the same program."""
+    is_task = other.name not in (failed.name, other.program, f"{other.program} run")
+    return other.program == failed.program and is_task and not _is_about_itself(other)
 
 
 def does_same_job(failed: Command, other: Command) -> bool:
@@ -162,7 +169,7 @@ def differences(failed: Attempt, worked: Attempt) -> Iterator[Cure]:
         if _sets_variable(word) and word not in old_lead:
             yield cure("variable", [], [word], word.partition("=")[0])
     old, new = ([word for word in lead if not _sets_variable(word)] for lead in (old_lead, new_lead))
-    if old != new:
+    if old != new and [*old, *new] != ["env"]:
         yield cure("launcher", old, new, new[0] if new else f"without {old[0]}")
     elif old_program != new_program:
         # Several programs from one folder, such as .venv/bin, are one cure.
@@ -187,12 +194,14 @@ def _around_program(tried: Attempt, other: Command) -> tuple[list[str], str, lis
     start = len(tried.words) - len(command.args) - 1
     if other.program != command.program and _launches(command, other):
         start += command.args.index(other.program) + 1
+    elif tried.words[start] in ("sh", "bash", "zsh") and command.program != tried.words[start]:
+        start += 1
     args = tried.words[start + 1 :]
-    skipped = (*_FOLDER_OPTIONS, "-k", "-t", "-run", "--grep", "--filter") if not command.searches else ()
+    skipped = () if command.searches else (*_FOLDER_OPTIONS, *(_SELECTORS if command.checks else ()))
     kept = [
         word
         for before, word in pairwise(("", *args))
-        if word and before not in skipped and word not in skipped and not re.fullmatch(_INCIDENTAL, word)
+        if word and before not in skipped and word not in skipped and word not in _COSMETIC
     ]
     return list(tried.words[:start]), tried.words[start], kept
 
@@ -227,6 +236,16 @@ def preparation(step: Attempt, failed: Attempt, worked: Attempt) -> Cure | None:
     else:
         return None
     return Cure("first", "", text, failed.text, f"{text} && {worked.text}", name)
+
+
+def wrapping(failed: str, worked: str) -> Cure | None:
+    """What was put before a line that is otherwise the same, in a syntax that the parser passes over."""
+    before, same, _ = worked.partition(failed)
+    words = before.strip(" \"'")
+    if not same or not words:
+        return None
+    step = words.rstrip("&; ")
+    return Cure("launcher" if step == words else "first", "", step, failed, worked, re.split("[ =]", step)[0])
 
 
 def prepares(command: Command) -> bool:

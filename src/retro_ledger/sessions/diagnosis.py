@@ -59,6 +59,8 @@ def diagnose(trace: Trace, failed: Act, cause: Cause) -> Diagnosis:
     between = [act for act in later if worked and act.number < worked.number]
     before = worked.commands[: worked.commands.index(retry)] if worked and retry else ()
     edited = any(map(_may_have_edited, between)) or any(map(changes.edits, before))
+    if worked and retry and not cures and (wrapped := changes.wrapping(failed.call.text, worked.call.text)):
+        cures = [wrapped]
     flaky = not cures and _is_flaky(failed, later)
     if flaky:
         cures = [Cure("again", "", "", failed.call.text, failed.call.text)]
@@ -81,7 +83,10 @@ def _next_success(failed: Act, cause: Cause, later: list[Act]) -> tuple[Act | No
     if not failed.commands or not cause.command:
         same = (act for act in later if act.call.tool == failed.call.tool and not act.causes)
         return next((act for act in same if act.call.text == failed.call.text), None), None
-    for is_same, reach in ((changes.is_retry, _REACH), (changes.does_same_job, _REACH_OF_STAND_IN)):
+    searches = [(changes.is_retry, _REACH), (changes.does_same_job, _REACH_OF_STAND_IN)]
+    if cause.kind in ("missing-task", "bad-subcommand"):
+        searches.append((changes.is_other_task, _REACH_OF_STAND_IN))
+    for is_same, reach in searches:
         for act in later[:reach]:
             retry = next((each for each in act.commands if is_same(cause.command, each)), None)
             if retry and _got_past(act, cause):
@@ -108,11 +113,20 @@ def _cures(
     if not changes.is_retry(cause.command, retry):
         yield Cure("instead", tried.text, worked.text, tried.text, worked.text, retry.name.partition("/")[0])
         return
-    steps = [(it, each) for it in later if it.number < act.number and not it.causes for each in it.commands]
-    steps += [(act, each) for each in act.commands[: act.commands.index(retry)]]
     own = {each.words for each in failed.commands}
-    new = (attempt(it, each, project) for it, each in steps if each.words not in own)
-    yield from filter(None, (changes.preparation(step, tried, worked) for step in new))
+
+    def preparations(call: Act, commands: Sequence[Command]) -> list[Cure]:
+        steps = (attempt(call, each, project) for each in commands if each.words not in own)
+        return [cure for step in steps if (cure := changes.preparation(step, tried, worked))]
+
+    for earlier in later[: later.index(act)]:
+        yield from () if earlier.causes else preparations(earlier, earlier.commands)
+    together = preparations(act, act.commands[: act.commands.index(retry)])
+    if len(together) > 1:
+        # Steps in one line belong together, as `source nvm.sh && nvm use` do.
+        steps = " && ".join(cure.worked.removesuffix(f" && {worked.text}") for cure in together)
+        together = [together[-1]._replace(kind="first", new=steps, worked=f"{steps} && {worked.text}")]
+    yield from together
     yield from changes.differences(tried, worked)
     if act.call.escalated and not failed.call.escalated:
         yield Cure("escalated", "", "", tried.text, worked.text, "escalated")
