@@ -116,7 +116,10 @@ def test_an_issue_is_reported_a_pull_request_at_a_time(project, home):
         "#52, #53: flow not measured",
     ]
     assert re.findall(r"(?m)^ \d\. (.{19})", report) == ["Reviews of #51, #53", "#53 took 3 rounds o"]
-    path, draft = re.search(r"(?s)\n(\.agents\S+)\n```markdown\n(.*)```", report).groups()
+    (issue_draft,) = report.partition("Issue drafts.")[2].split("```markdown\n")[1:]
+    assert issue_draft.startswith("# `#53 took 3 rounds of fixes")
+    assert ("Seen 3 times in the work on #42" in issue_draft, f"{WEB}/pull/53" in issue_draft) == (True, True)
+    path, draft = re.search(r"(?s)\n(\.agents\S+)\n```markdown\n(.*?)```", report).groups()
     lesson = lessons.parse(draft, path)
     assert (lesson.status, lesson.scope, lesson.body) == ("proposed", ("role:review",), UTC)
     assert lesson.evidence == ("PR #51", "PR #53")

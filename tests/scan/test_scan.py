@@ -129,12 +129,45 @@ def across(project, tmp_path, *transcripts):
     return [(finding.signal, finding.count) for finding in project.ledger.scan(paths).cross_session]
 
 
-def test_a_cause_in_two_projects_is_told_apart_from_one_in_two_worktrees(project, tmp_path):
-    here = session("a").missing()
-    worktree = session("b", cwd="/work/shop/.claude/worktrees/x").missing()
-    assert across(project, tmp_path, here, worktree) == [("same-friction", 2)]
-    assert across(project, tmp_path, here, session("b", cwd="/work/blog").missing()) == [("cross-project", 2)]
-    assert across(project, tmp_path, here, here) == []
+def working_in(folder, name, *files):
+    transcript = session(name, cwd=folder).missing()
+    for file in files:
+        transcript.read(f"{folder}/{file}")
+    return transcript
+
+
+@pytest.mark.parametrize(
+    ("folder", "files", "signal"),
+    [
+        ("/home/ann/shop/.claude/worktrees/x", 0, "same-friction"),
+        ("/home/ann/.codex/worktrees/045e/shop", 0, "same-friction"),
+        ("/home/ann/shop/packages/api", 0, "same-friction"),
+        ("/home/ann/workspaces/shop/lisbon", 0, "same-friction"),
+        ("C:\\Users\\bob\\code\\shop", 0, "same-friction"),
+        ("/home/ann/store", 3, "same-friction"),
+        ("/home/ann/blog", 1, "cross-project"),
+    ],
+)
+def test_only_another_repository_is_another_project(project, tmp_path, folder, files, signal):
+    used = ["src/index.ts", "src/cart.ts", "docs/tax.md"]
+    here, there = working_in("/home/ann/shop", "a", *used), working_in(folder, "b", *used[:files])
+    assert across(project, tmp_path, here, there) == [(signal, 2)]
+
+
+def test_a_copy_of_a_session_is_no_second_session(project, tmp_path):
+    assert across(project, tmp_path, session("a").missing(), session("a").missing()) == []
+
+
+def test_the_list_cites_the_line_that_a_problem_comes_from(project, tmp_path):
+    project.write("CLAUDE.md", "# Rules\n\nSeed with `python seed.py`.\n")
+    commit = project.commit()
+    paths = [session(name).missing().write(tmp_path / f"{name}.jsonl") for name in "abc"]
+    (problem,) = project.json("scan", *paths)["problems"]
+    assert (problem["source"], problem["quiet"]) == (
+        {"path": "CLAUDE.md", "line": 3, "commit": commit},
+        False,
+    )
+    assert f"Comes from CLAUDE.md:3, added in {commit[:8]}." in project.run("scan", *paths).stdout
 
 
 @pytest.mark.parametrize(

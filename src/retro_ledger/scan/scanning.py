@@ -139,7 +139,7 @@ def _by_model(workspace: Workspace, selection: Selection, reply: str | None, jud
     if judge is not None and not judge.strip():
         raise InputError(f"--judge needs {', '.join(f'`{name}`' for name in sorted(JUDGES))} or a command")
     given = None if reply is None else answer.read(reply)
-    found = _by_rules(workspace, selection)
+    found = _by_rules(workspace, selection, Extent(printed=True))
     try:
         given = given or answer.ask(workspace, judge or "", packet.build(workspace, found, selection.focus))
     except RetroError as error:

@@ -89,6 +89,7 @@ def scan(
         else:
             console.out(document)
         return
+    reply = None if answer is None else read_answer(context, answer)
     with console.progress() as progress:
         result = ledger.scan(
             named,
@@ -101,6 +102,7 @@ def scan(
             judge=judge,
             learn=learn,
             progress=progress,
+            answer=reply,
         )
     console.warn(result.warnings)
     if as_page:
@@ -113,8 +115,12 @@ def scan(
 
 
 def read_answer(context: typer.Context, name: str) -> str:
-    """The text of the file that `--answer` names."""
-    return console.read_stdin() if name == "-" else files.read_text(options.path(context, Path(name)))
+    """The text of the file that `--answer` names. It is read here too, so that an error names the file."""
+    from retro_ledger.scan.review import answer
+
+    text = console.read_stdin() if name == "-" else files.read_text(options.path(context, Path(name)))
+    answer.read(text, "stdin" if name == "-" else name)
+    return text
 
 
 def _report(result: "Scan", *, everything: bool, by_model: bool, json: bool) -> None:

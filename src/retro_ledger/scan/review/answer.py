@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from retro_ledger.agents.catalog import JUDGES
-from retro_ledger.errors import InputError, RetroError
+from retro_ledger.errors import FormatError, RetroError
 from retro_ledger.redact import quote
 from retro_ledger.scan.review.packet import Packet
 from retro_ledger.system import process
@@ -48,28 +48,28 @@ class Answer:
     warnings: list[str]
 
 
-def read(reply: str) -> Answer:
+def read(reply: str, name: str = "answer") -> Answer:
     """The answer in a reply that may have fences and prose. Of broken JSON, the whole claims are saved."""
     if len(reply) > MAX_CHARACTERS:
-        raise InputError(f"the answer is longer than the limit of {MAX_CHARACTERS:,} characters")
-    errors: list[str] = []
+        raise FormatError(f"longer than the limit of {MAX_CHARACTERS:,} characters", path=name)
+    errors: list[tuple[int, str]] = []
     objects = list(_objects(reply, errors))
     # A model that thinks aloud gives its final answer last.
     whole = [each for each in objects if not each.keys().isdisjoint(_LISTS)][-1:]
     claims = [each for each in objects if not each.keys().isdisjoint(("match", "numbers"))]
     if not whole and not claims:
-        cause = f"is not valid JSON at {errors[0]}" if errors else "holds no JSON object with `problems`"
-        raise InputError(f"the answer {cause}; give a model's reply to `retro scan --packet`")
-    problems, findings, false_alarms = (_list(whole[0].get(name)) if whole else [] for name in _LISTS)
+        line, cause = errors[0] if errors else (1, "no JSON object with `problems`")
+        raise FormatError(f"{cause}; give a model's reply to `retro scan --packet`", line, name)
+    problems, findings, false_alarms = (_list(whole[0].get(key)) if whole else [] for key in _LISTS)
     problems = problems or claims
     if len(problems) > MAX_CLAIMS:
-        raise InputError(f"the answer has more than the limit of {MAX_CLAIMS} problems; give them in parts")
-    warnings = [] if whole else [f"part of the answer is lost: it is not valid JSON at {it}" for it in errors]
-    return Answer(list(map(_claim, problems)), findings, _names(false_alarms), warnings[:1])
+        raise FormatError(f"more than the limit of {MAX_CLAIMS} problems; give them in parts", path=name)
+    lost = [] if whole else [f"part of the answer is lost at line {line}: {why}" for line, why in errors[:1]]
+    return Answer(list(map(_claim, problems)), findings, _names(false_alarms), lost)
 
 
-def _objects(reply: str, errors: list[str]) -> Iterator[dict[str, Any]]:
-    """The outermost JSON objects that can be read. `errors` gains where each of the others goes wrong."""
+def _objects(reply: str, errors: list[tuple[int, str]]) -> Iterator[dict[str, Any]]:
+    """The outermost JSON objects that can be read. `errors` gains the line and fault of each other one."""
     text = re.sub(_SLIPS, lambda found: found[1] or (found[2] or "") * 2, reply)
     decoder, end = json.JSONDecoder(strict=False), 0
     for start in re.finditer(r'\{\s*"', text):
@@ -78,9 +78,9 @@ def _objects(reply: str, errors: list[str]) -> Iterator[dict[str, Any]]:
         try:
             found, end = decoder.raw_decode(text, start.start())
         except json.JSONDecodeError as error:
-            errors.append(f"line {error.lineno}: {error.msg}")
+            errors.append((error.lineno, f"not valid JSON ({error.msg})"))
         except (ValueError, RecursionError):
-            errors.append("a value that is too long or too deep")
+            errors.append((text.count("\n", 0, start.start()) + 1, "a value is too long or too deep"))
         else:
             # An agent may wrap the answer in a report of its own.
             inner = found.get("structured_output") or found.get("result")
@@ -121,7 +121,7 @@ def ask(workspace: Workspace, judge: str, packet: Packet) -> Answer:
         raise RetroError(f"the judge failed with exit code {done.exit_code}{_reason(done)}")
     try:
         return read(done.stdout)
-    except InputError:
+    except FormatError:
         raise RetroError(f"the judge did not answer with a JSON object{_reason(done)}") from None
 
 

@@ -164,7 +164,7 @@ def _count(surveyed: Sequence[Surveyed], replays: Sequence[_Replay]) -> None:
         met: set[str] = set()
         for act in trace.acts:
             call = act.call
-            output = call.output if act.causes else getattr(call, "printed", "") or call.output
+            output = call.output if act.causes else f"{call.output}\n{call.printed}"
             for cause in team_causes(command_of(call), output, matcher):
                 replay = replays[int(cause.key)]
                 if act.causes or call.outcome == "failed":
