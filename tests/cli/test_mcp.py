@@ -3,7 +3,11 @@ import os
 import subprocess
 import sys
 
+import pytest
 from mcp import Client, StdioServerParameters, stdio_client
+from mcp.types import ListRootsResult, Root
+
+from retro_ledger.cli.commands.mcp import server
 
 from sessions import MISSING, known_problem
 from support import COMMAND
@@ -12,10 +16,12 @@ from support import COMMAND
 def test_an_agent_recalls_observes_and_lists_over_stdio(project):
     known_problem(project)
     arguments = [*COMMAND[1:], "mcp", "--agent", "codex"]
-    server = StdioServerParameters(command=COMMAND[0], args=arguments, cwd=project.root, env=dict(os.environ))
+    started = StdioServerParameters(
+        command=COMMAND[0], args=arguments, cwd=project.root, env=dict(os.environ)
+    )
 
     async def talk():
-        async with Client(stdio_client(server)) as client:
+        async with Client(stdio_client(started)) as client:
 
             async def call(tool, **given):
                 result = await client.call_tool(tool, given)
@@ -36,6 +42,24 @@ def test_an_agent_recalls_observes_and_lists_over_stdio(project):
     assert [(it.agent, it.description) for it in project.ledger.pending().entries] == [
         ("codex", "No python here")
     ]
+
+
+@pytest.mark.parametrize("offers_roots", [True, False])
+def test_started_in_a_home_folder_it_asks_the_client_for_the_project_or_refuses(project, home, offers_roots):
+    known_problem(project)
+
+    async def roots(context):
+        return ListRootsResult(roots=[Root(uri=project.root.as_uri())])
+
+    async def observe():
+        async with Client(
+            server(home, "codex"), list_roots_callback=roots if offers_roots else None
+        ) as client:
+            result = await client.call_tool("observe", {"description": "No python here", "error": MISSING})
+            return result.content[0].text
+
+    assert ("Use python3" if offers_roots else "retro -C PROJECT mcp") in asyncio.run(observe())
+    assert not (home / "docs").exists()
 
 
 def test_without_the_extra_it_says_what_to_install(project):

@@ -79,6 +79,20 @@ def test_the_costliest_problems_are_named_with_their_remedies_behind_the_guard(p
     assert briefing(project, "c") == ""
 
 
+def test_neither_one_sessions_remark_nor_a_problem_that_went_quiet_is_briefed(project):
+    def session(description, workaround=None):
+        project.ledger.observe(Observation(description=description, workaround=workaround), agent="codex")
+        project.ledger.drain("codex")
+
+    session("ripgrep is not installed", "Use `grep -rn`")
+    assert "grep -rn" not in briefing(project, session_id="once")
+    session("ripgrep is not installed", "Use `grep -rn`")
+    assert "grep -rn" in briefing(project, session_id="twice")
+    for other in ("The port is taken", "Snapshots differ by zone", "The docs build slowly"):
+        session(other)
+    assert "grep -rn" not in briefing(project, session_id="quiet")
+
+
 @pytest.mark.parametrize(
     ("typo", "named", "served"),
     [

@@ -17,8 +17,10 @@ CONFIG = "docs/harness/config.toml"
 SEALED = "Error: the vault is sealed, and refuses reads"
 
 
-def told(project, session="s1", command="python seed.py", output=MISSING, failed=True):
-    payload = Payload("claude-code", session, command=command, output=output, failed=failed)
+def told(project, session="s1", command="python seed.py", output=MISSING, failed=True, folder=""):
+    payload = Payload(
+        "claude-code", session, project.root / folder, command=command, output=output, failed=failed
+    )
     return hint(Workspace(project.root), payload)
 
 
@@ -73,6 +75,39 @@ def test_what_an_earlier_session_left_unreviewed_gives_a_hint(project, home):
     fire(project, "end", transcript_path=rough_session(home))
     assert not project.ledger.harvest().problems
     assert "python3" in told(project, "s2")
+
+
+@pytest.mark.parametrize(
+    ("folder", "command", "missed", "expected"),
+    [
+        ("web", "cat web/app.ts", "web/app.ts", "in `web`, but `web/app.ts` is in the repository's root."),
+        ("", "cd web && cat web/app.ts", "web/app.ts", "in `web`, but `web/app.ts` is in the repository's"),
+        ("", "cat src/cart.py", "src/cart.py", "root, but `src/cart.py` is in `services/api`. Run it"),
+        ("", "cat notes.md", "notes.md", None),
+        ("", "cat lib.js", "lib.js", None),
+        ("web", "cat gone.ts", "gone.ts", None),
+    ],
+)
+def test_a_call_in_the_wrong_folder_is_told_the_right_one(project, folder, command, missed, expected):
+    known_problem(project)
+    for path in (
+        "web/app.ts",
+        "web/notes.md",
+        "services/notes.md",
+        "services/api/src/cart.py",
+        "node_modules/lib.js",
+    ):
+        project.write(path, "")
+    text = told(project, "s1", command, f"cat: {missed}: No such file or directory", folder=folder)
+    assert expected in text if expected else not text
+
+
+def test_a_record_answers_for_a_file_tool_and_for_a_failure_that_a_pipe_hid(project):
+    record = "key: sealed\ntitle: The vault is sealed\nremedy: Run `unseal`\nmatch:\n  - error: is sealed\n"
+    project.write("docs/harness/problems/sealed.yaml", record)
+    assert told(project, "s1", "Read: /vault/a", SEALED).endswith('). Advice: "Run `unseal`"</retro-hint>')
+    assert "unseal" in told(project, "s2", "vault read 2>&1 | tail", SEALED, failed=False)
+    assert not told(project, "s3", "cat old.log | tail", SEALED, failed=False)
 
 
 def test_the_switch_turns_hints_off_and_on_and_a_typo_elsewhere_does_not(project):

@@ -5,7 +5,9 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
+from typing import Literal
 
 from retro_ledger import settings
 from retro_ledger.advice import table
@@ -19,17 +21,19 @@ from retro_ledger.model import Entry
 from retro_ledger.problems import advice, ranking, reading
 from retro_ledger.problems.groups import Group, anchor, distinct, groups
 from retro_ledger.problems.reading import Reading
-from retro_ledger.redact import redact
+from retro_ledger.redact import scrub
+from retro_ledger.sessions.findings import gone_quiet
 from retro_ledger.store import layout
+from retro_ledger.store.namings import team_problems
 from retro_ledger.store.unsaved import buffers, unreviewed
 from retro_ledger.system import files, git
 from retro_ledger.system.repository import Repository
-from retro_ledger.text import digest, one_line
+from retro_ledger.text import digest
 from retro_ledger.workspace import Workspace
 
 _OTHER_BUFFERS = ".harness/temp"
 _TITLE_WIDTH = 200
-_REMEDY_WIDTH = 1000
+_LISTED = 50
 
 
 def current(workspace: Workspace, *, trust_stored: bool = True) -> Table:
@@ -129,16 +133,42 @@ def _read_at(workspace: Workspace, ref: str) -> Reading:
 
 def _build(workspace: Workspace, surveyed: Sources) -> Table:
     saved, waiting = _read(workspace, surveyed.ref)
-    found = groups([*saved.entries, *waiting], saved.namings)
-    worth_telling = [group for group in found if not group.good_news and not _dismissed(group)]
-    ranked = sorted(((_summary(group), group) for group in worth_telling), key=lambda pair: _cost(*pair))
-    problems = [problem for problem, _ in ranked]
+    entries, team = [*saved.entries, *waiting], team_problems(saved.namings)
+    found = groups(entries, saved.namings)
+    ranked = [(_summary(group), group) for group in found if not group.good_news and not _dismissed(group)]
+    ranked.sort(key=lambda pair: _cost(*pair))
     learnt = [
         signature
         for rank, (problem, group) in enumerate(ranked)
-        for signature in signatures(rank, group.members, problem.title, problem.remedy or "")
+        for signature in signatures(rank, group.members, problem.title, problem.remedy or "", group.key)
     ]
-    return table.create(workspace.root, surveyed, problems, _without_passing_mentions(learnt, problems))
+    problems, met = [problem for problem, _ in ranked], {group.key for group in found}
+    for key, record in {it["key"]: it for it in team.records if it["key"] not in met}.items():
+        learnt += signatures(len(problems), [], record["title"], record["remedy"], key)
+        problems.append(_record_summary(key, record["title"], record["remedy"]))
+    sessions = list(dict.fromkeys(map(_session, sorted(entries, key=ranking.age))))
+    going_on = (rank for rank, pair in enumerate(ranked) if _goes_on(*pair, sessions))
+    return table.create(
+        workspace.root,
+        problems,
+        _without_passing_mentions(learnt, problems),
+        sources=surveyed,
+        team=team.records,
+        unresolved=list(islice(going_on, _LISTED)),
+        skipped=list(map(str, saved.skipped)),
+    )
+
+
+def _session(entry: Entry) -> str:
+    return entry.session or entry.retro_id
+
+
+def _goes_on(problem: Summary, group: Group, sessions: list[str]) -> bool:
+    """`sessions` are all that left an entry, oldest first."""
+    if not (problem.unresolved and problem.recurs_or_saved):
+        return False
+    hit = set(map(_session, group.members))
+    return not gone_quiet([session in hit for session in sessions])
 
 
 def _without_passing_mentions(learnt: list[Signature], problems: list[Summary]) -> list[Signature]:
@@ -167,16 +197,30 @@ def _cost(problem: Summary, group: Group) -> tuple[int, ...]:
 def _summary(group: Group) -> Summary:
     entries = distinct(group.members)
     saved = [entry for entry in entries if entry.path != layout.BUFFERS]
-    title = one_line(redact(group.title), _TITLE_WIDTH)
     return Summary(
-        id=_id(group, saved),
-        title="(withheld)" if objection(title) else title,
-        remedy=_remedy(group),
+        _id(group, saved),
+        _title(group.title),
+        *_remedy(group),
         times=len(entries),
         retros=len({entry.retro_id for entry in saved}),
-        sessions=len({entry.session or entry.retro_id for entry in entries}),
-        unresolved=any(entry.unresolved for entry in entries),
+        sessions=len(set(map(_session, entries))),
+        # An entry that a fix was staged for may be closed by the next commit, which the table does not watch.
+        unresolved=any(entry.unresolved and not entry.fix for entry in entries),
     )
+
+
+def _record_summary(key: str, title: str, remedy: str) -> Summary:
+    """That of a record which no entry has met yet."""
+    return Summary("P-" + digest(key)[:6], _title(title), _served(remedy), "record")
+
+
+def _title(title: str) -> str:
+    return "(withheld)" if objection(title, "prose") else table.inert(scrub(title), _TITLE_WIDTH)
+
+
+def _served(remedy: str | None) -> str | None:
+    """The remedy as agents get it. None if the guard stops it."""
+    return table.inert(scrub(remedy), table.REMEDY_WIDTH) if remedy and not objection(remedy) else None
 
 
 def _id(group: Group, saved: Sequence[Entry]) -> str:
@@ -186,15 +230,20 @@ def _id(group: Group, saved: Sequence[Entry]) -> str:
     return "P-" + digest(group.key or min(group.members, key=ranking.age).description)[:6]
 
 
-def _remedy(group: Group) -> str | None:
+def _remedy(group: Group) -> tuple[str | None, Literal["worked", "record", "general"]]:
     """The problem's own remedy, else the best that the guard lets by, else what is known of its message."""
-    remedy = group.remedy
-    if remedy and objection(remedy):
-        remedy = advice.best_remedy(it for it in group.members if not objection(it.workaround or ""))
-    if not remedy:
-        causes = (cause_of(entry.failure) for entry in group.members[:3] if entry.failure)
-        remedy = next((cause.remedy for cause in causes if cause and cause.nature == "standing"), None)
-    return one_line(redact(remedy), _REMEDY_WIDTH) if remedy else None
+    if group.naming and (given := _served(group.naming.remedy)):
+        return given, "record" if group.naming.match else "worked"
+    best = advice.best_remedy(group.members)
+    if best and objection(best):
+        best = advice.best_remedy(it for it in group.members if not objection(it.workaround or ""))
+    if best:
+        return _served(best), "worked"
+    causes = (cause_of(entry.failure) for entry in group.members[:3] if entry.failure)
+    general = next(
+        (cause.remedy for cause in causes if cause and cause.nature != "work" and cause.remedy), None
+    )
+    return general and table.inert(scrub(general), table.REMEDY_WIDTH), "general"
 
 
 def _in_background(root: Path) -> None:

@@ -22,23 +22,34 @@ _ANSWER_WIDTH = 300
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Hint:
-    """A known problem's remedy. `problem` is its id, and `count` the number of its entries."""
+    """A known problem's remedy. `problem` is its id, and `count` the number of its entries.
+
+    A remedy is `proven` if someone who met the problem says that it worked. Otherwise it is advice.
+    """
 
     problem: str
     title: str
     remedy: str
     count: int
+    proven: bool = True
 
 
 def recall(workspace: Workspace, text: str, command: str) -> list[Hint]:
     """Best first, from the ledger as it is now."""
+    return look_up(workspace, text, command)[0]
+
+
+def look_up(workspace: Workspace, text: str, command: str) -> tuple[list[Hint], list[str]]:
+    """The hints, and a warning for each of the ledger's files that could not be read."""
     # An error that was copied from a web page has no-break spaces.
     spaced = text.replace("\N{NO-BREAK SPACE}", " ")
-    problems = _ask(workspace, lambda stored: _look_up(stored, spaced, command))
-    found = [
-        Hint(problem=it.id, title=it.title, remedy=it.remedy, count=it.times) for it in problems if it.remedy
+    problems, skipped = _ask(workspace, lambda stored: (_matching(stored, spaced, command), stored.skipped()))
+    hints = [
+        Hint(problem=it.id, title=it.title, remedy=it.remedy, count=it.times, proven=it.source == "worked")
+        for it in problems
+        if it.remedy
     ]
-    return found[:MOST]
+    return hints[:MOST], [f"skipped {notice}" for notice in skipped]
 
 
 def unresolved(workspace: Workspace) -> list[Summary]:
@@ -70,7 +81,7 @@ def answer(workspace: Workspace, observation: Observation) -> str:
         return ""
     seen = f"Seen in {counted(problem.retros, 'retro')} ({problem.id})."
     if problem.remedy:
-        return f"{seen} What worked: {one_line(problem.remedy, _ANSWER_WIDTH)}"
+        return f"{seen} {problem.label}: {one_line(problem.remedy, _ANSWER_WIDTH)}"
     if observation.workaround:
         return seen
     return f"{seen} No remedy is recorded; give --workaround if you find one."
@@ -86,7 +97,7 @@ def _ask(workspace: Workspace, question: Callable[[Table], T]) -> T:
         return question(building.current(workspace, trust_stored=False))
 
 
-def _look_up(stored: Table, text: str, command: str) -> list[Summary]:
+def _matching(stored: Table, text: str, command: str) -> list[Summary]:
     if not text.strip():
         return stored.for_command(command)
     found = stored.for_failure(command, text)

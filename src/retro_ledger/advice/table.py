@@ -6,14 +6,17 @@ few rows whatever the size of the ledger. The file is only ever replaced whole.
 
 import json
 import os
+import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from math import log
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from retro_ledger.failures.problems import TeamProblems
 from retro_ledger.matching.matcher import Ground, Match, Matcher, Signature, indexed
 from retro_ledger.store import layout
+from retro_ledger.text import one_line
 
 FOLDER = f"{layout.BUFFERS}/recall"
 PATH = f"{FOLDER}/table.sqlite"
@@ -23,7 +26,9 @@ DAMAGE = (sqlite3.Error, ValueError, TypeError, LookupError)
 SAVED = (f"{layout.HARNESS}/problems", layout.MINIH_LOGS, *layout.RETRO_FOLDERS)
 #: How many of their files and folders a hook checks for changes.
 WATCHED = 250
-_LISTED = 50
+REMEDY_WIDTH = 1000
+#: A `<` that starts a tag. Those of `sort < a`, `</dev/null` and `<<EOF` do not.
+_TAG = r"<(?=\s*/(?!\w+/)|\s+[\w:-]+>|[^\W\d](?!OF\b)|[!?|])"
 
 #: For a hint, the share of an error's line, or of a question, that a description must hold.
 _DESCRIBES_ERROR = 0.75
@@ -38,20 +43,34 @@ _FEW = 2
 _PRIOR = 0.15
 
 
+def inert(text: str, width: int) -> str:
+    """Other people's text as one line for an agent, in which no tag opens or closes."""
+    return re.sub(_TAG, "‹", one_line(text, width))
+
+
 class Summary(NamedTuple):
-    """A problem as hints need it. `retros` is 0 while it is only on this machine."""
+    """A problem as an agent is told of it. `retros` is 0 while it is only on this machine.
+
+    Its remedy is from someone who met the problem, from a `record` that recognises it, or `general`
+    knowledge of its message.
+    """
 
     id: str
     title: str
     remedy: str | None
-    times: int
-    retros: int
-    sessions: int
-    unresolved: bool
+    source: Literal["worked", "record", "general"]
+    times: int = 0
+    retros: int = 0
+    sessions: int = 0
+    unresolved: bool = False
 
     @property
     def recurs_or_saved(self) -> bool:
         return self.retros > 0 or self.sessions > 1
+
+    @property
+    def label(self) -> str:
+        return "What worked" if self.source == "worked" else "Advice"
 
 
 class Sources(NamedTuple):
@@ -70,18 +89,19 @@ class Sources(NamedTuple):
 class Table:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
-        self._matcher = Matcher(self._value)
+        self._matcher = Matcher(self._value, TeamProblems(self._value("team")))
         self.sources = Sources(*self._value("sources"))
 
     def __del__(self) -> None:
         self._database.close()
 
-    def _problem(self, rank: int) -> Summary:
-        return Summary(*self._value(f"problem {rank}"))
-
     def unresolved(self) -> list[Summary]:
-        """The costliest unresolved problems. What one session saw and nobody has saved is not among them."""
+        """The costliest problems that go on. What one session saw and nobody has saved is not among them."""
         return [self._problem(rank) for rank in self._value("unresolved")]
+
+    def skipped(self) -> list[str]:
+        """Which of the ledger's files could not be read, and why."""
+        return list(self._value("skipped"))
 
     def for_failure(self, command: str, output: str, *, failed: bool | None = True) -> list[Summary]:
         """The problems that a failure is, best first."""
@@ -118,7 +138,17 @@ class Table:
         return self._database.serialize()
 
     def _problems(self, matches: Iterable[Match]) -> list[Summary]:
-        return list(map(self._problem, dict.fromkeys(match.problem for match in matches)))
+        found: dict[int, Summary] = {}
+        for match in matches:
+            problem = self._problem(match.problem)
+            # What retro knows of a message depends on the command, and so may differ within one problem.
+            if problem.source == "general" and problem.remedy and match.cause and match.cause.remedy:
+                problem = problem._replace(remedy=inert(match.cause.remedy, REMEDY_WIDTH))
+            found.setdefault(match.problem, problem)
+        return list(found.values())
+
+    def _problem(self, rank: int) -> Summary:
+        return Summary(*self._value(f"problem {rank}"))
 
     def _value(self, name: str) -> Any:
         row = self._database.execute("SELECT value FROM rows WHERE name = ?", (json.dumps(name),)).fetchone()
@@ -126,9 +156,10 @@ class Table:
 
 
 def _is_applied(remedy: str, command: str) -> bool:
-    """Whether the command already has what the remedy would add to it, and so failed for another reason."""
+    """Whether the command already follows the remedy, and so failed for another reason."""
     lead, _, rest = remedy.partition(" `")
-    return lead in ("Run it through", "Add", "Set") and rest.partition("`")[0] in command
+    is_there = rest.partition("`")[0] in command
+    return not is_there if lead == "Run it without" else is_there and lead in ("Run it through", "Add", "Set")
 
 
 def _origin(root: Path) -> list[object]:
@@ -150,11 +181,10 @@ def load(root: Path) -> Table | None:
 
 
 def create(
-    root: Path, sources: Sources, problems: Sequence[Summary], signatures: Sequence[Signature]
+    root: Path, problems: Sequence[Summary], signatures: Sequence[Signature], **facts: object
 ) -> Table:
-    """A table in memory. Give the problems, and their signatures, costliest first."""
-    listed = [rank for rank, it in enumerate(problems) if it.unresolved and it.recurs_or_saved]
-    rows = indexed(signatures) | {"origin": _origin(root), "sources": sources, "unresolved": listed[:_LISTED]}
+    """A table in memory. Give the problems costliest first, and as `facts` the other rows that it reads."""
+    rows = indexed(signatures) | facts | {"origin": _origin(root)}
     rows |= {f"problem {rank}": problem for rank, problem in enumerate(problems)}
     database = sqlite3.connect(":memory:", check_same_thread=False)
     with database:

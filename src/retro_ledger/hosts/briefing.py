@@ -105,7 +105,8 @@ def _costliest(workspace: Workspace, most: int, deadline: float) -> tuple[Summar
     listed = upkeep.consult(
         workspace, lambda table: table.unresolved() if _is_trusted(workspace, table) else []
     )
-    return tuple(problem for problem in listed or () if problem.remedy)[:most]
+    # What one session said of one incident is no standing advice.
+    return tuple(problem for problem in listed or () if problem.remedy and problem.sessions > 1)[:most]
 
 
 def _is_trusted(workspace: Workspace, table: Table) -> bool:
@@ -148,7 +149,9 @@ def _bearing_on_regressions(workspace: Workspace) -> list[str]:
     wanted = set()
     for path in paths:
         with suppress(FormatError):
-            if re.search(rb"(?i)status[\"']?: *[\"']?encoded", files.read_bytes(workspace.root / path)):
+            if re.search(
+                rb"(?i)status[\"']?: *[\"']?(?:encoded|suggested)", files.read_bytes(workspace.root / path)
+            ):
                 wanted.add(path)
     if wanted:
         # A retro's folder is its date, and its name starts with its time.

@@ -11,9 +11,10 @@ from math import log
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from retro_ledger.failures import lines, shell
-from retro_ledger.failures.causes import Cause, cause_of, causes
-from retro_ledger.failures.excerpts import telling_lines
+from retro_ledger.failures.causes import Cause, cause_of, causes, team_causes
+from retro_ledger.failures.excerpts import clip, telling_lines, without_own
 from retro_ledger.failures.hidden import hidden_causes
+from retro_ledger.failures.problems import NO_TEAM, TeamProblems
 
 if TYPE_CHECKING:
     from retro_ledger.model import Entry
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 #: Kinds of cause whose subject is a program or a library.
 _INSTALLABLE = ("missing-command", "missing-binary", "missing-module", "missing-package")
 _LONGEST_COMMAND = 10_000
+_LONGEST_OUTPUT = 80_000
 #: A look-up reads this many signatures for each term, and compares the words of this many.
 _POSTINGS = 60
 _CANDIDATES = 12
@@ -35,7 +37,7 @@ _ACCIDENTAL = r"\.\w+[:(]\d|^(?![45]\d\d$)[\W\d]*(?:\d[a-z]{1,2})?$|\d{5}|^tmp\.
 class Ground(IntEnum):
     """Why something is taken for a problem, surest first."""
 
-    #: Both were given the same problem key.
+    #: Both were given the same key, or the record of that key recognises the failure.
     KEY = 1
     CAUSE = 2
     #: A line of the error, whatever its folders, numbers and hashes.
@@ -63,12 +65,16 @@ class Signature(NamedTuple):
 
 
 class Match(NamedTuple):
-    """`similarity` is how alike the two are in all else, and `coverage` the share of the words that agree."""
+    """`similarity` is how alike the two are in all else, and `coverage` the share of the words that agree.
+
+    `cause` is the one of the failure's causes that matched.
+    """
 
     problem: int
     ground: Ground
     similarity: float = 0.0
     coverage: float = 1.0
+    cause: Cause | None = None
 
 
 class Line(NamedTuple):
@@ -108,6 +114,20 @@ def verdict(output: Iterable[str]) -> frozenset[str]:
     return frozenset(name for line in last_words for name in split(line).details)
 
 
+def diagnosed(
+    command: str, output: str, failed: bool | None, team: TeamProblems = NO_TEAM
+) -> tuple[str, tuple[Cause, ...] | None]:
+    """A call's telling lines and its causes, which are None if it passed and hid no failure."""
+    error = telling_lines(output, failed=failed is not False)
+    command = command[:_LONGEST_COMMAND]
+    if failed is False:
+        return error, hidden_causes(command, error, team)
+    # A record may name any line of the output, and not only one that looks like trouble.
+    is_cut = team and output.strip().count("\n") > error.count("\n")
+    elsewhere = team_causes(command, clip(without_own(output), _LONGEST_OUTPUT), team) if is_cut else ()
+    return error, causes(command, error, team) + elsewhere
+
+
 def indexed(signatures: Sequence[Signature]) -> dict[str, Any]:
     """The rows that a `Matcher` reads. They are plain values, so they can be stored as JSON."""
     uses = Counter(term for it in signatures if it.ground == Ground.LINE for term in it.terms)
@@ -131,14 +151,14 @@ def indexed(signatures: Sequence[Signature]) -> dict[str, Any]:
 class Matcher:
     """Looks things up among some problems' signatures. `row` gives a row of `indexed`, or None."""
 
-    def __init__(self, row: Callable[[str], Any]) -> None:
+    def __init__(self, row: Callable[[str], Any], team: TeamProblems = NO_TEAM) -> None:
         self._row = row
+        self._team = team
 
     def failure(self, command: str, output: str, *, failed: bool | None = True) -> list[Match]:
         """Surest first, then those whose failure was most like this. A call that passed may hide one."""
         command = command[:_LONGEST_COMMAND]
-        error = telling_lines(output, failed=failed is not False)
-        found = hidden_causes(command, error) if failed is False else causes(command, error)
+        error, found = diagnosed(command, output, failed, self._team)
         if found is None:
             return []
         commands = shell.commands(command)
@@ -146,12 +166,17 @@ class Matcher:
         only_looked = commands and all(each.only_looks for each in commands)
         texts = [cause.line for cause in found] if only_looked else list(map(lines.bare, error.split("\n")))
         printed = [split(line).words for line in texts if not lines.is_quoted(line)]
-        signatures = [it for cause in found for it in self._with_cause(cause)]
-        signatures += self._with_line(printed, {each.program for each in commands})
-        if signatures:
+        hits: list[tuple[Signature, Cause | None]] = [
+            (it, cause) for cause in found for it in self._with_cause(cause)
+        ]
+        hits += [(it, None) for it in self._with_line(printed, {each.program for each in commands})]
+        if hits:
             words = split(command).words.union(*printed)
-            matches = (Match(it.problem, Ground(it.ground), _overlap(words, it.context)) for it in signatures)
-            return sorted(matches, key=lambda match: (match.ground, -match.similarity, match.problem))
+            matches = [
+                Match(it.problem, Ground(it.ground), _overlap(words, it.context), cause=cause)
+                for it, cause in hits
+            ]
+            return sorted(matches, key=lambda match: (match.ground, -match.similarity))
         if not found:
             names = verdict(texts)
             return _matches(it for it in self._sharing(names, Ground.VERDICT) if it.terms.keys() == names)
@@ -201,7 +226,7 @@ class Matcher:
         return matches + self.text(entry.description)
 
     def _with_cause(self, cause: Cause) -> Iterator[Signature]:
-        yield from self._having(cause.key, Ground.CAUSE)
+        yield from self._having(cause.key, Ground.KEY if cause.kind == "team" else Ground.CAUSE)
         yield from self._having(cause.key, Ground.NAMED)
         if cause.kind in _INSTALLABLE:
             yield from self._having(cause.subject.lower(), Ground.NAMED)

@@ -64,11 +64,14 @@ def matcher_of(problems: Iterable[Sequence[Entry]]) -> Matcher:
     return Matcher(indexed(found).get)
 
 
-def signatures(problem: int, entries: Sequence[Entry], title: str = "", remedy: str = "") -> list[Signature]:
+def signatures(
+    problem: int, entries: Sequence[Entry], title: str = "", remedy: str = "", key: str | None = None
+) -> list[Signature]:
     """Give the most typical entries first."""
     descriptions = _first(_MOST_DESCRIPTIONS, filter(None, (title, *(it.description for it in entries))))
     failures = _first(_MOST_FAILURES, (entry.failure for entry in entries if entry.failure))
-    found = [Signature(problem, Ground.KEY, {key: 1}) for key in {it.problem for it in entries} if key]
+    keys = filter(None, {key, *(entry.problem for entry in entries)})
+    found = [Signature(problem, Ground.KEY, {key: 1}) for key in sorted(keys)]
     if failures:
         found += _of_failures(problem, failures, _Prose(" ".join([remedy, *descriptions])))
     remedy_and_commands = " ".join([remedy, *(failure.command for failure in failures[:3])])

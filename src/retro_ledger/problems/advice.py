@@ -6,6 +6,7 @@ from functools import cache
 from itertools import islice
 
 from retro_ledger import known
+from retro_ledger.failures.causes import cause_of
 from retro_ledger.matching.terms import Vector, dot, plain_terms, summed, unit
 from retro_ledger.model import DESTINATIONS, GOOD_NEWS, Entry
 
@@ -63,8 +64,19 @@ def is_one_repair(remedy: str) -> bool:
 
 def best_remedy(entries: Iterable[Entry]) -> str | None:
     """The one workaround to pass on: concrete, and typical of the others. None if none is concrete."""
-    newest_first = sorted(entries, key=lambda entry: entry.first_seen_at, reverse=True)
+    newest_first = sorted(filter(_was_tried, entries), key=lambda entry: entry.first_seen_at, reverse=True)
     return _typical(filter(is_concrete, (entry.workaround for entry in newest_first)))
+
+
+def _was_tried(entry: Entry) -> bool:
+    """Scans by 0.2.0 stored as a workaround what a tool had only printed, and general advice."""
+    if not entry.workaround or entry.status == "dismissed":
+        return False
+    if not (entry.finding and entry.failure):
+        return True
+    cause = cause_of(entry.failure)
+    was_printed = entry.workaround.replace("`", "") in entry.failure.error.replace("`", "")
+    return not was_printed and not (cause and cause.remedy == entry.workaround)
 
 
 def best_encoding(entries: Iterable[Entry]) -> str | None:

@@ -4,17 +4,18 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 
-from retro_ledger.failures.causes import cause_of
+from retro_ledger.failures.causes import cause_of, team_causes
 from retro_ledger.iterables import grouped
 from retro_ledger.matching import grouping
 from retro_ledger.matching.grouping import Note
 from retro_ledger.matching.likeness import similarity
 from retro_ledger.matching.titles import whole_title
-from retro_ledger.model import DESTINATIONS, GOOD_NEWS, Entry
+from retro_ledger.model import DESTINATIONS, GOOD_NEWS, Entry, Failure
 from retro_ledger.problems import advice
 from retro_ledger.problems.ranking import age, deciding_entry
-from retro_ledger.store.namings import Naming, final_keys
+from retro_ledger.store.namings import Naming, final_keys, team_problems
 from retro_ledger.text import digest, one_line
 
 #: How many of its most typical entries speak for each side of a split.
@@ -102,9 +103,16 @@ def groups(
 ) -> list[Group]:
     """Friction and good news are grouped apart, unless a key joins them."""
     namings = namings or {}
-    merged = final_keys(namings)
+    merged, team = final_keys(namings), team_problems(namings)
+
+    @cache
+    def recorded_key(failure: Failure) -> str:
+        return next((cause.key for cause in team_causes(failure.command, failure.error, team)), "")
 
     def key_of(entry: Entry) -> str:
+        """A key that a person gave comes before a record's, and that before a scan's."""
+        if team and entry.failure and (entry.finding or not entry.problem) and recorded_key(entry.failure):
+            return recorded_key(entry.failure)
         return merged.get(entry.problem or "") or entry.problem or ""
 
     split_at = {key: it.split_at for key, it in namings.items() if it.split and it.split_at}
@@ -126,7 +134,7 @@ def groups(
     shared = Counter(long[:8] for long in anchors)
     described = []
     for long, members in zip(anchors, found, strict=True):
-        key = next((key_of(entry) for entry in members if entry.problem), None)
+        key = next(filter(None, map(key_of, members)), None)
         short = long[: 8 if shared[long[:8]] == 1 else 14]
         described.append(Group(short, tuple(members), key, namings.get(key or "")))
     return described

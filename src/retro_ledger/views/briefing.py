@@ -60,7 +60,7 @@ def _lessons(briefing: Briefing) -> Iterator[str]:
 def _problems(briefing: Briefing) -> Iterator[str]:
     lines = [
         f"- {problem.id}: {one_line(problem.title, _TITLE_WIDTH)} ({counted(problem.sessions, 'session')}). "
-        f"What worked: {one_line(problem.remedy or '', _REMEDY_WIDTH)}"
+        f"{problem.label}: {one_line(problem.remedy or '', _REMEDY_WIDTH)}"
         for problem in briefing.problems
     ]
     if lines:

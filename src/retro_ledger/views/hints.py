@@ -9,10 +9,12 @@ from retro_ledger.text import counted, one_line
 
 
 def render(hints: Sequence[Hint]) -> str:
-    return "\n\n".join(
-        f"{hint.problem}  {hint.title} (seen {counted(hint.count, 'time')})\nWhat worked: {hint.remedy}"
-        for hint in hints
-    )
+    return "\n\n".join(map(_hint, hints))
+
+
+def _hint(hint: Hint) -> str:
+    seen = f" (seen {counted(hint.count, 'time')})" if hint.count else ""
+    return f"{hint.problem}  {hint.title}{seen}\n{'What worked' if hint.proven else 'Advice'}: {hint.remedy}"
 
 
 def tallies(found: Sequence[HintTally]) -> list[str]:

@@ -8,6 +8,7 @@ import typer
 from retro_ledger.cli import console, options
 from retro_ledger.cli.options import Json
 from retro_ledger.errors import InputError
+from retro_ledger.workspace import Workspace
 
 
 def recall(
@@ -24,13 +25,14 @@ def recall(
     Prints nothing when unsure, and exits 0 either way. With --command alone, gives the remedies of the
     problems that this very command has had.
     """
+    from retro_ledger.advice.looking_up import look_up
     from retro_ledger.views import hints as view
 
     if text is None and command is None:
         raise InputError("give an error or a question, as in `retro recall 'rg: command not found'`")
-    hints = options.ledger(context).recall(
-        console.read_output() if text == "-" else text or "", command=command or ""
-    )
+    asked = console.read_output() if text == "-" else text or ""
+    hints, warnings = look_up(Workspace(options.ledger(context).root), asked, command or "")
+    console.warn(warnings)
     if as_json:
         console.out_json({"hints": list(map(asdict, hints))})
     elif hints:

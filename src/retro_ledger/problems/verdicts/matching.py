@@ -8,9 +8,11 @@ from statistics import quantiles
 from typing import TypeVar
 
 from retro_ledger.failures.causes import Cause, cause_of
+from retro_ledger.failures.problems import NO_TEAM, TeamProblems
 from retro_ledger.iterables import grouped
-from retro_ledger.matching import likeness, matcher
+from retro_ledger.matching import likeness
 from retro_ledger.matching.grouping import Note
+from retro_ledger.matching.matcher import Matcher
 from retro_ledger.matching.signatures import matcher_of
 from retro_ledger.matching.terms import Vector, dot, summed, terms
 from retro_ledger.matching.vectors import profile, vectors
@@ -31,32 +33,28 @@ _PROBES = 120
 _PROBLEM_SAMPLE = 40
 
 
-def cause(entry: Entry) -> Cause | None:
+def cause(entry: Entry, team: TeamProblems = NO_TEAM) -> Cause | None:
     """Why the entry's call failed, or else the known message that its text is.
 
     A red test or the model's own slip is none: unrelated failures of those kinds have the same words.
     """
     if entry.failure and entry.failure.error:
-        return _cause(entry.failure, ("standing", "unknown"))
+        return _cause(entry.failure, ("standing", "unknown"), team)
     # Programs sign their messages, as in `bash: …`. This spares trying every message on plain prose.
-    return _cause(Failure("", entry.description), ("standing",)) if ": " in entry.description else None
+    return _cause(Failure("", entry.description), ("standing",), team) if ": " in entry.description else None
 
 
 @lru_cache(maxsize=4096)
-def _cause(failure: Failure, natures: tuple[str, ...]) -> Cause | None:
-    found = cause_of(failure)
+def _cause(failure: Failure, natures: tuple[str, ...], team: TeamProblems) -> Cause | None:
+    found = cause_of(failure, team)
     return found if found and found.nature in natures else None
-
-
-def tells_of(entry: Entry, known: Cause) -> bool:
-    return bool(Sightings([entry]).of(known))
 
 
 class Sightings:
     """Finds which of some entries have a cause, or say in their own words what its message means."""
 
-    def __init__(self, entries: Iterable[Entry]) -> None:
-        by_cause = grouped(entries, lambda entry: found.key if (found := cause(entry)) else "")
+    def __init__(self, entries: Iterable[Entry], team: TeamProblems = NO_TEAM) -> None:
+        by_cause = grouped(entries, lambda entry: found.key if (found := cause(entry, team)) else "")
         words_only = (entry for entry in by_cause.pop("", ()) if not entry.failure)
         self._by_cause = by_cause
         self._by_words = list(grouped(words_only, lambda entry: entry.description).values())
@@ -67,14 +65,15 @@ class Sightings:
         return [*self._by_cause.get(wanted.key, ()), *(it for index in whole for it in self._by_words[index])]
 
     @cached_property
-    def _matcher(self) -> matcher.Matcher:
+    def _matcher(self) -> Matcher:
         return matcher_of(self._by_words)
 
 
 class Judge:
     """Holds a later entry to the standard of a regression: a key, a cause, or words well above chance."""
 
-    def __init__(self, groups: Sequence[Group]) -> None:
+    def __init__(self, groups: Sequence[Group], team: TeamProblems = NO_TEAM) -> None:
+        self._team = team
         self._groups = groups
 
     def sure(self, later: Sequence[Entry], fixed: Sequence[Entry], earlier: Sequence[Entry]) -> list[Entry]:
@@ -83,20 +82,20 @@ class Judge:
         `earlier` are the group's entries from before the fix that it did not close.
         """
         keys = {entry.problem for entry in fixed if entry.problem}
-        causes = {found.key for found in map(cause, fixed) if found}
+        causes = {found.key for entry in fixed if (found := cause(entry, self._team))}
         fixed = _sample(fixed, _PROBLEM_SAMPLE)
         by_note: dict[Note, bool] = {}
-        found = []
+        same = []
         for entry in later:
-            own, words = cause(entry), note(entry)
-            if entry.problem in keys or (own and own.key in causes):
-                found.append(entry)
+            own, words = cause(entry, self._team), note(entry)
+            if entry.problem in keys or (own and own.key in causes | keys):
+                same.append(entry)
             elif not (own and causes and entry.failure):
                 if words not in by_note:
                     by_note[words] = self._sure_by_words(entry, fixed, earlier)
                 if by_note[words]:
-                    found.append(entry)
-        return found
+                    same.append(entry)
+        return same
 
     def _sure_by_words(self, entry: Entry, fixed: Sequence[Entry], earlier: Sequence[Entry]) -> bool:
         text, texts = entry.description, [it.description for it in fixed]
@@ -167,6 +166,3 @@ def _sample(things: Sequence[T], size: int) -> Sequence[T]:
     if len(things) <= size:
         return things
     return [things[index * len(things) // size] for index in range(size)]
-
-
-Matcher = Judge
