@@ -114,6 +114,17 @@ def test_a_respelt_value_is_given_with_its_option(problems):
     assert problem.remedy == "Use `--env live` instead of `--env prod`, as in `shop deploy --env live`"
 
 
+def test_the_change_that_answers_the_error_is_the_remedy_whatever_else_was_run(problems):
+    def asked(fields):
+        error = 'error: there is no column "owner" here'
+        return cured(
+            f"shop show --columns {fields},owner", error, "git fetch", f"shop show --columns {fields}"
+        )
+
+    (problem,) = problems(asked("id"), asked("name,date"))
+    assert problem.remedy == "Run it without `owner`, as in `shop show --columns id`"
+
+
 def test_a_missing_path_is_one_problem_in_every_checkout_and_tool_and_names_the_real_one(project, tmp_path):
     for name in ("one", "two"):
         transcript = session(name, cwd=f"/work/{name}")

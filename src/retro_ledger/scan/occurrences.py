@@ -26,10 +26,6 @@ class Occurrence:
         return self.diagnosis.cause
 
     @property
-    def recovery(self) -> Diagnosis:
-        return self.diagnosis
-
-    @property
     def name(self) -> str:
         """That of the command or tool that failed."""
         return self.cause.command.name if self.cause.command else self.act.name

@@ -25,6 +25,7 @@ from retro_ledger.signals.corrections import RecurringCorrection, corrections_ac
 #: Errors that agree in fewer words than this may have nothing else in common.
 _TELLING_WORDS = 3
 _LONGEST_REMEDY = 600
+_RUNS_SCRIPT = tuple(f"{runner} run" for runner in programs.RUNNERS)
 _PLURAL_TITLES = {
     "missing-command": "{} are not on the agent's PATH",
     "missing-path": "Agents keep looking for {}, which do not exist",
@@ -155,12 +156,7 @@ def _fault(found: Sequence[Occurrence]) -> object:
         return cause.kind, cause.subject
     if cause.kind == "blocked":
         return cause.kind
-    if (
-        cause.kind == "bad-option"
-        and command
-        and command.program in programs.RUNNERS
-        and "run" in command.name
-    ):
+    if cause.kind == "bad-option" and command and command.name.startswith(_RUNS_SCRIPT):
         # The options go to the one tool that the project's scripts wrap.
         return "options", command.program
     if cause.nature == "unknown" and not cause.kind and command:
@@ -185,11 +181,8 @@ def _cure(found: Sequence[Occurrence]) -> object:
     if not cure or cure.kind == "again" or cause.kind == WRONG_FOLDER:
         return cause.key
     trusted = (cause.title and cause.nature != "work") or all(each.diagnosis.direct for each in found)
-    if (cure.of_environment or cure.kind == "path" or cause.nature == "work") and (
-        trusted or _cured_twice(found)
-    ):
-        return cure.kind, cure.name
-    return cause.key
+    cures_others = cure.of_environment or cure.kind == "path" or cause.nature == "work"
+    return (cure.kind, cure.name) if cures_others and (trusted or _cured_twice(found)) else cause.key
 
 
 def _recurs(found: Sequence[Occurrence]) -> bool:

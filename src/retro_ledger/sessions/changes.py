@@ -184,6 +184,18 @@ def differences(failed: Attempt, worked: Attempt) -> Iterator[Cure]:
             yield cure("arguments", [*option, *old], [*option, *new], name_of_change(old, new))
 
 
+def answer_to(error: str, cures: Sequence[Cure]) -> Cure | None:
+    """The change that takes out a word of which the error complains. Beside it, any other is chance."""
+    complained_of = set(re.findall(r"""(?<!\w)['"`]([^'"`\s]+)['"`]""", error))
+    for cure in cures:
+        old, new = (set(re.split(r"""[\s,='"]+""", words)) for words in (cure.old, cure.new))
+        if cure.kind == "arguments" and (gone := complained_of & (old - new)):
+            # Of a list such as `--json a,b`, only one item was at fault.
+            is_item = "," in cure.old
+            return cure._replace(old=min(gone), new="", name=f"without {min(gone)}") if is_item else cure
+    return None
+
+
 def _sets_variable(word: str) -> bool:
     return bool(re.match(r"[A-Za-z_]\w*=", word))
 

@@ -38,10 +38,6 @@ class Diagnosis:
     disowned: bool
 
     @property
-    def changes(self) -> tuple[Cure, ...]:
-        return self.cures
-
-    @property
     def direct(self) -> bool:
         """Whether one change, and nothing else, lies between failing and working."""
         return len(self.cures) == 1 and not self.edited
@@ -113,6 +109,11 @@ def _cures(
     if not changes.is_retry(cause.command, retry):
         yield Cure("instead", tried.text, worked.text, tried.text, worked.text, retry.name.partition("/")[0])
         return
+    differences = list(changes.differences(tried, worked))
+    answer = None if cause.title else changes.answer_to(cause.line, differences)
+    if answer:
+        yield answer
+        return
     own = {each.words for each in failed.commands}
 
     def preparations(call: Act, commands: Sequence[Command]) -> list[Cure]:
@@ -127,7 +128,7 @@ def _cures(
         steps = " && ".join(cure.worked.removesuffix(f" && {worked.text}") for cure in together)
         together = [together[-1]._replace(kind="first", new=steps, worked=f"{steps} && {worked.text}")]
     yield from together
-    yield from changes.differences(tried, worked)
+    yield from differences
     if act.call.escalated and not failed.call.escalated:
         yield Cure("escalated", "", "", tried.text, worked.text, "escalated")
     if worked.folder != tried.folder and _is_inside(worked.folder):
@@ -144,6 +145,8 @@ def _is_inside(path: str) -> bool:
 
 def _with_whole_path(trace: Trace, failed: Act, cause: Cause) -> Cause:
     """A key holds a path's last parts. The path from the root is also the same in every checkout."""
+    if any(cause.subject in command.args for command in failed.commands):
+        return cause
     for path in filter(_is_inside, _paths(failed, trace.run.project)):
         if _ends_with(path, cause.subject) or _ends_with(cause.subject, path):
             title, remedy = (it.replace(cause.subject, path) for it in (cause.title, cause.remedy))

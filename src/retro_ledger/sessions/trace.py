@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from retro_ledger.agents.catalog import as_command
 from retro_ledger.agents.run import Call, Mark, Prompt, Reply, Run, Step
 from retro_ledger.failures import lines, programs, shell
 from retro_ledger.failures.causes import Cause, causes, main_command
@@ -165,10 +166,7 @@ def _redacted_causes(call: Call, team: TeamProblems) -> tuple[Cause, ...]:
 
 def command_of(call: Call) -> str:
     """A shell call's command, or else the tool and what it was given, as in `Read: src/app.py`."""
-    if call.kind == "shell":
-        return call.text
-    tool = call.kind.title() if call.kind in ("read", "edit") else call.tool.replace(" ", "-")
-    return f"{tool}: {call.text}"
+    return call.text if call.kind == "shell" else as_command(call.tool, call.text)
 
 
 def causes_of(call: Call, team: TeamProblems = NO_TEAM) -> tuple[Cause, ...]:

@@ -111,10 +111,10 @@ def _examine_all(runs: Sequence[Run], settings: Settings, team: TeamProblems) ->
 def _runs(workspace: Workspace, selection: Selection, extent: Extent) -> tuple[list[Run], list[str]]:
     top = workspace.top or workspace.root
     since = datetime.combine(selection.since, time.min, UTC) if selection.since else None
+    progress = selection.progress and partial(selection.progress, "Reading sessions")
     if selection.history:
         from retro_ledger.agents.history.sessions import past_sessions
 
-        progress = selection.progress and partial(selection.progress, "Reading sessions")
         runs, warnings = past_sessions(top, since=since, extent=extent, progress=progress)
         if not runs:
             raise RetroError(_no_history(top, selection.since, warnings))
@@ -123,7 +123,7 @@ def _runs(workspace: Workspace, selection: Selection, extent: Extent) -> tuple[l
         from retro_ledger.agents.history.folders import latest
 
         return loading.load([latest(top)], extent)
-    runs, warnings = loading.load([workspace.start / path for path in selection.paths], extent)
+    runs, warnings = loading.load([workspace.start / path for path in selection.paths], extent, progress)
     return [run for run in runs if not (since and run.ended and run.ended < since)], warnings
 
 
