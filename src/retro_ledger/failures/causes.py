@@ -293,8 +293,9 @@ def _has_option(command: Command, option: str) -> bool:
 def _blamed(hit: Hit) -> Command | None:
     """The command that holds the word complained of, else the one that speaks, else the main one."""
     named = hit.subject or hit.line.rpartition(" ")[2]
+    ending = "/" + named.removeprefix("~/")
     for command in hit.suspects:
-        if any(named in (word, *word.split(",")) or word.endswith(f"/{named}") for word in command.words):
+        if any(named in (word, *word.split(",")) or word.endswith(ending) for word in command.words):
             return command
     usual = [each for each in hit.suspects if each.program in hit.problem.printed_by]
     return _speaker(hit.line, hit.suspects) or main_command(usual or hit.suspects)
@@ -331,5 +332,5 @@ def _fields(subject: str, command: Command | None) -> dict[str, str]:
 
 def _last_parts(path: str, count: int) -> str:
     """The end of a path, which is the same in every checkout."""
-    parts = re.findall(r"[^/\\]+", re.sub(r"^(?:[A-Za-z]:|\.)[/\\]", "", path))
-    return "/".join(parts[-count:])
+    parts = [part for part in path.replace("\\", "/").split("/") if part not in ("", ".") and part[1:] != ":"]
+    return "/".join(parts[-count:]) or path

@@ -1,14 +1,15 @@
 """What kind of line a tool printed, and what in it stays the same from one time to the next."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
 from retro_ledger import known
 
-_KINDS = known.load("lines")
-TROUBLE: list[str] = _KINDS["trouble"]
-PLAIN_REASONS: list[str] = _KINDS["plain_reasons"]
-_PATTERNS = {kind: "|".join(alternatives) for kind, alternatives in _KINDS.items()}
+TROUBLE: list[str] = known.load("lines")["words"]["trouble"]
+PLAIN_REASONS: list[str] = known.load("lines")["words"]["plain_reasons"]
+#: For each kind of line, its patterns, each beside a word without which it cannot match.
+_PATTERNS: dict[str, list[tuple[str, str]]] = known.load("lines")["line_kinds"]
 #: A tool's own advice.
 _ADVICE = (
     r"(?:^|[.:!] )((?:Please |You (?:must|need to|should) |Did you mean|Try |Use |Run |Install |Set |Pass )"
@@ -23,10 +24,26 @@ _VARIABLE = (
 _NAMES = r"""(?<!\w)(['"`])[^'"`]*\1|(?<!\S)\S*\w[./\\_\d]\w\S*"""
 
 
+def _starts(kind: str, line: str) -> re.Match[str] | None:
+    return _first(re.match, kind, line)
+
+
+def _holds(kind: str, text: str) -> re.Match[str] | None:
+    return _first(re.search, kind, text)
+
+
+def _first(find: Callable[[str, str], re.Match[str] | None], kind: str, text: str) -> re.Match[str] | None:
+    folded = text.casefold()
+    for word, pattern in _PATTERNS[kind]:
+        if word in folded and (found := find(pattern, text)):
+            return found
+    return None
+
+
 def bare(line: str) -> str:
     """The line as the program wrote it."""
     line = line.strip(" \r")
-    prefix = re.match(_PATTERNS["prefix"], line)
+    prefix = _starts("prefix", line)
     return line[prefix.end() if prefix else 0 :].strip(" ").removesuffix("</tool_use_error>")
 
 
@@ -35,11 +52,11 @@ def all_bare(output: str) -> list[str]:
 
 
 def is_quoted(line: str) -> bool:
-    return bool(re.match(_PATTERNS["quoted"], line.lstrip()))
+    return bool(_starts("quoted", line.lstrip()))
 
 
 def is_boilerplate(line: str) -> bool:
-    return bool(re.match(rf"\W*(?:{_PATTERNS['boilerplate']})", line.lower()))
+    return bool(_starts("boilerplate", re.sub(r"^\W+", "", line.lower())))
 
 
 def tells_of_trouble(line: str) -> bool:
@@ -49,7 +66,7 @@ def tells_of_trouble(line: str) -> bool:
 
 def is_error(line: str) -> bool:
     """Whether it starts as errors do, with `error` or with the name of the program that speaks."""
-    return bool(re.match(_PATTERNS["error"], line))
+    return bool(_starts("error", line))
 
 
 def has_place(line: str) -> bool:
@@ -60,28 +77,28 @@ def has_place(line: str) -> bool:
 def is_work(line: str, *, runs_code: bool = True) -> bool:
     """What a client such as `gh` "expected" is about its arguments, not about the code."""
     kinds = ("state_of_work", "wrong_code") if runs_code else ("state_of_work",)
-    return any(re.search(_PATTERNS[kind], line) for kind in kinds)
+    return any(_holds(kind, line) for kind in kinds)
 
 
 def is_assertion(line: str) -> bool:
-    return bool(re.search(_PATTERNS["assertion"], line))
+    return bool(_holds("assertion", line))
 
 
 def is_from_shell(line: str) -> bool:
-    return bool(re.match(_PATTERNS["shell_speaks"], line))
+    return bool(_starts("shell_speaks", line))
 
 
 def is_refusal(line: str) -> bool:
-    return bool(re.match(_PATTERNS["refusal"], line))
+    return bool(_starts("refusal", line))
 
 
 def is_from_gh(line: str) -> bool:
-    return bool(re.match(_PATTERNS["gh_speaks"], line))
+    return bool(_starts("gh_speaks", line))
 
 
 def has_verdict(output: str) -> bool:
     """Whether a test runner or a compiler says that it failed."""
-    return bool(re.search(_PATTERNS["verdict"], output, re.MULTILINE))
+    return bool(_holds("verdict", output))
 
 
 def is_heading(line: str) -> bool:
@@ -109,7 +126,7 @@ def advice(line: str) -> str:
 
 def failed_test(line: str) -> str:
     """The name of the test that the line reports as failed, if it does."""
-    found = re.match(_PATTERNS["failed_test"], line)
+    found = _starts("failed_test", line)
     return next(filter(None, found.groups())).strip() if found else ""
 
 

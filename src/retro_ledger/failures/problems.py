@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 from retro_ledger import known
 from retro_ledger.failures import lines, patterns, shell
 from retro_ledger.failures.shell import Command
-from retro_ledger.known.cues import cues, parse
+from retro_ledger.known.cues import cues, parse, rarest_cues
 
 #: `standing` outlives the session. What is `unknown` is a problem only if it keeps coming back.
 #: A `slip` is the model's own mistake, and `work` is a red test or a compile error.
@@ -68,7 +68,7 @@ class Problems:
             (word, (number, item))
             for number, record in enumerate(self.records)
             for item, needed in enumerate(record["cues"])
-            for word in (needed[0] if needed else [""])
+            for word in rarest_cues(needed)
         ]
 
     def __len__(self) -> int:
@@ -83,9 +83,9 @@ class Problems:
                 yield from self._hits_of(problem, item, command, output)
 
     def _hits_of(self, problem: Problem, item: int, command: str, output: str) -> Iterator[Hit]:
-        error, wanted, unless = map(problem.match[item].get, ("error", "command", "unless"))
+        error, wanted = problem.match[item].get("error"), problem.match[item].get("command")
         suspects = self._suspects(wanted, command) if wanted else shell.called(command)
-        if suspects is None or (unless and self._search(unless, output)):
+        if suspects is None:
             return
         exactness = len(wanted or "") + sum(min(map(len, words)) for words in problem.cues[item])
         if not error:

@@ -100,7 +100,7 @@ def _command(typed: list[str], *, reads_pipe: bool, piped: bool, writes: bool) -
         return ()
     program, args = words[start].rpartition("/")[2], tuple(words[start + 1 :])
     if program in ("sh", "bash", "zsh") and args and args[0] != "-n":
-        if len(args) > 1 and args[0] in ("-c", "-lc") and len(args[1]) < 1500:
+        if len(args) > 1 and args[0] in ("-c", "-lc", "-ic", "-lic", "-ilc", "-ec") and len(args[1]) < 1500:
             return commands(args[1])
         program = args[0].rpartition("/")[2]
     name = _name(program, args)

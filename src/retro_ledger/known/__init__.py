@@ -26,9 +26,7 @@ def load(name: str) -> dict[str, Any]:
 
     from retro_ledger.known.cues import with_cues
 
-    parsed = tomllib.loads(sources[0].decode())
-    if "problem" in parsed:
-        parsed = with_cues(parsed)
+    parsed = with_cues(tomllib.loads(sources[0].decode()))
     # A reader that meets half of this file gets an EOFError, and parses the source itself.
     with suppress(OSError), open(os.path.join(_FOLDER, f"{name}.compiled"), "wb") as file:
         file.write(marshal.dumps((sources, parsed)))

@@ -21,7 +21,7 @@ def parse(pattern: str) -> Any:
 
 def cues(pattern: str) -> Cues:
     """The rarest come first."""
-    return _rarest(parse(pattern))[:3]
+    return _rarest(parse(pattern))[:4]
 
 
 def _rarest(parsed: Any) -> Cues:
@@ -39,6 +39,8 @@ def _required(parsed: Any) -> Iterator[list[str]]:
         word = ""
         if operator.name == "SUBPATTERN" or (operator.name.endswith("REPEAT") and argument[0] > 0):
             yield from _required(argument[-1])
+        elif operator.name == "IN" and all(item.name == "LITERAL" for item, _ in argument):
+            yield [chr(letter).casefold() for _, letter in argument]
         elif operator.name == "BRANCH":
             branches = [_rarest(branch) for branch in argument[1]]
             if all(branches):
@@ -47,13 +49,20 @@ def _required(parsed: Any) -> Iterator[list[str]]:
         yield [word]
 
 
-def with_cues(family: dict[str, Any]) -> dict[str, Any]:
-    """A file of shipped problems as it is used: with cues, and without the examples, which are for tests."""
-    for problem in family["problem"]:
+def rarest_cues(needed: Cues) -> list[str]:
+    """One of these is in any text that matches."""
+    return needed[0] if needed else [""]
+
+
+def with_cues(data: dict[str, Any]) -> dict[str, Any]:
+    """A file's problems and kinds of line as they are used. Only tests need the examples."""
+    for kind, patterns in data.get("line_kinds", {}).items():
+        data["line_kinds"][kind] = [(word, each) for each in patterns for word in rarest_cues(cues(each))]
+    for problem in data.get("problem", ()):
         for match in problem["match"]:
             match["error"] = match["error"].replace("{NAME}", _NAME)
         problem["cues"] = [cues(match["error"]) for match in problem["match"]]
-        problem["printed_by"] = family.get("printed_by", ())
+        problem["printed_by"] = data.get("printed_by", ())
         problem.pop("examples", None)
         problem.pop("near_misses", None)
-    return family
+    return data
