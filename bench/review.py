@@ -16,6 +16,8 @@ MOST_ADDED = 0.5
 PATTERNS = (
     r"python: command not found|command not found: python",
     r"\d+ passed",
+    r"No module named .\w+",
+    r"Missing script: .lint",
     *(rf"FAIL src/{word}\.test\.ts" for word in WORDS),
     *(rf"(?i)cannot (find|open) (the )?{word}\b" for word in WORDS),
     *(r"ECONNREFUSED \S+:5432", r"no matches found: \S+", r"^Diff in .*\.rs", r"[Pp]ermission denied"),

@@ -44,7 +44,7 @@ def test_the_packet_shows_unlisted_hidden_and_file_failures_with_what_followed(p
     project.write(f"{RECORDS}/a.yaml", "key: a\ntitle: Port taken\nremedy: Use 81\nmatch: [{error: EADDR}]\n")
     packet = project.ledger.packet([history])
     wanted = [
-        '{"title": "Port taken", "remedy": "Use 81", "match": [{"error": "EADDR"}]}',
+        '{"key": "a", "title": "Port taken", "remedy": "Use 81", "match": [{"error": "EADDR"}]}',
         "# 4 sessions, 4 calls, listed as 1\n$ python seed.py\n> bash: python: command not found",
         f"> {BUSY}\nagent: The lease is missing.\nnext: just lease\nworked: the same command",
         "$ npm test | tail\n> npm error Missing script: test",
@@ -103,6 +103,13 @@ def test_a_bad_claim_is_rejected_with_its_reason_and_loses_no_other(project, his
     (rejected,) = document["rejected"]
     assert (rejected["title"], reason in rejected["reason"]) == ("Bad", True)
     assert (CLAIM["title"] in titles(document), len(document["records"])) == (True, 1)
+
+
+@pytest.mark.parametrize("match", [None, [{"error": "shard map"}]])
+def test_a_problem_that_gives_a_listed_key_becomes_that_problem(project, history, match):
+    claim = {"key": "missing-command-python", "title": "Not set up", "match": match}
+    (problem,) = [it for it in scan(project, history, claim)["problems"] if it["key"] == claim["key"]]
+    assert (problem["title"], len(problem["evidence"])) == ("Not set up", 6 if match else 4)
 
 
 def test_searching_the_source_for_an_error_does_not_count_against_its_claim(project, history):

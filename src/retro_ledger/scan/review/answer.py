@@ -36,6 +36,8 @@ class Claim:
     remedy: str
     match: list[Any]
     numbers: list[str]
+    #: The listed or known problem that it says it is about.
+    key: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,12 +100,14 @@ def _names(value: object) -> list[str]:
 
 def _claim(given: object) -> Claim:
     fields = given if isinstance(given, dict) else {"title": given}
-    title, remedy = (" ".join(map(str, _list(fields.get(name)))) for name in ("title", "remedy"))
+    title, remedy, key = (" ".join(map(str, _list(fields.get(name)))) for name in ("title", "remedy", "key"))
     match = [{"error": item} if isinstance(item, str) else item for item in _list(fields.get("match"))]
     match = [
         {name: it for name, it in item.items() if it} if isinstance(item, dict) else item for item in match
     ]
-    return Claim(quote(title, 200), quote(remedy, 400), match, _names(fields.get("numbers")))
+    # With no pattern, a key names a listed problem as its number does.
+    numbers = _names(fields.get("numbers")) or ([key] if key and not match else [])
+    return Claim(quote(title, 200), quote(remedy, 400), match, numbers, key)
 
 
 def ask(workspace: Workspace, judge: str, packet: Packet) -> Answer:

@@ -44,14 +44,16 @@ def take_in(workspace: Workspace, before: Reviewed, answer: Answer) -> Reviewed:
     key_named = {str(number): each.problem.key for number, each in listed.items()}
     key_named |= {each.problem.key: each.problem.key for each in candidates}
     patterns = [claim for claim in answer.claims if claim.match or not claim.numbers]
-    standing, rejected = _replayed(workspace, surveyed, candidates, patterns)
+    doubted = {key_named[name] for name in answer.false_alarms if name in key_named}
+    trusted = [each for each in candidates if each.problem.key not in doubted]
+    standing, rejected = _replayed(workspace, surveyed, trusted, patterns)
     records = {record.key: record for _, record in standing}
     if records:
         candidates = problems.candidates([each.traces for each in surveyed], namings.team_problems(records))
     left = {each.problem.key: each for each in candidates}
 
-    doubted = {key_named.get(name) for name in answer.false_alarms} - records.keys()
-    refuted = {place for key in left.keys() & doubted for place in left.pop(str(key)).problem.evidence}
+    false_alarms = [left.pop(key) for key in doubted - records.keys() if key in left]
+    refuted = {place for each in false_alarms for place in each.problem.evidence}
     findings.weaken(surveyed, [] if of_history else answer.false_alarms, refuted)
     warnings = [*before.warnings, *answer.warnings, *findings.add(surveyed, answer.findings)]
 
@@ -106,6 +108,7 @@ def _replayed(
     known = namings.read_all(workspace.root, [])
     # Newer than every other record, even if a teammate's clock runs ahead.
     now = max([workspace.now(), *(each.named_at + timedelta(milliseconds=1) for each in known.values())])
+    in_use = {*known, *(each.problem.key for each in candidates)}
     standing: dict[str, tuple[Claim, Naming]] = {}
     rejected = []
     for each in replays:
@@ -116,7 +119,8 @@ def _replayed(
             rejected.append(Rejected(claim.title or quote(str(claim.match or claim.remedy)), reason))
             continue
         title = claim.title or quote(each.failed[0][1] or each.failed[0][0].name, 120)
-        key = next((key for key in _covered(each, candidates) if key not in standing), key_of(title))
+        keys = [*([claim.key] if claim.key in in_use else []), *_covered(each, candidates)]
+        key = next((key for key in keys if key not in standing), key_of(title))
         earlier = standing[key][1] if key in standing else known.get(key, Naming(key, now))
         match = _union(earlier.match, claim.match)
         is_new = match != earlier.match or not earlier.examples

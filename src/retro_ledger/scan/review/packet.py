@@ -136,7 +136,7 @@ def _of_history(
 def _known(workspace: Workspace) -> Iterator[str]:
     for record in namings.read_all(workspace.root, []).values():
         if record.remedy or record.match:
-            fields = {"title": record.title or record.key, "remedy": record.remedy, "match": record.match}
+            fields = {name: getattr(record, name) for name in ("key", "title", "remedy", "match")}
             yield scrub(json.dumps({name: it for name, it in fields.items() if it}, ensure_ascii=False))
 
 
