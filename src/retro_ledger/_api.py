@@ -27,6 +27,7 @@ from retro_ledger.problems.ranking import Cluster
 from retro_ledger.problems.refs import StoredEntry
 from retro_ledger.problems.trends import Period
 from retro_ledger.problems.verdicts.relapse import FailedFix
+from retro_ledger.repair.fixing import LeftProblem, Repair, Repairs
 from retro_ledger.scan.cost import Cost
 from retro_ledger.scan.problems import RecurringProblem, Source
 from retro_ledger.scan.review import Rejected
@@ -65,6 +66,7 @@ __all__ = [
     "Issue",
     "IssueDraft",
     "Ledger",
+    "LeftProblem",
     "Lesson",
     "LessonDraft",
     "Lessons",
@@ -84,6 +86,8 @@ __all__ = [
     "PullRequest",
     "RecurringProblem",
     "Rejected",
+    "Repair",
+    "Repairs",
     "Retro",
     "RetroError",
     "RunMetrics",

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from retro_ledger.problems.problems import Problem
     from retro_ledger.problems.prune import Pruned
     from retro_ledger.problems.refs import StoredEntry
+    from retro_ledger.repair.fixing import Repairs
     from retro_ledger.scan.scanning import Scan
 
 
@@ -249,6 +250,31 @@ class Ledger:
 
         return follow_ups(self._workspace, choice("follow-up", action, ("task", "plan")), refs)
 
+    def fix(
+        self,
+        paths: Sequence[Path | str] = (),
+        *,
+        since: date | None = None,
+        answer: str | None = None,
+        judge: str | None = None,
+        top: int = 5,
+        only: Sequence[str] = (),
+        apply: bool = False,
+        progress: Callable[[str, int, int], None] | None = None,
+    ) -> Repairs:
+        """Stage one diff that stops the `top` costliest problems of `paths`, or of this repository's history.
+
+        `answer` is the text of a model's reply to `packet`, and `only` holds problems' keys.
+        `apply` also puts the diff in the work tree. Nothing is committed.
+        """
+        from retro_ledger.repair.fixing import fix
+        from retro_ledger.signals.survey import Selection
+
+        selection = Selection(self._paths(paths), history=not paths, since=since, progress=progress)
+        return fix(
+            self._workspace, selection, answer=answer, judge=judge, top=top, only=_several(only), apply=apply
+        )
+
     def encode(
         self,
         ref: str,
@@ -266,11 +292,12 @@ class Ledger:
     ) -> Encoded:
         """Stage a fix as a diff, and mark its entries suggested. Nothing is applied.
 
-        Its content is `text`, the edits made to `changed`, the file `patch`, or else the problem's remedy.
+        Its content is `text`, the edits made to `changed`, the file `patch`, or else what `fix` would do.
         With `discard`, the staged fix is deleted instead, and its entries are reopened.
         """
         from retro_ledger.fixes import staging
         from retro_ledger.fixes.encode import EncodeOptions, encode
+        from retro_ledger.repair.fixing import plan_for
 
         options = EncodeOptions(
             to=to,
@@ -287,7 +314,7 @@ class Ledger:
             raise InputError("--discard takes only a REF; discard first, then encode again")
         if discard:
             return staging.discard(self._workspace, ref)
-        return encode(self._workspace, [ref], options)
+        return encode(self._workspace, [ref], options, lambda entries: plan_for(self._workspace, entries))
 
     def verify(self, *refs: str, landed: bool = False, dry_run: bool = False) -> tuple[Verification, ...]:
         """Run the commands of staged fixes without and with their patches, and record the proof.

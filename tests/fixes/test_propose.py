@@ -5,6 +5,7 @@ import os
 import sys
 
 import pytest
+from troubles import LIBRARY, PYTEST, history
 
 from ledgers import PORT, put
 from support import Project
@@ -149,3 +150,10 @@ def test_a_remote_behind_an_ssh_alias_gets_its_request(project, remote, request_
     project.git("remote", "set-url", "origin", "git@work:team/tools.git")
     project.ledger.propose("DL-001")
     assert (request_made()["repo"], BRANCH in branches(remote)) == ("github.com/team/tools", True)
+
+
+def test_the_fixes_of_one_diff_go_to_review_together(project, remote, request_made, tmp_path):
+    diff = project.ledger.fix(history(tmp_path / "past", PYTEST, LIBRARY), apply=True).diff
+    project.run("propose", diff, "--yes")
+    page = remote.git("show", f"{request_made()['head']}:CLAUDE.md")
+    assert ("uv run" in page, "cargo test" in page) == (True, True)

@@ -12,6 +12,7 @@ from retro_ledger.cli import console, help
 _COMMANDS = {
     "init": "commands.init:init",
     "scan": "commands.scan:scan",
+    "fix": "commands.fixes:fix",
     "observe": "commands.capture:observe",
     "recall": "commands.recall:recall",
     "drain": "commands.capture:drain",

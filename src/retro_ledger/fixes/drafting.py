@@ -21,7 +21,7 @@ from retro_ledger.fixes.places import Place, Rewrite, project
 from retro_ledger.fixes.writers import Draft
 from retro_ledger.model import CHECKPOINT, DESTINATIONS, LESSON, PROJECT_RULE, Entry
 from retro_ledger.problems import advice
-from retro_ledger.redact import redact
+from retro_ledger.redact import redact, scrub
 from retro_ledger.store import lessons
 from retro_ledger.store.fixes import Before
 from retro_ledger.system import files, git, patches, yamlio
@@ -119,10 +119,10 @@ def own_words(entries: Sequence[Entry], remedy: str | None, destination: str) ->
     if is_wish or not advice.is_concrete(hint) or suggest.mechanical_cure(entries):
         hint = None
     said = {"What worked": remedy, "Suggested": hint}
-    lines = [f"{label}: {rules.inert(redact(it))}" for label, it in said.items() if it]
+    lines = [f"{label}: {rules.inert(scrub(it))}" for label, it in said.items() if it]
     if not lines:
         return ""
-    symptom = rules.inert(one_line(redact(entries[0].description), 240))
+    symptom = rules.inert(one_line(scrub(entries[0].description), 240))
     if destination != LESSON:
         return "\n\n".join([*lines, f"Why: {symptom}"])
     sentences = (line if line.endswith((*".!?…。",)) else f"{line}." for line in (symptom, *lines))

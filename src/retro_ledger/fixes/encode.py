@@ -21,7 +21,7 @@ from retro_ledger.model import DESTINATIONS, Entry, choice
 from retro_ledger.problems import advice, mark
 from retro_ledger.problems.groups import Group
 from retro_ledger.problems.refs import Refs
-from retro_ledger.redact import redact
+from retro_ledger.redact import redact, scrub
 from retro_ledger.store import fixes
 from retro_ledger.system import files, git, patches
 from retro_ledger.text import one_line
@@ -45,7 +45,7 @@ def encode(
             f"{refs[0]} is {entries[0].status} already; reopen it with `retro mark open {refs[0]}`"
         )
     group = found.problems.group_of(entries[0])
-    title = one_line(redact(_title(group, entries)), TITLE_LENGTH)
+    title = one_line(scrub(_title(group, entries)), TITLE_LENGTH)
     remedy = _remedy(group, entries)
     needs_check = found.problems.relapse(group).prose
     if needs_check:
@@ -63,14 +63,14 @@ def encode(
         hint = advice.best_encoding(entries)
         proposal = options.text or (hint if advice.says_something(hint) else None)
         draft = briefs.issue(title, entries, proposal, patch, options.run)
-        return replace(result, text=redact(draft), warnings=tuple(warnings))
+        return replace(result, text=scrub(draft), warnings=tuple(warnings))
     place = project(workspace)
     if patch is None:
         plan = plan or drafting.planned(workspace, options, destination, title, remedy, entries, warnings)
         if not plan:
             ref = refs[0] if len(refs) == 1 else entries[0].ref
             brief = briefs.brief(ref, title, destination, entries, suggest.mechanical_cure(entries))
-            return replace(result, text=redact(brief), warnings=tuple(warnings))
+            return replace(result, text=scrub(brief), warnings=tuple(warnings))
         place = plan.place
         patch = drafting.checked_patch(workspace, place, plan.rewrite(place), warnings)
     fix = NewFix(
@@ -151,7 +151,7 @@ def _checked(options: EncodeOptions, warnings: list[str]) -> EncodeOptions:
     text = typed and redact(typed)
     if text != typed:
         warnings.append("part of --text looks like a secret, and is redacted; if it is none, use --changed")
-    return replace(options, to=to, text=text, expect=tuple(one_line(redact(it)) for it in options.expect))
+    return replace(options, to=to, text=text, expect=tuple(one_line(scrub(it)) for it in options.expect))
 
 
 def _implied(

@@ -18,12 +18,10 @@ from retro_ledger.text import one_line, outside_fences
 CODE_SPAN = r"`([^`]+)`"
 _HEADING = "## Rules from retros"
 _LONGEST_LINE = 240
-#: For a kind of cause, what tells an agent when its remedy applies.
+#: For a kind of cause, when the step that prevents it is due.
 _WHEN = {
-    "missing-command": "{remedy}; plain `{subject}` is not on the PATH",
-    "missing-variable": "{remedy}; `{subject}` is not set otherwise",
-    "missing-dependencies": "{remedy} in a fresh checkout, before any build or test",
-    "unformatted": "{remedy} after you edit code, before you check or commit it",
+    "missing-dependencies": "in a fresh checkout, before any build or test",
+    "unformatted": "after you edit code, before you check or commit it",
 }
 
 
@@ -44,39 +42,40 @@ def inert(text: str) -> str:
     return re.sub(r"^[#>~=+*-]", r"\\\g<0>", "".join(parts))
 
 
-def worded(remedy: str, title: str, cause: Cause | None) -> str:
-    """One sentence that can be followed before the failure: a remedy alone is written for after it."""
-    remedy = one_line(scrub(remedy)).rstrip(".")
-    why = objection(remedy)
+def checked(rule: str) -> str:
+    """The rule as one safe sentence. Raises `UnfitRuleError`."""
+    rule = one_line(scrub(rule)).rstrip(".")
+    why = objection(rule)
     if why:
         raise UnfitRuleError(f"its remedy is withheld, because it {why}")
-    if re.match(r"(?i)ask\b", remedy):
-        raise UnfitRuleError("its remedy needs a person")
+    if len(rule) > _LONGEST_LINE or re.search(r"…$|REDACTED|\[(?:EMAIL|IP)\]", rule):
+        raise UnfitRuleError("its remedy does not fit whole in one short line")
+    return f"{inert(rule)}."
+
+
+def worded(remedy: str, title: str, cause: Cause | None) -> str:
+    """A rule that can be followed before the failure, from a remedy that was written for after it."""
+    remedy = one_line(remedy).rstrip(".")
+    if re.search(r"(?i)^ask\b|ask the person|escalated", remedy):
+        raise UnfitRuleError("it needs a person's access or permission")
     if not code_spans(remedy):
         raise UnfitRuleError("its remedy names nothing to type, and would make a vague rule")
-    line = _with_occasion(remedy, title, cause) if cause else remedy
-    if len(line) > _LONGEST_LINE or re.search(r"…$|REDACTED", line):
-        raise UnfitRuleError("its remedy does not fit whole in one short line")
-    return f"{inert(line)}."
-
-
-def _with_occasion(remedy: str, title: str, cause: Cause) -> str:
-    command = cause.command
-    name = f"`{command.name}`" if command else "it"
-    step = re.fullmatch(r"(Run `[^`]+`) first", remedy)
-    remedy = re.sub(r"^Run it\b", lambda _: f"Run {name}", remedy)
-    if cause.kind in _WHEN and (
-        step or cause.subject in remedy.split("`") or cause.kind == "missing-variable"
-    ):
-        return _WHEN[cause.kind].format(remedy=step[1] if step else remedy, subject=cause.subject)
-    if not command:
-        return remedy
-    if step:
-        return f"{step[1]} before {name}"
+    command = cause and cause.command
+    if not cause or not command:
+        return checked(remedy)
     about = next((span for span in code_spans(title) if span.startswith(command.program)), command.name)
+    step = re.fullmatch(r"Run `([^`]+)` (?:first|before the check)", remedy)
+    if step:
+        return checked(preparing(step[1], f"`{about}`", cause))
+    remedy = re.sub(r"^Run it\b", lambda _: f"Run `{about}`", remedy)
     if any(about in span or span == cause.subject for span in code_spans(remedy)):
-        return remedy
-    return f"`{about}`: {remedy[0].lower()}{remedy[1:]}"
+        return checked(remedy)
+    return checked(f"`{about}`: {remedy[0].lower()}{remedy[1:]}")
+
+
+def preparing(step: str, commands: str, cause: Cause) -> str:
+    """The rule to run one step before some commands."""
+    return f"Run `{step}` {_WHEN.get(cause.kind, f'before {commands}')}"
 
 
 def adding(root: Path, rule: str, team: Sequence[Agent], agents: Sequence[Agent]) -> Rewrite:

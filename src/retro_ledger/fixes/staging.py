@@ -255,6 +255,8 @@ def _staged_for(refs: Refs, ref: str) -> list[str]:
         return several[1]
     entries = refs.entries([ref])
     staged = [entry for entry in entries if entry.status == "suggested" and entry.fix]
+    if not staged and entries[0].status == "encoded" and entries[0].fix:
+        return [entries[0].fix]
     if not staged:
         raise InputError(_nothing_staged(ref, entries[0]))
     names = {entry.ref for entry in staged}

@@ -98,7 +98,7 @@ def _obstacle(workspace: Workspace, record: Record, *, landed: bool) -> str | No
     if record.outside:
         return "it is outside this repository; close it with `retro mark encoded`"
     if not record.run:
-        way_on = "commit its patch and run `retro mark --landed`, or encode it again with --run CMD"
+        way_on = "review and commit its patch, or encode it again with --run CMD"
         return "it has no command to run" if landed else f"it has no command to run; {way_on}"
     return None if workspace.top or landed else "this is not a git repository"
 

@@ -30,12 +30,18 @@ _WARNS_AFTER = (
     r"(?i)\b(?:is|are|was|does|do|will|must|should|can|wo) ?n[o’']t\b|\b(?:no longer|fails|broken|wrong|bad"
     r"|forbidden|deprecated|removed|deleted|renamed|moved|replaced|gone|unavailable)\b|[❌✗🚫⛔]"
 )
+#: After such a command, the next ones run in another environment than an agent's shell has.
+SETS_UP_SHELL = (
+    r"\b(?:source|eval) [\"$.~/]|\bactivate\b|\bexport \w+="
+    r"|\b(?:poetry|pipenv|devbox|nix)[ -](?:shell|develop)\b"
+)
 _CLAUSE_END = r"[.;!?](?:\s|$)"
 
 
 @dataclass(frozen=True, slots=True)
 class Line:
-    """`text` is exact, but for its LF. `above` is what introduces it: a heading, a lead-in, a comment.
+    """`text` is exact, but for its LF. `above` is what introduces it: a heading, a lead-in, a comment,
+    or a command that sets up the shell.
 
     `language` is that of its fenced block, and None outside one.
     """
@@ -71,7 +77,7 @@ class Mention:
     @property
     def is_warned_of(self) -> bool:
         """Whether the text may be speaking against it."""
-        before = f"{self.line.above} {self.before}"
+        before = f"{_words_only(self.line.above)} {self.before}"
         return bool(re.search(_WARNS_BEFORE, before) or re.search(_WARNS_AFTER, self.after))
 
 
@@ -170,24 +176,25 @@ def _lines(path: str, page: str) -> Iterator[Line]:
     prose = dict(outside_fences(texts))
     comments = (found.span() for found in re.finditer(r"(?s)<!--.{0,20000}?-->", page))
     hidden = {at for start, end in comments for at in _whole_lines(page, start, end)}
-    heading = lead_in = comment = language = ""
+    heading = lead_in = comment = set_up = language = ""
     for at, text in enumerate(texts):
         bare = text.removeprefix(files.BOM).strip()
         if at in hidden:
             continue
         if at in prose:
             is_item = not bare or re.match(r"[-*+|]|\d+[.)] ", bare)
-            yield Line(path, at + 1, text, _words_only(f"{heading} {lead_in if is_item else ''}"), None)
+            yield Line(path, at + 1, text, f"{heading} {lead_in if is_item else ''}", None)
             heading = bare if re.match(r"#+ ", bare) else heading
             if bare.rstrip("*_").endswith(":") or re.fullmatch(r"\W*\*\*[^*]+\*\*", bare):
                 lead_in = re.split(_CLAUSE_END, bare)[-1]
             elif not is_item:
                 lead_in = ""
         elif fence := re.match(FENCE, bare):
-            language, comment = fence[2].lower(), ""
+            language, comment, set_up = fence[2].lower(), "", ""
         else:
             comment = bare if bare.startswith("#") else bare and comment
-            yield Line(path, at + 1, text, _words_only(f"{heading} {lead_in} {comment}"), language)
+            yield Line(path, at + 1, text, f"{heading} {lead_in} {comment} {set_up}", language)
+            set_up = bare if re.search(SETS_UP_SHELL, bare) else set_up
 
 
 def _whole_lines(page: str, start: int, end: int) -> range:

@@ -18,6 +18,7 @@ from retro_ledger.scan import instructions
 from retro_ledger.scan.instructions import Instructions, Mention
 from retro_ledger.scan.occurrences import Occurrence
 from retro_ledger.scan.problems import Candidate, Source
+from retro_ledger.sessions.changes import Cure, attempt, from_root
 from retro_ledger.sessions.trace import Trace
 from retro_ledger.workspace import Workspace
 
@@ -55,27 +56,29 @@ def missing_path(candidate: Candidate) -> str | None:
 
 
 def _looked_for(occurrence: Occurrence) -> str | None:
-    """None where it is outside the session's project, or the shell may have been anywhere."""
-    cause, act = occurrence.cause, occurrence.act
-    words = (
-        *(cause.command.words if cause.command else ()),
-        *re.findall(r"[^\s'\"`‘’]+(?<![:.,])", cause.line),
-    )
-    slashed = (word.replace("\\", "/").rstrip("/") for word in words)
-    path = next((word for word in slashed if f"/{word}".endswith(f"/{cause.subject}")), None)
-    project, folder = (
-        it.replace("\\", "/").rstrip("/") for it in (occurrence.trace.run.project, act.call.folder)
-    )
-    if not path or path.startswith(("~", "$")):
+    """None where it is outside the session's project."""
+    cause, project = occurrence.cause, occurrence.trace.run.project
+    if not cause.command:
         return None
-    if not re.match(r"(?:[A-Za-z]:)?/", path):
-        if act.runs("cd", "pushd"):
-            return None
-        path = f"{folder or project}/{path}"
-    elif not project:
-        return None
-    path = posixpath.normpath(path)
-    return path.removeprefix(f"{project}/") if path.startswith(f"{project}/") else None
+    words = (*cause.command.words, *re.findall(r"[^\s'\"`‘’]+(?<![:.,])", cause.line))
+    named = (word for word in words if f"/{from_root(word, project)}".endswith(f"/{cause.subject}"))
+    word = next(named, "~")
+    path = from_root(word, project)
+    if not re.match(r"[/\\~$]|[A-Za-z]:", word):
+        path = from_root(f"{attempt(occurrence.act, cause.command, project).folder}/{path}", project)
+    return None if re.match(r"[/~$]|\.\.?(?:/|$)", path) else path
+
+
+def right_path(path: str, cure: Cure | None, known: Instructions) -> str | None:
+    """The one file that is the missing one under another name or extension, or in another folder."""
+    stem, folders = posixpath.splitext(path)[0], set(path.split("/")[:-1])
+    respelt = [it for it in known.tracked if posixpath.splitext(it)[0] == stem]
+    namesakes = known.ending_in(posixpath.basename(path))
+    used = [cure.new] if cure and cure.kind == "path" and cure.new in known.ending_in(cure.new) else []
+    # Many folders have a file of the same name, so one elsewhere counts only if it kept part of its path.
+    moved = [it for it in namesakes if len(namesakes) == 1 and (not folders or folders & set(it.split("/")))]
+    found = used or respelt or moved
+    return found[0] if len(found) == 1 and not re.search(r"[`\s]", found[0]) else None
 
 
 class Sources:
@@ -117,8 +120,9 @@ class Sources:
         """Each place in an instruction file that gives the right command, or warns of what fails."""
         pages = {name: page for name, page in self._pages.items() if not self._known.is_skill(name)}
         if path := missing_path(candidate):
-            named = instructions.paths(pages, posixpath.basename(path))
-            return [it for it in named if it.is_warned_of and f"/{path}".endswith(f"/{it.text.rstrip('/')}")]
+            right = right_path(path, candidate.cure, self._known) or path
+            found = [it for it in _mentions_of(path, pages) if it.is_warned_of]
+            return found + [it for it in _mentions_of(right, pages) if it.text == right != path]
         failed = _failed(candidate)
         found = [
             mention
@@ -127,7 +131,7 @@ class Sources:
             if mention.is_warned_of and _is_at_fault(_written(mention, program), failed, candidate)
         ]
         cure = candidate.cure
-        if cure and cure.new and cure.kind != "again":
+        if cure and cure.new and cure.kind not in ("again", "escalated"):
             found += [it for it in instructions.commands(pages, cure.new) if _prescribes(it, candidate)]
         return found
 
@@ -153,6 +157,8 @@ class Sources:
         found = [
             it for it in instructions.paths(self._pages, posixpath.basename(path)) if self._names(it, path)
         ]
+        warned = {it.line for it in _mentions_of(path, self._pages) if it.is_warned_of}
+        found = [it for it in found if it.line not in warned]
         # What git ignores is made on each machine, so a line may rightly name it.
         return [] if found and self._known.is_ignored(path) else found
 
@@ -178,7 +184,7 @@ class Sources:
                     written
                     and _is_at_fault(written, failed, candidate)
                     and _is_an_order(mention, written)
-                    and not self._is_corrected(mention, candidate)
+                    and not _is_corrected(mention, candidate)
                     and self._fails_as_written(written, candidate)
                     and (
                         not self._known.is_skill(mention.line.path) or _was_used(mention, written, candidate)
@@ -187,17 +193,6 @@ class Sources:
                     found.append(mention)
         order = list(self._known.pages)
         return sorted(found, key=lambda it: (order.index(it.line.path), it.line.number))
-
-    def _is_corrected(self, mention: Mention, candidate: Candidate) -> bool:
-        """Whether the line, or what introduces it, also says what cures the failure."""
-        line, cure = mention.line, candidate.cure
-        right = [cure.new] if cure and cure.new else code_spans(candidate.problem.remedy or "")
-        lines = self._pages[line.path].split("\n")
-        around = [line.text[: mention.start], line.text[mention.end :]]
-        around += [
-            it for it in lines[max(0, line.number - 2) : line.number - 1] if it.strip().startswith("#")
-        ]
-        return any(words in text for words in right if words not in mention.text for text in around)
 
     def _fails_as_written(self, written: Command, candidate: Candidate) -> bool:
         """A command that mostly works is a right one, which something else stops now and then."""
@@ -212,6 +207,11 @@ class Sources:
             if any(_follows(it, written, candidate) and not _is_cured(it, candidate) for it in act.commands)
         ]
         return 3 * sum(calls) >= 2 * len(calls) > 0
+
+
+def _mentions_of(path: str, pages: Mapping[str, str]) -> list[Mention]:
+    named = instructions.paths(pages, posixpath.basename(path))
+    return [it for it in named if f"/{path}".endswith(f"/{it.text.rstrip('/')}")]
 
 
 def _failed(candidate: Candidate) -> list[Command]:
@@ -262,6 +262,15 @@ def _is_at_fault(written: Command | None, failed: Sequence[Command], candidate: 
     right = [it for span in code_spans(candidate.problem.remedy or "") for it in shell.commands(span)]
     same = [it for it in right if it.name == written.name]
     return candidate.problem.proven and bool(same) and not set(same[0].words) <= set(written.words)
+
+
+def _is_corrected(mention: Mention, candidate: Candidate) -> bool:
+    """Whether the line, or what introduces it, also says what cures the failure."""
+    line, cure = mention.line, candidate.cure
+    right = [cure.new] if cure and cure.new else code_spans(candidate.problem.remedy or "")
+    around = f"{line.above} {line.text[: mention.start]} {line.text[mention.end :]}"
+    is_set_up = re.search(instructions.SETS_UP_SHELL, f"{line.above} {line.text}")
+    return bool(is_set_up) or any(words in around for words in right if words not in mention.text)
 
 
 def _is_an_order(mention: Mention, written: Command) -> bool:

@@ -142,7 +142,7 @@ def _parse(text: str, fix_id: str) -> Record:
     for key, reason in _typos(given):
         raise _fault(text, key, reason)
     try:
-        record = msgspec.convert(given | {"id": fix_id}, Record)
+        record = msgspec.convert(given | {"id": fix_id}, Record, strict=False)
     except msgspec.ValidationError as error:
         place = re.search(r"`\$\.(\w+)", str(error))
         raise _fault(text, place[1] if place else "", f"not a valid fix record: {error}") from None

@@ -44,9 +44,7 @@ def next_steps(encoded: Encoded, root: Path, here: Path, *, applied: bool, prova
         )
     if not folder or ((folder / ".git").exists() and git.ask(folder, "remote")):
         steps["send it to review"] = f"retro propose {ref}"
-    steps["once it is in"] = (
-        "retro mark --landed" if own else f"retro mark encoded {' '.join(encoded.entries)}"
-    )
+    steps["once it is in"] = "retro value" if own else f"retro mark encoded {' '.join(encoded.entries)}"
     lines += [f"  {label + ':':<19}{command}" for label, command in steps.items()]
     if applied:
         lines.append("Your edits are still in the work tree: commit them, or discard them if you propose.")

@@ -1,4 +1,4 @@
-"""`encode`, `verify`, `propose` and `value`."""
+"""`fix`, `encode`, `verify`, `propose` and `value`."""
 
 import tempfile
 from pathlib import Path
@@ -16,6 +16,57 @@ if TYPE_CHECKING:
     from retro_ledger.fixes.encode import Encoded
 
 Ref = Annotated[str, typer.Argument(metavar="REF", help="An entry or a problem.")]
+
+
+def fix(
+    context: typer.Context,
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="PATH", help="Transcripts, or folders of them. Default: this repository's history."
+        ),
+    ] = None,
+    since: Annotated[
+        str | None, options.text("DATE", "Only sessions from this day on, as 2026-05-18 or 7d.")
+    ] = None,
+    answer: Annotated[
+        str | None, options.text("FILE", "A model's reply to `scan --packet`; - for stdin.")
+    ] = None,
+    judge: Annotated[
+        str | None, options.text("NAME|CMD", "Get that reply from an agent or a command.")
+    ] = None,
+    top: Annotated[int, typer.Option(metavar="N", min=1, help="How many problems to fix.")] = 5,
+    only: Annotated[list[str] | None, options.text("KEY", "Fix only this problem. May be repeated.")] = None,
+    apply: Annotated[bool, options.flag("--apply", "Also put the diff in the work tree.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Stage one small diff that stops the costliest problems. Needs no init, and commits nothing.
+
+    Each fix corrects the line that misleads agents, sets up their shell, or adds one line of instruction.
+    """
+    from retro_ledger.cli.commands.scan import read_answer
+    from retro_ledger.views import repairs as view
+
+    ledger = options.ledger(context)
+    reply = None if answer is None else read_answer(context, answer)
+    with console.progress() as progress:
+        done = ledger.fix(
+            paths or (),
+            since=options.day(since),
+            answer=reply,
+            judge=judge,
+            top=top,
+            only=only or (),
+            apply=apply,
+            progress=progress,
+        )
+    console.warn(done.warnings)
+    if as_json:
+        console.out_json(view.document(done))
+    else:
+        console.out(view.text(done))
+    if done.diff and (done.ignored or not as_json):
+        console.note(view.next_steps(done, ledger.root, Path.cwd()))
 
 
 def encode(
@@ -46,8 +97,8 @@ def encode(
 ) -> None:
     """Stage a fix as a diff in scratch/. Applies nothing.
 
-    With no content it writes a rule or lesson from the problem's remedy. When none is concrete, it
-    prints a brief for an agent and leaves the entries open.
+    With no content it does what `fix` would, or writes a rule from the problem's remedy. When none is
+    concrete, it prints a brief for an agent and leaves the entries open.
     """
     from retro_ledger.views import documents
 

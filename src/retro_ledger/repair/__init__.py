@@ -1,0 +1,1 @@
+"""`retro fix`: from past sessions to one small diff."""
