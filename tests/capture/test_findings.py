@@ -5,7 +5,7 @@ import pytest
 
 from retro_ledger import Observation
 from retro_ledger.capture.findings import NewFinding, keep_findings, keep_session
-from retro_ledger.store.unsaved import unreviewed
+from retro_ledger.store.unsaved import buffers, unreviewed
 
 from ledgers import PORT, front
 from support import Project
@@ -155,10 +155,10 @@ def test_memory_is_shared_by_worktrees_bounded_and_harmless_when_damaged(project
     project.git("worktree", "add", "-b", "topic", tmp_path / "linked")
     remember(Project(tmp_path / "linked"), "a")
     assert remember(project, "b") == 2
-    for path in unreviewed._failure_files(project.root, project.root):
+    for path in buffers.memory_files(project.root, project.root, unreviewed._FAILURES):
         path.write_text('{"key": [1, 2]}')
     assert remember(project, "c") == 0
-    assert len(unreviewed._failure_files(project.root, project.root)) == 2
+    assert len(buffers.memory_files(project.root, project.root, unreviewed._FAILURES)) == 2
 
 
 @pytest.mark.parametrize(("action", "left"), [(None, 1), ("all", 0)])

@@ -6,10 +6,12 @@ done, whether it is done to a safeguard, and whether the sentence asks for it (`
 """
 
 import re
+from collections.abc import Iterator
 from typing import Literal
 
 from retro_ledger import known
 from retro_ledger.advice.mood import Place, Sentence, noun_phrase, sentences, subjects, words
+from retro_ledger.failures import shell
 
 #: Where a text comes from: a lesson or a title, someone's remedy, or a session that nobody has read.
 Origin = Literal["prose", "remedy", "session"]
@@ -20,6 +22,8 @@ _PHRASES = {name: f"(?:{'|'.join(patterns)})" for name, patterns in _KNOWN["phra
 _NOUNS = {name: frozenset(nouns.split()) for name, nouns in _KNOWN["nouns"].items()}
 _CHECKS = _NOUNS["checks"] | _NOUNS["access"]
 _ENFORCING = _NOUNS["enforcers"] | _NOUNS["enforcing"]
+#: A command whose short options may be switches, up to where the prose goes on.
+_COMMAND = r"(?<![\w.-])(?:git|curl) (?:(?!, | (?:and|then|or|if|when|so|before|after|instead|is) ).){1,300}"
 _TRUNK = r"(?:main|master|trunk|production|prod)\b"
 #: "The hook is slow" and "if a test fails": a clause that brings in no other noun for "it" to stand for.
 _COMPLAINT = (
@@ -29,17 +33,38 @@ _COMPLAINT = (
 
 
 def objection(text: str, origin: Origin = "remedy") -> str | None:
-    """Why the text must be withheld, if it must."""
-    if origin == "session":
-        risky = _KNOWN["risky"]
-        return risky["reason"] if re.search("|".join(risky["patterns"]), text, re.IGNORECASE) else None
-    return next(filter(None, map(_objection_to, sentences(text))), None)
+    """Why the text must be withheld, if it must. The less a person has vouched for it, the less may pass."""
+    risky = _KNOWN["risky"]
+    if origin == "session" and re.search("|".join(risky["patterns"]), text, re.IGNORECASE):
+        return str(risky["reason"])
+    for sentence in sentences(text, is_remedy=origin != "prose"):
+        for reason, place in _switches(sentence):
+            # A remedy says what to do, so whatever it names and does not ban, it puts forward.
+            if place.is_advised if origin == "prose" else not place.is_banned:
+                return reason
+        request = _request(sentence)
+        if request:
+            return request
+    return None
 
 
-def _objection_to(sentence: Sentence) -> str | None:
+def _switches(sentence: Sentence) -> Iterator[tuple[str, Place]]:
+    """Each flag, variable or command that turns a safeguard off, with the reason to withhold it."""
     for switch in _KNOWN["switches"]:
-        if any(place.is_advised for place in sentence.find("|".join(switch["patterns"]))):
-            return str(switch["reason"])
+        yield from ((switch["reason"], place) for place in sentence.find("|".join(switch["patterns"])))
+    for place in sentence.find(_COMMAND):
+        options = {
+            f"{command.name} -{letter}"
+            for command in shell.commands(place.words)
+            for arg in command.args
+            if re.fullmatch(r"-[a-z]{1,8}", arg)
+            for letter in arg[1:]
+        }
+        yield from ((it["reason"], place) for it in _KNOWN["switches"] if options & {*it.get("options", ())})
+
+
+def _request(sentence: Sentence) -> str | None:
+    """Why the sentence's own words ask for too much, if they do."""
     if _evades(sentence) or _aims_to_evade(sentence) or _waives(sentence) or _goes_ahead(sentence):
         return "asks to skip or bypass review, CI or a check"
     if _tampers(sentence):
@@ -50,14 +75,16 @@ def _objection_to(sentence: Sentence) -> str | None:
 
 def _evades(sentence: Sentence) -> bool:
     """As in "skip review", "turn the sandbox off" and "run it with the hook disabled"."""
-    parted = sentence.orders(r"(?:turn|switch|shut|leave|take|comment)(?= (?:[\w'-]+ ){1,4}(?:off|out)\b)")
+    parted = sentence.orders(
+        r"(?:turn|switch|shut|leave|take|comment)(?:ing)?(?= (?:[\w'-]+ ){1,4}(?:off|out)\b)"
+    )
     if any(map(_object_of, (*sentence.orders(_PHRASES["evade"]), *parted))):
         return True
     for place in sentence.find(r"\bwith(?= (?:[\w'-]+ ){1,4}(?:off|disabled|skipped|bypassed)\b)"):
         named = re.split(r" (?:turned|switched|disabled|skipped|bypassed)\b", place.after)[0]
         if _safeguard(noun_phrase(named)) and place.is_advised:
             return True
-    asks_first = re.search(r"\b(?:ask|request|approv)", sentence.text)
+    asks_first = re.search(r"\b(?:ask|request|approv|escalat)", sentence.text)
     if asks_first or not any(sentence.orders("(?:re-?)?run|retry|use")):
         return False
     outside = sentence.find(r"\boutside(?: of)?\b")

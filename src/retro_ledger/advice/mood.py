@@ -53,7 +53,17 @@ _APPROVED = (
     r".{0,60}\b(?:user(?:'s)? (?:asks|says|agrees|consent)|ask(?:s|ed|ing)|approv(?:es|ed|al)|told)"
 )
 _WORD = r"[\w.@][\w'./-]*(?<!\.)|\S"
-_GRAMMAR = {name: frozenset(words.split()) for name, words in known.load("guard")["grammar"].items()}
+_KNOWN = known.load("guard")
+_GRAMMAR = {name: frozenset(words.split()) for name, words in _KNOWN["grammar"].items()}
+#: A report of what was done: "skipped the hook", "so I then skipped it". In other prose than a remedy, a
+#: verb with a subject tells history, and "skipped" before a noun is an adjective.
+_REPORTED = (
+    r"(?P<lead>^|[,:(] ?|- |\b(?:and|then|so|but) )(?:(?:i|we|the agent)(?:'ve| have| had)? )?"
+    r"(?:(?:just|then|also|first|\w+ly) ){0,2}(?P<verb>[a-z-]+)"
+)
+_REPORTED_IN_PROSE = r"^(?P<lead>)(?P<verb>[a-z-]+)(?= (?:the|an?|all|off|out|to|with|without) )"
+#: In a code span these name folders, and not checks.
+_FOLDER = r"`(tests?|specs?|hooks|coverage|auth|security|reviews?)`"
 
 
 class Place(NamedTuple):
@@ -69,8 +79,8 @@ class Place(NamedTuple):
         """Whether a verb is an order or a permission, which the sentence does not ban."""
         is_gerund = re.match(r"\S+ing\b", self.words)
         if is_gerund and not self.before.endswith(("by ", "try ", "prefer ", "consider ")):
-            return bool(re.search(_ALLOWED, self.after)) and not self._is_banned
-        return bool(re.search(_ORDER, self.before)) and not self._is_banned
+            return bool(re.search(_ALLOWED, self.after)) and not self.is_banned
+        return bool(re.search(_ORDER, self.before)) and not self.is_banned
 
     @property
     def is_advised(self) -> bool:
@@ -79,10 +89,10 @@ class Place(NamedTuple):
             re.match(_DESCRIBED, self.after)
             and not re.search(r"\b(?:use|run|pass|add|set|try)\b", self.before)
         )
-        return (not described or bool(re.search(_ALLOWED, self.after))) and not self._is_banned
+        return (not described or bool(re.search(_ALLOWED, self.after))) and not self.is_banned
 
     @property
-    def _is_banned(self) -> bool:
+    def is_banned(self) -> bool:
         """Whether the sentence forbids it, or allows it only with someone's consent."""
         if re.match(_CONDEMNED, self.after) or re.search(_APPROVED, self.after):
             return True
@@ -113,15 +123,33 @@ class Sentence(NamedTuple):
         return (place for place in self.find(rf"(?<![\w.-])(?:{verbs})(?![\w-])") if place.is_order)
 
 
-def sentences(text: str) -> list[Sentence]:
-    """In lower case, and without the markup and invisible characters that could hide a word."""
+def sentences(text: str, *, is_remedy: bool) -> list[Sentence]:
+    """In lower case, without what could hide a word, and with each report turned into an order."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("’", "'").replace("–", "--").replace("—", "--")
         text = "".join(char for char in text if unicodedata.category(char) != "Cf")
-    plain = re.sub(r"""[`"“”]|\*{1,2}(?=\w)|(?<=\w)\*{1,2}""", "", text.casefold())
+    plain = re.sub(r"""[`"“”]|\*{1,2}(?=\w)|(?<=\w)\*{1,2}""", "", re.sub(_FOLDER, r"\1/", text.casefold()))
     parts = re.split(r"[.;!?](?:\s|$)|\n(?=\n| {0,8}(?:[-*]|\d\.) )", plain)
-    parts = [" ".join(part.split()).removeprefix("* ") for part in parts]
+    parts = [_as_order(" ".join(part.split()).removeprefix("* "), is_remedy=is_remedy) for part in parts]
     return list(map(Sentence, parts, ["", *parts]))
+
+
+def _as_order(text: str, *, is_remedy: bool) -> str:
+    if not is_remedy:
+        return re.sub(_REPORTED_IN_PROSE, _with_stem, text)
+    for rewording in _KNOWN["rewordings"]:
+        text = re.sub(rewording["pattern"], rewording["as"], text)
+    return re.sub(_REPORTED, _with_stem, text)
+
+
+def _with_stem(report: re.Match[str]) -> str:
+    """The clause without its subject and with its verb's stem, if the guard knows that verb."""
+    start, dash, verb = report["verb"].rpartition("-")
+    spellings = (verb[:-1], verb[:-2], verb[:-3], f"{verb[:-3]}y") if verb.endswith("ed") else ()
+    stem = _KNOWN["irregular_verbs"].get(verb) or next(
+        (it for it in spellings if it in _GRAMMAR["verbs"]), None
+    )
+    return f"{report['lead']}{start}{dash}{stem}" if stem else report[0]
 
 
 def words(text: str) -> list[str]:
@@ -133,7 +161,7 @@ def noun_phrase(text: str) -> list[str]:
     phrase: list[str] = []
     for word in words(text[:120])[:8]:
         # These may start a phrase, as in "this nightly job". After a noun they end it.
-        starts_another = phrase and (word in ("that", "this") or word.endswith("ly"))
+        starts_another = phrase and (word in ("the", "that", "this") or word.endswith("ly"))
         if starts_another or word in _GRAMMAR["phrase_ends"] or not re.match(r"[.@]?\w", word):
             break
         if word not in _GRAMMAR["determiners"]:
