@@ -3,11 +3,15 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+from retro_ledger.errors import RetroError
 from retro_ledger.hosts.edits import FileChange
+from retro_ledger.store import layout
 from retro_ledger.system import files, git
 from retro_ledger.system.repository import Repository
+from retro_ledger.workspace import Workspace
 
 #: Before each of our patterns, so that none of a person's is ever taken out.
 _MARK = "# retro init --local"
@@ -70,3 +74,15 @@ class Excludes:
     def _lines(self, name: str) -> str:
         pattern = re.sub(r"[\\*?\[]", r"\\\g<0>", self._prefix + name)
         return f"{_MARK}\n{pattern}\n".replace("\n", files.newline_of(self._text))
+
+
+def outgrown_trial(workspace: Workspace) -> tuple[str, ...]:
+    """A warning if this clone still hides a ledger that the team has since committed."""
+    with suppress(RetroError):
+        excludes = Excludes(workspace.root, workspace.top)
+        if excludes.hides(f"{layout.HARNESS}/") and excludes.tracks(layout.HARNESS):
+            return (
+                f"your team now commits {layout.HARNESS}, but `retro init --local` still hides this clone's "
+                "new retros from git; run `retro init` to share them",
+            )
+    return ()
