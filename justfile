@@ -48,6 +48,9 @@ bench:
     {{ dev }} python -m bench.scan
     {{ dev }} python -m bench.hooks
     {{ dev }} python -m bench.value
+    {{ dev }} python -m bench.drain
+    {{ dev }} python -m bench.review
+    {{ dev }} python -m bench.fix
 
 # Score against the answer keys beside RETRO_CORPUS: problems, taught, hints, friction, grouping, regressions
 scores *names:

@@ -318,12 +318,6 @@ def test_a_person_is_told_to_install_a_missing_tool_and_an_agent_is_not(project,
     assert project.ledger.recall("bash: psql: command not found") == []
 
 
-def test_the_page_shows_the_problems_before_there_is_a_ledger(project, history):
-    page = project.run("scan", history(*[lambda it: it.missing()] * 2), "--format", "html").stdout
-    assert page.lower().startswith("<!doctype html>")
-    assert "Use `python3` instead of `python`" in page
-
-
 def test_history_needs_no_init_and_since_leaves_older_sessions_out(project, home):
     for day in (1, 2, 3):
         transcript = session(f"s{day}", cwd=str(project.root), start=datetime(2026, 3, day, tzinfo=UTC))

@@ -64,12 +64,12 @@ def test_regressions_come_first_and_ranks_run_on(found):
 
 
 def test_each_fix_shows_its_state_and_evidence(found):
-    shown = {row[0]: row[2] for row in tables(markdown.render(found))["Fixes"]}
-    assert list(shown) == ["regressed", "reverted", "staged", "landed", "holding"]
-    assert shown["regressed"].startswith("hit 2 of 2 retros before; 1 of 2 since")
-    assert shown["staged"] == "hit 1 of 4 retros"
-    assert shown["landed"].endswith("no evidence yet")
-    assert shown["holding"] == "hit 2 of 2 retros before; 0 of 2 since; 2.0 expected; too early to tell"
+    states, _, evidence, _ = zip(*tables(markdown.render(found))["Fixes"], strict=True)
+    assert states == ("regressed", "reverted", "staged", "landed", "landed")
+    assert evidence[0].startswith("hit 2 of 2 retros before; 1 of 2 since")
+    assert evidence[2] == "hit 1 of 4 retros"
+    assert evidence[3].endswith("no evidence yet")
+    assert evidence[4] == "hit 2 of 2 retros before; 0 of 2 since; 2.0 expected; too early to tell"
 
 
 def test_an_empty_ledger_says_how_to_start(project):

@@ -28,6 +28,3 @@ def _failing_part(command: str, error: str) -> tuple[str, str]:
         command = shlex.join(found[0].command.words)
     reasons = "\n".join(cause.line for cause in found[:4])
     return command, reasons if reasons and len(error) > MAX_ERROR else error
-
-
-homeless = scrub

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from retro_ledger.errors import FormatError
-from retro_ledger.failures.stored import homeless
 from retro_ledger.importing.note import Note
 from retro_ledger.iterables import grouped
 from retro_ledger.model import Entry
-from retro_ledger.redact import redact
+from retro_ledger.redact import scrub
 from retro_ledger.store import retros
 from retro_ledger.store.retros import DIALECT, table, text_of
 from retro_ledger.store.unsaved import unreviewed
@@ -30,7 +29,7 @@ class Stored(NamedTuple):
 
 def words(text: str) -> list[str]:
     """The same however the text is wrapped or punctuated."""
-    return re.findall(r"\w+", homeless(text).lower())
+    return re.findall(r"\w+", scrub(text).lower())
 
 
 class Earlier:
@@ -46,7 +45,7 @@ class Earlier:
         for note in notes:
             found = self._by_id.get(note.id or "")
             if not found and candidates:
-                now = set(words(redact(note.text)))
+                now = set(words(note.text))
                 for index, (stored, then) in enumerate(candidates):
                     if _same_day(note, stored.entry) and len(then & now) >= SAME_WORDS * len(then):
                         found = candidates.pop(index)[0]

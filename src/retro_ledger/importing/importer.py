@@ -10,12 +10,12 @@ from pathlib import Path
 
 from retro_ledger.agents import names
 from retro_ledger.errors import FormatError, InputError
-from retro_ledger.failures.stored import homeless, kept
+from retro_ledger.failures.stored import kept
 from retro_ledger.importing import earlier, records, written
 from retro_ledger.importing.note import Log, Note
 from retro_ledger.iterables import grouped
 from retro_ledger.model import Entry, Notice, Retro
-from retro_ledger.redact import redact
+from retro_ledger.redact import scrub
 from retro_ledger.store import conform, fixes, layout, retros, writing
 from retro_ledger.store.retros import Fields
 from retro_ledger.system import files
@@ -104,7 +104,7 @@ def _shown(workspace: Workspace, path: Path) -> str:
         return path.relative_to(workspace.root).as_posix()
     if path.is_relative_to(Path.home()):
         return f"~/{path.relative_to(Path.home()).as_posix()}"
-    return homeless(path.as_posix())
+    return scrub(path.as_posix())
 
 
 def _name_and_date(log: Log, path: Path) -> None:
@@ -113,7 +113,7 @@ def _name_and_date(log: Log, path: Path) -> None:
     seen = Counter[str]()
     for note in log.notes:
         day = note.time.date() if note.time else ""
-        name = note.id or f"{day} {' '.join(earlier.words(redact(note.text)))}"
+        name = note.id or f"{day} {' '.join(earlier.words(note.text))}"
         seen[name] += 1
         note.id = digest(f"{name} {seen[name]}")[:16]
         if not note.time:
@@ -225,7 +225,7 @@ def _entry(path: str, note: Note) -> Fields:
 def _closure(note: Note) -> dict[str, str]:
     if note.status == "open":
         return {}
-    how = one_line(redact(_plain(note.resolution)), 300)
+    how = one_line(_plain(note.resolution), 300)
     return {
         "status": note.status,
         "resolved_by": f"{fixes.CLOSED_IN_LOG}: {how}" if how else fixes.CLOSED_IN_LOG,
@@ -234,8 +234,8 @@ def _closure(note: Note) -> dict[str, str]:
 
 
 def _plain(text: str) -> str:
-    """With no home folder, and no half of a character that JSON let through."""
-    return homeless(text.encode(errors="replace").decode())
+    """With no secret or person's name, and no half of a character that JSON let through."""
+    return scrub(text.encode(errors="replace").decode())
 
 
 def _logs_in(folder: Path) -> Iterator[Path]:

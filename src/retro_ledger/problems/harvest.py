@@ -164,22 +164,6 @@ def summarise(read: Reading, problems: Problems, filters: Filters, top: int | No
     )
 
 
-def preview(retros: Sequence[Retro], name: str, now: datetime) -> Harvest:
-    """What a harvest would show of retros that are not saved. `name` is their repository's."""
-    ordered = tuple(sorted(retros, key=lambda retro: (retro.started_at, retro.id)))
-    entries = tuple(entry for retro in ordered for entry in retro.entries)
-    problems = Problems(Reading(ordered, entries, (), (), {}))
-    described = tuple(problems.describe(*found) for found in problems.ranked())
-    return Harvest(
-        generated_at=now,
-        retros=ordered,
-        counts=count(entries),
-        problems=described,
-        problem_count=len(described),
-        ledgers={name: len(ordered)},
-    )
-
-
 def _ranked(
     problems: Problems, entries: Sequence[Entry], min_count: int
 ) -> list[list[tuple[Group, list[Entry]]]]:

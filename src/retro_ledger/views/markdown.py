@@ -112,7 +112,7 @@ def _problem(rank: str, problem: Problem) -> str:
 
 def _fix(fix: Fix) -> str:
     places = (f" in {_span(place)}" for place in (fix.commit and fix.commit[:8], fix.repo) if place)
-    state = f"**{fix.state}**" if fix.state in ("regressed", "reverted") else fix.state
+    state = f"**{fix.state}**" if fix.state in ("regressed", "reverted") else fix.verdict
     return _row(state, _span(fix.title) + "".join(places), verdicts.evidence(fix), parts.proof(fix))
 
 

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 #: Sets off other people's text within a phrase, in the way that a format needs.
 Quoted = Callable[[str], str]
 
-LANDED = "{} landed. Record that with `retro mark --landed`."
 NEEDS_CHECK = "A written rule did not stop it. Add a mechanical check."
 NO_RETROS = (
     "No retros found. `retro scan --history` finds the problems in your past sessions. "
@@ -169,7 +168,6 @@ def reminders(found: "Value") -> list[str]:
     harvest = found.harvest
     notes = (
         (len(harvest.stale), "entry", "Stale (open for 4 weeks, or suggested for 2): {}."),
-        (harvest.landed, "staged fix", LANDED),
         (len(harvest.proposed_lessons), "lesson", "Awaiting approval: {}."),
         (len(harvest.skipped), "file", "Skipped, and so not counted: {}. `retro check --strict` says why."),
     )

@@ -8,7 +8,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from retro_ledger.views.page import html
+from retro_ledger.views.page import harvest
 
 from sample_ledgers import FIXED, HOSTILE, enlarged, every_fix, saying, write_retro
 
@@ -28,11 +28,11 @@ def elements(page):
 
 
 def titles(page):
-    return re.findall(r'data-text="title">([^<]+)<', page)
+    return re.findall(r'data-text="title" data-prose>([^<]+)<', page)
 
 
 def test_the_policy_allows_only_the_pages_own_style_and_script(found):
-    page = html.render(found)
+    page = harvest.render(found)
     (policy,) = (it["content"] for _, it in elements(page) if "http-equiv" in it)
     style, script = (
         b64encode(hashlib.sha256(re.search(pattern, page, re.S)[1].encode()).digest()).decode()
@@ -46,28 +46,30 @@ def test_the_policy_allows_only_the_pages_own_style_and_script(found):
 
 
 def test_the_page_points_at_nothing_outside_itself(found):
-    page = html.render(found)
+    page = harvest.render(found)
     addresses = [it[name] for _, it in elements(page) for name in ("href", "src", "action") if name in it]
     assert {address[0] for address in addresses} == {"#"}
     assert not re.search(r"https?:|url\(|@import", page)
 
 
 def test_the_same_ledger_at_the_same_time_gives_the_same_bytes(found):
-    page = html.render(found)
-    assert page == html.render(found)
+    page = harvest.render(found)
+    assert page == harvest.render(found)
     assert page.startswith("<!doctype html>\n")
     assert page.endswith("</html>\n")
 
 
 @pytest.mark.parametrize("text", HOSTILE)
 def test_hostile_text_adds_no_element_attribute_or_control_character(found, text):
-    page = html.render(saying(found, text))
-    assert elements(page) == elements(html.render(saying(found, "plain".ljust(len(text[:24]), "x"))))
+    page = harvest.render(saying(found, text))
+    plain = harvest.render(saying(found, "plain".ljust(len(text[:24]), "x")))
+    tags = ([it for it in elements(each) if it != ("code", {})] for each in (page, plain))
+    assert next(tags) == next(tags)
     assert page.replace("\n", "").isprintable()
 
 
 def test_the_markup_does_not_grow_with_the_ledger(found):
-    small, large = (html.render(enlarged(found, problems, 5)) for problems in (30, 3000))
+    small, large = (harvest.render(enlarged(found, problems, 5)) for problems in (30, 3000))
     assert Counter(tag for tag, _ in elements(small)) == Counter(tag for tag, _ in elements(large))
     assert "The first 20 of 3,000." in large
     assert len(large) - len(small) < 15_000 * 20

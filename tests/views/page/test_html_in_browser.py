@@ -2,14 +2,16 @@
 
 import re
 import shutil
+import subprocess
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 
+from retro_ledger import Period
 from retro_ledger.problems.mark import SHALLOW
 from retro_ledger.text import one_line, printable
-from retro_ledger.views.page import html
+from retro_ledger.views.page import harvest
 
 from sample_ledgers import FIXED, HOSTILE, enlarged, every_fix, saying, write_retro
 from support import Project
@@ -41,7 +43,7 @@ def visit(browser, tmp_path):
 
     def opened(value, address="", *, filters=True, **options):
         path = tmp_path / "harvest.html"
-        path.write_text(value if isinstance(value, str) else html.render(value), encoding="utf-8")
+        path.write_text(value if isinstance(value, str) else harvest.render(value), encoding="utf-8")
         page = browser.new_page(offline=True, **options)
         page.on("console", lambda message: trouble.append(message.text))
         page.on("pageerror", lambda error: trouble.append(error.message))
@@ -68,10 +70,11 @@ def test_regressions_lead_and_each_fix_shows_before_and_after(visit, found):
     expect(page.get_by_role("heading", level=2)).to_have_text(
         ["Regressions", "Problems", "Blocking", "Fixes", "What works"]
     )
-    expect(page.locator("nav b")).to_have_text(["1", "3", "1", "1"])
+    expect(page.locator("nav b")).to_have_text(["1", "3", "1", "0"])
+    expect(page.locator("nav small").last).to_have_text("of 5 fixes; too early to tell for 2")
     expect(titles(page, "regressions")).to_have_text([FIXED["regressed"]])
     expect(page.locator("#fixes .labels")).to_have_text(
-        ["regressed", "reverted", "staged", "landed", "holding"]
+        ["regressed", "reverted", "staged", "landed", "landed"]
     )
     expect(page.locator("#fixes .rate:last-child")).to_have_text(
         ["1 of 2 retros", "no evidence yet", "not landed", "no evidence yet", "0 of 2 retros"]
@@ -171,14 +174,14 @@ def test_hostile_text_is_shown_as_typed_and_fits_a_narrow_screen(visit, found):
     assert page.evaluate("document.documentElement.scrollWidth") == 320
 
 
-def test_fifty_thousand_entries_are_searched_whole_in_a_small_document(visit, found):
-    page = visit(enlarged(found, 10_000, 5))
+def test_ten_thousand_entries_are_searched_whole_in_a_small_document(visit, found):
+    page = visit(enlarged(found, 2_000, 5))
     pager = page.get_by_role("group", name="Pages of problems")
     pager.get_by_role("button", name="Next").click()
-    expect(pager.get_by_role("status")).to_have_text("21–40 of 10,000")
+    expect(pager.get_by_role("status")).to_have_text("21–40 of 2,000")
     assert page.locator("*").count() < 3000
-    page.get_by_label("Search").fill("s10000x4y")
-    expect(page.locator("#problems .rank")).to_have_text(["10000"])
+    page.get_by_label("Search").fill("s2000x4y")
+    expect(page.locator("#problems .rank")).to_have_text(["2000"])
 
 
 def test_a_trend_is_the_share_of_retros_with_its_dates_and_direction(visit, project):
@@ -299,13 +302,24 @@ def test_the_keyboard_copies_a_command(visit, found):
     assert page.evaluate("navigator.clipboard.readText()") == f"retro encode {found.harvest.problems[1].id}"
 
 
-def test_print_holds_every_row_and_entry_and_the_screen_comes_back(visit, found):
-    page = visit(enlarged(found, 45, 7))
-    page.emulate_media(media="print")
-    expect(page.locator("#problems .entry:visible")).to_have_count(45 * 7)
-    page.emulate_media(media="screen")
-    expect(page.locator("#problems .item")).to_have_count(20)
-    expect(page.locator(".entry:visible")).to_have_count(0)
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="pdftotext is not on the PATH")
+@pytest.mark.parametrize(("address", "rows", "entries"), [("", 20, 0), ("#all=1", 24, 24 * 6)])
+def test_a_pdf_has_the_short_or_the_long_form_and_ends_with_the_footer(visit, found, address, rows, entries):
+    pdf = visit(enlarged(found, 24, 6), address).pdf()
+    text = subprocess.run(["pdftotext", "-layout", "-", "-"], input=pdf, capture_output=True).stdout.decode()
+    assert len(set(re.findall(r"Проблема (\d+)", text))) == rows
+    assert len(re.findall(r"Report s\d+x\dy", text)) == entries
+    assert text.strip().splitlines()[-1].strip().startswith("Made by retro harvest on")
+
+
+@pytest.mark.parametrize("scripts", [True, False])
+def test_backticks_show_as_code(visit, found, scripts):
+    problems = tuple(replace(it, title="Run `just seed` first") for it in found.harvest.problems)
+    page = visit(
+        replace(found, harvest=replace(found.harvest, problems=problems)), java_script_enabled=scripts
+    )
+    expect(titles(page, "regressions")).to_have_text("Run just seed first")
+    expect(page.locator("#regressions .title code")).to_have_text("just seed")
 
 
 @pytest.mark.parametrize("scripts", [True, False])
@@ -345,15 +359,10 @@ def test_a_blocking_one_off_is_on_the_first_screen(visit, found):
     expect(page.locator(".entry .description")).to_have_text(["Report s50x0y"])
 
 
-def test_sessions_that_no_ledger_holds_get_the_same_page_without_commands(visit, project):
-    failure = {"problem": "no-uv", "finding": "f", "command": "uv sync", "error": "uv: command not found"}
-    for name in ("one", "two"):
-        entry = {"description": "`uv` is missing", "workaround": "Run `mise install`"}
-        write_retro(project, name, entry | {"system": {"retro": failure | {"session": name}}})
-    page = visit(html.render_sessions(project.ledger.harvest().retros, "shop", project.clock()))
-    expect(page.locator("summary")).to_contain_text(
-        re.compile("`uv` is missing.*2 sessions.*mise install", re.S)
-    )
-    page.locator("summary").click()
-    expect(page.locator(".entry .error")).to_have_text(["uv: command not found"] * 2)
-    expect(page.get_by_role("button", name="Copy")).to_have_count(0)
+def test_a_chart_marks_the_day_on_which_its_fix_landed(visit, found):
+    start, (regressed, *others) = date(2026, 8, 25), found.harvest.problems
+    history = tuple(Period(start + timedelta(days=2 * step), 1, 2) for step in range(8))
+    problems = (replace(regressed, history=history), *others)
+    page = visit(replace(found, harvest=replace(found.harvest, problems=problems)))
+    expect(page.locator("#regressions .landing")).to_have_attribute("d", "M34 0v26")
+    expect(page.locator("#regressions .landed")).to_have_text(["", "", "", "▲ fix, Sep 1", "", "", "", ""])

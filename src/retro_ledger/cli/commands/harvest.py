@@ -127,9 +127,9 @@ def _print_report(found: "Harvest", value: "Value | None", form: str | None) -> 
     from retro_ledger.views import documents
 
     if value and form == "html":
-        from retro_ledger.views.page import html
+        from retro_ledger.views.page import harvest as page
 
-        sys.stdout.write(html.render(value))
+        sys.stdout.write(page.render(value))
     elif value and form == "markdown":
         from retro_ledger.views import markdown
 

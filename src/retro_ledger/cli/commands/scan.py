@@ -106,9 +106,9 @@ def scan(
         )
     console.warn(result.warnings)
     if as_page:
-        from retro_ledger.views.scan import page
+        from retro_ledger.views.page import scan as page
 
-        sys.stdout.write(page.render(result, ledger.root.name, datetime.now(UTC)))
+        sys.stdout.write(page.render(result, datetime.now(UTC)))
     else:
         _report(result, everything=weak, by_model=by_model, json=json)
     _report_kept(result)

@@ -7,12 +7,14 @@ const FACETS = ["status", "severity", "kind", "agent", "repo"];
 const SEARCHED_SLOTS = ["id", "key", "title", "remedy", "reason"];
 const SEARCHED_FIELDS = ["ref", "description", "workaround", "suggested_encoding", "reason", "command", "error"];
 const MARKED = new Set([...SEARCHED_SLOTS, ...SEARCHED_FIELDS]);
+const CODE = /(?<!`)`([^`\n]+)`(?!`)/;
 
 const form = document.querySelector("form");
 const number = (value) => value.toLocaleString("en");
 const openRows = new Set();
 let searched = null;
-let printing = false;
+// Every row is drawn and open, with no pages. Print takes what the screen has, so this is its long form.
+let whole = false;
 
 async function load() {
   const packed = atob(document.getElementById("data").textContent);
@@ -33,17 +35,19 @@ async function load() {
   return lists;
 }
 
-function element(tag, text) {
+function element(tag, ...content) {
   const node = document.createElement(tag);
-  node.textContent = text;
+  node.append(...content);
   return node;
 }
 
-/** Sets a slot's text, with a `mark` around each match, or else a `bdi` around each isolated part. */
+/** Sets a slot's text, with `code` for backticks, and a `mark` for each match or a `bdi` for each isolated part. */
 function write(node, text) {
   const [pattern, tag] = MARKED.has(node.dataset.text) ? [searched, "mark"] : [/\u2068(.*?)\u2069/, "bdi"];
-  const pieces = pattern ? text.split(pattern) : [text];
-  node.replaceChildren(...pieces.map((piece, at) => (at % 2 ? element(tag, piece) : piece)));
+  const marked = (part) =>
+    (pattern ? part.split(pattern) : [part]).map((piece, at) => (at % 2 ? element(tag, piece) : piece));
+  const parts = "prose" in node.dataset ? text.split(CODE) : [text];
+  node.replaceChildren(...parts.flatMap((part, at) => (at % 2 ? element("code", ...marked(part)) : marked(part))));
 }
 
 function fill(template, slots) {
@@ -58,7 +62,7 @@ function fill(template, slots) {
   return copy;
 }
 
-/** Shows things in `list` a page at a time, which keeps the document small. Print gets them all. */
+/** Shows things in `list` a page at a time, which keeps the document small. */
 function paged(list, pager, size, draw) {
   const [status, previous, next] = pager.children;
   let things = [];
@@ -66,9 +70,9 @@ function paged(list, pager, size, draw) {
   function redraw() {
     const end = Math.min(start + size, things.length);
     const drawn = document.createDocumentFragment();
-    for (const thing of printing ? things : things.slice(start, end)) drawn.append(draw(thing));
+    for (const thing of whole ? things : things.slice(start, end)) drawn.append(draw(thing));
     list.replaceChildren(drawn);
-    pager.hidden = printing || things.length <= size;
+    pager.hidden = whole || things.length <= size;
     status.textContent = `${number(start + 1)}–${number(end)} of ${number(things.length)}`;
     previous.disabled = start === 0;
     next.disabled = end === things.length;
@@ -88,7 +92,7 @@ function paged(list, pager, size, draw) {
     start = wanted - (wanted % size);
     redraw();
   }
-  return { show, redraw };
+  return { show };
 }
 
 async function copy(button) {
@@ -123,9 +127,9 @@ function card(template, { row, entries }) {
   const list = node.querySelector("ul");
   const draw = (entry) => fill(document.getElementById("entry"), entry);
   const pages = paged(list, node.querySelector(".pager"), ENTRIES_A_PAGE, draw);
-  details.open = printing || openRows.has(row);
+  details.open = whole || openRows.has(row);
   if (details.open) pages.show(entries);
-  if (printing) return node;
+  if (whole) return node;
   details.addEventListener("toggle", () => {
     if (!details.open) return openRows.delete(row);
     openRows.add(row);
@@ -176,7 +180,7 @@ function section(name, rows) {
     own(".nothing").hidden = matches.length > 0;
     return `${own("h2").textContent}: ${number(matches.length)} of ${number(rows.length)}`;
   }
-  return { show, redraw: pages.redraw };
+  return { show };
 }
 
 const lists = Object.entries(await load()).filter(([, rows]) => rows.length);
@@ -190,6 +194,7 @@ const filters = () => Object.fromEntries(new FormData(form));
 
 function filter(id) {
   const asked = filters();
+  whole = form.elements.all.checked;
   const words = wordsOf(asked).sort((one, other) => other.length - one.length);
   const literals = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
   searched = literals.length ? new RegExp(`(${literals.join("|")})`, "i") : null;
@@ -201,7 +206,8 @@ function filter(id) {
 function readAddress() {
   const target = location.hash.slice(1);
   const given = new URLSearchParams(target);
-  for (const name of Object.keys(filters())) {
+  form.elements.all.checked = given.has("all");
+  for (const name of ["q", "label", "since", ...FACETS]) {
     const field = form.elements[name];
     field.value = given.get(name) ?? "";
     if (field.selectedIndex === -1) field.value = "";
@@ -223,21 +229,12 @@ function writeAddress(field) {
   history[goesOn ? "replaceState" : "pushState"](null, "", `#${given}`);
 }
 
-function setPrinting(now) {
-  if (printing === now) return;
-  printing = now;
-  for (const { redraw } of sections) redraw();
-}
-
 form.addEventListener("input", (event) => writeAddress(event.target));
 form.elements.q.addEventListener("change", () => (typing = false));
 form.addEventListener("submit", (event) => event.preventDefault());
 // The event comes before the fields are cleared.
 form.addEventListener("reset", () => setTimeout(writeAddress));
 addEventListener("popstate", readAddress);
-addEventListener("beforeprint", () => setPrinting(true));
-addEventListener("afterprint", () => setPrinting(false));
-matchMedia("print").addEventListener("change", (event) => setPrinting(event.matches));
 document.addEventListener("keydown", (event) => {
   if (event.key === "/" && !event.ctrlKey && !event.metaKey && !event.target.closest("input, select")) {
     event.preventDefault();

@@ -1,23 +1,25 @@
 """The rows of the page. Every phrase is made here, and the template and the script only place it."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import NamedTuple
 
-from retro_ledger.fixes.value import Fix, Tally, Value
+from retro_ledger.fixes.value import Fix, Value
 from retro_ledger.model import Entry
 from retro_ledger.problems.problems import Problem
 from retro_ledger.problems.ranking import age
 from retro_ledger.problems.trends import Period
 from retro_ledger.text import counted, one_line, printable
 from retro_ledger.views import parts, verdicts
+from retro_ledger.views.page import isolated
 
 #: The fields of an entry, in the order of its values in the page's data.
 FIELDS = (
     *("ref", "repo", "path", "agent", "kind", "target", "severity", "status", "description", "workaround"),
     *("reason", "suggested_encoding", "command", "error", "evidence", "day"),
 )
-#: Unicode's marks around text with a direction of its own. The page turns each pair into a `bdi` element.
-ISOLATE, END_ISOLATE = "\u2068", "\u2069"
 _BARS_HEIGHT = 24
 
 
@@ -30,18 +32,11 @@ class Row:
     entries: list[list[str]] = field(default_factory=list)
 
 
-def isolated(text: str) -> str:
-    """Other people's text for the middle of a phrase, which it must not reorder if it runs right to left."""
-    return f"{ISOLATE}{one_line(text)}{END_ISOLATE}"
-
-
 class Rows:
-    """The lists of a page. When nothing is `saved`, a retro is a session and there is nothing to act on."""
+    """The lists of a page."""
 
-    def __init__(self, found: Value, *, saved: bool) -> None:
+    def __init__(self, found: Value) -> None:
         self._found = found
-        self._saved = saved
-        self.unit = "retro" if saved else "session"
         self._entries = {(it.repo, it.ref): it for retro in found.harvest.retros for it in retro.entries}
 
     def lists(self) -> dict[str, list[Row]]:
@@ -65,9 +60,6 @@ class Rows:
     def _problem(self, rank: str, problem: Problem) -> Row:
         fix = problem.failed_fix
         before = self._look_up(problem.repos or [None], fix.entries) if fix else []
-        noun = "entry" if self._saved else "time"
-        # In a view of several repositories, the commands of any one of them would not know this id.
-        actionable = self._saved and not problem.repos
         return _row(
             [_without_echo(entry, problem) for entry in (*problem.entries, *before)],
             [*parts.labels(problem), *(["blocking"] if problem.severity == "blocking" else [])],
@@ -78,13 +70,14 @@ class Rows:
             title=one_line(problem.title),
             facts=self._facts(problem),
             count=f"{problem.count:,}",
-            unit=counted(problem.count, noun).partition(" ")[2],
+            unit=counted(problem.count, "entry").partition(" ")[2],
             remedy=one_line(problem.remedy or ""),
             reason=one_line(problem.reason or ""),
             failed_fix=parts.failed_fix(problem, isolated),
             warning=parts.NEEDS_CHECK if problem.needs_check else "",
             hint=one_line(parts.suggestion(problem.suggested_encoding) or ""),
-            next=parts.next_command(problem) if actionable else "",
+            # In a view of several repositories, the commands of any one of them would not know this id.
+            next="" if problem.repos else parts.next_command(problem),
             **(self._history(problem) if parts.spark(problem) else {}),
         )
 
@@ -92,7 +85,7 @@ class Rows:
         first, last = problem.first_seen.date(), problem.last_seen.date()
         names = [*problem.agents] if len(problem.agents) <= 2 else []
         facts = (
-            counted(problem.retros, self.unit),
+            counted(problem.retros, "retro"),
             ", ".join(map(isolated, names)) or counted(len(problem.agents), "agent"),
             ", ".join(map(isolated, problem.repos)),
             problem.severity if problem.severity != "blocking" else None,
@@ -114,22 +107,27 @@ class Rows:
             slots[f"share{step}"] = f"{period.hit / period.retros:.0%}" if period.retros else "–"
             slots[f"hits{step}"] = f"{period.hit:,}/{period.retros:,}"
             told += [f"{period.hit:,} of {period.retros:,} from {period.start}"] if period.retros else []
-        return slots | {"trend": f"Share of {self.unit}s: {', '.join(told)}"}
+        if problem.failed_fix:
+            slots |= _landing(problem.history, problem.failed_fix.landed_at.date())
+            told.append(f"a fix landed on {problem.failed_fix.landed_at.date()}")
+        return slots | {"trend": f"Share of retros: {', '.join(told)}"}
 
     def _fix(self, fix: Fix) -> Row:
         repo, commit = fix.repo and isolated(fix.repo), fix.commit and fix.commit[:8]
-        since = verdicts.since(fix) if fix.state != "staged" and fix.after.retros else None
-        facts = (repo, parts.proof(fix), commit, since, verdicts.EDITED if fix.edited else None)
+        before, after = _counts(fix)
+        landed = f"landed {fix.landed_at.date()}" if fix.landed_at else None
+        since = verdicts.since(fix) if fix.state != "staged" and after.of else None
+        facts = (repo, parts.proof(fix), commit, landed, since, verdicts.EDITED if fix.edited else None)
         return _row(
             self._look_up([fix.repo], fix.entries),
-            [fix.state, *(["possibly regressed"] if fix.possibly_regressed else [])],
+            [fix.verdict, *(["possibly regressed"] if fix.possibly_regressed else [])],
             key=one_line(f"{fix.id or ''} {fix.commit or ''}"),
             title=one_line(fix.title),
             facts=" · ".join(filter(None, facts)),
-            before=_hits(fix.before),
-            before_bar=_share(fix.before),
-            after="not landed" if fix.state == "staged" else _hits(fix.after),
-            after_bar=_share(fix.after),
+            before=before.words(),
+            before_bar=before.bar(),
+            after="not landed" if fix.state == "staged" else after.words(),
+            after_bar=after.bar(),
         )
 
 
@@ -169,6 +167,17 @@ def _closed(entry: Entry) -> Row:
     )
 
 
+def _landing(history: Sequence[Period], day: date) -> dict[str, str]:
+    """A line through the small chart, and a label on the step of the large one. None for an earlier day."""
+    step = bisect_right(history, day, key=lambda period: period.start) - 1
+    if step < 0:
+        return {}
+    return {
+        "landing": f"M{10 * step + 4} 0v{_BARS_HEIGHT + 2}",
+        f"landed{step}": f"▲ fix, {day:%b} {day.day}",
+    }
+
+
 def _heights(history: Sequence[Period]) -> Iterator[int]:
     """Each step's share beside the highest. A single hit stays visible."""
     shares = [period.hit / period.retros if period.hit else 0.0 for period in history]
@@ -180,10 +189,23 @@ def _bar(left: int, height: int) -> str:
     return f"M{left} {_BARS_HEIGHT}v-{height}h8v{height}z" if height else ""
 
 
-def _hits(tally: Tally) -> str:
-    return f"{tally.hit:,} of {counted(tally.retros, 'retro')}" if tally.retros else "no evidence yet"
+class _Count(NamedTuple):
+    hit: int
+    of: int
+    noun: str
+
+    def words(self) -> str:
+        return f"{self.hit:,} of {counted(self.of, self.noun)}" if self.of else "no evidence yet"
+
+    def bar(self) -> str:
+        """An SVG path of one bar, 100 long at most. A single hit stays visible."""
+        return f"M0 0h{max(2, round(100 * self.hit / self.of))}v8H0z" if self.hit and self.of else ""
 
 
-def _share(tally: Tally) -> str:
-    """An SVG path of one bar, 100 long at most. A single hit stays visible."""
-    return f"M0 0h{max(2, round(100 * tally.hit / tally.retros))}v8H0z" if tally.hit else ""
+def _counts(fix: Fix) -> tuple[_Count, _Count]:
+    """Before and after: of sessions where those can show the problem, else of retros."""
+    if tally := fix.sessions:
+        before = _Count(tally.hit_before, tally.ran_before, "session")
+        return before, _Count(tally.hit_after, tally.ran_after, "session")
+    before = _Count(fix.before.hit, fix.before.retros, "retro")
+    return before, _Count(fix.after.hit, fix.after.retros, "retro")
