@@ -117,9 +117,9 @@ class Sessions:
         return failed and failed | {name for it in self._all for name in named & it.ran}
 
     def _cause(self, entry: Entry) -> Cause | None:
-        """A red test is none: unrelated ones fail in the same words."""
+        """A red test or the model's own slip is none: unrelated ones fail in the same words."""
         cause = cause_of(entry.failure, self._team) if entry.failure else matching.cause(entry)
-        return cause if cause and cause.nature != "work" else None
+        return cause if cause and cause.nature not in ("work", "slip") else None
 
 
 def _before(fix: Landed) -> Before | None:

@@ -17,6 +17,7 @@ from retro_ledger.agents.run import Run
 from retro_ledger.errors import FormatError
 from retro_ledger.failures.problems import TeamProblems
 from retro_ledger.redact import redact
+from retro_ledger.sessions.diagnosis import diagnose
 from retro_ledger.sessions.findings import key_of
 from retro_ledger.sessions.trace import Act, Trace, command_of
 from retro_ledger.store import namings
@@ -127,7 +128,7 @@ def _summarised(workspace: Workspace, runs: Sequence[Run], team: TeamProblems) -
         commit = run.commit or next((commit for time, commit in moves if time <= started), "")
         summary = Summary(run.id or run.path, started, bool(run.started), commit)
         for member in run.family():
-            _add_calls(summary, Trace(member))
+            _add_calls(summary, Trace(member, team))
         summaries.append(summary)
     return summaries
 
@@ -143,7 +144,7 @@ def _add_calls(summary: Summary, trace: Trace) -> None:
     for act in trace.acts:
         summary.ran.update([redact(command.name) for command in act.commands] or [_tool(act)])
         # Only the calls that followed can show that a command ran in the wrong folder.
-        diagnosed = [act.failure] if act.failure else []
+        diagnosed = [diagnose(trace, act, act.failure).cause] if act.failure else []
         for cause in (*act.causes, *diagnosed):
             name = redact(cause.command.name) if cause.command and act.commands else _tool(act)
             summary.hit.setdefault(key_of(cause.key), set()).add(name)
