@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date, datetime, timedelta
+from itertools import islice
 
 from retro_ledger.agents import names
 from retro_ledger.errors import InputError
@@ -140,16 +141,19 @@ def summarise(read: Reading, problems: Problems, filters: Filters, top: int | No
     warnings = [*read.warnings, *problems.landings.skipped]
     written = lessons.read_all(workspace.root, None, []) if own else []
     held = Counter(retro.repo for retro in read.retros)
+    listed = friction[:top], blocking[:_BLOCKING], wins[:top]
+    described = iter(problems.describe_all([found for part in listed for found in part], timeline))
+    worst, also_blocking, best = (tuple(islice(described, len(part))) for part in listed)
     return Harvest(
         generated_at=now,
         retros=retros,
         counts=count(entries),
-        problems=tuple(problems.describe(*found, timeline) for found in friction[:top]),
+        problems=worst,
         problem_count=len(friction),
-        blocking=tuple(problems.describe(*found, timeline) for found in blocking[:_BLOCKING]),
+        blocking=also_blocking,
         blocking_count=len(blocking),
         decided=len(friction) - len(undecided),
-        wins=tuple(problems.describe(*found, timeline) for found in wins[:top]),
+        wins=best,
         clusters=tuple(clusters[: top and max(top, 10)]),
         stale=tuple(sorted(stale, key=ranking.age)),
         recently_encoded=tuple(it for it in entries if _encoded_since(it, now - timedelta(days=7))),

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, partial
+from typing import NamedTuple
 
 from retro_ledger.iterables import Progress
 from retro_ledger.matching.titles import shared_terms
@@ -14,12 +15,17 @@ from retro_ledger.problems.reading import Reading
 from retro_ledger.problems.trends import Period, Timeline
 from retro_ledger.problems.verdicts.landings import Landings
 from retro_ledger.problems.verdicts.relapse import FailedFix, Relapse, Relapses
+from retro_ledger.system import second_core
 from retro_ledger.workspace import Workspace
 
 #: A smaller ledger is grouped before a progress bar could be read.
 _SLOW_TO_GROUP = 2000
 #: How many of its most typical entries speak for a problem.
 _TYPICAL = 30
+_MANY_ENTRIES = 400
+
+#: A group, and those of its entries that a view includes.
+Listed = tuple[Group, Sequence[Entry]]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -133,16 +139,26 @@ class Problems:
 
     def describe(self, group: Group, entries: Sequence[Entry], timeline: Timeline | None = None) -> Problem:
         """The problem that some of a group's entries make. Its history runs over the retros of `timeline`."""
-        timeline = timeline or self._timeline
+        return self.describe_all([(group, entries)], timeline)[0]
+
+    def describe_all(self, found: Sequence[Listed], timeline: Timeline | None = None) -> tuple[Problem, ...]:
+        # Choosing a problem's words is most of the work, and needs neither git nor the other problems.
+        words = second_core.mapped(_words, found, worth_it_from=_MANY_ENTRIES, size=lambda it: len(it[1]))
+        pairs = zip(found, words, strict=True)
+        return tuple(self._describe(*listed, own, timeline or self._timeline) for listed, own in pairs)
+
+    def _describe(
+        self, group: Group, entries: Sequence[Entry], words: "_Words", timeline: Timeline
+    ) -> Problem:
         counted = distinct(sorted(entries, key=ranking.age))
         relapse, decided_by = self.relapse(group), group.decided_by
         # What came back keeps the title and the past of what was fixed, even where their words differ.
         fixed = self.relapses.fixed_in(group) if relapse.sure else []
-        known_as = replace(self.group_of(fixed[0]), members=tuple(fixed)) if fixed else group
+        retitled = fixed and not (group.naming and group.naming.title)
         reported = distinct(sorted({*group.members, *fixed}, key=ranking.age))
         return Problem(
             id=group.id,
-            title=(group if group.naming and group.naming.title else known_as).title,
+            title=replace(self.group_of(fixed[0]), members=tuple(fixed)).title if retitled else words.title,
             state="regressed" if relapse.sure else _state(entries),
             count=len(counted),
             retros=len({(entry.repo, entry.retro_id) for entry in counted}),
@@ -155,12 +171,12 @@ class Problems:
             first_seen=(reported if relapse.sure else counted)[0].first_seen_at,
             last_seen=counted[-1].first_seen_at,
             trend=trends.counts((entry.first_seen_at for entry in counted), *self._period),
-            terms=shared_terms([entry.description for entry in group.members[:_TYPICAL]]),
-            suggested_encoding=advice.best_encoding(entries[:_TYPICAL]),
+            terms=words.terms,
+            suggested_encoding=words.encoding,
             entries=tuple(entries),
             key=group.key,
             named=group.named,
-            remedy=group.remedy,
+            remedy=words.remedy,
             decision=decided_by.status if decided_by else None,
             reason=decided_by.reason if decided_by else None,
             history=timeline.periods(reported),
@@ -172,7 +188,20 @@ class Problems:
 def find(workspace: Workspace, reading: Reading) -> list[Problem]:
     """Every problem, ranked."""
     problems = Problems(reading)
-    return [problems.describe(group, entries) for group, entries in problems.ranked()]
+    return list(problems.describe_all(problems.ranked()))
+
+
+class _Words(NamedTuple):
+    title: str
+    remedy: str | None
+    terms: tuple[str, ...]
+    encoding: str | None
+
+
+def _words(listed: Listed) -> _Words:
+    group, entries = listed
+    terms = shared_terms([entry.description for entry in group.members[:_TYPICAL]])
+    return _Words(group.title, group.remedy, terms, advice.best_encoding(entries[:_TYPICAL]))
 
 
 def _proof_gap(entries: Sequence[Entry]) -> bool:
