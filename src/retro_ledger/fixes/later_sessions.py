@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 from retro_ledger.failures import shell
 from retro_ledger.failures.causes import Cause, cause_of
@@ -126,10 +126,3 @@ def _before(fix: Landed) -> Before | None:
     """The record's own count, if its problem is one of failing calls."""
     before = fix.record.before if fix.record else None
     return before if before and before.commands else None
-
-
-T = TypeVar("T")
-
-
-def with_sessions(read: Reading, found: "T", progress: Progress | None) -> tuple["T", Progress | None]:
-    return found, progress

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from retro_ledger.fixes.later_sessions import Counted, Sessions, not_yet_counted
-from retro_ledger.fixes.later_sessions import SessionTally as SessionTally
+from retro_ledger.fixes.later_sessions import Counted, Sessions, SessionTally, not_yet_counted
 from retro_ledger.iterables import Progress, grouped
 from retro_ledger.matching.titles import title
 from retro_ledger.model import Entry, Retro

@@ -71,7 +71,8 @@ def drain(
 
     ledger = options.ledger(context)
     chosen = menu.numbers(only) if only is not None else []
-    seen = ledger.pending(agent)
+    with console.progress() as progress:
+        seen = ledger.pending(agent, progress=progress)
     asking = console.interactive() and not (action or chosen or dry_run or as_json)
     console.warn(seen.warnings)
     if seen.entries and not as_json and (asking or dry_run):
@@ -82,7 +83,10 @@ def drain(
             _KEYS, len(seen.entries), which={"save": "Which entries to save? [1,2,3 or a]: "}
         )
         action = action or "all"
-    drained = ledger.drain(agent, action=action, only=chosen, dry_run=dry_run, seen=seen)
+    with console.progress() as progress:
+        drained = ledger.drain(
+            agent, action=action, only=chosen, dry_run=dry_run, seen=seen, progress=progress
+        )
     console.warn(drained.warnings[len(seen.warnings) :])
     if as_json:
         console.out_json(documents.drained(seen, drained, dry_run=dry_run))
