@@ -40,7 +40,6 @@ def write_project(root: Path, fixes: int, later_retros: int) -> None:
         staged = ledger.encode(problem.id, to="project-rule", text=f"Always run make step{number} first.")
         git(root, f"apply {staged.diff}")
         commit(root)
-    ledger.mark_landed()
     later = islice(
         sightings((EARLIER_RETROS + later_retros) * ENTRIES_A_RETRO), EARLIER_RETROS * ENTRIES_A_RETRO, None
     )

@@ -189,7 +189,10 @@ def test_a_fix_that_lost_its_line_to_another_is_given_the_way_out(project):
     assert project.ledger.show(second).entry.status == "open"
 
 
-def test_git_is_asked_no_more_for_many_fixes_and_retros_than_for_few(project, tmp_path, monkeypatch):
+@pytest.mark.parametrize("recorded", [False, True])
+def test_git_is_asked_no_more_for_many_fixes_and_retros_than_for_few(
+    project, tmp_path, monkeypatch, recorded
+):
     def processes():
         log = tmp_path / "trace"
         log.write_text("")
@@ -204,7 +207,8 @@ def test_git_is_asked_no_more_for_many_fixes_and_retros_than_for_few(project, tm
         (ref,) = session(project, text, problem=tool)
         project.git("apply", stage(project, ref, {f"{tool}.sh": f"install {tool}\n"}).diff)
         project.commit()
-        project.ledger.mark_landed()
+        if recorded:
+            project.ledger.mark_landed()
         for _ in range(2):
             project.commit()
             session(project, text, problem=tool)

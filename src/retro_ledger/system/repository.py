@@ -234,7 +234,9 @@ class Graph:
 
     def __init__(self, repository: Repository, roots: Collection[str], tips: Collection[str]) -> None:
         shared = repository.ask("merge-base", "--octopus", *roots)
-        revisions = [*roots, *tips, *([f"^{shared}^@"] if shared else [])]
+        #: For `git log`: leaves out what is older than all the roots.
+        self.limit = [f"^{shared}^@"] if shared else []
+        revisions = [*roots, *tips, *self.limit]
         self.commits = {it.id: it for it in repository.log("--topo-order", "--reverse", revisions=revisions)}
         # A bit for each root, so that one pass finds which roots every commit descends from.
         self._bits = {root: 1 << index for index, root in enumerate(roots)}

@@ -64,7 +64,8 @@ def _command(fix: Fix) -> str | None:
     """What a person would run next for a fix that needs attention."""
     if fix.state == "reverted":
         return f"to reopen its entries: retro mark open {one_line(fix.id or ' '.join(fix.entries))}"
-    wanted = fix.state in ("regressed", "staged") or fix.possibly_regressed
+    # A return that only a session shows is in no entry yet.
+    wanted = fix.state == "staged" or fix.after.hit or (fix.alike and fix.possibly_regressed)
     return f"retro show {one_line(fix.problem or fix.entries[0])}" if wanted else None
 
 

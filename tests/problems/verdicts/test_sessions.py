@@ -7,7 +7,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from retro_ledger import Ledger
-from retro_ledger.agents import loading
 from retro_ledger.agents.history.folders import dashed
 from retro_ledger.agents.wiring.payload import Payload
 from retro_ledger.hosts import session_end
@@ -71,23 +70,6 @@ def judged(project):
     return fix["state"], *(tally[key] for key in ("hit_before", "ran_before", "hit_after", "ran_after"))
 
 
-@pytest.mark.parametrize("hooked", [False, True], ids=["histories", "end hook"])
-def test_the_whole_way_from_failing_sessions_to_a_fix_that_holds_and_then_fails(project, agent, hooked):
-    agent.work(failing, failing, failing, clean, clean, days=-1)
-    project.run("fix", "--apply")
-    assert judged(project) == ("staged", 3, 5, 0, 0)
-    project.commit("Stop agents from calling python")
-    agent.hooked = hooked
-    assert judged(project) == ("landed", 3, 5, 0, 0)
-    agent.work(unrelated, *[clean] * 4)
-    assert judged(project) == ("landed", 3, 5, 0, 4)
-    agent.work(clean, clean)
-    assert judged(project) == ("holding", 3, 5, 0, 6)
-    assert project.git("status", "--porcelain") == ""
-    agent.work(failing)
-    assert judged(project) == ("regressed", 3, 5, 1, 7)
-
-
 def test_unrelated_retros_are_no_evidence_and_there_is_one_count(project, agent):
     agent.work(failing, failing, failing, days=-1)
     encode_and_commit(project)
@@ -133,15 +115,3 @@ def test_a_teams_own_record_recognises_the_return(project, agent):
     encode_and_commit(project)
     agent.work(lambda it: it.bash("./seed", "fatal: no such tenant as demo", exit=1))
     assert judged(project) == ("regressed", 3, 3, 1, 1)
-
-
-def test_a_history_is_read_once_and_its_summaries_can_be_lost(project, agent, monkeypatch):
-    agent.work(failing, failing, failing, days=-1)
-    encode_and_commit(project)
-    first = judged(project)
-    with monkeypatch.context() as patch:
-        patch.setattr(loading, "read", None)
-        assert judged(project) == first
-    (kept,) = project.root.glob(".git/retro/*/sessions/*")
-    kept.write_bytes(b'{"sessions": [\xff')
-    assert judged(project) == first

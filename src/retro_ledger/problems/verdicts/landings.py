@@ -23,6 +23,7 @@ from retro_ledger.workspace import Workspace
 
 #: How far back to look, in commits that touch a fix's files, when the commit it was staged on is gone.
 _MAX_COMMITS = 200
+_OLDEST_FIRST = ("--topo-order", "--reverse")
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,9 +85,11 @@ class Landings:
         return bool(self._top) and self.repository.shallow
 
     def find(self, record: Record) -> str | None:
-        """The commit behind HEAD in which a fix landed, by its content."""
+        """The commit behind HEAD that brought a fix in, by its content: patch ids do not survive a squash."""
         if record.id not in self._found and self._head and record.patch:
-            self._found[record.id] = _landing_commit(self.repository, record, self.base(record))
+            base = self.base(record)
+            candidates = self._candidates(record, base)
+            self._found[record.id] = _landing_commit(self.repository, record, base, candidates)
         return self._found.get(record.id)
 
     def base(self, record: Record) -> str | None:
@@ -192,6 +195,22 @@ class Landings:
             # The fix's own branch, or a cherry-pick, holds it without descending from its commit.
             return bool(fix.record and time > fix.record.staged_at and trail.change.holds(commit))
         return trail.at(commit) != "absent"
+
+    def _candidates(self, record: Record, base: str | None) -> Iterator[Commit]:
+        """Commits that touch a fix's files. Most land on top of their base, which one log shows for all."""
+        if base and any(record is waiting for waiting, _ in self._waiting):
+            graph, commits = self._since_bases
+            yield from (it for it in commits if it.id != base and graph.descends(it.id, base))
+        since = f"^{base}" if base else f"--max-count={_MAX_COMMITS}"
+        yield from self.repository.log(*_OLDEST_FIRST, "HEAD", since, "--", *record.targets)
+
+    @cached_property
+    def _since_bases(self) -> tuple[Graph, list[Commit]]:
+        """The history since the waiting fixes were staged, and the commits in it that touch their files."""
+        bases = sorted(set(filter(None, (self.base(record) for record, _ in self._waiting))))
+        targets = sorted({name for record, _ in self._waiting for name in record.targets})
+        graph = Graph(self.repository, bases, ["HEAD"])
+        return graph, self.repository.log(*_OLDEST_FIRST, "HEAD", *graph.limit, "--", *targets)
 
     @cached_property
     def _session_starts(self) -> dict[str | None, datetime]:
@@ -306,17 +325,12 @@ def _commit_names(entry: Entry) -> list[str]:
     return re.findall(r"\b[0-9a-f]{7,64}\b", re.sub(r"scratch/\S+", "", entry.resolved_by))
 
 
-def _landing_commit(repository: Repository, record: Record, base: str | None) -> str | None:
-    """The commit behind HEAD that brought the fix in, however it was merged.
-
-    `base` is the commit that the fix was staged on, if this clone has it. Patch ids and trailers do not
-    survive a squash, but the content does. A fix that was edited on the way is known by a message that
-    names it or one of its entries.
-    """
+def _landing_commit(
+    repository: Repository, record: Record, base: str | None, candidates: Iterable[Commit]
+) -> str | None:
+    """A fix that was edited on the way is known by a message that names it or one of its entries."""
     parsed = patches.parse(record.patch or "")
-    since = [f"^{base}"] if base else [f"--max-count={_MAX_COMMITS}"]
-    oldest_first = ("--topo-order", "--reverse")
-    for commit in repository.log(*oldest_first, "HEAD", *since, "--", *record.targets) if parsed else ():
+    for commit in candidates if parsed else ():
         # The edge of a shallow clone looks as if it had added every file.
         if (not commit.parents and repository.shallow) or "This reverts commit" in commit.message:
             continue

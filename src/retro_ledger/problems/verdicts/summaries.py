@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 
 from retro_ledger.agents.history.sessions import past_sessions
-from retro_ledger.agents.run import Run
+from retro_ledger.agents.run import Call, Run
 from retro_ledger.errors import FormatError
 from retro_ledger.failures.problems import TeamProblems
 from retro_ledger.redact import redact
@@ -87,12 +87,19 @@ def read(
     if runs:
         paths = {member.path for run in runs for member in run.family()}
         stamps = known.stamps | {path: offered[path] for path in paths & offered.keys()}
-        known = _Stored(_merged([*known.sessions, *_summarised(workspace, runs, team)]), stamps)
+        new = _summarised(workspace, list(filter(_is_evidence, runs)), team)
+        known = _Stored(_merged([*known.sessions, *new]), stamps)
         # In a checkout that cannot be written to, they are only read again next time.
         with suppress(OSError):
             _write(workspace, _HISTORIES, known)
     ended = [summary for name, content in stored if name != _HISTORIES for summary in content.sessions]
     return _merged([*ended, *known.sessions]), warnings
+
+
+def _is_evidence(run: Run) -> bool:
+    """A transcript with no times or no results would pass for a later session in which nothing failed."""
+    calls = (step for member in run.family() for step in member.steps if isinstance(step, Call))
+    return bool(run.started) and any(call.outcome != "pending" for call in calls)
 
 
 def _read(path: Path) -> _Stored:
