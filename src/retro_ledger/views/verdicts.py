@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 from retro_ledger.text import counted, markdown
 
 if TYPE_CHECKING:
-    from retro_ledger.fixes.value import Fix, SessionTally
+    from retro_ledger.fixes.later_sessions import SessionTally
+    from retro_ledger.fixes.value import Fix
 
 EDITED = "edited since it landed, so its text cannot tell"
 _COMMANDS_NAMED = 2

@@ -70,6 +70,23 @@ def judged(project):
     return fix["state"], *(tally[key] for key in ("hit_before", "ran_before", "hit_after", "ran_after"))
 
 
+@pytest.mark.parametrize("hooked", [False, True], ids=["histories", "end hook"])
+def test_the_whole_way_from_failing_sessions_to_a_fix_that_holds_and_then_fails(project, agent, hooked):
+    agent.work(failing, failing, failing, clean, clean, days=-1)
+    project.run("fix", "--apply")
+    assert judged(project) == ("staged", 3, 5, 0, 0)
+    project.commit("Stop agents from calling python")
+    agent.hooked = hooked
+    assert judged(project) == ("landed", 3, 5, 0, 0)
+    agent.work(unrelated, *[clean] * 4)
+    assert judged(project) == ("landed", 3, 5, 0, 4)
+    agent.work(clean, clean)
+    assert judged(project) == ("holding", 3, 5, 0, 6)
+    assert project.git("status", "--porcelain") == ""
+    agent.work(failing)
+    assert judged(project) == ("regressed", 3, 5, 1, 7)
+
+
 def test_unrelated_retros_are_no_evidence_and_there_is_one_count(project, agent):
     agent.work(failing, failing, failing, days=-1)
     encode_and_commit(project)
