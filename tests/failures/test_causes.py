@@ -19,6 +19,7 @@ from retro_ledger.failures.stored import MAX_COMMAND, MAX_ERROR, kept
             "biome check",
             "a.ts:1:1 lint/style/noVar ━━\n× Formatter would have printed the following content:",
         ),
+        ("go test ./...", "error: No such remote 'origin'\n--- FAIL: TestSync (0.1s)"),
         ("ls dist", "ls: dist: No such file or directory"),
         ("gh pr checks 1", "lint\tfail\t2m"),
         ("go run ./cmd/shop --bogus", "unknown flag: --bogus"),
@@ -57,6 +58,7 @@ def test_an_unknown_error_is_the_same_in_another_folder_but_not_with_another_sta
         ("./seed", "Version 2.1\n", "Fehler: Die Datenbank ist gesperrt", "\nEnde"),
         ("./seed", "a\nb\nc\n", "数据库被锁定", ""),
         ("seed", "a\nb\nc\n", "seed: databasen är låst", "\nd"),
+        ("make check", "a\nb\nc\n", "To fix this, run `make schema`", "\nmake: *** [check] Error 1"),
         ("./release", "", "The working tree is dirty.", "\nCommit first."),
         ("seed 'a", "ParserError:\nLine |\n 1 | seed 'a\n   |      ~~\n", "| The string has no end.", ""),
     ],
@@ -88,6 +90,22 @@ def test_the_same_words_about_another_name_share_a_cause():
 )
 def test_a_package_manager_is_advised_only_if_the_command_shows_it(command, advised):
     assert advised in causes(command, "sh: vitest: command not found")[0].remedy
+
+
+@pytest.mark.parametrize(
+    ("command", "error", "blamed"),
+    [
+        ("cargo fmt --check && cargo test", "Diff in /a/src/main.rs:3:", "cargo fmt"),
+        (
+            "git add web/api/src/a.ts && git push",
+            "fatal: pathspec 'web/api/src/a.ts' did not match any files",
+            "git add",
+        ),
+        ("ls /home/ann/a/*.md; echo done", "zsh:1: no matches found: /home/ann/a/*.md", "ls"),
+    ],
+)
+def test_of_several_commands_the_one_that_complained_is_blamed(command, error, blamed):
+    assert causes(command, error)[0].command.name == blamed
 
 
 def test_a_runners_last_word_alone_is_no_cause():

@@ -180,7 +180,7 @@ def _errors(said: list[str], commands: Sequence[Command]) -> list[str]:
         troubled = lines.tells_of_trouble(line)
         if lines.is_heading(before) or (troubled and lines.is_error(line)):
             sure.append(line)
-        elif troubled or speaks(line, commands):
+        elif troubled or speaks(line, commands) or lines.is_instruction(line):
             likely.append(line)
     return [line for line in sure + likely if lines.signature(line)]
 
@@ -277,6 +277,9 @@ def _cause(hit: Hit) -> Cause:
 def _nature(problem: Problem, kind: str, subject: str, command: Command | None) -> Nature:
     if command and command.program in programs.PROBES and problem.probed:
         return problem.probed
+    if command and command.checks and problem.printed_by and problem.nature == "unknown":
+        # Tests put git into odd states on purpose.
+        return "work"
     if command and kind in ("bad-option", "bad-subcommand") and _is_under_development(command):
         # A program's own usage errors are tried on purpose while it is being written.
         return "work"
@@ -297,7 +300,7 @@ def _blamed(hit: Hit) -> Command | None:
     for command in hit.suspects:
         if any(named in (word, *word.split(",")) or word.endswith(ending) for word in command.words):
             return command
-    usual = [each for each in hit.suspects if each.program in hit.problem.printed_by]
+    usual = [each for each in hit.suspects if {each.program, each.name} & set(hit.problem.printed_by)]
     return _speaker(hit.line, hit.suspects) or main_command(usual or hit.suspects)
 
 

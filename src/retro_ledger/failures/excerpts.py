@@ -18,7 +18,7 @@ _LINE_WIDTH = 300
 _CUES = (
     *("not found", "no such", "no match", "error", "fail", "fatal", "denied", "unknown ", "diff in "),
     *("deprecat", " instead", "no longer", "not permitted", "reformat", "style issues", "illegal "),
-    *("cannot ", "in progress"),
+    *("cannot ", "in progress", "to fix"),
 )
 #: How a shell signs a complaint.
 _SHELLS = ("sh:", "(eval):")

@@ -92,6 +92,10 @@ def is_refusal(line: str) -> bool:
     return bool(_starts("refusal", line))
 
 
+def is_instruction(line: str) -> bool:
+    return bool(_holds("instruction", line))
+
+
 def is_from_gh(line: str) -> bool:
     return bool(_starts("gh_speaks", line))
 

@@ -44,7 +44,7 @@ class Problem(NamedTuple):
     local: bool = False
     #: It is also what a command says when run from the wrong folder.
     misplaced: bool = False
-    #: The programs to blame first, in a line that runs several.
+    #: The commands to blame first, in a line that runs several.
     printed_by: Sequence[str] = ()
 
 

@@ -62,7 +62,7 @@ def with_cues(data: dict[str, Any]) -> dict[str, Any]:
         for match in problem["match"]:
             match["error"] = match["error"].replace("{NAME}", _NAME)
         problem["cues"] = [cues(match["error"]) for match in problem["match"]]
-        problem["printed_by"] = data.get("printed_by", ())
+        problem.setdefault("printed_by", data.get("printed_by", ()))
         problem.pop("examples", None)
         problem.pop("near_misses", None)
     return data
