@@ -1,3 +1,4 @@
+import random
 from datetime import UTC, datetime
 
 import pytest
@@ -206,6 +207,40 @@ def test_each_place_has_its_own_error(problems):
     assert [place.error for place in problem.evidence] == [
         f"error: cannot lock the '{it}' table now" for it in "abc"
     ]
+
+
+def test_no_odd_shell_line_breaks_the_comparison(problems):
+    words = [
+        "sh",
+        "env",
+        "time",
+        "cd",
+        "go",
+        "x:",
+        "bin/",
+        "/work/shop/",
+        "-C",
+        "-t",
+        "--",
+        "A=1",
+        "''",
+        "&&",
+        "|",
+    ]
+    words += ["export", "a.txt", "C:\\a", "--fix", "npm run", "(", "a,b"]
+    errors = (SCHEMA, "cat: a.txt: No such file or directory", "error: 'a' is wrong", "FAILED a.py::test_a")
+    rolls = random.Random(1)
+
+    def steps(transcript):
+        for _ in range(150):
+            command = " ".join(rolls.choices(words, k=rolls.randint(1, 4)))
+            transcript.bash(command, rolls.choice(errors), exit=1)
+            transcript.bash(rolls.choice([f"{{}} {command}", f"{command} {{}}"]).format(rolls.choice(words)))
+        return transcript
+
+    remedies = [problem.remedy for problem in problems(steps, steps, steps) if problem.remedy]
+    assert remedies
+    assert [remedy for remedy in remedies if remedy.count("`") % 2] == []
 
 
 def test_dropping_a_check_is_no_remedy(problems):

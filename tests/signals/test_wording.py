@@ -142,16 +142,6 @@ def test_a_built_in_tool_that_cannot_start_is_named_and_not_its_binary(scan):
     ]
 
 
-def test_an_unknown_cause_is_strong_when_the_agent_says_that_it_works_around_it(scan):
-    def failed():
-        return session().bash("render chart", "no backend", exit=1)
-
-    assert scan(failed().says("Let me fix the arguments.")) == []
-    assert descriptions(scan(failed().says("That is not available here, so I will draw it by hand."))) == [
-        "`render` does not work here, so the agent had to work around it: no backend"
-    ]
-
-
 def test_an_unknown_error_is_weak_when_the_next_try_works_and_strong_after_a_detour(scan):
     def failed():
         return session().bash("render chart", "no backend", exit=1)
@@ -159,12 +149,6 @@ def test_an_unknown_error_is_weak_when_the_next_try_works_and_strong_after_a_det
     assert scan(failed().bash("render --svg chart")) == []
     detour = failed().read("a").read("b").read("c").bash("render --svg chart")
     assert descriptions(scan(detour)) == ["`render` fails: no backend"]
-
-
-def test_an_unknown_error_is_strong_when_the_agent_hands_it_to_the_person(scan):
-    transcript = session().bash("render chart", "no backend", exit=1).says("Which backend do you use?")
-    assert scan(transcript) == []
-    assert descriptions(scan(transcript.user("cairo"))) == ["`render` fails: no backend"]
 
 
 def test_one_error_met_by_several_commands_is_one_finding(scan):

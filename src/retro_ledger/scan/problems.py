@@ -25,6 +25,7 @@ from retro_ledger.signals.corrections import RecurringCorrection, corrections_ac
 #: Errors that agree in fewer words than this may have nothing else in common.
 _TELLING_WORDS = 3
 _LONGEST_REMEDY = 600
+_LONGEST_EXCERPT = 300
 _RUNS_SCRIPT = tuple(f"{runner} run" for runner in programs.RUNNERS)
 _PLURAL_TITLES = {
     "missing-command": "{} are not on the agent's PATH",
@@ -255,12 +256,11 @@ def _title(typical: Occurrence, found: Sequence[Occurrence], *, is_cured: bool) 
 
 
 def _place(occurrence: Occurrence) -> Evidence:
-    """Of a long shell line, the excerpt is the command that failed."""
-    call, command = occurrence.act.call, occurrence.cause.command
-    place = evidence(occurrence.trace.run, call)
-    is_cut = place.excerpt.endswith("…") and command and command.lead
-    excerpt = quote(_failed_command(occurrence)) if is_cut else place.excerpt
-    return replace(place, excerpt=excerpt, error=quote(occurrence.cause.line, 200))
+    """Of a very long shell line, the excerpt is the command that failed."""
+    call = occurrence.act.call
+    typed = call.text if len(call.text) <= _LONGEST_EXCERPT else _failed_command(occurrence)
+    excerpt, error = quote(typed or call.tool, _LONGEST_EXCERPT), quote(occurrence.cause.line, 200)
+    return replace(evidence(occurrence.trace.run, call), excerpt=excerpt, error=error)
 
 
 def _failed_command(occurrence: Occurrence) -> str:

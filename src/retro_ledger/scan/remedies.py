@@ -190,8 +190,10 @@ def _advice(found: Sequence[Occurrence], cause: Cause) -> str | None:
     unedited = (each for each in found if not each.diagnosis.edited and not each.diagnosis.flaky)
     shown = [each for each in unedited if any(_usable(each))]
     cure = _commonest(shown) if 4 * spread(shown) >= spread(found) else None
-    once = cure and f"This worked once: {_sentence(_shareable(cure))}"
-    return ". ".join(filter(None, [general, once])) or None
+    if not cure or (general and f"`{cure.new or cure.old}`" in general):
+        return general or None
+    once = _sentence(_shareable(cure))
+    return f"{general}. One session's way: {once[0].lower()}{once[1:]}".removeprefix(". ")
 
 
 def _printed_advice(found: Sequence[Occurrence]) -> str:

@@ -80,7 +80,7 @@ def attempt(act: Act, command: Command, project: str) -> Attempt:
 def from_root(path: str, project: str) -> str:
     """The path from the project's root, which is `.`. One outside the project stays absolute."""
     # A shell prints the root for `$(git rev-parse --show-toplevel)`.
-    path = posixpath.normpath(re.sub(r".*\$\(git rev-parse --show-toplevel\)", ".", _slashed(path)))
+    path = posixpath.normpath(re.sub(r"^.*\$\(git rev-parse --show-toplevel\)", ".", _slashed(path)))
     return f"{path}/".removeprefix(f"{_slashed(project)}/" if project else "").rstrip("/") or "."
 
 
@@ -127,7 +127,7 @@ def does_same_job(failed: Command, other: Command) -> bool:
     """Whether another command stands in: its task is spelt alike, both test, or both name the same thing."""
     if other.only_looks or other.name == failed.name or _is_about_itself(other):
         return False
-    task, other_task = failed.name.split()[-1], other.name.split()[-1]
+    task, other_task = failed.name.rpartition(" ")[2], other.name.rpartition(" ")[2]
     if other.program == failed.program and task != other_task and are_alike(task, other_task):
         return True
     mine, theirs = (set(operands(each)) - set(each.name.split()) for each in (failed, other))
@@ -135,11 +135,8 @@ def does_same_job(failed: Command, other: Command) -> bool:
     if _runs_tests(failed) and _runs_tests(other) and len(theirs) <= len(mine):
         return True
     # An option that both have, such as `--repo shop`, does not show that they are about the same thing.
-    mine -= {
-        value
-        for option, value in set(pairwise(failed.args)) & set(pairwise(other.args))
-        if option[:2] == "--"
-    }
+    shared = set(pairwise(failed.args)) & set(pairwise(other.args))
+    mine -= {value for option, value in shared if option.startswith("--")}
     named = {part for operand in operands(other) for part in (operand, *operand.split("/"))}
     return bool(named & (mine | {failed.program}) - set(other.name.split()[:2]))
 
@@ -243,24 +240,25 @@ def preparation(step: Attempt, failed: Attempt, worked: Attempt) -> Cure | None:
         # The files that one session changed mean nothing to the next.
         kept = [word for word in step.words[1:] if word in command.lead or not re.search(r"/|\w\.\w", word)]
         name, text = FORMATTING, " ".join([step.words[0], *kept])
-    elif prepares(command) or not (command.only_looks or command.checks or edits(command) or _asks(command)):
+    elif _prepares(command) or not (command.only_looks or command.checks or edits(command) or _asks(command)):
         name = command.name if " " in command.name else " ".join([command.name, *operands(command)[:1]])
     else:
         return None
     return Cure("first", "", text, failed.text, f"{text} && {worked.text}", name)
 
 
-def wrapping(failed: str, worked: str) -> Cure | None:
+def wrapping(failed: Act, worked: Act) -> Cure | None:
     """What was put before a line that is otherwise the same, in a syntax that the parser passes over."""
-    before, same, _ = worked.partition(failed)
+    before, same, _ = worked.call.text.partition(failed.call.text)
     words = before.strip(" \"'")
-    if not same or not words:
+    if not same or not words or len(worked.commands) != len(failed.commands):
         return None
     step = words.rstrip("&; ")
-    return Cure("launcher" if step == words else "first", "", step, failed, worked, re.split("[ =]", step)[0])
+    kind: Kind = "launcher" if step == words else "first"
+    return Cure(kind, "", step, failed.call.text, worked.call.text, re.split("[ =]", step)[0])
 
 
-def prepares(command: Command) -> bool:
+def _prepares(command: Command) -> bool:
     """It is named like a step of setting up."""
     step = operands(command)[1:2] if command.name == "docker compose" else []
     return not command.only_looks and bool(re.search(_PREPARES, " ".join([command.name, *step])))
@@ -270,7 +268,7 @@ def edits(command: Command) -> bool:
     """Whether it may have changed the code, as `sed -i` or an inline script does."""
     is_inline = re.match(r"(?:python\S*|node|perl|ruby) -", " ".join([command.program, *command.args[:1]]))
     writes = command.program in ("sed", "cat", "echo", "printf", "tee", "mv", "patch", "apply_patch")
-    moves_tree = command.program == "git" and not prepares(command) and not _asks(command)
+    moves_tree = command.program == "git" and not _prepares(command) and not _asks(command)
     return not command.only_looks and bool(is_inline or writes or moves_tree)
 
 

@@ -55,7 +55,7 @@ def diagnose(trace: Trace, failed: Act, cause: Cause) -> Diagnosis:
     between = [act for act in later if worked and act.number < worked.number]
     before = worked.commands[: worked.commands.index(retry)] if worked and retry else ()
     edited = any(map(_may_have_edited, between)) or any(map(changes.edits, before))
-    if worked and retry and not cures and (wrapped := changes.wrapping(failed.call.text, worked.call.text)):
+    if worked and retry and not cures and (wrapped := changes.wrapping(failed, worked)):
         cures = [wrapped]
     flaky = not cures and _is_flaky(failed, later)
     if flaky:
@@ -76,7 +76,7 @@ def _next_success(failed: Act, cause: Cause, later: list[Act]) -> tuple[Act | No
     """The call in which the same thing worked, and its command that did it."""
     # A call that was sent together with the failed one is no answer to it.
     later = [act for act in later if act.call.batch != failed.call.batch]
-    if not failed.commands or not cause.command:
+    if not cause.command or not cause.command.typed:
         same = (act for act in later if act.call.tool == failed.call.tool and not act.causes)
         return next((act for act in same if act.call.text == failed.call.text), None), None
     searches = [(changes.is_retry, _REACH), (changes.does_same_job, _REACH_OF_STAND_IN)]

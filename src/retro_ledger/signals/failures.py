@@ -39,8 +39,8 @@ def tool_errors(trace: Trace) -> Iterator[Finding]:
             yield _finding(trace, acts, cause, _title(acts[0], cause), cost=lost + _NEXT_SESSION)
             continue
         excuses = (_not_the_agents_fault(acts[0], cause, diagnosis) for diagnosis in diagnoses)
-        explained = next(filter(None, excuses), "") or _worked_around(trace, acts[0], cause)
-        lasting = bool(explained) or _was_costly(trace, acts, cause, lost)
+        explained = next(filter(None, excuses), "")
+        lasting = bool(explained) or _was_costly(acts, cause, lost)
         yield _finding(trace, acts, cause, explained or _title(acts[0], cause), cost=lost, weak=not lasting)
     yield from _missing_tools(trace)
 
@@ -82,27 +82,15 @@ def _is_merge_conflict(act: Act) -> bool:
     return ran_git and bool(re.search(_MERGE_CONFLICT, act.call.output))
 
 
-def _was_costly(trace: Trace, acts: list[Act], cause: Cause, lost: int) -> bool:
-    """Whether an error that nobody knows came again, took a detour or stopped the work.
+def _was_costly(acts: list[Act], cause: Cause, lost: int) -> bool:
+    """Whether an error that nobody knows came again, or took a detour.
 
-    Slips and red tests do all that daily. A look for a file is followed by other looks, which are no detour.
+    Slips and red tests do both daily. A look for a file is followed by other looks, which are no detour.
     """
-    if cause.nature != "unknown" or not _does_something(acts[0]):
+    only_looked = not (acts[0].changes or acts[0].checks or acts[0].call.kind == "other")
+    if cause.nature != "unknown" or only_looked:
         return False
-    tries = len({act.call.batch for act in acts})
-    return tries >= 2 or lost >= _DETOUR or _was_handed_back(trace, acts[-1])
-
-
-def _was_handed_back(trace: Trace, failed: Act) -> bool:
-    """Whether the agent soon ended its turn with this still failing, and the person had to answer."""
-    rest = [act for act in trace.acts_after(failed, _DETOUR) if act.turn == failed.turn]
-    went_on = len(rest) == _DETOUR or any(act.changes and not act.failure for act in rest)
-    worked = any(act.name == failed.name and not act.failure for act in rest)
-    return bool(failed.commands) and failed.turn < len(trace.prompts) and not went_on and not worked
-
-
-def _does_something(act: Act) -> bool:
-    return act.changes or act.checks or act.call.kind == "other"
+    return len({act.call.batch for act in acts}) >= 2 or lost >= _DETOUR
 
 
 def _not_the_agents_fault(act: Act, cause: Cause, diagnosis: Diagnosis) -> str:
@@ -119,14 +107,6 @@ def _said_at_once(trace: Trace, act: Act) -> str:
     after = trace.acts_after(act, 4)
     until = after[-1].call.line if len(after) == 4 else trace.run.lines
     return next((reply.text for reply in trace.replies_after(act.call, 1) if reply.line <= until), "")
-
-
-def _worked_around(trace: Trace, act: Act, cause: Cause) -> str:
-    if cause.nature == "work" and act.checks:
-        return ""
-    if not _does_something(act) or not speech.says("blames_environment", _said_at_once(trace, act)[:300]):
-        return ""
-    return f"{_name(act, cause)} does not work here, so the agent had to work around it{reason(cause)}"
 
 
 def _missing_tools(trace: Trace) -> Iterator[Finding]:
