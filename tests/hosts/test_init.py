@@ -145,10 +145,10 @@ def first_release(project):
     return installed_by(project, "0.1.0")
 
 
-@pytest.mark.parametrize(("release", "lacking"), [("0.1.0", "cursor"), ("0.2.0", "")])
-def test_init_alone_brings_an_earlier_install_up_to_date(project, release, lacking, tmp_path):
+@pytest.mark.parametrize(("release", "lacking", "old"), [("0.1.0", "cursor", 6), ("0.2.0", "", 5)])
+def test_init_alone_brings_an_earlier_install_up_to_date(project, release, lacking, old, tmp_path):
     installed_by(project, release)
-    assert sum("run `retro init`" in line for line in project.ledger.check().advice) == 6
+    assert sum("run `retro init`" in line for line in project.ledger.check().advice) == old
     project.ledger.init()
     fresh = type(project).create(tmp_path / "fresh")
     fresh.ledger.init(*(name for name in AGENTS if name != lacking))

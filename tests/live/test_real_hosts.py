@@ -102,12 +102,12 @@ def test_a_failure_that_a_pipe_hid_gets_its_hint(name, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "tool", "key"),
-    [("pi", "read", "path"), ("gemini", "read_file", "file_path"), ("opencode-2", "read", "path")],
+    "name",
+    ["pi", "opencode-2"],
 )
-def test_a_file_tools_failure_gets_its_hint(name, tool, key, tmp_path):
+def test_a_file_tools_failure_gets_its_hint(name, tmp_path):
     host = set_up(name, tmp_path)
-    step = (tool, {key: "docs/seeding.md"})
+    step = ("read", {"path": "docs/seeding.md"})
     host.session(PROMPT, step)
     (failed,) = calls(load(host.transcripts())[0][0])
     failure = ("--command", "Read: docs/seeding.md", "--error", failed.output)

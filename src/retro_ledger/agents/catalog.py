@@ -7,7 +7,7 @@ import os
 import posixpath
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -35,10 +35,12 @@ class Transcripts(NamedTuple):
     reader: str
     #: The agent's name in a run, and so in the JSON of `scan` and `metrics`.
     label: str
-    #: A glob below the agent's home; `{dashed}` is the project's path, dashed. Empty for a database.
+    title: str = ""
+    #: Globs of the agent's folders. Each starts with `~` or a `$VARIABLE`, and the one in use comes first.
+    homes: Sequence[str] = ()
+    #: A glob of the files below a home, and whether each is an SQLite database of many sessions.
     pattern: str = ""
-    #: A glob below the person's data folder, for an agent that keeps its sessions in SQLite.
-    database: str = ""
+    is_database: bool = False
     #: For JSON lines: one of the first records has one of these shapes.
     line_shapes: Sequence[Mapping[str, bool | str]] = ()
     #: For one JSON document: the keys at its top.
@@ -53,6 +55,13 @@ class Transcripts(NamedTuple):
     sums_sub_agents: bool = False
     #: Whether a refused call may be stored as an error that holds only the person's words.
     refusals_as_errors: bool = False
+
+    def places(self) -> Iterator[tuple[Path, str]]:
+        """Each of `homes` whose variable is set, as a folder and a glob below it."""
+        for start, _, below in (home.partition("/") for home in self.homes):
+            base = Path.home() if start == "~" else os.environ.get(start[1:])
+            if base:
+                yield Path(base), below
 
 
 class Hook(NamedTuple):
@@ -168,9 +177,6 @@ class Agent(NamedTuple):
     hooks: tuple[Hook, ...]
     wiring: HookFile | Plugin
     mcp: Mcp
-    #: Its folder in HOME, and the variable that moves it.
-    home_folder: str
-    home_variable: str = ""
     aliases: Sequence[str] = ()
     #: Variables that it sets for the commands it runs, and the one among them that holds the session's id.
     markers: Sequence[str] = ()
@@ -198,8 +204,13 @@ class Agent(NamedTuple):
     #: Whether a session that starts in a subfolder loads the project's hooks.
     looks_upward: bool = True
 
+    @property
+    def home_folder(self) -> str:
+        """Its usual folder in HOME."""
+        return next(home[2:] for home in self.transcripts.homes if home.startswith("~/"))
+
     def home(self) -> Path:
-        return Path(os.environ.get(self.home_variable) or Path.home() / self.home_folder)
+        return Path(*next(self.transcripts.places()))
 
     def hook(self, moment: str) -> Hook:
         return next(hook for hook in self.hooks if hook.moment == moment)
@@ -225,14 +236,20 @@ def filled(template: Any, **values: str) -> Any:
 
 
 def _agent(name: str, table: Mapping[str, Any]) -> Agent:
-    kinds = {"transcripts": Transcripts, "payloads": Payloads, "shell": Shell, "rules": Rules, "mcp": Mcp}
+    kinds = {"payloads": Payloads, "shell": Shell, "rules": Rules, "mcp": Mcp}
     fields = {key: kinds[key](**value) if key in kinds else value for key, value in table.items()}
+    fields["transcripts"] = FORMATS[table["transcripts"]["label"]]
     fields["hooks"] = tuple(Hook(**hook) for hook in table["hooks"])
     wiring = Plugin(**fields.pop("plugin")) if "plugin" in table else HookFile(**fields.pop("hook_file"))
     return Agent(name, wiring=wiring, **fields)
 
 
-AGENTS = {name: _agent(name, table) for name, table in known.load("agents").items()}
+_TABLES = known.load("agents")
+#: The transcripts that can be read, by label. Not every one is of an agent that has hooks.
+FORMATS = {
+    it["transcripts"]["label"]: Transcripts(title=it["title"], **it["transcripts"]) for it in _TABLES.values()
+}
+AGENTS = {name: _agent(name, table) for name, table in _TABLES.items() if "hooks" in table}
 CLAUDE_CODE = AGENTS["claude-code"]
 
 #: Every name that an agent goes by, its transcripts' label included.
@@ -257,7 +274,7 @@ _OTHER_FORMAT = Transcripts(reader="", label="")
 
 def transcripts_of(label: str) -> Transcripts:
     """What a run's format can show, given `Run.agent`. A run log, which is no agent's, gets the defaults."""
-    return BY_ALIAS[label].transcripts if label in BY_ALIAS else _OTHER_FORMAT
+    return BY_ALIAS[label].transcripts if label in BY_ALIAS else FORMATS.get(label, _OTHER_FORMAT)
 
 
 def subject_of(kind: str, arguments: Mapping[str, object]) -> str:

@@ -1,18 +1,18 @@
 """From the paths that a person names to runs, each with its sub-agents."""
 
 import os
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 
-from retro_ledger.agents.catalog import AGENTS, has_shape, transcripts_of
+from retro_ledger.agents.catalog import FORMATS, has_shape, transcripts_of
 from retro_ledger.agents.readers import run_logs
 from retro_ledger.agents.readers.source import WHOLE, Extent, Source
 from retro_ledger.agents.readers.source import Blob as Blob
@@ -27,8 +27,8 @@ Progress = Callable[[int, int], None]
 
 #: What another process should have to read for it to be worth starting.
 _BYTES_A_PROCESS = 8_000_000
-_TITLES = sorted(agent.title for agent in AGENTS.values())
-_FORMATS = (
+_TITLES = sorted(form.title for form in FORMATS.values())
+_READABLE = (
     f"retro reads transcripts of {', '.join(_TITLES[:-1])} and {_TITLES[-1]}, "
     "swe-team run folders, and exported run notes"
 )
@@ -36,6 +36,13 @@ _LINES_SNIFFED = 50
 _NEVER = datetime.max.replace(tzinfo=UTC)
 #: Providers' ids are long and random. A short one comes from a gateway that counts anew in each session.
 _UNIQUE_ID_LENGTH = 20
+
+
+class Reading(NamedTuple, Generic[T]):
+    """`size` is in bytes."""
+
+    read: Callable[[], T]
+    size: int = 0
 
 
 class _UnknownFormatError(FormatError):
@@ -50,17 +57,17 @@ def load(
     warnings: list[str] = []
     inside = {path: list(_candidates(path)) for path in paths if _holds_runs(path)}
     listed = [file for path in paths for file in inside.get(path, [path])]
-    read_one = partial(read, extent=extent)
-    ready = dict(zip(listed, reporting(read_each(read_one, listed), len(listed), progress), strict=True))
+    results = read_each([Reading(partial(read, path, extent), _size(path)) for path in listed], progress)
+    ready = dict(zip(listed, results, strict=True))
 
     def add(path: Path, *, named: bool) -> bool:
         real = os.path.realpath(path)
         if real in runs:
             return True
-        run = ready.get(path) or attempt(partial(read_one, path))
+        run = ready.get(path) or _attempt(partial(read, path, extent))
         if isinstance(run, FormatError):
             if named and isinstance(run, _UnknownFormatError):
-                raise FormatError(f"{run.reason}; {_FORMATS}", run.line, run.path)
+                raise FormatError(f"{run.reason}; {_READABLE}", run.line, run.path)
             if named:
                 raise run
             warnings.append(f"skipped {run.path}: {run.reason}")
@@ -76,7 +83,7 @@ def load(
         if path not in inside:
             add(path, named=True)
         elif not sum(add(found, named=False) for found in inside[path]):
-            raise RetroError(f"{path} holds no run; {_FORMATS}")
+            raise RetroError(f"{path} holds no run; {_READABLE}")
     return joined(list(runs.values())), warnings
 
 
@@ -84,21 +91,18 @@ def _holds_runs(path: Path) -> bool:
     return path.is_dir() and not run_logs.is_run_folder(path)
 
 
-def read_each(read: Callable[[Path], T], paths: Sequence[Path]) -> Iterator[T | FormatError]:
-    """What `read` gives for each path, or why it could not, in order. Large reads use several cores."""
-    return second_core.mapped(
-        lambda path: attempt(partial(read, path)), paths, worth_it_from=_BYTES_A_PROCESS, size=_size
+def read_each(readings: Sequence[Reading[T]], progress: Progress | None) -> Iterator[T | FormatError]:
+    """What each reading gives, or why it failed, in order. Large ones are shared among the cores."""
+    results = second_core.mapped(
+        lambda it: _attempt(it.read), readings, worth_it_from=_BYTES_A_PROCESS, size=lambda it: it.size
     )
-
-
-def reporting(results: Iterable[T], total: int, progress: Progress | None) -> Iterator[T]:
     for number, result in enumerate(results, 1):
         if progress:
-            progress(number, total)
+            progress(number, len(readings))
         yield result
 
 
-def attempt(read: Callable[[], T]) -> T | FormatError:
+def _attempt(read: Callable[[], T]) -> T | FormatError:
     try:
         return read()
     except FormatError as error:
@@ -208,7 +212,7 @@ def _read(path: Path, extent: Extent, data: bytes | None) -> Run:
 
 def _reader(source: Source) -> Any:
     """The function that reads this format. Only its module is imported."""
-    formats = [agent.transcripts for agent in AGENTS.values()]
+    formats = FORMATS.values()
     for _, record in source.records(dict[str, Any]):
         for each in formats:
             if any(has_shape(record, shape) for shape in each.line_shapes):

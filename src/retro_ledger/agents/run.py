@@ -104,6 +104,8 @@ class Call(Step):
     escalated: bool = False
     #: Both ends of what a shell command that passed printed, if the reader was asked for them.
     printed: str = ""
+    #: The first commit that a git command printed, which tells what repository it ran in.
+    commit: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from retro_ledger.agents.history import folders
 from retro_ledger.agents.wiring import parts, rules
 from retro_ledger.agents.wiring.parts import peek
 from retro_ledger.errors import FormatError, RetroError
-from retro_ledger.hosts import hook_state
+from retro_ledger.hosts import excludes, hook_state
 from retro_ledger.text import counted, one_line
 from retro_ledger.workspace import Workspace
 
@@ -28,6 +28,7 @@ def advice(workspace: Workspace) -> list[str]:
     if not agents:
         lines.append("no agent has an end hook; run `retro init --agent NAME`")
     lines += _outdated(root)
+    lines += excludes.outgrown_trial(workspace)
     for agent in agents:
         lines += parts.switched_off(root, agent)
     lines += parts.half_wired(root, agents)

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shlex
 import shutil
 import sqlite3
@@ -208,6 +209,150 @@ def test_sessions_in_a_database_are_read_as_their_export(home, project):
         [],
         [f"could not read 1 transcript ({path}: file is not a database)"],
     )
+
+
+def test_opencode_2_is_read_and_a_session_that_it_carried_over_counts_once(home, project):
+    path = home / ".local/share/opencode/opencode.db"
+    path.parent.mkdir(parents=True)
+    output = [{"type": "text", "text": "make: no rule"}]
+    states = [
+        {"status": "completed", "content": output, "metadata": {"exit": 2}},
+        {"status": "error", "error": {"type": "permission.rejected", "message": "No"}},
+    ]
+    content = [
+        {"type": "tool", "name": "shell", "state": {"input": {"command": "make"}, **it}} for it in states
+    ]
+    with closing(sqlite3.connect(path)) as database, database:
+        for table in ("session", "session_v2"):
+            database.execute(f"CREATE TABLE {table} (id, parent_id, directory, time_updated)")
+            database.execute(f"INSERT INTO {table} VALUES ('s1', NULL, ?, 1)", (str(project.root),))
+        database.execute("CREATE TABLE session_message (session_id, type, seq, data)")
+        for kind, number, data in (("assistant", 2, {"content": content}), ("user", 1, {"text": "Build it"})):
+            database.execute(
+                "INSERT INTO session_message VALUES ('s1', ?, ?, ?)", (kind, number, json.dumps(data))
+            )
+    (run,), warnings = past_sessions(project.root)
+    prompt, failed, refused = run.steps
+    assert (prompt.text, failed.outcome, failed.output) == ("Build it", "failed", "make: no rule")
+    assert (refused.outcome, warnings) == ("refused", [])
+
+
+def found(project):
+    runs, warnings = past_sessions(project.root)
+    assert warnings == []
+    return sorted(run.id for run in runs)
+
+
+def began(home, folder, name, *commands, day=1):
+    """A session that began in the folder. A command is a line, or a line and what it printed."""
+    transcript = work(name, calls=0, day=day, cwd=str(folder))
+    for command in commands:
+        transcript.bash(*([command] if isinstance(command, str) else command))
+    transcript.write(home / ".claude/projects" / dashed(folder) / f"{name}.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("command", "printed"),
+    [
+        ("git commit -am Work", "lint passed\n[fix-1 {}] Work\n 1 file changed"),
+        ("git commit -m Work | tail", "[detached HEAD {}] Work"),
+        ("cd src && git log --oneline -3", "{} Work"),
+        ("git rev-parse --short HEAD", "{}"),
+    ],
+)
+def test_a_renamed_or_removed_checkout_is_known_by_a_commit(home, project, tmp_path, command, printed):
+    project.write("src/app.py", "")
+    began(home, tmp_path / "old", "shows", (command, printed.format(project.commit()[:7])))
+    began(home, tmp_path / "old", "beside", "make")
+    began(home, tmp_path / "old/src", "below", "make")
+    began(home, tmp_path / "gone", "foreign", (command, printed.format("0badc0d")))
+    began(home, tmp_path / "gone-too", "silent", "make")
+    assert found(project) == ["below", "beside", "shows"]
+
+
+def test_a_lost_folder_is_ours_only_while_it_held_our_commits(home, project, tmp_path):
+    ours, theirs = (("git commit", f"[main {commit}] Work") for commit in (project.commit()[:7], "0badc0d"))
+    for day, (name, command) in enumerate([("a", theirs), ("b", "ls"), ("c", ours), ("d", "ls")], 1):
+        began(home, tmp_path / "old", name, command, day=day)
+    visit = (f"cd {project.root} && git log --oneline", f"{project.commit()[:7]} Work")
+    began(home, tmp_path / "other", "visitor", visit, "make", "make test")
+    assert found(project) == ["c", "d"]
+
+
+def test_a_session_that_began_outside_counts_if_most_of_its_work_was_here(home, project, tmp_path):
+    Project.create(tmp_path / "other")
+    here = f"cd {project.root} && make"
+    began(home, tmp_path, "above", "cd project && make", "cd project/src; ls", "cd other && make theirs")
+    began(home, home, "at-home", here)
+    began(home, tmp_path, "a-glance", here, "cd other && make", "ls")
+    began(home, tmp_path / "other", "theirs", here)
+    runs, _ = past_sessions(project.root)
+    assert calls(runs) == {"above": 2, "at-home": 1}
+
+
+def test_every_home_of_an_agent_is_searched(home, project, tmp_path, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "[named]"))
+    monkeypatch.setenv("GEMINI_CLI_HOME", str(tmp_path))
+    homes = (tmp_path / "[named]", *(home / it for it in (".claude", ".claude-work", ".config/claude")))
+    for number, folder in enumerate(homes):
+        work(f"c{number}", cwd=str(project.root)).write(folder / f"projects/any/c{number}.jsonl")
+    (home / ".claude-link").symlink_to(home / ".claude")
+    chat = {"projectHash": digest(str(project.root)), "messages": [{"type": "user", "content": "hi"}]}
+    for number, folder in enumerate((tmp_path / ".gemini", home / ".cache/.gemini")):
+        write_document(folder / "tmp/project/chats/session-1.json", {"sessionId": f"g{number}", **chat})
+    assert found(project) == ["c0", "c1", "c2", "c3", "g0", "g1"]
+
+
+def test_cursor_files_a_project_under_a_name_with_single_dashes(home, tmp_path):
+    ours, theirs = (Project.create(tmp_path / name) for name in (".work/my__shop", "work/my-shop"))
+    folder = home / ".cursor/projects" / re.sub("-+", "-", dashed(ours.root)).strip("-") / "agent-transcripts"
+    for name, project in (("ours", ours), ("theirs", theirs)):
+        call = {"type": "tool_use", "name": "Read", "input": {"path": str(project.root / "README.md")}}
+        reply = {"role": "assistant", "message": {"content": [call]}}
+        write_lines(folder / f"{name}.jsonl", [cursor("user", "hi"), reply])
+    write_lines(folder / "talk.jsonl", [cursor("user", "hi")])
+    assert found(ours) == ["ours", "talk"]
+
+
+def test_what_a_caller_has_seen_is_skipped_and_not_taken_from_a_checkpoint_instead(home, project):
+    path = local(home, project.root, "s1")
+    local(home, project.root, "s2")
+    store(project, f"refs/heads/{BRANCH}", saved("aa/01/0/", "s1", 1, lines(work("s1"))))
+    runs, _ = past_sessions(project.root, skip=lambda name, _: name == str(path))
+    assert calls(runs) == {"s2": 1}
+
+
+def test_factory_droids_checkpoints_are_read_as_its_own(project):
+    failure = "Error: Command failed (exit code: 2)\nmake: no rule\n\n[Process exited with code 2]"
+    messages = [
+        ("user", {"type": "text", "text": "<system-reminder>Be brief</system-reminder>Build it"}),
+        ("assistant", {"type": "tool_use", "id": "t", "name": "Execute", "input": {"command": "make"}}),
+        ("user", {"type": "tool_result", "tool_use_id": "t", "content": failure}),
+    ]
+    records = [{"type": "message", "message": {"role": role, "content": [it]}} for role, it in messages]
+    text = "\n".join(map(json.dumps, [{"type": "session_start", "id": "s1"}, *records]))
+    store(project, f"refs/heads/{BRANCH}", saved("aa/01/0/", "s1", 1, text))
+    (run,), warnings = past_sessions(project.root)
+    prompt, call = run.steps
+    assert (run.agent, prompt.text, warnings) == ("factory-droid", "Build it", [])
+    assert (call.kind, call.text, call.outcome, call.output) == ("shell", "make", "failed", "make: no rule")
+    assert project.json("scan", "--history")["sessions"]
+
+
+@pytest.mark.parametrize(
+    ("origin", "repo", "remote"),
+    [
+        ("https://github.com/acme/shop", "acme/logs", "https://github.com/acme/logs.git"),
+        ("git@github.com:acme/shop.git", "acme/logs", "git@github.com:acme/logs.git"),
+        ("git@github.com:acme/shop.git", "acme/logs; id", "origin"),
+    ],
+)
+def test_the_command_that_gets_checkpoints_names_the_teams_remote_for_them(project, origin, repo, remote):
+    options = {"checkpoint_remote": {"provider": "github", "repo": repo}}
+    project.write(".entire/settings.json", json.dumps({"strategy_options": options}))
+    project.git("remote", "add", "origin", origin)
+    project.commit("Export\n\nEntire-Checkpoint: aa0123456789")
+    assert f"`git fetch {remote} {BRANCH}:" in past_sessions(project.root)[1][0]
 
 
 @pytest.mark.parametrize("damage", [None, b"not an object"])

@@ -210,6 +210,31 @@ def test_a_command_in_the_background_ends_when_it_is_asked_after(read, tool, arg
     assert (call.outcome, call.output, call.result_line) == ("failed", "boom", 5)
 
 
+@pytest.mark.parametrize(
+    ("opening", "code", "expected"),
+    [
+        ("did not complete within its 120s timeout and was", 0, ("failed", ["120s timeout"])),
+        ("did not complete within its 120s timeout and was", 2, ("failed", ["120s timeout", "boom"])),
+        ("was", 2, ("failed", ["boom"])),
+        ("was", 0, ("ok", [])),
+    ],
+)
+def test_a_command_that_ran_out_of_time_has_failed_though_it_goes_on(read, opening, code, expected):
+    transcript = session().bash("make", f"Command {opening} moved to the background (ID: b1). Output is in x")
+    result = f"<status>completed</status><exit_code>{code}</exit_code><output>boom</output>"
+    call = steps(read(transcript.tool("TaskOutput", {"task_id": "b1"}, result)), Call)[0]
+    assert (call.outcome, [line[-12:] for line in call.output.splitlines()]) == expected
+
+
+def test_a_hint_belongs_to_the_file_tool_whose_failure_it_followed(read):
+    transcript = session().bash("ls").tool("Read", {"file_path": "a.md"}, "File does not exist.", error=True)
+    hint = {"type": "hook_additional_context", "content": ["<retro-hint>Read b.md</retro-hint>"]}
+    assert [call.hint for call in steps(read(transcript.add("attachment", attachment=hint)), Call)] == [
+        "",
+        "Read b.md",
+    ]
+
+
 @pytest.mark.parametrize("then", ["remove", "dequeue", "attachment"])
 def test_a_prompt_typed_in_mid_turn_counts_once_however_it_was_delivered(tmp_path, then):
     said = "no, keep the old header"

@@ -1,7 +1,6 @@
-"""Sessions that an agent keeps in SQLite, in tables of sessions, messages and parts."""
+"""OpenCode's sessions in SQLite. Version 2 has tables of its own, and may keep those of version 1."""
 
 import json
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -9,7 +8,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from retro_ledger.agents import catalog
 from retro_ledger.errors import FormatError
 
 
@@ -19,45 +17,59 @@ class Row(NamedTuple):
     id: str
     parent: str | None
     folder: str
+    created: int | None
     written: datetime
-
-
-def databases() -> Iterator[Path]:
-    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
-    for agent in catalog.AGENTS.values():
-        if agent.transcripts.database:
-            yield from sorted(data.glob(agent.transcripts.database))
+    table: str
 
 
 def rows(path: Path) -> list[Row]:
+    """A session that has been carried over to version 2 comes once, from its newer table."""
+    found = {}
     with _opened(path) as database:
-        found = database.execute("SELECT id, parent_id, directory, time_updated FROM session")
-        return [
-            Row(id, parent, folder, datetime.fromtimestamp(milliseconds / 1000, UTC))
-            for id, parent, folder, milliseconds in found
-        ]
+        tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+        # With neither table, the query fails and says so.
+        for table in sorted(tables & {"session", "session_v2"}) or ["session"]:
+            for row in map(dict, database.execute(f"SELECT * FROM {table}")):
+                written = datetime.fromtimestamp(row["time_updated"] / 1000, UTC)
+                found[row["id"]] = Row(
+                    row["id"], row["parent_id"], row["directory"], row.get("time_created"), written, table
+                )
+    return list(found.values())
 
 
 def export(path: Path, row: Row) -> bytes:
-    """A session as the agent's own export gives it. Messages and parts are stored as JSON already."""
-    parts: dict[str, list[str]] = {}
+    """A session as the agent's own export gives it. Its messages are stored as JSON already."""
     with _opened(path) as database:
-        query = "SELECT message_id, data FROM part WHERE session_id = ? ORDER BY id"
-        for message, part in database.execute(query, (row.id,)):
-            parts.setdefault(message, []).append(part)
-        query = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
-        messages = [
-            f'{{"info": {info}, "parts": [{",".join(parts.get(id, ()))}]}}'
-            for id, info in database.execute(query, (row.id,))
-        ]
-    session = json.dumps({"id": row.id, "parentID": row.parent, "directory": row.folder})
-    return f'{{"info": {session}, "messages": [{",".join(messages)}]}}'.encode()
+        if row.table == "session":
+            messages = _messages_with_parts(database, row.id)
+        else:
+            query = (
+                "SELECT json_set(data, '$.type', type) FROM session_message WHERE session_id = ? ORDER BY seq"
+            )
+            messages = [message for (message,) in database.execute(query, (row.id,))]
+    info = {"id": row.id, "parentID": row.parent, "directory": row.folder, "time": {"created": row.created}}
+    return f'{{"info": {json.dumps(info)}, "messages": [{",".join(messages)}]}}'.encode()
+
+
+def _messages_with_parts(database: sqlite3.Connection, session: str) -> list[str]:
+    query = "SELECT message_id, data FROM part WHERE session_id = ? ORDER BY id"
+    parts: dict[str, list[str]] = {}
+    for message, part in database.execute(query, (session,)):
+        parts.setdefault(message, []).append(part)
+    query = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
+    return [
+        f'{{"info": {info}, "parts": [{",".join(parts.get(id, ()))}]}}'
+        for id, info in database.execute(query, (session,))
+    ]
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
+            database.row_factory = sqlite3.Row
             yield database
+    except KeyError as error:
+        raise FormatError(f"no such column: {error}", path=str(path)) from None
     except sqlite3.Error as error:
         raise FormatError(str(error), path=str(path)) from None

@@ -10,12 +10,16 @@ metadata in one ref and the transcripts in others.
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import msgspec
 
+from retro_ledger.agents.wiring import jsontext
+from retro_ledger.agents.wiring.parts import peek
+from retro_ledger.agents.wiring.payload import at
 from retro_ledger.errors import FormatError
 from retro_ledger.system.repository import Repository
 from retro_ledger.times import parse_time
@@ -132,18 +136,39 @@ def commits(repository: Repository) -> dict[str, str]:
     return {checkpoint: commit.id for commit in log for checkpoint in _TRAILER.findall(commit.message)}
 
 
-def unfetched(repository: Repository, found: list[Store]) -> list[str]:
+def unfetched(repository: Repository, found: list[Store], checkpoints: Checkpoints) -> list[str]:
     """A warning if recent commits name checkpoints of a store that this clone does not have at all."""
     log = repository.log(f"--max-count={_RECENT_COMMITS}")
-    named = [checkpoint for commit in log for checkpoint in _TRAILER.findall(commit.message)]
+    named = {checkpoint for commit in log for checkpoint in _TRAILER.findall(commit.message)}
+    if not named:
+        return []
+    remote = _checkpoint_remote(repository)
+    held = {copy.checkpoint for copies in checkpoints.sessions.values() for copy in copies}
     has_own_refs = any(store.ref.startswith(_OWN_REFS) for store in found)
     if not has_own_refs and any(len(id) == _ULID_LENGTH for id in named):
         refspec = "'refs/entire/*:refs/entire/*'"
-    elif named and not found:
-        refspec = f"{_BRANCH}:refs/remotes/origin/{_BRANCH}"
+    # The code's own remote may still have the branch as it was before the team moved it.
+    elif not found or (remote and not named & held):
+        refspec = f"{_BRANCH}:refs/remotes/{'checkpoints' if remote else 'origin'}/{_BRANCH}"
     else:
         return []
-    return [f"this clone lacks Entire's checkpoints that its commits name; try `git fetch origin {refspec}`"]
+    command = f"git fetch {remote or 'origin'} {refspec}"
+    return [f"this clone lacks Entire's checkpoints that its commits name; try `{command}`"]
+
+
+def _checkpoint_remote(repository: Repository) -> str:
+    """The address of the repository that the team keeps its checkpoints in, if that is another one."""
+    for name in ("settings.local.json", "settings.json"):
+        with suppress(FormatError):
+            settings = jsontext.load(peek(repository.folder / ".entire" / name), comments=True)
+            host, path = (
+                at(settings, f"strategy_options.checkpoint_remote.{it}") for it in ("provider", "repo")
+            )
+            # It goes into a command that a person will paste.
+            if re.fullmatch(r"git(hub|lab) \w[\w.-]*/[\w./-]+", f"{host} {path}"):
+                over_ssh = (repository.remote_url() or "").startswith(("git@", "ssh:"))
+                return f"git@{host}.com:{path}.git" if over_ssh else f"https://{host}.com/{path}.git"
+    return ""
 
 
 def _folders(repository: Repository, found: list[Store], missing: list[str]) -> Iterator[_Folder]:

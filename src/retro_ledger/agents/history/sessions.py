@@ -1,27 +1,32 @@
 """Every past session of a repository, each once."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
-from retro_ledger.agents import loading
-from retro_ledger.agents.history import database, entire, folders
-from retro_ledger.agents.loading import Progress, attempt, read_each
+from retro_ledger.agents import catalog, loading
+from retro_ledger.agents.history import belonging, database, entire, folders
+from retro_ledger.agents.loading import Progress, Reading
 from retro_ledger.agents.readers.source import WHOLE, Extent
 from retro_ledger.agents.run import Run
 from retro_ledger.errors import FormatError
 from retro_ledger.system.repository import Repository
 from retro_ledger.text import counted
 
-#: Gives a run, and then those of its sub-agents.
-_Reading = Callable[[], list[Run]]
+#: Is given a transcript's name and a text that changes when it grows, and says whether to leave it out.
+Skip = Callable[[str, str], bool]
 
 
 def past_sessions(
-    top: Path, *, since: datetime | None = None, extent: Extent = WHOLE, progress: Progress | None = None
+    top: Path,
+    *,
+    since: datetime | None = None,
+    extent: Extent = WHOLE,
+    progress: Progress | None = None,
+    skip: Skip = lambda name, stamp: False,
 ) -> tuple[list[Run], list[str]]:
     """The sessions of the repository at `top` and its worktrees, oldest first, and at most one warning.
 
@@ -29,23 +34,12 @@ def past_sessions(
     git is the name that `git show` takes.
     """
     repository = Repository(top, offline=True)
-    search = _Search(repository, folders.checkouts(repository), since, extent)
-    files = list(search.in_folders())
-    readings = list(search.in_databases())
+    roots = list({top, *(Path(os.path.realpath(folder)) for folder in repository.worktrees())})
+    search = _Search(repository, roots, since, extent, skip)
+    runs = search.on_this_machine(progress)
     stores = entire.stores(repository)
-    checkpoints = entire.Checkpoints()
-    if stores:
-        checkpoints = entire.index(repository, stores)
-        readings += search.in_checkpoints(checkpoints)
-    results = chain(read_each(partial(loading.read_family, extent=extent), files), map(attempt, readings))
-    runs = []
-    for number, result in enumerate(results, 1):
-        if isinstance(result, FormatError):
-            search.unread.append(result)
-        else:
-            runs += result
-        if progress:
-            progress(number, len(files) + len(readings))
+    checkpoints = entire.index(repository, stores) if stores else entire.Checkpoints()
+    runs += search.in_checkpoints(checkpoints, progress) if stores else []
     # A sub-agent whose parent is gone is no session, unless Entire saved it as one.
     found = [
         run for run in loading.joined(_distinct(runs)) if run.parent is None or run.id in checkpoints.sessions
@@ -53,7 +47,7 @@ def past_sessions(
     # A fork that added nothing is left with no steps.
     found = [run for run in found if run.steps and search.is_recent(run.ended)]
     found.sort(key=lambda run: (run.started.timestamp() if run.started else 0, run.path))
-    doubts = [*_shortfalls(search.unread, found), *entire.unfetched(repository, stores)]
+    doubts = [*_shortfalls(search.unread, found), *entire.unfetched(repository, stores, checkpoints)]
     return found, ["; ".join(doubts)] if doubts else []
 
 
@@ -65,6 +59,7 @@ class _Search:
     roots: list[Path]
     since: datetime | None
     extent: Extent
+    skip: Skip
     #: The ids and file names of the sessions on this machine.
     local: set[str] = field(default_factory=set)
     unread: list[FormatError] = field(default_factory=list)
@@ -72,51 +67,77 @@ class _Search:
     def is_recent(self, time: datetime | None) -> bool:
         return not (self.since and time and time < self.since)
 
-    def in_folders(self) -> Iterator[Path]:
-        for written, path in folders.candidates(self.roots):
-            if not self.is_recent(written):
+    def on_this_machine(self, progress: Progress | None) -> list[Run]:
+        """A session that began outside our checkouts, and in no other, is read to see whose it is."""
+        found = [*self._in_folders(), *self._in_databases()]
+        results = loading.read_each([reading for reading, _ in found], progress)
+        ours: list[Run] = []
+        doubtful: list[Run] = []
+        for (_, is_ours), result in zip(found, results, strict=True):
+            if not isinstance(result, FormatError):
+                (ours if is_ours else doubtful).extend(result)
+            elif is_ours:
+                self.unread.append(result)
+        ours += belonging.adopted(self.repository, self.roots, doubtful)
+        self.local.update(name for run in ours for name in (run.id, Path(run.path).stem))
+        return ours
+
+    def _in_folders(self) -> Iterator[tuple[Reading[list[Run]], bool]]:
+        """Each transcript that may be ours, and whether it surely is."""
+        for path, status in folders.transcripts(catalog.FORMATS.values()):
+            if not self.is_recent(datetime.fromtimestamp(status.st_mtime, UTC)):
                 return
             try:
                 run = folders.opening(path)
-                is_own = folders.ran_in(self.roots, run) or folders.ran_in_removed_worktree(
-                    self.repository, run
-                )
+                folder = belonging.folder_of(run)
             except FormatError as error:
-                # Most agents keep all projects in one folder, and another project's damage is no news here.
-                if any(folders.dashed(root).lstrip("-") in str(path.parent) for root in self.roots):
+                # Another project's damage is no news here.
+                if belonging.is_filed_under(self.roots, str(path)):
                     self.unread.append(error)
                 continue
-            if is_own:
+            # Where a transcript names no folder, the name that it is filed under may be another's too.
+            is_ours = bool(run.project) and belonging.began_in(self.roots, run)
+            if self.skip(str(path), f"{status.st_mtime_ns} {status.st_size}"):
                 self.local.update((run.id, path.stem))
-                yield path
+            elif is_ours or not belonging.is_foreign(self.roots, folder):
+                yield Reading(partial(loading.read_family, path, self.extent), status.st_size), is_ours
 
-    def in_databases(self) -> Iterator[_Reading]:
-        for path in database.databases():
+    def _in_databases(self) -> Iterator[tuple[Reading[list[Run]], bool]]:
+        for path in (
+            it for form in catalog.FORMATS.values() if form.is_database for it in folders.stored(form)
+        ):
             try:
                 rows = database.rows(path)
             except FormatError as error:
                 self.unread.append(error)
                 continue
             for row in rows:
-                if self.is_recent(row.written) and folders.is_within(self.roots, row.folder):
+                blob = loading.Blob(f"{path}#{row.id}", partial(database.export, path, row))
+                if self.skip(blob.name, str(row.written)):
                     self.local.add(row.id)
-                    blob = loading.Blob(f"{path}#{row.id}", partial(database.export, path, row))
-                    yield partial(self._alone, blob)
+                elif self.is_recent(row.written) and not belonging.is_foreign(self.roots, row.folder):
+                    yield Reading(partial(self._alone, blob)), belonging.is_within(self.roots, row.folder)
 
     def _alone(self, blob: loading.Blob) -> list[Run]:
         return [loading.read(blob, self.extent)]
 
-    def in_checkpoints(self, found: entire.Checkpoints) -> list[_Reading]:
+    def in_checkpoints(self, found: entire.Checkpoints, progress: Progress | None) -> list[Run]:
         """The agent's own file is preferred: it is whole, and Entire has not redacted it."""
         self.unread += [FormatError(entire.NOT_FETCHED, path=name) for name in found.missing]
         commits = entire.commits(self.repository)
-        return [
-            partial(self._newest, name, copies, commits)
+        # With no size they stay in this process, which alone can talk to its git.
+        readings = [
+            Reading(partial(self._newest, name, copies, commits))
             for name, copies in (*found.sessions.items(), *found.sub_agents.items())
-            if name not in self.local and self.is_recent(copies[0].saved)
+            if name not in self.local
+            and self.is_recent(copies[0].saved)
+            and not self.skip(copies[0].name, " ".join(copies[0].blobs))
         ]
+        results = list(loading.read_each(readings, progress))
+        self.unread += [result for result in results if isinstance(result, FormatError)]
+        return [result for result in results if isinstance(result, Run)]
 
-    def _newest(self, name: str, copies: list[entire.Copy], commits: dict[str, str]) -> list[Run]:
+    def _newest(self, name: str, copies: list[entire.Copy], commits: dict[str, str]) -> Run:
         """The newest copy that can be read. Its commit is the first that the session had a part in."""
         errors = []
         for copy in copies:
@@ -133,7 +154,7 @@ class _Search:
             made = (commits[each.checkpoint] for each in reversed(copies) if each.checkpoint in commits)
             run.commit = run.commit or next(made, "")
             self.unread += errors[:1]
-            return [run]
+            return run
         raise errors[0]
 
 

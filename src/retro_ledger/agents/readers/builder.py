@@ -22,6 +22,8 @@ _TEXT_KEYS = ("text", "content", "output", "value")
 #: How many steps back a hint may find its call.
 _HINT_REACH = 30
 _SEATS = ("subagent_type", "agent_type", "agent_name", "agent")
+_SHOWS_COMMIT = re.compile(r"git (?:commit|log|show|rev-parse)\b")
+_COMMIT = re.compile(r"(?m)^(?:\[[^\]\n]{1,200} |commit |\* )?([0-9a-f]{7,64})(?:\]? |$)")
 _SPANS = ("offset", "limit", "view_range", "start_line", "end_line", "pages")
 #: A hint starts a line or follows an agent's label, so source code that names the tag is not taken for one.
 _HINT = re.compile(r"(?m)(?:^|(?<=: )|(?<=>))<retro-hint>((?s:.){1,1000}?)</retro-hint>")
@@ -177,6 +179,12 @@ class Builder:
         if call.kind == "shell" or outcome == "failed":
             text = self.take_hint(text, call)
         call.size += len(text)
+        if (
+            call.kind == "shell"
+            and _SHOWS_COMMIT.search(call.text)
+            and (found := _COMMIT.search(text, 0, 9000))
+        ):
+            call.commit = found[1]
         if call.kind == "agent" or outcome == "refused":
             call.output = clip(without_own(text).strip(), 1200)
         elif call.kind == "shell" or outcome != "ok":

@@ -176,10 +176,10 @@ class _Reader(Builder):
         error = text_of([response.get("error") for response in responses])
         text = error or text_of([response.get("output") for response in responses])
         outcome: Ending = "failed" if error or stored.status == "error" else "ok"
-        for context in _HOOK_CONTEXT.findall(text):
-            self.take_hint(context.replace("&lt;", "<").replace("&gt;", ">"), call)
-        text = _HOOK_CONTEXT.sub("", text)
         if call.kind == "shell":
+            for context in _HOOK_CONTEXT.findall(text):
+                self.take_hint(context.replace("&lt;", "<").replace("&gt;", ">"), call)
+            text = _HOOK_CONTEXT.sub("", text)
             codes = _EXIT_CODE.findall(text[-1000:])
             outcome = "failed" if codes and int(codes[-1]) else outcome
             text = _SHELL_FRAME.sub("", text)
