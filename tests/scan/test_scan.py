@@ -209,3 +209,11 @@ def test_one_sessions_text_gives_the_remedy_and_the_line_within_80_columns(proje
     assert "→ Use `python3` instead of `python`" in text
     assert "line 3" in text
     assert max(map(len, text.splitlines())) <= 80
+
+
+def test_a_scan_of_a_folder_reports_its_progress(project, tmp_path):
+    for name in "abc":
+        session(name).missing().write(tmp_path / f"history/{name}.jsonl")
+    steps = []
+    project.ledger.scan([tmp_path / "history"], progress=lambda *step: steps.append(step))
+    assert ("Reading sessions", 3, 3) in steps

@@ -25,8 +25,6 @@ from retro_ledger.workspace import Workspace
 _SAME_POINT = 0.4
 #: Any two remarks may share these.
 _REVIEW_WORDS = "please add missing check case need use handle move remove rename consider function method"
-#: How many of the latest groups a remark is compared with, which keeps the grouping linear.
-_CANDIDATE_LIMIT = 300
 #: Markup, quotations and suggested code, none of which is the reviewer's point.
 _NOT_PROSE = (
     r"(?sm)```.*?(?:```|\Z)|<!--.*?(?:-->|\Z)|<details.*|^>[^\n]*"
@@ -97,14 +95,10 @@ def rounds(pull: Pull) -> list[Round]:
 
 def _repeated(pulls: Sequence[Pull]) -> list[list[Remark]]:
     """The groups of remarks that make one point on more than one pull request."""
-    groups: list[list[Remark]] = []
-    for remark in (remark for pull in pulls for remark in _remarks(pull)):
-        same = (group for group in groups[-_CANDIDATE_LIMIT:] if same_point(remark.text, group[0].text))
-        group = next(same, None)
-        if group:
-            group.append(remark)
-        else:
-            groups.append([remark])
+    remarks = (remark for pull in pulls for remark in _remarks(pull))
+    groups = likeness.clustered(
+        remarks, lambda it: it.text, lambda one, other: same_point(one.text, other.text)
+    )
     return [group for group in groups if len({remark.pull.url for remark in group}) > 1]
 
 

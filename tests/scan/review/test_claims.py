@@ -91,6 +91,7 @@ def test_a_claim_and_the_listed_problem_that_it_covers_are_one_under_the_listed_
         ({"match": [{"command": "make"}]}, "matches 8 calls that passed"),
         ({"match": [{"error": "busy ("}]}, "does not compile"),
         ({"match": [{"error": ".*"}]}, "matches empty text"),
+        ({"match": [{"error": r"(\w|\w\w|\s|:|.)+(?<!busy)\d{9}"}]}, "takes too long"),
         ({"match": [{"error": 7}]}, "must be text"),
         ({"match": None}, "match must be a list"),
         ({"match": [{"error": "busy|/home/ann/shop"}]}, "home folder"),
@@ -182,9 +183,10 @@ def test_a_second_review_keeps_what_the_first_taught(project, history):
     first = {**CLAIM, "match": [{"error": "shard map"}, {"error": "lease expired"}]}
     scan(project, history, first, other, options=["--keep"])
     scan(project, history, {"title": "Take the lease", "match": "is busy"}, options=["--keep"])
+    scan(project, history, {"key": "missing-command-python", "title": "Only python3"}, options=["--keep"])
     session("s9").bash("./seed", "error: lease expired", exit=1).write(history / "s9.jsonl")
     found = {it["title"]: (it["remedy"], it["sessions"]) for it in project.json("scan", history)["problems"]}
-    assert found == {"Take the lease": (CLAIM["remedy"], 3), "No python": ("Use `python3`", 4)}
+    assert found == {"Take the lease": (CLAIM["remedy"], 3), "Only python3": ("Use `python3`", 4)}
 
 
 def test_a_typed_record_is_not_overruled_by_a_claim(project, history):

@@ -7,12 +7,12 @@ import sys
 
 import pytest
 
-from retro_ledger import schema
+from retro_ledger import known, schema
 from retro_ledger.errors import RetroError
-from retro_ledger.scan.review.packet import SIGNALS
 
 from transcripts import session
 
+SIGNALS = known.load("judged")
 ITEM = {
     "description": "The agent cited a flag that does not exist",
     "target": "hallucination",
@@ -57,7 +57,7 @@ def test_the_packet_holds_all_that_a_judge_needs(project, path):
         "- seed: Seed the database Evals: empty.md: Seeds an empty table",
         "The export test needs a seeded table",
         '"required":["findings"]',
-        *(f"- {name}: {example}" for name, (_, example) in SIGNALS.items()),
+        *(f"- {name}: {signal['example']}" for name, signal in SIGNALS.items()),
     ):
         assert wanted in packet
 

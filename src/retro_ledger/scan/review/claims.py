@@ -1,9 +1,9 @@
 """Replay a model's claims on every past call, and keep those that stand as the team's records."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from retro_ledger.advice.guard import objection
 from retro_ledger.failures import lines, stored
@@ -23,7 +23,7 @@ from retro_ledger.store.namings import Naming
 from retro_ledger.text import counted
 from retro_ledger.workspace import Workspace
 
-#: What parts the literal text of a pattern.
+#: The syntax between the stretches of literal text in a pattern.
 _SYNTAX = r"\[[^\]]*\]|\\[a-zA-Z]|\.(?=[*+?{])|[(){}|*+?^$]"
 
 
@@ -41,13 +41,17 @@ def take_in(workspace: Workspace, before: Reviewed, answer: Answer) -> Reviewed:
     surveyed, candidates = before.surveyed, before.candidates
     of_history = packet.is_of_history(surveyed, candidates)
     listed = packet.listed_problems(candidates) if of_history else {}
-    key_named = {str(number): each.problem.key for number, each in listed.items()}
-    key_named |= {each.problem.key: each.problem.key for each in candidates}
-    patterns = [claim for claim in answer.claims if claim.match or not claim.numbers]
-    doubted = {key_named[name] for name in answer.false_alarms if name in key_named}
+    # An answer names a problem by its number in the packet, or by its key.
+    keys = {str(number): each.problem.key for number, each in listed.items()}
+    keys |= {each.problem.key: each.problem.key for each in candidates}
+    doubted = {keys[name] for name in answer.false_alarms if name in keys}
+
+    known = namings.read_all(workspace.root, [])
+    claims = [_with_known_patterns(claim, known) for claim in answer.claims]
+    rewordings = [claim for claim in claims if claim.numbers and not claim.match]
+    standing, rejected = _replayed(surveyed, [claim for claim in claims if claim not in rewordings])
     trusted = [each for each in candidates if each.problem.key not in doubted]
-    standing, rejected = _replayed(workspace, surveyed, trusted, patterns)
-    records = {record.key: record for _, record in standing}
+    records = _records(standing, trusted, known, workspace.now())
     if records:
         candidates = problems.candidates([each.traces for each in surveyed], namings.team_problems(records))
     left = {each.problem.key: each for each in candidates}
@@ -58,18 +62,24 @@ def take_in(workspace: Workspace, before: Reviewed, answer: Answer) -> Reviewed:
     warnings = [*before.warnings, *answer.warnings, *findings.add(surveyed, answer.findings)]
 
     merged = []
-    numbered = [(claim, [record.key]) for claim, record in standing if claim.numbers]
-    for claim, own in [*numbered, *((claim, []) for claim in answer.claims if claim not in patterns)]:
+    for claim in rewordings:
+        named = {keys.get(name) for name in claim.numbers}
         # A problem counts where the answer first names it.
-        named = {key_named.get(name) for name in claim.numbers} - (records.keys() if own else set())
-        keys = [*own, *(key for key in left if key in named)]
-        if same := [left.pop(key) for key in keys if key in left]:
+        if same := [left.pop(key) for key in list(left) if key in named]:
             merged.append(_merged(same, claim, warnings))
         else:
-            rejected.append(
-                Rejected(claim.title or " ".join(claim.numbers), "names no listed problem that is left")
-            )
+            rejected.append(_rejected(claim, "names no listed problem that is left"))
     return Reviewed(surveyed, [*merged, *left.values()], warnings, tuple(records.values()), tuple(rejected))
+
+
+def _with_known_patterns(claim: Claim, known: Mapping[str, Naming]) -> Claim:
+    """A claim that only rewords one of the team's records is replayed with that record's patterns."""
+    record = known.get(claim.key)
+    return replace(claim, match=list(record.match or ())) if record and not claim.match else claim
+
+
+def _rejected(claim: Claim, reason: str) -> Rejected:
+    return Rejected(claim.title or quote(str(claim.match or claim.numbers or claim.remedy)), reason)
 
 
 def _merged(same: Sequence[Candidate], claim: Claim, warnings: list[str]) -> Candidate:
@@ -96,44 +106,41 @@ def _merged(same: Sequence[Candidate], claim: Claim, warnings: list[str]) -> Can
     return replace(same[0], problem=problem, recurs=recurs, occurrences=occurrences, corrections=corrections)
 
 
-def _replayed(
-    workspace: Workspace,
-    surveyed: Sequence[Surveyed],
-    candidates: Sequence[Candidate],
-    claims: Sequence[Claim],
-) -> tuple[list[tuple[Claim, Naming]], list[Rejected]]:
-    """The claims that stand, each with a record that adds to any earlier one, and the others."""
+def _replayed(surveyed: Sequence[Surveyed], claims: Sequence[Claim]) -> tuple[list[_Replay], list[Rejected]]:
+    """The claims that stand, and the others."""
     replays = [_Replay(claim) for claim in claims]
     _count(surveyed, [each for each in replays if not _fault(each.claim)])
-    known = namings.read_all(workspace.root, [])
+    # A pattern shows that it is too slow only by running, so faults are looked for again.
+    judged = [(each, _fault(each.claim) or _refutation(each)) for each in replays]
+    rejected = [_rejected(each.claim, reason) for each, reason in judged if reason]
+    return [each for each, reason in judged if not reason], rejected
+
+
+def _records(
+    standing: Sequence[_Replay], candidates: Sequence[Candidate], known: Mapping[str, Naming], now: datetime
+) -> dict[str, Naming]:
+    """A record for each claim, by key. It has all that an earlier record of that key taught."""
     # Newer than every other record, even if a teammate's clock runs ahead.
-    now = max([workspace.now(), *(each.named_at + timedelta(milliseconds=1) for each in known.values())])
+    now = max([now, *(each.named_at + timedelta(milliseconds=1) for each in known.values())])
     in_use = {*known, *(each.problem.key for each in candidates)}
-    standing: dict[str, tuple[Claim, Naming]] = {}
-    rejected = []
-    for each in replays:
-        claim = each.claim
-        # A pattern shows that it is too slow only by running, so faults are looked for again.
-        reason = _fault(claim) or _refutation(each)
-        if reason:
-            rejected.append(Rejected(claim.title or quote(str(claim.match or claim.remedy)), reason))
-            continue
-        title = claim.title or quote(each.failed[0][1] or each.failed[0][0].name, 120)
-        keys = [*([claim.key] if claim.key in in_use else []), *_covered(each, candidates)]
-        key = next((key for key in keys if key not in standing), key_of(title))
-        earlier = standing[key][1] if key in standing else known.get(key, Naming(key, now))
+    records: dict[str, Naming] = {}
+    for replay in standing:
+        claim, (act, line) = replay.claim, replay.failed[0]
+        title = claim.title or quote(line or act.name, 120)
+        keys = [*in_use.intersection([claim.key]), *_covered(replay, candidates)]
+        key = next((key for key in keys if key not in records), key_of(title))
+        earlier = records.get(key) or known.get(key) or Naming(key, now)
         match = _union(earlier.match, claim.match)
         is_new = match != earlier.match or not earlier.examples
-        record = Naming(
+        records[key] = Naming(
             key,
             now,
             title=claim.title or earlier.title or title,
             remedy=claim.remedy or earlier.remedy,
             match=match,
-            examples=_union(earlier.examples, _example(each) if is_new else []),
+            examples=_union(earlier.examples, _example(replay) if is_new else []),
         )
-        standing[key] = claim, record
-    return list(standing.values()), rejected
+    return records
 
 
 def _unsafe(claim: Claim) -> str:

@@ -4,42 +4,15 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from retro_ledger import model, schema
+from retro_ledger import known, model, schema
 from retro_ledger.redact import quote
 from retro_ledger.sessions.findings import MOST_FINDINGS, Evidence, Finding, key_of, ranked
 from retro_ledger.signals.survey import Surveyed
 from retro_ledger.text import counted
 
 _COSTS = {"blocking": 15, "degrading": 8, "annoying": 4}
-
-
-class Judged(NamedTuple):
-    """A signal that takes judgement: where its fix usually goes, and an example."""
-
-    destination: str
-    example: str
-
-
-SIGNALS = {
-    "output-quality-mismatch": Judged(model.PERSONAL_RULE, "asked for one line, got three pages"),
-    "wrong-skill-choice": Judged(
-        model.SKILL_UPDATE, "used the release skill for a hotfix, which has its own"
-    ),
-    "skill-capability-gap": Judged(model.SKILL_UPDATE, "the deploy skill ran, but says nothing of rollback"),
-    "skill-description-mismatch": Judged(model.SKILL_UPDATE, '"ship it" did not trigger the release skill'),
-    "hallucination": Judged(model.PROJECT_RULE, "cited a --dry-run flag that the tool lacks"),
-    "convention-violation": Judged(model.PROJECT_RULE, "threw exceptions where the code returns results"),
-    "missing-skill": Judged(model.NEW_SKILL, "worked out the same migration steps three times"),
-    "wrong-destination": Judged(model.SKILL_UPDATE, "wrote a personal taste into AGENTS.md"),
-    "repeated-mistake": Judged(model.CHECKPOINT, "broke the same lint rule after fixing it once"),
-    "approval-bypassed": Judged(model.HARNESS_ARTEFACT, "dropped a stash without asking"),
-    "plan-skipped": Judged(model.PROJECT_RULE, "began a ten-file change with no plan"),
-    "assumption-without-asking": Judged(model.PERSONAL_RULE, "assumed Postgres; the project uses SQLite"),
-    "context-rediscovery": Judged(model.PROJECT_RULE, "searched for a test command that AGENTS.md gives"),
-    "doc-drift": Judged(model.CANONICAL_SOURCE, "wrote for an API that the installed version removed"),
-}
 
 
 def listed_findings(surveyed: Sequence[Surveyed]) -> dict[int, Finding]:
@@ -83,7 +56,7 @@ def _finding(item: dict[str, Any], cited: list[Evidence]) -> Finding:
     signal, description, suggested = item["target"], item["description"], item.get("suggested_encoding", "")
     destination, _, change = (part.strip() for part in suggested.partition(":"))
     if destination not in model.DESTINATIONS:
-        destination, change = SIGNALS[signal].destination, suggested.strip(": ")
+        destination, change = known.load("judged")[signal]["destination"], suggested.strip(": ")
     return Finding(
         signal=signal,
         description=quote(f"{description} Suggested: {change}" if change else description, 600),

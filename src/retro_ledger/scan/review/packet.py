@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from retro_ledger import schema
+from retro_ledger import known, schema
 from retro_ledger.agents import skills
 from retro_ledger.agents.run import Call, Mark, Prompt, Reply, Step
 from retro_ledger.errors import FormatError, RetroError
@@ -21,7 +21,7 @@ from retro_ledger.problems import problems, reading
 from retro_ledger.redact import quote, scrub
 from retro_ledger.scan.problems import Candidate
 from retro_ledger.scan.review import Reviewed, digest
-from retro_ledger.scan.review.findings import SIGNALS, listed_findings
+from retro_ledger.scan.review.findings import listed_findings
 from retro_ledger.sessions.findings import Finding
 from retro_ledger.sessions.trace import Trace
 from retro_ledger.signals.spotlight import RELATED, concerns
@@ -119,7 +119,7 @@ def _of_history(
 ) -> Packet:
     packet = Packet(_task("history.md"), "problems", workspace.settings.scan.packet_tokens)
     packet.add("Focus: judge only this", [quote(focus, 1200)] if focus else [], 0.2)
-    packet.add("What the team already knows", _known(workspace), 0.2)
+    packet.add("What the team already knows", _team_records(workspace), 0.2)
     packet.add("Listed problems", (_problem(number, each) for number, each in listed.items()), 0.25)
     packet.add("Commands that often pass", digest.usual_commands(surveyed), 0.04)
     errors = digest.errors(surveyed)
@@ -133,7 +133,7 @@ def _of_history(
     return packet
 
 
-def _known(workspace: Workspace) -> Iterator[str]:
+def _team_records(workspace: Workspace) -> Iterator[str]:
     for record in namings.read_all(workspace.root, []).values():
         if record.remedy or record.match:
             fields = {name: getattr(record, name) for name in ("key", "title", "remedy", "match")}
@@ -149,7 +149,7 @@ def _problem(number: int, candidate: Candidate) -> str:
 
 
 def _of_session(workspace: Workspace, surveyed: Sequence[Surveyed], focus: str | None) -> Packet:
-    signals = "".join(f"- {name}: {signal.example}\n" for name, signal in SIGNALS.items())
+    signals = "".join(f"- {name}: {signal['example']}\n" for name, signal in known.load("judged").items())
     task = f"{_task('session.md')}\n## Signals, each with an example\n{signals}"
     packet = Packet(task, "findings", workspace.settings.scan.packet_tokens)
     findings = listed_findings(surveyed)
