@@ -204,7 +204,7 @@ def _printed_advice(found: Sequence[Occurrence]) -> str:
     )
     for advice, count in advised.most_common() if len(found) > 1 else ():
         is_plain = advice and not re.search(r"://|\||:$", advice)
-        if is_plain and 2 * count > len(found) and not objection(advice, "session") and not objection(advice):
+        if is_plain and 2 * count > len(found) and not objection(advice, "session"):
             return f"The error says: {advice.rstrip('.')}"
     return ""
 
