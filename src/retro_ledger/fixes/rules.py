@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from retro_ledger import known
 from retro_ledger.advice.guard import objection
 from retro_ledger.agents.catalog import Agent
 from retro_ledger.agents.wiring.parts import SHARED_RULES
@@ -18,11 +19,6 @@ from retro_ledger.text import one_line, outside_fences
 CODE_SPAN = r"`([^`]+)`"
 _HEADING = "## Rules from retros"
 _LONGEST_LINE = 240
-#: For a kind of cause, when the step that prevents it is due.
-_WHEN = {
-    "missing-dependencies": "in a fresh checkout, before any build or test",
-    "unformatted": "after you edit code, before you check or commit it",
-}
 
 
 class UnfitRuleError(InputError):
@@ -75,7 +71,8 @@ def worded(remedy: str, title: str, cause: Cause | None) -> str:
 
 def preparing(step: str, commands: str, cause: Cause) -> str:
     """The rule to run one step before some commands."""
-    return f"Run `{step}` {_WHEN.get(cause.kind, f'before {commands}')}"
+    when = known.load("rules")["when"].get(cause.kind, f"before {commands}")
+    return f"Run `{step}` {when}"
 
 
 def adding(root: Path, rule: str, team: Sequence[Agent], agents: Sequence[Agent]) -> Rewrite:

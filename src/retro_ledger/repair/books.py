@@ -116,5 +116,5 @@ def _entries(workspace: Workspace, candidate: Candidate) -> list[Fields]:
     for finding in keepable([], [sample], workspace.now()).strong:
         fields = as_fields(replace(finding.observation, evidence=tuple(evidence)), finding.time, clip=True)
         fields["system"]["retro"]["finding"] = finding.fingerprint
-        entries.append(conform.entry(fields, finding.time, []))
+        entries.append(conform.entry({name: it for name, it in fields.items() if it}, finding.time, []))
     return entries

@@ -119,9 +119,7 @@ class Chooser:
         path = missing_path(candidate)
         if path and not candidate.recorded and not self._known.is_ignored(path):
             right = right_path(path, candidate.cure, self._known)
-            rule = rules.checked(
-                f"There is no `{path}`; " + (f"use `{right}`" if right else "do not look for it")
-            )
+            rule = wording.for_missing(path, right)
         else:
             rule = wording.rule_for(candidate)
         rewrite = rules.adding(self._root, rule, self._team, unaware)

@@ -1,7 +1,9 @@
 """The one line of instruction that would stop a problem."""
 
+import re
 from collections import Counter
 
+from retro_ledger import known
 from retro_ledger.failures.causes import Cause
 from retro_ledger.fixes import rules
 from retro_ledger.fixes.rules import UnfitRuleError
@@ -11,12 +13,8 @@ from retro_ledger.sessions.changes import QUOTES, Cure
 from retro_ledger.sessions.diagnosis import WRONG_FOLDER
 
 _MOST_NAMES = 3
-#: For a kind of cause, why the plain command will not do.
-_BECAUSE = {
-    "missing-command": "{plain} {is_} not on the PATH",
-    "missing-variable": "`{subject}` is not set otherwise",
-    "missing-module": "`{subject}` is not found otherwise",
-}
+#: Shipped advice that is one step, or one program for another.
+_STANDS_ALONE = r"Run `[^`]+` (?:first|before the check)|Use `[^`]+` instead of `[^`]+`"
 _NO_RULE = {
     "again": "it is flaky, and a rule to run it again would only hide that",
     "escalated": "it needs a wider sandbox, which is for you to decide",
@@ -37,19 +35,25 @@ def rule_for(candidate: Candidate) -> str:
         raise UnfitRuleError(_NO_RULE[cure.kind])
     if cause.kind == WRONG_FOLDER and problem.proven:
         return rules.worded(problem.remedy, problem.title, None)
-    if cure and cure.name != QUOTES and (cure.of_environment or not _names_its_command(cause)):
+    shipped = known.load("rules")["rule"].get(cause.kind) if cause.command else None
+    # What one session put in place of a word is seldom as general as the shipped rule.
+    if cure and cure.name != QUOTES and (cure.of_environment or not (shipped and has_general_cure(cause))):
         return rules.checked(_from_cure(cure, cause, _names(candidate, cause)))
-    if not cause.remedy:
-        raise UnfitRuleError("no remedy was seen to work in several sessions")
-    if _names_its_command(cause) or cause.remedy.startswith("Run `") or cause.kind == "missing-command":
+    if shipped and cause.command:
+        command = cause.command
+        return rules.checked(
+            shipped.format(name=command.name, program=command.program, subject=cause.subject)
+        )
+    if re.fullmatch(_STANDS_ALONE, cause.remedy):
         return rules.worded(cause.remedy, problem.title, cause)
-    raise UnfitRuleError("only general advice is known, which would make a vague rule")
+    raise UnfitRuleError("no remedy was seen to work, and general advice would make a vague rule")
 
 
-def _names_its_command(cause: Cause) -> bool:
-    """Whether the shipped advice is about one command, and so holds before that command fails too."""
-    program = cause.command.program if cause.command else "`"
-    return has_general_cure(cause) and any(it.startswith(program) for it in rules.code_spans(cause.title))
+def for_missing(path: str, right: str | None) -> str:
+    where = "" if "/" in path else " at the repository's root"
+    return rules.checked(
+        f"There is no `{path}`{where}; " + (f"use `{right}`" if right else "do not look for it")
+    )
 
 
 def _names(candidate: Candidate, cause: Cause) -> list[str]:
@@ -57,17 +61,19 @@ def _names(candidate: Candidate, cause: Cause) -> list[str]:
     alike = [each for each in candidate.occurrences if each.cause.kind == cause.kind]
     is_missing = cause.kind == "missing-command"
     counts = Counter(each.cause.subject if is_missing else each.name for each in alike)
-    return [name for name, count in counts.most_common(_MOST_NAMES) if 10 * count >= len(alike)] or [*counts][
-        :1
-    ]
+    return [
+        name for name, count in counts.most_common(_MOST_NAMES) if (is_missing or 5 * count >= len(alike))
+    ] or [*counts][:1]
 
 
 def _from_cure(cure: Cure, cause: Cause, names: list[str]) -> str:
     quoted = [f"`{name}`" for name in names]
     commands = " and ".join(filter(None, [", ".join(quoted[:-1]), quoted[-1]]))
     plain = commands if cure.kind in ("program", "instead") else f"plain {commands}"
-    because = _BECAUSE.get(cause.kind, "").format(
-        plain=plain, is_="are" if names[1:] else "is", subject=cause.subject
+    because = (
+        known.load("rules")["because"]
+        .get(cause.kind, "")
+        .format(plain=plain, is_="are" if names[1:] else "is", subject=cause.subject)
     )
     match cure.kind:
         case "first" if cure.new.startswith(("source ", ". ", "eval ", "unset ")):
