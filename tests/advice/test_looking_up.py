@@ -103,6 +103,51 @@ def test_a_detail_that_was_seen_to_vary_no_longer_matters(project):
     assert not remedies(project, 'Error: bad column "tax"', "psql")
 
 
+@pytest.mark.parametrize(
+    ("command", "error", "met", "same", "other"),
+    [
+        ("{} x", "bash: {}: command not found", ("hk", "fd"), "taplo", None),
+        (
+            "git add {}",
+            "fatal: pathspec '{}' did not match any files",
+            ("api/a.ts", "api/b.ts"),
+            "api/c/d.ts",
+            "web/a",
+        ),
+    ],
+)
+def test_a_known_message_that_one_problem_gave_of_two_subjects_stands_for_a_third(
+    project, command, error, met, same, other
+):
+    def is_answered(subject):
+        return bool(remedies(project, error.format(subject), command.format(subject)))
+
+    for subject in met:
+        assert not is_answered(same)
+        note(
+            project,
+            "The shell is not set up",
+            "Run `. env`",
+            command.format(subject),
+            error.format(subject),
+            problem="k",
+        )
+    assert is_answered(same)
+    assert not other or not is_answered(other)
+
+
+def test_a_known_message_stands_for_each_subject_that_the_description_names(project):
+    error = "error: unknown option '{}'"
+    note(
+        project,
+        "The linter takes neither --apply nor --unsafe",
+        command="lint --apply",
+        error=error.format("--apply"),
+    )
+    assert remedies(project, error.format("--unsafe"), "lint --unsafe")
+    assert not remedies(project, error.format("--quiet"), "lint --quiet")
+
+
 def test_the_description_tells_which_of_several_complaints_is_the_problem(project):
     noise = "Error: cannot parse the certificate store"
     note(

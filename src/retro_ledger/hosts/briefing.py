@@ -14,6 +14,7 @@ from retro_ledger.advice.table import Summary, Table
 from retro_ledger.agents.wiring.payload import Payload
 from retro_ledger.errors import FormatError, RetroError
 from retro_ledger.hosts import session_end
+from retro_ledger.hosts.excludes import outgrown_trial
 from retro_ledger.hosts.hook_state import HookState
 from retro_ledger.store import languages, retros
 from retro_ledger.store.unsaved import buffers, claims
@@ -55,7 +56,9 @@ def drafts(workspace: Workspace, payload: Payload, deadline: float) -> Iterator[
     found = settings.read(workspace.root)
     hooks = found.settings.hooks
     nudges = hooks.mode != "off"
-    briefing = Briefing(troubles=tuple(map(str, (*found.errors, *found.unknown_keys))))
+    briefing = Briefing(
+        troubles=tuple(map(str, (*found.errors, *found.unknown_keys, *outgrown_trial(workspace))))
+    )
 
     @contextmanager
     def step(name: str) -> Iterator[None]:

@@ -46,8 +46,10 @@ class Ground(IntEnum):
     NAMED = 4
     #: No reason was printed, and a task runner names the same failed part.
     VERDICT = 5
-    COMMAND = 6
-    WORDS = 7
+    #: The same known message about another subject, where the problem has had several.
+    KIND = 6
+    COMMAND = 7
+    WORDS = 8
 
 
 class Signature(NamedTuple):
@@ -126,6 +128,17 @@ def diagnosed(
     is_cut = team and output.strip().count("\n") > error.count("\n")
     elsewhere = team_causes(command, clip(without_own(output), _LONGEST_OUTPUT), team) if is_cut else ()
     return error, causes(command, error, team) + elsewhere
+
+
+def kind_of(cause: Cause) -> str:
+    """What stays when only the subject changes: the program that complains, or a path's first folder."""
+    if not (cause.subject and cause.command) or cause.left_broken:
+        return ""
+    if cause.kind == "missing-path":
+        typed = next((word for word in cause.command.words if cause.subject in word), "")
+        folder = re.match(r"(?:\./)?([\w.@-]+)/", typed)
+        return f"{cause.kind} {folder[1]}" if folder else ""
+    return cause.kind if cause.command.program == cause.subject else f"{cause.kind} {cause.command.program}"
 
 
 def indexed(signatures: Sequence[Signature]) -> dict[str, Any]:
@@ -230,6 +243,9 @@ class Matcher:
         yield from self._having(cause.key, Ground.NAMED)
         if cause.kind in _INSTALLABLE:
             yield from self._having(cause.subject.lower(), Ground.NAMED)
+        if cause.subject:
+            yield from self._having(f"{cause.kind} {cause.subject.lower()}", Ground.NAMED)
+            yield from self._having(kind_of(cause), Ground.KIND)
 
     def _with_line(self, printed: list[frozenset[str]], programs: set[str]) -> Iterator[Signature]:
         for words in printed:

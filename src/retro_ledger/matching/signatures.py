@@ -13,7 +13,7 @@ from retro_ledger.failures import lines, shell
 from retro_ledger.failures.causes import Cause, causes, main_command
 from retro_ledger.iterables import grouped
 from retro_ledger.matching.likeness import missing_names, subjects
-from retro_ledger.matching.matcher import Ground, Line, Matcher, Signature, indexed, split, verdict
+from retro_ledger.matching.matcher import Ground, Matcher, Signature, indexed, kind_of, split, verdict
 from retro_ledger.matching.terms import plain_terms
 from retro_ledger.model import Entry, Failure
 
@@ -24,6 +24,8 @@ _MOST_DESCRIPTIONS = 8
 #: A line needs this many words to be recognised, and this many to be so whichever program printed it.
 _SHORTEST = 3
 _SELF_EVIDENT = 6
+#: A wording this long is the same message whatever it quotes, unless the prose names that too.
+_ANY_DETAILS = 4
 #: Where a line says that something is missing or has exited, which thing is the whole point.
 _ABOUT_A_THING = re.compile(
     r"(?i)no such|not found|(?:not|n't|unable to) (?:find|exist|resolve|locate|load)|missing|\bexited\b"
@@ -38,7 +40,9 @@ _ASSERTION = re.compile(r"(?i)assert|\bexpect|\breceived\b|\bwant\b")
 class _Prose:
     """What is written of a problem: its descriptions and its remedy."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, descriptions: Sequence[str], remedy: str) -> None:
+        text = " ".join([remedy, *descriptions])
+        self.names = sorted(set(re.findall(r"[\w@./-]*\w", " ".join(descriptions[:2]).lower())))
         self._subjects = subjects(text)
         self.words = split(re.sub(r"[/`'\"]", " ", text)).words
 
@@ -73,7 +77,7 @@ def signatures(
     keys = filter(None, {key, *(entry.problem for entry in entries)})
     found = [Signature(problem, Ground.KEY, {key: 1}) for key in sorted(keys)]
     if failures:
-        found += _of_failures(problem, failures, _Prose(" ".join([remedy, *descriptions])))
+        found += _of_failures(problem, failures, _Prose(descriptions, remedy))
     remedy_and_commands = " ".join([remedy, *(failure.command for failure in failures[:3])])
     context = sorted(_typical_terms(entries[:_MOST_FAILURES]).union(plain_terms(remedy_and_commands)))
     for text in descriptions:
@@ -87,15 +91,31 @@ def signatures(
 
 
 def _of_failures(problem: int, failures: list[Failure], prose: _Prose) -> Iterator[Signature]:
-    shown = _reasons(failures, prose)
+    shown = [_reason(failure, prose) for failure in failures]
+    times = Counter(cause.key for reason in shown for cause in reason.causes)
     for reason in shown:
-        yield from (Signature(problem, Ground.CAUSE, {it.key: 1}, reason.context) for it in reason.causes)
+        for cause in reason.causes:
+            # A general message that came once among others, and that the prose passes over, was chance.
+            is_rare = cause.key == cause.kind and times[cause.key] == 1 and times.total() > 2
+            if not is_rare or prose.support(f"{cause.title} {cause.line}", ""):
+                yield Signature(problem, Ground.CAUSE, {cause.key: 1}, reason.context)
         if reason.verdict:
             yield Signature(problem, Ground.VERDICT, dict.fromkeys(sorted(reason.verdict), 1))
+    yield from _of_other_subjects(problem, shown, prose)
     yield from _line_signatures(problem, shown, prose)
     for failure in failures:
         if failure.command:
             yield Signature(problem, Ground.COMMAND, {" ".join(failure.command.split()): 1})
+
+
+def _of_other_subjects(problem: int, shown: list[_Reason], prose: _Prose) -> Iterator[Signature]:
+    """A known message stands for each subject that the prose names, and for any once it has had two."""
+    first_causes = [cause for reason in shown for cause in reason.causes[:1] if cause.subject]
+    for kind, alike in grouped(first_causes, kind_of).items():
+        if kind and len({cause.subject for cause in alike}) > 1:
+            yield Signature(problem, Ground.KIND, {kind: 1})
+    for kind in sorted({cause.kind for cause in first_causes if not cause.left_broken}):
+        yield Signature(problem, Ground.NAMED, {f"{kind} {name}": 1 for name in prose.names})
 
 
 def _typical_terms(entries: Sequence[Entry]) -> set[str]:
@@ -114,24 +134,6 @@ def _quoted_causes(description: str) -> list[Cause]:
     """The well-known messages that a description quotes."""
     parts = "\n".join(re.split(r"`+", description[:2000]))
     return [cause for cause in causes("", parts) if cause.nature == "standing"]
-
-
-def _reasons(failures: Sequence[Failure], prose: _Prose) -> list[_Reason]:
-    found = [_reason(failure, prose) for failure in failures]
-    keys = [cause.key for reason in found for cause in reason.causes]
-
-    def is_stray(cause: Cause) -> bool:
-        """A general message that the problem gave once among others, and that its prose passes over."""
-        rare = cause.key == cause.kind and keys.count(cause.key) == 1 and len(keys) > 2
-        return rare and not prose.support(f"{cause.title} {cause.line}", "")
-
-    return [
-        reason._replace(
-            causes=[cause for cause in reason.causes if not is_stray(cause)],
-            lines=reason.lines + [cause.line for cause in reason.causes if is_stray(cause)],
-        )
-        for reason in found
-    ]
 
 
 def _reason(failure: Failure, prose: _Prose) -> _Reason:
@@ -178,21 +180,19 @@ def _may_say_why(line: str) -> bool:
 def _line_signatures(problem: int, shown: list[_Reason], prose: _Prose) -> Iterator[Signature]:
     """Each line with the details that matter, and what the lines of one wording have in common."""
     seen = [(line, split(line), reason) for reason in shown for line in reason.lines]
-    for forms in grouped(seen, lambda it: it[1].wording).values():
+    for wording, forms in grouped(seen, lambda it: it[1].wording).items():
         common = frozenset.intersection(*(parts.details for _, parts, _ in forms))
         varies = len({parts.details for _, parts, _ in forms}) > 1
+        has_one_program = len({reason.program for _, _, reason in forms}) == 1
         for line, parts, reason in forms:
             is_subject = bool(_ABOUT_A_THING.search(line)) or lines.is_work(line)
             needed = [parts.details]
             if varies and (common or not is_subject):
                 needed.append(common)
-            elif len(parts.wording) >= _SELF_EVIDENT and not is_subject:
+            elif len(wording) >= _ANY_DETAILS and not is_subject:
                 needed.append(parts.details & prose.words)
-            for details in needed:
-                yield from _line_signature(problem, Line(parts.wording, details), reason)
-
-
-def _line_signature(problem: int, line: Line, reason: _Reason) -> Iterator[Signature]:
-    if len(line.words) >= _SHORTEST and subjects(" ".join(line.words)):
-        program = reason.program if len(line.words) < _SELF_EVIDENT else ""
-        yield Signature(problem, Ground.LINE, dict.fromkeys(sorted(line.words), 1), reason.context, program)
+            for words in (wording | details for details in needed):
+                if len(words) >= _SHORTEST and subjects(" ".join(words)):
+                    program = reason.program if has_one_program and len(words) < _SELF_EVIDENT else ""
+                    terms = dict.fromkeys(sorted(words), 1.0)
+                    yield Signature(problem, Ground.LINE, terms, reason.context, program)
