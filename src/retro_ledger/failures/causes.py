@@ -11,24 +11,14 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from retro_ledger.failures import lines, programs, shell
-from retro_ledger.failures.problems import (
-    NO_TEAM,
-    SHELL_FAMILIES,
-    TOOL_FAMILIES,
-    Hit,
-    Nature,
-    Problem,
-    TeamProblems,
-    shipped,
-)
+from retro_ledger.failures import lines, problems, programs, shell
+from retro_ledger.failures.problems import NO_TEAM, Hit, Nature, Problem, TeamProblems
 from retro_ledger.failures.shell import Command
 from retro_ledger.redact import people
 
 if TYPE_CHECKING:
     from retro_ledger.model import Failure
 
-_SEARCH_HIT = r"(?:\S+[:-])?\d+[:-]"
 _MOST_CAUSES = 8
 #: A program that fails after this few lines has said why in the first. Otherwise it does in the last.
 _SHORT_OUTPUT = 3
@@ -84,19 +74,16 @@ def team_causes(command: str, output: str, team: TeamProblems) -> tuple[Cause, .
     found: dict[str, Cause] = {}
     for hit in sorted(team.hits(command, output), key=lambda hit: -hit.exactness):
         key, title, remedy = hit.problem.key, hit.problem.title, hit.problem.remedy
-        cause = Cause(
-            key, lines.bare(hit.line), "standing", title, remedy, _blamed(hit), local=False, kind="team"
-        )
-        found.setdefault(key, cause)
+        cause = Cause(key, lines.bare(hit.line), "standing", title, remedy, _blamed(hit))
+        found.setdefault(key, cause._replace(local=False, kind="team"))
     return tuple(found.values())
 
 
 @lru_cache(maxsize=4096)
 def _general_causes(command: str, error: str) -> tuple[Cause, ...]:
     # A key is committed, and must be the same for a live failure as for its stored form.
-    printed = {
-        people.mask(line): line for line in lines.all_bare(error) if line and not lines.is_quoted(line)
-    }
+    own = (line for line in lines.all_bare(error) if line and not lines.is_quoted(line))
+    printed = {people.mask(line): line for line in own}
     said = list(printed)
     found = _of_tool(command, said) if shell.is_tool_call(command) else _of_shell(command, said)
     first_of_each: dict[str, Cause] = {}
@@ -107,14 +94,14 @@ def _general_causes(command: str, error: str) -> tuple[Cause, ...]:
 
 def speaks(line: str, commands: Sequence[Command]) -> bool:
     """Whether the line is signed by the shell or by one of the commands, as in `rg: …`."""
-    return bool(_speaker(line, commands)) or lines.is_from_shell(line)
+    return bool(_speaker(line, commands) or lines.starts("shell_speaks", line))
 
 
 def _of_tool(command: str, said: list[str]) -> list[Cause]:
     (called,) = shell.called(command)
     said = [line for line in said if not lines.is_boilerplate(line)] or said
     # Past its first lines, the error of an edit quotes the file.
-    known = _known(TOOL_FAMILIES, command, said[:3])
+    known = _known(problems.TOOL_FAMILIES, command, said[:3])
     if known or not said or any(map(lines.is_work, said)):
         return known[:1]
     errors = _errors(said[:2], ()) or filter(lines.is_sentence, said if len(said) <= _SHORT_OUTPUT else ())
@@ -124,9 +111,9 @@ def _of_tool(command: str, said: list[str]) -> list[Cause]:
 def _of_shell(command: str, said: list[str]) -> list[Cause]:
     commands = shell.commands(command)
     said = _own_lines(commands, said)
-    facts = [line for line in said if not lines.is_assertion(line)]
-    known = _known(SHELL_FAMILIES, command, facts)
-    if any(cause.kind == "unformatted" for cause in known) and any(map(lines.needs_an_edit, said)):
+    facts = [line for line in said if not lines.holds("assertion", line)]
+    known = _known(problems.SHELL_FAMILIES, command, facts)
+    if known and any(lines.holds("needs_an_edit", line) for line in said):
         known = [cause for cause in known if cause.kind != "unformatted"]
     if any(cause.nature == "standing" for cause in known):
         return sorted(known, key=lambda cause: cause.nature != "standing")
@@ -140,9 +127,9 @@ def _of_shell(command: str, said: list[str]) -> list[Cause]:
 def _own_lines(commands: Sequence[Command], said: list[str]) -> list[str]:
     """The lines without what came from printed files."""
     if commands and all(each.only_looks for each in commands):
-        return [line for line in said if speaks(line, commands) or lines.is_refusal(line)]
+        return [line for line in said if speaks(line, commands) or lines.starts("refusal", line)]
     if any(each.searches for each in commands):
-        return [line for line in said if speaks(line, commands) or not re.match(_SEARCH_HIT, line)]
+        return [line for line in said if speaks(line, commands) or not lines.starts("search_hit", line)]
     return said
 
 
@@ -153,11 +140,11 @@ def _work(blamed: Command | None, said: list[str]) -> list[Cause]:
     runs_code = not blamed or blamed.program not in programs.CLIENTS
     work = [line for line in said if lines.is_work(line, runs_code=runs_code)]
     tests = [line for line in said if lines.failed_test(line)]
-    placed = [line for line in work if lines.has_place(line)]
+    placed = [line for line in work if re.search(lines.PLACE, line)]
     return [
         *(_unknown(line, blamed)._replace(nature="work") for line in work[:1]),
         *(_failed_test(line, blamed) for line in tests[:4]),
-        *(_old_error(lines.signature(line), line, blamed) for line in placed[:3]),
+        *(_old_error(line, blamed) for line in placed[:3]),
     ]
 
 
@@ -175,12 +162,12 @@ def _errors(said: list[str], commands: Sequence[Command]) -> list[str]:
     """The lines that may say why, those that start as errors do first."""
     sure, likely = [], []
     for before, line in pairwise(["", *said]):
-        if lines.is_boilerplate(line) or (lines.is_heading(line) and line != said[-1]):
+        if lines.is_boilerplate(line) or (lines.starts("heading", line) and line != said[-1]):
             continue
         troubled = lines.tells_of_trouble(line)
-        if lines.is_heading(before) or (troubled and lines.is_error(line)):
+        if lines.starts("heading", before) or (troubled and lines.is_error(line)):
             sure.append(line)
-        elif troubled or speaks(line, commands) or lines.is_instruction(line):
+        elif troubled or speaks(line, commands) or lines.holds("instruction", line):
             likely.append(line)
     return [line for line in sure + likely if lines.signature(line)]
 
@@ -219,39 +206,23 @@ def _unknown(line: str, command: Command | None) -> Cause:
 
 def _failed_test(line: str, command: Command | None) -> Cause:
     name = lines.failed_test(line)
-    return Cause(
-        f"failed-test {name}",
-        line,
-        "work",
-        f"`{name}` fails in one session after another",
-        "",
-        command,
-        kind="failed-test",
-        subject=name,
-    )
+    key, title = f"failed-test {name}", f"`{name}` fails in one session after another"
+    return Cause(key, line, "work", title, "", command, kind="failed-test", subject=name)
 
 
-def _old_error(subject: str, line: str, command: Command | None) -> Cause:
+def _old_error(line: str, command: Command | None) -> Cause:
     """An error in the code, as it is described if it turns out to stand from one session to the next."""
+    subject = lines.signature(line)
+    key = f"same-error {subject}"
     title = f"`{command.name if command else 'A check'}` fails for reasons that predate the session's change"
     remedy = "Fix its old failures on the main branch. Until then, look only at those in files that changed"
-    return Cause(
-        f"same-error {subject}",
-        line,
-        "work",
-        title,
-        remedy,
-        command,
-        local=False,
-        kind="same-error",
-        subject=subject,
-    )
+    return Cause(key, line, "work", title, remedy, command, local=False, kind="same-error", subject=subject)
 
 
 def _known(families: tuple[str, ...], command: str, said: Sequence[str]) -> list[Cause]:
     """A cause for each line that shows a shipped problem. The first problem to claim a line has it."""
     by_line: dict[str, Hit] = {}
-    for hit in shipped(families).hits(command, "\n".join(said)):
+    for hit in problems.shipped(families).hits(command, "\n".join(said)):
         by_line.setdefault(hit.line, hit)
     return [_cause(hit._replace(subject=hit.subject.rstrip("."))) for hit in by_line.values()]
 
@@ -313,18 +284,14 @@ def _is_under_development(command: Command) -> bool:
 def _fields(subject: str, command: Command | None) -> dict[str, str]:
     program, name = (command.program, command.name) if command else ("the command", "the command")
     last = command.args[-1] if command and command.args else name
-    managers = [
-        word for word in (command.lead if command else ()) if word in programs.NODE_MANAGERS - {"npm"}
-    ]
+    # Agents reach for npm in any project, so it is no sign of which manager the project uses.
+    manager = min(programs.NODE_MANAGERS.intersection(command.lead if command else ()) - {"npm"}, default="")
     return {
         "subject": subject,
         "program": program,
         "name": name,
-        "manager": managers[0] if managers else "npm",
-        # Agents reach for npm in any project, so it is no sign of which manager the project uses.
-        "install": f"`{managers[0]} install`"
-        if managers
-        else "`npm ci`, or the manager whose lockfile it has",
+        "manager": manager or "npm",
+        "install": f"`{manager} install`" if manager else "`npm ci`, or the manager whose lockfile it has",
         "entry": "file" if "." in subject.rpartition("/")[2] else "folder",
         "build": "`cargo build`" if subject.startswith("target/") else "the project's build task",
         "path": _last_parts(last, 3),

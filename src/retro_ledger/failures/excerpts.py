@@ -93,7 +93,7 @@ def _reasons(text: str) -> list[str]:
         if kinds[kind] >= 2 or lines.is_quoted(said):
             continue
         kinds[kind] += 1
-        if lines.is_heading(said) and start != last:
+        if lines.starts("heading", said) and start != last:
             reasons.append(text.index("\n", start) + 1)
         telling = start in plain or lines.is_error(said) or lines.failed_test(said)
         (reasons if telling and not lines.is_boilerplate(said) else others).append(start)

@@ -1,12 +1,8 @@
 """Failures that the exit code does not show, because a pipe or a later command hid it."""
 
-import re
-
 from retro_ledger.failures import lines, shell
 from retro_ledger.failures.causes import Cause, causes, speaks
 from retro_ledger.failures.problems import NO_TEAM, TeamProblems
-
-_COMPLAINT = r"(?i:error|fatal)(?:\[\w+\])?: |\w+Error: |ERR_|Unknown JSON|GraphQL: "
 
 
 def hidden_causes(command: str, output: str, team: TeamProblems = NO_TEAM) -> tuple[Cause, ...] | None:
@@ -16,14 +12,13 @@ def hidden_causes(command: str, output: str, team: TeamProblems = NO_TEAM) -> tu
     # Beside a file or a log that was printed, only a signed complaint is this call's own.
     prints = any(each.prints for each in commands)
     can_hide = len(commands) > 1 or any(each.filtered for each in commands)
-    if (
-        can_hide
-        and not prints
-        and (lines.has_verdict(output) or any(re.match(_COMPLAINT, line) for line in said))
-    ):
+    complaints = (line for line in said if lines.starts("complaint", line))
+    if can_hide and not prints and (lines.holds("verdict", output) or any(complaints)):
         return causes(command, output, team)
     runs_gh = any(each.program == "gh" for each in commands)
-    signed = (line for line in said if speaks(line, commands) or (runs_gh and lines.is_from_gh(line)))
+    signed = (
+        line for line in said if speaks(line, commands) or (runs_gh and lines.starts("gh_speaks", line))
+    )
     own = "\n".join(signed) if prints or not can_hide else output
     found = causes(command, own, team) if own else ()
     sure = [cause for cause in found if cause.title and cause.line and cause.nature != "work"]

@@ -12,7 +12,6 @@ _TOKEN = re.compile(
     r"""|(?:\$\([^()\n]{0,200}+\)|\$|[^\s'"\\;&|()<>$]++|'[^']*+'?|"(?>(?:[^"\\]++|\\.)*)"?|\\.)+"""
 )
 _ENDS = frozenset(("||", "&&", ";", "&", "|", "(", ")", "\n"))
-_VALUED_OPTIONS = programs.names("-C -c -F -R --filter --prefix --cwd --dir --workspace --repo")
 _CHECK_WORD = re.compile(
     r"(?<!la)test|lint|check(?!out)|build|compile|verify|validate|clippy|e2e|\b(?:vet|ci|spec|tsc)\b"
 )
@@ -116,7 +115,9 @@ def _name(program: str, args: tuple[str, ...]) -> str:
     if program not in programs.WITH_SUBCOMMANDS:
         return program
     pairs = zip(("", *args), args, strict=False)
-    plain = [arg for before, arg in pairs if not arg.startswith("-") and before not in _VALUED_OPTIONS]
+    plain = [
+        arg for before, arg in pairs if not arg.startswith("-") and before not in programs.VALUED_OPTIONS
+    ]
     return " ".join([program, *plain[: 2 if program in ("gh", "glab") or plain[:1] == ["run"] else 1]])
 
 

@@ -125,7 +125,8 @@ def read_each(root: Path, skipped: list[Notice]) -> dict[str, Naming]:
         try:
             found[path] = _read(root, path, flaws)
         except FormatError as error:
-            way_out = "; try single quotes round the text" if error.reason.startswith("bad YAML") else ""
+            is_unquoted = any(sign in error.reason for sign in ("escape", "mapping values", "expected"))
+            way_out = "; try single quotes round the text" if is_unquoted else ""
             skipped.append(Notice(path, error.line, error.reason + way_out))
         else:
             skipped += notices(root, path, flaws)
