@@ -15,16 +15,6 @@ from retro_ledger.system import files, tomlio
 
 PATH = "docs/harness/config.toml"
 
-#: The model that each type of sub-agent is expected to use, unless `expected_models` says otherwise.
-EXPECTED_MODELS = {
-    "planner": "opus",
-    "implementer": "sonnet",
-    "test-author": "sonnet",
-    "declarations-extractor": "sonnet",
-    "reviewer": "opus",
-    "bulk": "haiku",
-}
-
 Positive = Annotated[int, msgspec.Meta(gt=0)]
 Dollars = Annotated[float, msgspec.Meta(ge=0)]
 
@@ -97,7 +87,7 @@ class Settings(_Table, frozen=True):
     notes: Notes = Notes()
     #: By model name.
     prices: dict[str, Price] = {}
-    #: By the type of sub-agent. These add to `EXPECTED_MODELS` and overrule it.
+    #: By the type of sub-agent. These add to those in known/orchestration.toml, and overrule them.
     expected_models: dict[str, str] = {}
 
 

@@ -1,48 +1,21 @@
 """What GitHub knows of an issue, its sub-issues at any depth, and the pull requests that deliver them."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from retro_ledger import known
 from retro_ledger.errors import InputError
 from retro_ledger.metrics.gh import PAGE_SIZE, Api, RefusedError, Repository, repository_at, typed
 
 _Item = TypeVar("_Item")
 
 MOST_ISSUES = 200
-_FIND = """query($owner: String!, $name: String!, $number: Int!) {
-  repository(owner: $owner, name: $name) {
-    issueOrPullRequest(number: $number) { __typename ... on Node { id } }
-  }
-}"""
-_ISSUE_FIELDS = "number title url createdAt"
-#: Each list that comes in pages: its further arguments, and what to read of each item.
-_ISSUE_LISTS = {
-    "subIssues": ("", "id"),
-    "closedByPullRequestsReferences": ("includeClosedPrs: true", "id"),
-    "timelineItems": (
-        "itemTypes: [CROSS_REFERENCED_EVENT]",
-        "... on CrossReferencedEvent { isCrossRepository "
-        "source { ... on PullRequest { id body headRefName } } }",
-    ),
-}
-_PULL_FIELDS = """
-    number title url state createdAt closedAt headRefName headRefOid
-    repository { nameWithOwner defaultBranchRef { name } }
-    firstCommit: commits(first: 1) { nodes { commit { authoredDate } } }
-    lastCommit: commits(last: 1) { nodes { commit { authoredDate statusCheckRollup { state } } } }
-"""
-_PULL_LISTS = {
-    "reviews": ("", "id state body url submittedAt commit { oid }"),
-    "reviewThreads": (
-        "",
-        "path comments(first: 1) { nodes { body url createdAt pullRequestReview { id } } }",
-    ),
-}
+_QUERIES = known.load("github")
 
 
 class _Answer(msgspec.Struct, frozen=True, rename="camel"):
@@ -193,29 +166,27 @@ def reference(text: str) -> Reference | None:
 
 def read(api: Api, repository: Repository, number: int) -> Work:
     owner, _, name = repository.name.partition("/")
-    found = api.query(_FIND, {"owner": owner, "name": name, "number": number})["repository"]
+    found = api.query(_QUERIES["find"], {"owner": owner, "name": name, "number": number})["repository"]
     top = found["issueOrPullRequest"]
     if not top:
         raise InputError(f"{repository.name} has no issue or pull request #{number}")
     if top["__typename"] == "PullRequest":
-        return Work([], [_pull(api, top["id"])], [])
+        return Work([], [_node(api, top["id"], Pull)], [])
     issues = _family(api, top["id"])
     delivering = [_pulls_of(issue) for issue in issues]
-    pulls = [_pull(api, node) for node in dict.fromkeys(node for nodes in delivering for node in nodes)]
+    pulls = [_node(api, node, Pull) for node in dict.fromkeys(chain(*delivering))]
     undelivered = [it for it, nodes in zip(issues, delivering, strict=True) if not (nodes or it.sub_issues)]
     return Work(issues, sorted(pulls, key=lambda pull: (pull.created_at, pull.number)), undelivered)
 
 
 def _family(api: Api, top: str) -> list[Issue]:
-    lists = dict(_ISSUE_LISTS)
     try:
-        issues = [_node(api, top, Issue, "Issue", _ISSUE_FIELDS, lists)]
+        issues = [_node(api, top, Issue)]
     except RefusedError as error:
         if "subIssues" not in str(error):
             raise
         api.warnings.append("this version of GitHub has no sub-issues, so only the issue itself is read")
-        del lists["subIssues"]
-        return [_node(api, top, Issue, "Issue", _ISSUE_FIELDS, lists)]
+        return [_node(api, top, Issue, without="subIssues")]
     seen = {top}
     # The list grows while it is walked.
     for issue in issues:
@@ -223,7 +194,7 @@ def _family(api: Api, top: str) -> list[Issue]:
         seen.update(unseen)
         if len(seen) > MOST_ISSUES:
             raise InputError(f"#{issues[0].number} has over {MOST_ISSUES} sub-issues; name one of them")
-        issues += [_node(api, node, Issue, "Issue", _ISSUE_FIELDS, lists) for node in unseen]
+        issues += [_node(api, node, Issue) for node in unseen]
     return issues
 
 
@@ -244,26 +215,18 @@ def _pulls_of(issue: Issue) -> list[str]:
     return nodes
 
 
-def _pull(api: Api, node: str) -> Pull:
-    return _node(api, node, Pull, "PullRequest", _PULL_FIELDS, _PULL_LISTS)
-
-
-def _node(
-    api: Api,
-    node: str,
-    struct: type[_Item],
-    kind: str,
-    fields: str,
-    lists: Mapping[str, tuple[str, str]],
-) -> _Item:
+def _node(api: Api, node: str, struct: type[_Item], *, without: str = "") -> _Item:
     """One object with its lists whole. Each request takes the next page of every list that has one."""
+    kind = "PullRequest" if struct is Pull else "Issue"
+    fields = _QUERIES[kind]["fields"]
+    lists = {name: wanted for name, wanted in _QUERIES[kind]["lists"].items() if name != without}
     whole: dict[str, Any] = {name: [] for name in lists}
     cursors: dict[str, str | None] = dict.fromkeys(lists)
     while cursors:
         declared = "".join(f", ${name}: String" for name in cursors)
         pages = " ".join(
-            f"{name}(first: {PAGE_SIZE}, after: ${name} {lists[name][0]}) "
-            f"{{ pageInfo {{ hasNextPage endCursor }} nodes {{ {lists[name][1]} }} }}"
+            f"{name}(first: {PAGE_SIZE}, after: ${name} {lists[name].get('arguments', '')}) "
+            f"{{ pageInfo {{ hasNextPage endCursor }} nodes {{ {lists[name]['items']} }} }}"
             for name in cursors
         )
         query = f"query($id: ID!{declared}) {{ node(id: $id) {{ ... on {kind} {{ {fields} {pages} }} }} }}"

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from retro_ledger import known
 from retro_ledger.advice.guard import objection
 from retro_ledger.iterables import grouped
 from retro_ledger.matching import likeness
@@ -23,22 +24,7 @@ from retro_ledger.workspace import Workspace
 
 #: Two remarks with this much in common, and two subjects, make the same point.
 _SAME_POINT = 0.4
-#: Any two remarks may share these.
-_REVIEW_WORDS = "please add missing check case need use handle move remove rename consider function method"
-#: Markup, quotations and suggested code, none of which is the reviewer's point.
-_NOT_PROSE = (
-    r"(?sm)```.*?(?:```|\Z)|<!--.*?(?:-->|\Z)|<details.*|^>[^\n]*"
-    r"|!\[[^\]\n]{0,99}\]\(\S{0,300}\)|<[^<>\n]{1,99}>|\*\*"
-)
-#: How reviewers and review bots grade a remark before they make it.
-_GRADE = (
-    r"(?im)^(?:_[^_\n]{1,40}_[ |]*)+$|^\W{0,4}(?:nit|minor|major|blocking|issue|suggestion|p\d)\b[^\w`]{1,4}"
-)
-#: What a tool can find gets a check, never a lesson.
-_MECHANICAL = (
-    r"(?i)\b(?:lint\w*|formatter|formatting|prettier|gofmt|rustfmt|whitespace|indentation|typo|spelling"
-    r"|unused (?:import|variable)s?|import order|sort\w* (?:the )?imports|line (?:is )?too long|newline at)\b"
-)
+_REMARKS = known.load("github")["remarks"]
 #: What a review finding costs, counted in tool calls: reading it, fixing it and another review.
 _REMARK_COST = 15
 
@@ -105,7 +91,8 @@ def _repeated(pulls: Sequence[Pull]) -> list[list[Remark]]:
 def same_point(one: str, other: str) -> bool:
     if likeness.similarity(one, other) < _SAME_POINT:
         return False
-    return len((likeness.subjects(one) & likeness.subjects(other)) - likeness.subjects(_REVIEW_WORDS)) >= 2
+    shared = likeness.subjects(one) & likeness.subjects(other)
+    return len(shared - likeness.subjects(_REMARKS["common_words"])) >= 2
 
 
 def _remarks(pull: Pull) -> Iterator[Remark]:
@@ -122,26 +109,26 @@ def _remarks(pull: Pull) -> Iterator[Remark]:
 
 
 def _prose(body: str) -> str:
-    return re.sub(_NOT_PROSE, "", body[:8000].replace("\r\n", "\n"))
+    return re.sub(_REMARKS["not_prose"], "", body[:8000].replace("\r\n", "\n"))
 
 
 def _point(prose: str) -> str:
-    return quote(re.sub(_GRADE, "", prose.strip()), 300)
+    return quote(re.sub(_REMARKS["grade"], "", prose.strip()), 300)
 
 
 def repeated_points(
     workspace: Workspace, pulls: Sequence[Pull], labels: Mapping[str, str]
 ) -> tuple[list[Finding], list[LessonDraft]]:
     """`labels` names each pull request, by its address."""
-    known = [it for it in lessons.read_all(workspace.root, None, []) if it.status != "retired"]
+    standing = [it for it in lessons.read_all(workspace.root, None, []) if it.status != "retired"]
     taken = lessons.names(workspace.root)
     findings, drafts = [], []
     for group in sorted(_repeated(pulls), key=len, reverse=True):
         point = _most_typical(group)
         where = list(dict.fromkeys(labels[remark.pull.url] for remark in group))
-        lesson = next((it for it in known if same_point(point, it.body)), None)
+        lesson = next((it for it in standing if same_point(point, it.body)), None)
         destination, note = LESSON, ""
-        if re.search(_MECHANICAL, point):
+        if re.search(_REMARKS["mechanical"], point):
             destination = HARNESS_ARTEFACT
         elif lesson and _did_not_help(lesson, group):
             destination, note = CHECKPOINT, f", despite the lesson {lesson.id}"
@@ -150,13 +137,14 @@ def repeated_points(
             )
         elif lesson:
             note = f", which the lesson {lesson.id} now covers"
-        elif not objection(point):
+        elif not objection(point, "prose"):
             evidence = [f"PR {label}" for label in where]
             name, text = lessons.proposed(
                 taken, slug(point, 40) or "review", ["role:review"], evidence, point, workspace.now().date()
             )
             taken.append(name.rpartition("/")[2])
             drafts.append(LessonDraft(name, text))
+        places = [Evidence(it.url, None, quote(it.path or it.text)) for it in group[:MOST_EVIDENCE]]
         findings.append(
             Finding(
                 signal="repeated-review",
@@ -165,9 +153,7 @@ def repeated_points(
                 key=key_of(point),
                 count=len(group),
                 cost=_REMARK_COST * len(group),
-                evidence=tuple(
-                    Evidence(it.url, None, quote(it.path or it.text)) for it in group[:MOST_EVIDENCE]
-                ),
+                evidence=tuple(places),
             )
         )
     return findings, drafts

@@ -13,14 +13,13 @@ from retro_ledger.agents.run import Run
 from retro_ledger.errors import InputError, RetroError
 from retro_ledger.model import Observation
 from retro_ledger.redact import quote
-from retro_ledger.scan import problems, sources
+from retro_ledger.scan import problems
 from retro_ledger.scan.problems import Candidate, RecurringProblem
 from retro_ledger.scan.review import Rejected, Reviewed
 from retro_ledger.sessions.findings import MOST_FINDINGS, Finding
 from retro_ledger.signals import recurrence, spotlight
 from retro_ledger.signals.catalog import not_measurable
 from retro_ledger.signals.survey import Selection, Surveyed, survey
-from retro_ledger.store import namings
 from retro_ledger.text import digest
 from retro_ledger.workspace import Workspace
 
@@ -88,7 +87,12 @@ def scan(
     if learn and not any(each.run.log for each in surveyed):
         raise InputError("--learn needs a run folder: one that holds run.json and its events")
     _with_learnt_remedies(surveyed, candidates)
-    in_focus, related = _spotlight(workspace, surveyed, focus) if focus else (None, [])
+    in_focus, related = None, []
+    if focus:
+        from retro_ledger.scan.review.packet import related_to
+
+        in_focus = spotlight.spotlight(focus, [trace for each in surveyed for trace in each.traces])
+        related = related_to(workspace, focus)
     listed = [each.problem for each in candidates if each.recurs]
     problem_at = {place: problem.key for problem in listed for place in problem.evidence}
     projects = recurrence.projects(workspace, [each.run for each in surveyed], all_own=selection.history)
@@ -120,8 +124,13 @@ def reviewed(
         found = _by_rules(workspace, selection)
     else:
         found = _by_model(workspace, selection, answer, judge)
+    if not any(each.recurs for each in found.candidates):
+        return found
+    # Imported late, since one session has no recurring problem and should not wait for this.
+    from retro_ledger.scan.sources import with_sources
+
     sessions = [each.traces for each in found.surveyed]
-    return replace(found, candidates=sources.with_sources(workspace, found.candidates, sessions))
+    return replace(found, candidates=with_sources(workspace, found.candidates, sessions))
 
 
 def _by_rules(workspace: Workspace, selection: Selection, extent: Extent = WHOLE) -> Reviewed:
@@ -161,7 +170,9 @@ def _in_order(candidates: Sequence[Candidate], focus: str | None) -> list[Candid
 
 def keep_claims(workspace: Workspace, found: Reviewed, keys: Collection[str] | None = None) -> list[str]:
     """Write the claims that stand and say something new, or those of them with `keys`. Give their paths."""
-    known = namings.read_all(workspace.root, []) if found.records else {}
+    from retro_ledger.store import namings
+
+    known = namings.read_all(workspace.root, [])
     written = []
     for record in (each for each in found.records if keys is None or each.key in keys):
         overruled = list(namings.overruled(record, known.get(record.key)))
@@ -270,13 +281,6 @@ def _session(workspace: Workspace, surveyed: Surveyed, project: str, *, weak: bo
         sub_agents=tuple(member.path for member in run.family() if member is not run),
         project=project,
     )
-
-
-def _spotlight(workspace: Workspace, surveyed: list[Surveyed], focus: str) -> tuple[Finding, list[str]]:
-    from retro_ledger.scan.review.packet import related
-
-    traces = [trace for each in surveyed for trace in each.traces]
-    return spotlight.spotlight(focus, traces), related(workspace, focus)
 
 
 def _learn(workspace: Workspace, surveyed: list[Surveyed], warnings: list[str]) -> list[str]:

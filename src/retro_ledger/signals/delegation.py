@@ -6,21 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from retro_ledger import known
 from retro_ledger.agents.run import Call, Run
 from retro_ledger.iterables import grouped
 from retro_ledger.model import PROJECT_RULE
 from retro_ledger.redact import quote, redact
 from retro_ledger.sessions.findings import Evidence, Finding, key_of
-from retro_ledger.settings import EXPECTED_MODELS
 
-#: Each role, the words that name it, and the seat that it is scored as.
-_ROLES = (
-    ("fix", r"\bfix(?:er|es)?\b|^address\b", "implementer"),
-    ("review", r"\b(?:re-?)?review(?:er)?\b", "reviewer"),
-    ("plan", r"\bplan(?:ner)?\b|\barchitect\b", "planner"),
-    ("implement", r"\bimplement(?:er|ation)?\b|\bcoder\b", "implementer"),
-)
-_ANY_AGENT = ("", "general-purpose", "general", "generalist", "default", "worker", "task")
+_KNOWN = known.load("orchestration")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -56,7 +49,7 @@ def scored(
     seat: str, model: str, settings: Mapping[str, str], *, also: str = ""
 ) -> tuple[str | None, bool | None]:
     """The model expected for a seat, and whether this one is it."""
-    expected = {name.lower(): value for name, value in (*EXPECTED_MODELS.items(), *settings.items())}
+    expected = {name.lower(): value for name, value in {**_KNOWN["expected_models"], **settings}.items()}
     wanted = expected.get(re.sub(r"-a\d+$", "", seat.lower())) or expected.get(also)
     return wanted, wanted.lower() in model.lower() if wanted and model else None
 
@@ -64,11 +57,12 @@ def scored(
 def role_of(seat: str, task: str = "") -> tuple[str, str]:
     """A sub-agent's role, and the seat to score it as. A task names the role only for an agent of no type."""
     seat = redact(seat[:500]).lower().rpartition(":")[2]
-    words = " ".join(task.lower().split()[:2]) if seat in _ANY_AGENT else seat
+    words = " ".join(task.lower().split()[:2]) if seat in _KNOWN["general_agents"] else seat
     # A fix round is often given to the implementer.
     if "implement" in seat and task.lower().startswith("fix"):
         words = "fix"
-    found = [(at.start(), role, known) for role, cues, known in _ROLES if (at := re.search(cues, words))]
+    roles = _KNOWN["roles"].items()
+    found = [(at.start(), role, it["seat"]) for role, it in roles if (at := re.search(it["words"], words))]
     return min(found)[1:] if found else (quote(seat, 40) or "sub-agent", "")
 
 
@@ -85,9 +79,9 @@ def handoffs(run: Run, settings: Mapping[str, str]) -> list[SubAgentCall]:
             continue
         child = children.get(handoff.child)
         seat = handoff.seat or (child.seat if child else "")
-        role, known = role_of(seat, call.text)
+        role, usual_seat = role_of(seat, call.text)
         model = _usual_model(child) if child and child.requests else handoff.model
-        expected, aligned = scored(seat, model, settings, also=known)
+        expected, aligned = scored(seat, model, settings, also=usual_seat)
         rounds = batches.setdefault(role, {})
         reply = re.sub(r"[*`]|(?m:^[#-]+)", "", redact(call.output)).strip().partition("\n")[0] or "done"
         results = {"ok": reply, "pending": "no result", "failed": f"failed: {reply}"}

@@ -41,15 +41,6 @@ _HABITS = ("verbose-output", "re-read")
 _SHARED_FILES = 3
 
 
-@dataclass(frozen=True, slots=True)
-class Rule:
-    """A line of a file that agents are given to read."""
-
-    path: str
-    line: int
-    text: str
-
-
 def across(
     workspace: Workspace,
     surveyed: Sequence[Surveyed],
@@ -69,15 +60,13 @@ def across(
     ]
     traces = [trace for each in surveyed for trace in each.traces]
     rules = list(_rules(workspace.root, surveyed))[:_MOST_RULES] if surveyed else []
-    every = [
-        *_despite_fixes(workspace, found),
-        *_broken_rules(rules, traces),
-        *repeated(recurring, project_of),
-    ]
+    every = [*_despite_fixes(workspace, found), *_broken_rules(rules, traces)]
+    every += repeated(recurring, project_of)
     return ranked(each for each in every if not focus or spotlight.bears_on(focus, each))
 
 
-def _rules(root: Path, surveyed: Sequence[Surveyed]) -> Iterator[Rule]:
+def _rules(root: Path, surveyed: Sequence[Surveyed]) -> Iterator[Evidence]:
+    """Each distinct line of the files that agents are given to read."""
     paths = [agent.home() / agent.personal_rules for agent in catalog.AGENTS.values() if agent.personal_rules]
     for pattern in (*catalog.RULE_FILES, "docs/feedback/*.md"):
         paths += sorted(root.glob(pattern))
@@ -90,7 +79,7 @@ def _rules(root: Path, surveyed: Sequence[Surveyed]) -> Iterator[Rule]:
                 text = line.strip().lstrip("-*#> ")[:500]
                 if text not in seen:
                     seen.add(text)
-                    yield Rule(str(path), number, text)
+                    yield Evidence(str(path), number, text)
 
 
 def repeated(found: Sequence[Found], project_of: Mapping[str, str]) -> Iterator[Finding]:
@@ -100,15 +89,12 @@ def repeated(found: Sequence[Found], project_of: Mapping[str, str]) -> Iterator[
             group = [pair for pair in group if not pair[1].weak] or group
         sessions = len({run.id for run, _ in group})
         projects = len({project_of[run.project] for run, _ in group} - {""})
-        if sessions < 2:
-            continue
-        if projects < 2:
+        if projects > 1 and sessions > 1:
+            lead = f"In {sessions} sessions of {projects} projects, for example"
+            finding = _joined(group, "cross-project", lead)
+            yield replace(finding, destination=finding.destination.replace(PROJECT_RULE, SKILL_UPDATE))
+        elif sessions > 1:
             yield _joined(group, "same-friction", f"In {sessions} sessions, for example")
-            continue
-        finding = _joined(
-            group, "cross-project", f"In {sessions} sessions of {projects} projects, for example"
-        )
-        yield replace(finding, destination=finding.destination.replace(PROJECT_RULE, SKILL_UPDATE))
 
 
 @dataclass(slots=True)
@@ -164,10 +150,10 @@ def _names_on(folder: str) -> list[str]:
     return above or names
 
 
-def _broken_rules(rules: Sequence[Rule], traces: Sequence[Trace]) -> Iterator[Finding]:
+def _broken_rules(rules: Sequence[Evidence], traces: Sequence[Trace]) -> Iterator[Finding]:
     """Rules that plainly ban a command which was run all the same."""
     for rule in rules:
-        bans = [code.split() for code in re.findall(_BAN, rule.text.replace("**", ""))]
+        bans = [code.split() for code in re.findall(_BAN, rule.excerpt.replace("**", ""))]
         places = [
             evidence(trace.run, act.call)
             for trace in (traces if bans else ())
@@ -177,12 +163,12 @@ def _broken_rules(rules: Sequence[Rule], traces: Sequence[Trace]) -> Iterator[Fi
         if places:
             yield Finding(
                 signal="rule-broken",
-                description=f'A written rule was broken anyway: "{quote(rule.text, 140)}"',
+                description=f'A written rule was broken anyway: "{quote(rule.excerpt, 140)}"',
                 destination=CHECKPOINT,
-                key=key_of(f"rule-broken {rule.text}"),
+                key=key_of(f"rule-broken {rule.excerpt}"),
                 count=len(places),
                 cost=10 * len(places),
-                evidence=(*places[: MOST_EVIDENCE - 1], Evidence(rule.path, rule.line, quote(rule.text))),
+                evidence=(*places[: MOST_EVIDENCE - 1], replace(rule, excerpt=quote(rule.excerpt))),
             )
 
 

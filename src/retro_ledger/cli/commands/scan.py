@@ -9,6 +9,7 @@ import typer
 
 from retro_ledger.agents import catalog
 from retro_ledger.cli import console, options
+from retro_ledger.cli.options import flag, text
 from retro_ledger.model import choice
 from retro_ledger.system import files
 from retro_ledger.text import counted
@@ -24,34 +25,17 @@ _SUBJECTS = "Transcripts, run folders, exported run notes, folders of them, or a
 def scan(
     context: typer.Context,
     paths: Annotated[list[Path] | None, typer.Argument(help=_PATHS, show_default=False)] = None,
-    last: Annotated[bool, typer.Option("--last", help="Scan this repository's newest transcript.")] = False,
-    history: Annotated[
-        bool, typer.Option("--history", help="Scan every past session of this repository. Needs no init.")
-    ] = False,
-    since: Annotated[
-        str | None, options.text("DATE", "Only sessions from this day on, as 2026-05-18 or 7d.")
-    ] = None,
-    focus: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Look only at this problem. Needs no transcript.")
-    ] = None,
-    weak: Annotated[
-        bool, typer.Option("--all", help="Show every problem and every finding, weak ones too.")
-    ] = False,
-    keep: Annotated[
-        bool, typer.Option("--keep", help="Save new findings, and the claims that stand.")
-    ] = False,
-    packet: Annotated[bool, typer.Option("--packet", help="Print a document for a model to judge.")] = False,
-    judge: Annotated[
-        str | None, typer.Option(metavar="NAME|CMD", help=f"Send the packet to {_JUDGES} or a command.")
-    ] = None,
-    answer: Annotated[
-        str | None,
-        options.text("FILE", "Replay a model's reply to --packet; - reads stdin."),
-    ] = None,
-    learn: Annotated[bool, typer.Option("--learn", help="Write a run folder's learnings.")] = False,
-    evals: Annotated[
-        bool, typer.Option("--evals", help="Ask GitHub which installed skills fail their evals in CI.")
-    ] = False,
+    last: Annotated[bool, flag("--last", "Scan this repository's newest transcript.")] = False,
+    history: Annotated[bool, flag("--history", "Scan all past sessions here. Needs no init.")] = False,
+    since: Annotated[str | None, text("DATE", "Only sessions from this day on, as 2026-05-18 or 7d.")] = None,
+    focus: Annotated[str | None, text("TEXT", "Look only at this problem. Needs no transcript.")] = None,
+    weak: Annotated[bool, flag("--all", "Show every problem and every finding, weak ones too.")] = False,
+    keep: Annotated[bool, flag("--keep", "Save new findings, and the claims that stand.")] = False,
+    packet: Annotated[bool, flag("--packet", "Print a document for a model to judge.")] = False,
+    judge: Annotated[str | None, text("NAME|CMD", f"Send the packet to {_JUDGES} or a command.")] = None,
+    answer: Annotated[str | None, text("FILE", "Replay a model's reply to --packet; - reads stdin.")] = None,
+    learn: Annotated[bool, flag("--learn", "Write a run folder's learnings.")] = False,
+    evals: Annotated[bool, flag("--evals", "Ask GitHub which installed skills fail their evals.")] = False,
     form: Annotated[
         str | None, typer.Option("--format", metavar="html", help="Print the problems as one HTML page.")
     ] = None,
@@ -77,9 +61,6 @@ def scan(
         if wrong:
             context.fail(message)
     as_page = form is not None and choice("format", form, ("html",)) == "html"
-    if evals:
-        _report_evals(options.ledger(context).scan_evals(keep=keep), json=json)
-        return
     ledger = options.ledger(context)
     named = [options.path(context, path).absolute() for path in paths or ()]
     if packet:
@@ -91,24 +72,31 @@ def scan(
         return
     reply = None if answer is None else read_answer(context, answer)
     with console.progress() as progress:
-        result = ledger.scan(
-            named,
-            last=last,
-            history=history,
-            since=options.day(since),
-            focus=focus,
-            weak=weak,
-            keep=keep,
-            judge=judge,
-            learn=learn,
-            progress=progress,
-            answer=reply,
-        )
+        if evals:
+            result = ledger.scan_evals(keep=keep)
+        else:
+            result = ledger.scan(
+                named,
+                last=last,
+                history=history,
+                since=options.day(since),
+                focus=focus,
+                weak=weak,
+                keep=keep,
+                judge=judge,
+                learn=learn,
+                progress=progress,
+                answer=reply,
+            )
     console.warn(result.warnings)
     if as_page:
         from retro_ledger.views.page import scan as page
 
         sys.stdout.write(page.render(result, datetime.now(UTC)))
+    elif evals and not json:
+        from retro_ledger.views.scan.findings import listing
+
+        console.out("\n".join(listing(result.cross_session, Path.cwd())) or "No failing eval was found.")
     else:
         _report(result, everything=weak, by_model=by_model, json=json)
     _report_kept(result)
@@ -118,9 +106,9 @@ def read_answer(context: typer.Context, name: str) -> str:
     """The text of the file that `--answer` names. It is read here too, so that an error names the file."""
     from retro_ledger.scan.review import answer
 
-    text = console.read_stdin() if name == "-" else files.read_text(options.path(context, Path(name)))
-    answer.read(text, "stdin" if name == "-" else name)
-    return text
+    reply = console.read_stdin() if name == "-" else files.read_text(options.path(context, Path(name)))
+    answer.read(reply, "stdin" if name == "-" else name)
+    return reply
 
 
 def _report(result: "Scan", *, everything: bool, by_model: bool, json: bool) -> None:
@@ -129,24 +117,11 @@ def _report(result: "Scan", *, everything: bool, by_model: bool, json: bool) -> 
     if json:
         console.out_json(findings.document(result))
         return
-    text = findings.text(result, Path.cwd(), everything=everything, by_model=by_model)
+    report = findings.text(result, Path.cwd(), everything=everything, by_model=by_model)
     if sys.stdout.isatty():
-        console.show(problems.styled(text))
+        console.show(problems.styled(report))
     else:
-        console.out(text)
-
-
-def _report_evals(result: "Scan", *, json: bool) -> None:
-    from retro_ledger.views.scan import findings
-
-    console.warn(result.warnings)
-    if json:
-        console.out_json(findings.document(result))
-    else:
-        console.out(
-            "\n".join(findings.listing(result.cross_session, Path.cwd())) or "No failing eval was found."
-        )
-    _report_kept(result)
+        console.out(report)
 
 
 def _report_kept(result: "Scan") -> None:

@@ -1,10 +1,13 @@
 """A model of the user's reads a packet and answers, and the sessions decide which of its claims stand."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from retro_ledger.scan.problems import Candidate
 from retro_ledger.signals.survey import Surveyed
-from retro_ledger.store.namings import Naming
+
+if TYPE_CHECKING:
+    from retro_ledger.store.namings import Naming
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,5 +25,5 @@ class Reviewed:
     surveyed: list[Surveyed]
     candidates: list[Candidate]
     warnings: list[str]
-    records: tuple[Naming, ...] = ()
+    records: tuple["Naming", ...] = ()
     rejected: tuple[Rejected, ...] = ()

@@ -187,7 +187,7 @@ def _skill(skill: skills.Skill) -> str:
     return quote(f"- {skill.name}: {quote(skill.description, 200)} Evals: {'; '.join(evals) or 'none'}", 1200)
 
 
-def related(workspace: Workspace, focus: str) -> list[str]:
+def related_to(workspace: Workspace, focus: str) -> list[str]:
     """The open problems and installed skills that speak of the same thing."""
     found = []
     named = [f"skill {each.name}: {each.description}" for each in skills.discover(workspace.root)]

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import mean
 
+from retro_ledger import known
 from retro_ledger.agents.run import Item, Run
 from retro_ledger.matching import likeness
 from retro_ledger.model import LESSON
@@ -14,21 +15,9 @@ from retro_ledger.sessions.findings import MOST_EVIDENCE, Evidence, Finding, key
 from retro_ledger.signals import delegation
 from retro_ledger.signals.delegation import Delegation
 
-TRACKING = "session-tracking"
+_TRACKING = "session-tracking"
 _PROVENANCE = "delegation-metadata"
-_LABEL = re.compile(
-    r"(?im)(?:^[ \t>*-]{0,8}|(?<=[.;] ))\*{0,2}(outcome|files|deviations?|friction|observations?|tests?)"
-    r"(?: changed| results)?\*{0,2}:\*{0,2}"
-    r"|^#{1,6} (outcome|files|deviations?|friction|observations?|tests?)\b[^\n:]{0,12}:?"
-)
-_NOTHING = re.compile(r"(?i)(?:none|n/?a|nothing|no friction)(?: \w+)?\W*|\W*")
-#: The seat that a sentence of older, free-form notes stands for.
-_WORK = {
-    "planner": r"architect|trade-?off|synthesis|\bplan",
-    "bulk": r"bulk|materiali[sz]|simple quer",
-    "reviewer": r"review",
-    "implementer": r"implement|test|code reading",
-}
+_WORDING = known.load("orchestration")["notes"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -63,7 +52,7 @@ class NoteReport:
 
 def report(items: Sequence[Item], checklist: str) -> NoteReport:
     """`checklist` is the key of the note that holds a review's checklist."""
-    sections = [_sections(item) for item in items if item.notes.get(TRACKING)]
+    sections = [_sections(item) for item in items if item.notes.get(_TRACKING)]
     required = [(item, key) for item in items for key in item.required]
     sizes = [_size(key, item.notes[key]) for item, key in required if item.notes.get(key)]
     provenance = [item.notes[_PROVENANCE] for item in items if item.notes.get(_PROVENANCE)]
@@ -163,7 +152,7 @@ def _place(run: Run, item: Item) -> Evidence:
 def _sections(item: Item) -> dict[str, str]:
     """A tracking note's text under each label, whether that is `Label:` or a heading."""
     found = dict.fromkeys(("outcome", "file", "deviation", "friction", "observation", "test"), "")
-    parts = _LABEL.split(redact(item.notes.get(TRACKING, "")))
+    parts = re.split(_WORDING["label"], redact(item.notes.get(_TRACKING, "")))
     for label, heading, text in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
         found[(label or heading).lower().removesuffix("s")] += f"\n{text.strip()}"
     return found
@@ -186,7 +175,7 @@ def _files(text: str) -> list[str]:
 
 def _points(text: str) -> list[str]:
     points = (point.strip() for point in re.split(r"\n[ \t]{0,8}(?:[-*]|\d{1,3}\.) ", text))
-    return [point for point in points if not _NOTHING.fullmatch(point)]
+    return [point for point in points if not re.fullmatch(_WORDING["nothing"], point)]
 
 
 def _unique(texts: list[str]) -> tuple[str, ...]:
@@ -223,4 +212,5 @@ def _in_prose(text: str) -> Iterator[tuple[str, str]]:
     for clause in re.split(r"[.;,\n]| and ", lowered) if len(models) > 1 else [lowered]:
         model = re.search(r"\b(?:haiku|sonnet|opus)\b", clause)
         if model:
-            yield next((seat for seat, cues in _WORK.items() if re.search(cues, clause)), "unnamed"), model[0]
+            seats = (seat for seat, cues in _WORDING["seats"].items() if re.search(cues, clause))
+            yield next(seats, "unnamed"), model[0]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from retro_ledger import known
 from retro_ledger.agents import loading
 from retro_ledger.agents.run import Log, LogEvent, Run, Task
 from retro_ledger.iterables import grouped
@@ -19,14 +20,6 @@ from retro_ledger.workspace import Workspace
 _MOST_LEARNINGS = 5
 _SETBACKS = {"replan": "replan", "blocker": "blocker", "stuck": "stall"}
 _TIERS = {"mech": "mechanical failure", "sem": "semantic failure"}
-#: For each kind of setback, the scope of what is learnt and what the next run should do.
-_ADVICE = {
-    "mechanical failure": ("verification", "Set this up or check it before building"),
-    "semantic failure": ("requirement", "State this in the acceptance criteria"),
-    "replan": ("planning", "Plan a task for this from the start"),
-    "blocker": ("build", "Clear this before the task starts"),
-    "stall": ("build", "Split such a task or replan sooner"),
-}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -111,7 +104,7 @@ def _drafts(run: Run, log: Log) -> list[Learning]:
     """Drafts, best first. The last is about this run's figures, so it is always new."""
     drafts: list[Learning] = []
     for group in _causes(log):
-        scope, advice = _ADVICE[_kind(group[0])]
+        scope, advice = known.load("orchestration")["setbacks"][_kind(group[0])]
         cause = quote(group[0].reason, 200)
         # A replan usually answers a failure that is already told, in other words.
         if group[0].kind != "replan" or all(likeness.coverage(cause, each.cause) < 0.4 for each in drafts):
@@ -161,12 +154,12 @@ def learn(workspace: Workspace, run: Run, log: Log) -> tuple[list[str], list[str
     with files.locked(files.inside(folder, ".retro")):
         if _learnt(loading.read(path).log or log):
             return [], []
-        known = learnings.read(folder)
+        earlier = learnings.read(folder)
         # A run that was cut off after its learnings were written still lacks only its event.
-        written = [each.lesson for each in known if each.evidence_run_id == run.id]
+        written = [each.lesson for each in earlier if each.evidence_run_id == run.id]
         now = stamp(workspace.now())
         if not written:
-            drafts = [draft for draft in _drafts(run, log) if _is_new(draft, known)][:_MOST_LEARNINGS]
+            drafts = [draft for draft in _drafts(run, log) if _is_new(draft, earlier)][:_MOST_LEARNINGS]
             common = {"kind": "learning", "ts": now, "evidence_run_id": run.id}
             records = [{**common, "scope": draft.scope, "lesson": draft.lesson} for draft in drafts]
             learnings.append(folder, learnings.NAME, records)
@@ -189,10 +182,10 @@ def _learnt(log: Log) -> bool:
     return any(event.kind == "retro_complete" for event in log.events)
 
 
-def _is_new(draft: Learning, known: list[learnings.Stored]) -> bool:
+def _is_new(draft: Learning, earlier: list[learnings.Stored]) -> bool:
     return not any(
         draft.lesson == each.lesson or (draft.cause and likeness.coverage(draft.cause, each.lesson) >= 0.7)
-        for each in known
+        for each in earlier
     )
 
 
