@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sysconfig
 
 from transcripts import Claude, write_lines
@@ -18,6 +19,11 @@ def with_retro():
         **UNHURRIED,
         "PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"],
     }
+
+
+def dashed(folder):
+    """The name of the folder in which Claude Code keeps the sessions that begin in this one."""
+    return re.sub(r"[^A-Za-z0-9]", "-", str(folder))
 
 
 def lesson(project, name="cents", body="Money is in whole cents.", scope="repo", more=""):

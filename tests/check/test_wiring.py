@@ -1,7 +1,6 @@
 import pytest
 
-from retro_ledger.agents.history.folders import dashed
-
+from sessions import dashed
 from transcripts import Claude, write_lines
 
 

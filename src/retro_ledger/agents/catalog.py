@@ -13,20 +13,6 @@ from typing import Any, Literal, NamedTuple
 
 from retro_ledger import known
 
-_PATHS = ("file_path", "filePath", "path", "absolute_path", "notebook_path")
-#: The arguments that say what a call is about, best first.
-_SUBJECTS: dict[str, tuple[str, ...]] = {
-    "shell": ("command", "cmd"),
-    "read": _PATHS,
-    "search": ("pattern", "glob_pattern", "dir_path", *_PATHS),
-    "edit": (*_PATHS, "patchText", "input"),
-    "agent": ("description", "message", "objective", "task", "prompt"),
-    "skill": ("skill", "name", "command"),
-    "ask": (),
-    "other": ("url", "query", *_PATHS),
-}
-_FOLDERS = ("workdir", "working_directory", "dir_path", "cwd")
-
 
 class Transcripts(NamedTuple):
     """Where an agent's transcripts are, how to tell them from others, and what they can show."""
@@ -47,6 +33,8 @@ class Transcripts(NamedTuple):
     document_keys: Sequence[str] = ()
     #: One session's file below the agent's home, if its hooks are not told; `{session}` is its id.
     session_file: str = ""
+    #: For each other way in which a call can end, a pattern for the error that it is then stored with.
+    not_failures: Mapping[Any, str] = {}
     #: Signals that only the transcripts which list them can show.
     own_signals: Sequence[str] = ()
     #: Whether it records what a call printed and whether it failed.
@@ -244,7 +232,8 @@ def _agent(name: str, table: Mapping[str, Any]) -> Agent:
     return Agent(name, wiring=wiring, **fields)
 
 
-_TABLES = known.load("agents")
+_TABLES = dict(known.load("agents"))
+ARGUMENTS: dict[str, list[str]] = {what: names.split() for what, names in _TABLES.pop("arguments").items()}
 #: The transcripts that can be read, by label. Not every one is of an agent that has hooks.
 FORMATS = {
     it["transcripts"]["label"]: Transcripts(title=it["title"], **it["transcripts"]) for it in _TABLES.values()
@@ -269,17 +258,15 @@ TOOL_KINDS = {
 
 JUDGES = {agent.judge[0]: agent.judge for agent in AGENTS.values() if agent.judge}
 
-_OTHER_FORMAT = Transcripts(reader="", label="")
-
 
 def transcripts_of(label: str) -> Transcripts:
     """What a run's format can show, given `Run.agent`. A run log, which is no agent's, gets the defaults."""
-    return BY_ALIAS[label].transcripts if label in BY_ALIAS else FORMATS.get(label, _OTHER_FORMAT)
+    return FORMATS.get(label) or Transcripts(reader="", label="")
 
 
 def subject_of(kind: str, arguments: Mapping[str, object]) -> str:
     """A call's command, path, pattern or task."""
-    for name in _SUBJECTS[kind]:
+    for name in ARGUMENTS[kind]:
         value = arguments.get(name)
         if isinstance(value, list):
             return shlex.join(map(str, value))
@@ -291,7 +278,7 @@ def subject_of(kind: str, arguments: Mapping[str, object]) -> str:
 
 def folder_of(arguments: Mapping[str, object], current: str) -> str:
     """Where a shell call runs: the folder that it names, else the current one."""
-    for name in _FOLDERS:
+    for name in ARGUMENTS["folder"]:
         value = arguments.get(name)
         if value and isinstance(value, str):
             return posixpath.normpath(posixpath.join(current, value))

@@ -55,7 +55,9 @@ def load(
     """The runs, and warnings. A named file must be readable; one that was only found is passed over."""
     runs: dict[str, Run] = {}
     warnings: list[str] = []
-    inside = {path: list(_candidates(path)) for path in paths if _holds_runs(path)}
+    inside = {
+        path: list(_candidates(path)) for path in paths if path.is_dir() and not run_logs.is_run_folder(path)
+    }
     listed = [file for path in paths for file in inside.get(path, [path])]
     results = read_each([Reading(partial(read, path, extent), _size(path)) for path in listed], progress)
     ready = dict(zip(listed, results, strict=True))
@@ -85,10 +87,6 @@ def load(
         elif not sum(add(found, named=False) for found in inside[path]):
             raise RetroError(f"{path} holds no run; {_READABLE}")
     return joined(list(runs.values())), warnings
-
-
-def _holds_runs(path: Path) -> bool:
-    return path.is_dir() and not run_logs.is_run_folder(path)
 
 
 def read_each(readings: Sequence[Reading[T]], progress: Progress | None) -> Iterator[T | FormatError]:
@@ -139,7 +137,7 @@ def joined(runs: Sequence[Run]) -> list[Run]:
     return tops
 
 
-def losses(run: Run) -> list[str]:
+def _losses(run: Run) -> list[str]:
     """A warning if the reader missed much of this run's file. A stray bad line is not that."""
     if not run.losses:
         return []
@@ -150,9 +148,9 @@ def losses(run: Run) -> list[str]:
 
 
 def misread(path: Path) -> list[str]:
-    """The `losses` of a transcript, or why it cannot be read at all."""
+    """What a reader misses of a transcript, or why it cannot be read at all."""
     try:
-        return losses(read(path))
+        return _losses(read(path))
     except FormatError as error:
         return [f"{path}: {error.reason}"]
 
@@ -161,7 +159,7 @@ def _warnings(run: Run) -> Iterator[str]:
     if run.bad_lines:
         passed = counted(len(run.bad_lines), "bad line")
         yield f"{run.bad_file or run.path}: passed over {passed}, first at line {run.bad_lines[0]}"
-    yield from losses(run)
+    yield from _losses(run)
 
 
 def _adopt(run: Run, child: Run) -> None:
@@ -189,7 +187,7 @@ def read(file: Path | Blob, extent: Extent = WHOLE) -> Run:
         run = _read(Path(file.name), extent, file.read())
         run.path, run.id = file.name, run.id or file.name
         return run
-    if file.is_dir() and run_logs.is_run_folder(file):
+    if run_logs.is_run_folder(file):
         return run_logs.read_folder(file)
     if not file.is_file():
         raise FormatError("not a regular file" if file.exists() else "no such file or folder", path=str(file))

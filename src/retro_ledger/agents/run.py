@@ -1,7 +1,7 @@
 """A transcript or run log in one normal form.
 
 Readers fill these in and analysis only reads them. Text is clipped, and not yet redacted.
-Steps and requests are structs, which are quicker than dataclasses to make and to pass between processes.
+Structs are quicker than dataclasses to define, to make and to pass between processes.
 """
 
 from collections.abc import Iterator
@@ -66,8 +66,7 @@ class Mark(Step):
     event: Event
 
 
-@dataclass(slots=True)
-class Handoff:
+class Handoff(msgspec.Struct):
     """What a call to a sub-agent asked for. `child` is the id of the sub-agent's run."""
 
     seat: str
@@ -108,19 +107,17 @@ class Call(Step):
     commit: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Task:
+class Task(msgspec.Struct, frozen=True):
     """A planned task of a run folder."""
 
     id: str
-    title: str
-    size: str
-    status: str
-    iterations: int
+    title: str = ""
+    size: str = ""
+    status: str = ""
+    iterations: int = msgspec.field(default=0, name="iteration_count")
 
 
-@dataclass(frozen=True, slots=True)
-class LogEvent:
+class LogEvent(msgspec.Struct, frozen=True):
     """A line of a run folder's logs. `passed` is set on verifications."""
 
     path: str
@@ -134,8 +131,7 @@ class LogEvent:
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
-class Log:
+class Log(msgspec.Struct, frozen=True):
     """The records of a run folder."""
 
     status: str
@@ -145,15 +141,14 @@ class Log:
     cost: float | None
 
 
-@dataclass(frozen=True, slots=True)
-class Item:
+class Item(msgspec.Struct, frozen=True):
     """A work item of exported run notes: its notes by key, and the keys that it must have."""
 
     id: str
     notes: dict[str, str]
     required: tuple[str, ...]
     #: By key, the phase of the work in which a note was written, where the export says.
-    roles: dict[str, str] = field(default_factory=dict)
+    roles: dict[str, str] = {}
 
 
 @dataclass(slots=True)

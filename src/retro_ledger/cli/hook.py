@@ -9,7 +9,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
@@ -93,8 +93,10 @@ def _start(workspace: Workspace, sent: Payload, deadline: float, say: Callable[[
     from retro_ledger.hosts.hook_state import HookState
     from retro_ledger.views.briefing import render
 
+    state = HookState(workspace.root)
     if sent.forgot and sent.session:
-        HookState(workspace.root).forget_hints(sent.session)
+        with state.logging(workspace.now(), "forgetting hints"):
+            state.forget_hints(sent.session)
     for draft in drafts(workspace, sent, deadline):
         say(render(draft))
 
@@ -148,16 +150,12 @@ def _folders(given: Path, agent: Agent, sent: Payload) -> list[Path]:
 
 def _first_active(folders: list[Path]) -> Workspace | None:
     """The first of the folders' ledgers, unless that one is disabled."""
-    for workspace in _workspaces(folders):
-        if layout.holds_ledger(workspace.root):
-            return None if workspace.disabled else workspace
-    return None
-
-
-def _workspaces(folders: list[Path]) -> Iterator[Workspace]:
     for folder in folders:
         with suppress(OSError, RetroError):
-            yield Workspace(folder)
+            workspace = Workspace(folder)
+            if layout.holds_ledger(workspace.root):
+                return None if workspace.disabled else workspace
+    return None
 
 
 def _log(workspace: Workspace | None, message: str) -> None:

@@ -9,12 +9,13 @@ from datetime import UTC, datetime
 
 import pytest
 
-from retro_ledger.agents.history.folders import dashed, latest
+from retro_ledger.agents.history.folders import latest
 from retro_ledger.agents.history.sessions import past_sessions
 from retro_ledger.agents.run import Call
 from retro_ledger.errors import RetroError
 from retro_ledger.text import digest
 
+from sessions import dashed
 from support import Project
 from transcripts import Claude, cursor, session, sub_agent, write_document, write_lines
 

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import msgspec
 
-from retro_ledger.agents.catalog import TOOL_KINDS, folder_of, subject_of
+from retro_ledger.agents.catalog import ARGUMENTS, FORMATS, TOOL_KINDS, folder_of, subject_of
 from retro_ledger.agents.readers.losses import losses, settle_counts
 from retro_ledger.agents.readers.source import Source
 from retro_ledger.agents.run import Call, Ending, Event, Handoff, Kind, Mark, Prompt, Reply, Request, Run
@@ -21,10 +21,8 @@ _ADDED_BLOCK = r"(?s)<(system[-_](?:reminder|instructions?)|ide_\w+)>.*?(?:</\1>
 _TEXT_KEYS = ("text", "content", "output", "value")
 #: How many steps back a hint may find its call.
 _HINT_REACH = 30
-_SEATS = ("subagent_type", "agent_type", "agent_name", "agent")
 _SHOWS_COMMIT = re.compile(r"git (?:commit|log|show|rev-parse)\b")
 _COMMIT = re.compile(r"(?m)^(?:\[[^\]\n]{1,200} |commit |\* )?([0-9a-f]{7,64})(?:\]? |$)")
-_SPANS = ("offset", "limit", "view_range", "start_line", "end_line", "pages")
 #: A hint starts a line or follows an agent's label, so source code that names the tag is not taken for one.
 _HINT = re.compile(r"(?m)(?:^|(?<=: )|(?<=>))<retro-hint>((?s:.){1,1000}?)</retro-hint>")
 #: An agent adds the hint at the end, where only what other hooks said can follow it.
@@ -146,9 +144,10 @@ class Builder:
             call.folder = intern(folder_of(named, self.folder))
             call.escalated = _is_escalated(named)
         elif kind == "read":
-            call.span = _span(named)
+            call.span = " ".join([f"{name}={named[name]}" for name in ARGUMENTS["span"] if named.get(name)])
         elif kind == "agent":
-            call.handoff = Handoff(_seat(named), str(named.get("model") or ""))
+            seat = next((named[name] for name in ARGUMENTS["seat"] if named.get(name)), "")
+            call.handoff = Handoff(str(seat), str(named.get("model") or ""))
         self.run.steps.append(call)
         self._waiting.setdefault(id, []).append(call)
         return call
@@ -165,6 +164,11 @@ class Builder:
         if not self._waiting[id]:
             del self._waiting[id]
         return call
+
+    def ending_of(self, error: str) -> Ending:
+        """How a call ended that the agent stored with this error."""
+        patterns = FORMATS[self.run.agent].not_failures.items()
+        return next((ending for ending, pattern in patterns if re.search(pattern, error)), "failed")
 
     def result(self, id: str, text: str, outcome: Ending) -> Call:
         call = self.answered(id)
@@ -198,12 +202,14 @@ class Builder:
 
     def take_hint(self, text: str, call: Call | None = None) -> str:
         """The text without retro's hint, which goes to this call or else to the one that just failed."""
-        text, hint = _split_hint(text)
-        if hint:
-            call = call or self._hinted_call()
-        if hint and call:
-            call.hint = hint
-        return text
+        start = text.rfind("<retro-hint>", -_HINT_TAIL)
+        found = _HINT.match(text, start) if start >= 0 else None
+        if not found:
+            return text
+        call = call or self._hinted_call()
+        if call:
+            call.hint = found[1].strip()
+        return (text[:start].rstrip() + text[found.end() :]).rstrip()
 
     def _hinted_call(self) -> Call | None:
         recent = self.run.steps[-_HINT_REACH:]
@@ -240,22 +246,3 @@ class Builder:
 def _is_escalated(arguments: Mapping[str, object]) -> bool:
     asked = arguments.get("dangerouslyDisableSandbox") or arguments.get("with_escalated_permissions")
     return asked is True or arguments.get("sandbox_permissions") == "require_escalated"
-
-
-def _seat(arguments: Mapping[str, object]) -> str:
-    """The type of sub-agent that a call asks for."""
-    return next((str(arguments[name]) for name in _SEATS if arguments.get(name)), "")
-
-
-def _span(arguments: Mapping[str, object]) -> str:
-    """The part of a file that a read asks for. Empty for the whole."""
-    return " ".join([f"{name}={arguments[name]}" for name in _SPANS if arguments.get(name)])
-
-
-def _split_hint(text: str) -> tuple[str, str]:
-    """The text without the hint that our failure hook added to it, and that hint."""
-    start = text.rfind("<retro-hint>", -_HINT_TAIL)
-    found = _HINT.match(text, start) if start >= 0 else None
-    if not found:
-        return text, ""
-    return (text[:start].rstrip() + text[found.end() :]).rstrip(), found[1].strip()

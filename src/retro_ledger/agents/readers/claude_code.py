@@ -31,14 +31,6 @@ _NOT_TYPED = (
 _FROM_AN_AGENT = ("<task-notification>", "<agent-message", "Another Claude session sent a message")
 #: Iterations of a request that its own usage leaves out.
 _BILLED_APART = ("advisor_message", "compaction")
-#: How the text of an error result opens when the tool itself did not fail.
-_NOT_FAILURES: tuple[tuple[Ending, tuple[str, ...]], ...] = (
-    ("refused", ("The user doesn't want to", "User rejected")),
-    ("cancelled", ("Sibling tool call errored", "Cancelled: parallel", "[Request interrupted")),
-    ("blocked", ("This command requires approval", "Claude requested permissions", "Permission for this")),
-    ("blocked", ("Permission to use", "This Bash command contains multiple operations", "PreToolUse:")),
-    ("blocked", ("Blocked: ",)),
-)
 _BYTES = {"KB": 1024, "MB": 1024**2}
 _FRAME = "[Subagent hand-back]"
 _BACKGROUNDED = re.compile(r"Command (did not complete)?[^\n]{0,80}background[^\n]{0,40}?\bID: (\w+)")
@@ -304,9 +296,7 @@ class _Reader(Builder):
         outcome: Ending = "ok"
         if block.is_error:
             text = text.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
-            outcome = next((name for name, openings in _NOT_FAILURES if text.startswith(openings)), "failed")
-            if "was blocked. For security" in text[:500] and not text.startswith("Exit code"):
-                outcome = "blocked"
+            outcome = self.ending_of(text)
             if record.tool_denial_kind:
                 outcome = "refused" if record.tool_denial_kind == "user-rejected" else "blocked"
         if outcome == "refused":

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from operator import sub
 from typing import Any
 
 import msgspec
+from msgspec.structs import astuple
 
 from retro_ledger.agents.readers.builder import Builder, text_of
 from retro_ledger.agents.readers.codex_calls import Calls, Item, as_object
@@ -23,14 +25,6 @@ class _Usage(msgspec.Struct, gc=False):
     output_tokens: int
     cached_input_tokens: int = 0
     cache_write_input_tokens: int = 0
-
-    def minus(self, other: "_Usage") -> "_Usage":
-        return _Usage(
-            self.input_tokens - other.input_tokens,
-            self.output_tokens - other.output_tokens,
-            self.cached_input_tokens - other.cached_input_tokens,
-            self.cache_write_input_tokens - other.cache_write_input_tokens,
-        )
 
 
 class _Info(msgspec.Struct, gc=False):
@@ -155,7 +149,7 @@ class _Reader(Builder):
             return
         used = total = info.total_token_usage
         if self._total and total.input_tokens >= self._total.input_tokens:
-            used = total.minus(self._total)
+            used = _Usage(*map(sub, astuple(total), astuple(self._total)))
         elif not self._total and (self._forked or self.run.parent):
             # The sum goes on from the parent's.
             used = info.last_token_usage or total

@@ -6,7 +6,6 @@ each command that such a script ran as a `CommandExecution` item, and those are 
 
 import re
 import shlex
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
@@ -40,8 +39,7 @@ _SCRIPT_CHARACTERS = 20_000
 _decode_object = msgspec.json.Decoder(dict[str, Any]).decode
 
 
-@dataclass(slots=True)
-class Script:
+class _Script(msgspec.Struct):
     """A call in code mode: the tools that its JavaScript names, and the commands that it spells out."""
 
     tools: set[str]
@@ -51,8 +49,7 @@ class Script:
     polls: str
 
 
-@dataclass(slots=True)
-class Output:
+class _Output(msgspec.Struct):
     """`running` names a process or script that a later call may poll, such as `session 7` or `cell 3`."""
 
     text: str
@@ -70,12 +67,12 @@ def as_object(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _script(source: str) -> Script:
+def _script(source: str) -> _Script:
     source = source[:_SCRIPT_CHARACTERS]
     tools = set(_TOOL.findall(source))
     folder = _WORKDIR.search(source)
     session = _SESSION_ID.search(source) if tools == {"write_stdin"} else None
-    return Script(
+    return _Script(
         tools,
         commands=[_unquoted(string) for string in _COMMAND.findall(source)],
         folder=_unquoted(folder[1]) if folder else "",
@@ -83,7 +80,7 @@ def _script(source: str) -> Script:
     )
 
 
-def _output(stored: object, exit_code: int | None = None) -> Output:
+def _output(stored: object, exit_code: int | None = None) -> _Output:
     """A tool's own text and how it ended. `exit_code` is what an event said, which wins over the text."""
     whole = text_of(stored)
     header, separator, text = whole.partition("\nOutput:\n")
@@ -95,41 +92,41 @@ def _output(stored: object, exit_code: int | None = None) -> Output:
     if _NOT_RUN.match(whole):
         return _not_run(whole, text)
     if whole.startswith(("aborted", "Script terminated")):
-        return Output(text, "cancelled")
+        return _Output(text, "cancelled")
     running = _RUNNING.search(header)
     if running:
-        return Output(text, "pending", f"{running[1]} {running[2]}")
+        return _Output(text, "pending", f"{running[1]} {running[2]}")
     if whole.startswith("Script completed"):
         return _printed(text)
     found = _EXIT_CODE.search(header)
     if found and exit_code is None:
         exit_code = int(found[1])
-    return Output(text, "failed" if exit_code or whole.startswith(_FAILED) else "ok")
+    return _Output(text, "failed" if exit_code or whole.startswith(_FAILED) else "ok")
 
 
-def _not_run(whole: str, text: str) -> Output:
+def _not_run(whole: str, text: str) -> _Output:
     if "rejected by user" in whole:
-        return Output("", "refused")
+        return _Output("", "refused")
     if "rejected" in whole.lower():
-        return Output(text.rpartition("rejected: ")[2].rstrip('\\")} '), "blocked")
-    return Output(text, "failed")
+        return _Output(text.rpartition("rejected: ")[2].rstrip('\\")} '), "blocked")
+    return _Output(text, "failed")
 
 
-def _printed(text: str) -> Output:
+def _printed(text: str) -> _Output:
     """A script prints what it likes: often a command's whole result as JSON, and often only its output."""
     result = as_object(text.strip())
     if "output" in result and result.keys() & {"exit_code", "session_id"}:
         text, exit_code = text_of(result["output"]), result.get("exit_code")
         if exit_code is None:
-            return Output(text, "pending", f"session {result.get('session_id')}")
-        return Output(text, "failed" if exit_code else "ok")
+            return _Output(text, "pending", f"session {result.get('session_id')}")
+        return _Output(text, "failed" if exit_code else "ok")
     # A script that prints the output alone adds the id of a process that goes on, in a way of its own.
     session = _SESSION_ID.search(f"{text[:_ID_REACH]}\n{text[-_ID_REACH:]}")
     codes = _JSON_EXIT_CODE.findall(text)
     if codes or '"output":"' in text:
         text = _BARE_RESULT.sub("", text).replace("\\n", "\n")
     outcome: Ending = "failed" if any(map(int, codes)) else "ok"
-    return Output(text, outcome, f"session {session[1]}" if session else "")
+    return _Output(text, outcome, f"session {session[1]}" if session else "")
 
 
 def _unquoted(string: str) -> str:
@@ -245,7 +242,7 @@ class Calls:
             call.outcome, call.output = "pending", ""
             self._children[str(child)] = call
 
-    def _settle(self, call: Call, output: Output) -> None:
+    def _settle(self, call: Call, output: _Output) -> None:
         if output.running:
             self._running[output.running] = call
         call.overflowed |= output.text.startswith(("Total output lines:", "Warning: truncated output"))

@@ -6,7 +6,7 @@ import msgspec
 
 from retro_ledger.agents.readers.builder import Block, Builder, blocks_of, text_of, words_of
 from retro_ledger.agents.readers.source import Source
-from retro_ledger.agents.run import Ending, Run
+from retro_ledger.agents.run import Run
 
 _FRAME = re.compile(r"\AError: Command failed \(exit code: -?\d+\)|\[Process exited with code -?\d+\]\s*\Z")
 
@@ -46,9 +46,6 @@ def _tool(builder: Builder, block: Block) -> None:
         builder.call(block.id, "shell" if block.name == "Execute" else block.name, block.input, builder.line)
     elif block.type == "tool_result":
         text = text_of(block.content)
-        # Older versions set no error flag.
-        is_error = text.startswith("Error: ") if block.is_error is None else block.is_error
-        outcome: Ending = "failed" if is_error or text.startswith("Error: Command failed") else "ok"
-        if is_error and "cancelled by user" in text[:100]:
-            outcome = "cancelled"
+        # A command that fails may have no error flag.
+        outcome = builder.ending_of(text) if block.is_error or text.startswith("Error: ") else "ok"
         builder.result(block.tool_use_id, _FRAME.sub("", text).strip(), outcome)

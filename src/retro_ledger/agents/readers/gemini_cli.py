@@ -183,10 +183,8 @@ class _Reader(Builder):
             codes = _EXIT_CODE.findall(text[-1000:])
             outcome = "failed" if codes and int(codes[-1]) else outcome
             text = _SHELL_FRAME.sub("", text)
-        if "User denied execution" in error:
-            text, outcome = "", "refused"
-        elif "denied by policy" in error:
-            outcome = "blocked"
+        if self.ending_of(error) != "failed":
+            outcome = self.ending_of(error)
         elif stored.status == "cancelled":
             outcome = "cancelled"
-        self.settle(call, text, outcome)
+        self.settle(call, "" if outcome == "refused" else text, outcome)

@@ -9,16 +9,6 @@ from retro_ledger.agents.readers.source import Source
 from retro_ledger.agents.run import Ending, Run
 from retro_ledger.agents.wiring.payload import at
 
-#: Words in the error of a tool that did not itself fail, and in version 2 that error's type.
-_NOT_FAILURES: dict[str, Ending] = {
-    "The user rejected permission": "refused",
-    "The user has specified a rule": "blocked",
-    "Tool execution aborted": "cancelled",
-    "<permission.rejected>": "refused",
-    "<aborted>": "cancelled",
-    "<tool.interrupted>": "cancelled",
-}
-
 
 class _Cache(msgspec.Struct):
     read: int = 0
@@ -154,8 +144,7 @@ def _tool(builder: Builder, part: _Part, state: _State) -> None:
     if metadata.exit:
         outcome = "failed"
     if state.status == "error":
-        error = f"<{at(state.error, 'type')}> {text}"
-        outcome = next((kind for words, kind in _NOT_FAILURES.items() if words in error), "failed")
+        outcome = builder.ending_of(f"<{at(state.error, 'type')}> {text}")
     builder.at(number, times.end or times.completed, builder.key)
     builder.result("", text.partition("feedback:")[2] if outcome == "refused" else text, outcome)
     call.overflowed = call.kind == "shell" and bool(metadata.truncated)

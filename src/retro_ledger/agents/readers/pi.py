@@ -7,7 +7,7 @@ import msgspec
 
 from retro_ledger.agents.readers.builder import Block, Builder, blocks_of, text_of, words_of
 from retro_ledger.agents.readers.source import Source
-from retro_ledger.agents.run import Ending, Run
+from retro_ledger.agents.run import Run
 
 
 class _Cost(msgspec.Struct, gc=False):
@@ -119,7 +119,4 @@ def _result(builder: Builder, message: _Message, text: str) -> None:
     if call.kind == "shell":
         text = builder.take_hint(text, call)
         call.overflowed = "Full output: " in text[-300:]
-    outcome: Ending = "failed" if message.is_error else "ok"
-    if message.is_error and text.rstrip().endswith(("Command aborted", "Operation aborted")):
-        outcome = "cancelled"
-    builder.settle(call, text, outcome)
+    builder.settle(call, text, builder.ending_of(text) if message.is_error else "ok")

@@ -21,16 +21,8 @@ class _Header(msgspec.Struct):
     started_at: str | None = None
 
 
-class _Task(msgspec.Struct):
-    id: str
-    title: str = ""
-    size: str = ""
-    status: str = ""
-    iteration_count: int = 0
-
-
 class _Tasks(msgspec.Struct):
-    tasks: list[_Task] = []
+    tasks: tuple[Task, ...] = ()
 
 
 class _Budget(msgspec.Struct):
@@ -73,10 +65,7 @@ def read_folder(folder: Path) -> Run:
     """From `run.json`, its tasks and budget, and the logs of events."""
     header = Source(folder / "run.json").document(_Header)
     run = Run(str(folder), "swe-team", header.run_id or folder.resolve().name)
-    tasks = tuple(
-        Task(task.id, task.title, task.size, task.status, task.iteration_count)
-        for task in _optional(folder / "tasks.json", _Tasks).tasks
-    )
+    tasks = _optional(folder / "tasks.json", _Tasks).tasks
     budget = _optional(folder / "budget.json", _Budget)
     tokens = budget.total_tokens if budget.tokens_used is None else budget.tokens_used
     cost = budget.total_usd if budget.usd_used is None else budget.usd_used

@@ -3,8 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from retro_ledger.errors import FormatError
 from retro_ledger.system import files
@@ -16,8 +15,7 @@ _BETWEEN = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 
 
-@dataclass(frozen=True, slots=True)
-class _Item:
+class _Item(NamedTuple):
     """A member of an object or a list. It runs from `start` to `end`, and its value from `value`."""
 
     start: int

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,8 +24,7 @@ class _Span(NamedTuple):
     end: int
 
 
-@dataclass(frozen=True, slots=True)
-class MarkedLines:
+class MarkedLines(NamedTuple):
     """Only words that retro wrote, now or in `former` releases, are ever replaced or removed.
 
     A mark counts only on a line of its own, outside a code block.
@@ -113,8 +111,7 @@ def _checksum(text: str) -> str:
     return digest(re.sub(r"[\W_]+", "", re.sub(_MARK, "", files.plain(text))))[:8]
 
 
-@dataclass(frozen=True, slots=True)
-class WholeFile:
+class WholeFile(NamedTuple):
     """A file that is ours until someone edits it. Anyone else's is left as it is."""
 
     path: str

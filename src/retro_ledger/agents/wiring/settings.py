@@ -4,8 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from retro_ledger.agents.catalog import Agent, Hook, HookFile, filled
 from retro_ledger.agents.wiring import jsontext, payload
@@ -21,8 +20,7 @@ def calls(text: str, moment: str) -> bool:
     return bool(re.search(rf"\bretro(?:\.exe)?\W+(?:-C \S+ )?hook {moment}\b", text))
 
 
-@dataclass(frozen=True, slots=True)
-class HookSettings:
+class HookSettings(NamedTuple):
     """A handler is ours while its command is. A changed timeout leaves it ours, and is kept."""
 
     path: str
@@ -136,8 +134,7 @@ def _entry(agent: Agent) -> Any:
     return filled(agent.mcp.entry, agent=agent.name)
 
 
-@dataclass(frozen=True, slots=True)
-class JsonServer:
+class JsonServer(NamedTuple):
     """The entry for `retro mcp` among the MCP servers. One that is named retro already is kept."""
 
     path: str
@@ -167,8 +164,7 @@ class JsonServer:
         return jsontext.load_object(text, self.agent.mcp.key, comments=self.agent.mcp.comments)
 
 
-@dataclass(frozen=True, slots=True)
-class TomlServer:
+class TomlServer(NamedTuple):
     """As `JsonServer`, for settings in TOML."""
 
     path: str
@@ -198,9 +194,8 @@ class TomlServer:
 
     def _table(self) -> MarkedLines:
         values = (f"{key} = {json.dumps(value)}" for key, value in _entry(self.agent).items())
-        return MarkedLines(
-            self.path, "\n".join([f"[{self.agent.mcp.key}.{_SERVER}]", *values]), comment="# {}"
-        )
+        heading = f"[{self.agent.mcp.key}.{_SERVER}]"
+        return MarkedLines(self.path, "\n".join([heading, *values]), comment="# {}")
 
 
 def load_toml(text: str, problem: str = "not valid TOML") -> dict[str, Any]:
