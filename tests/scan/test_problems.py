@@ -3,8 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from retro_ledger.agents.history.folders import dashed
-
+from sessions import dashed
 from transcripts import session
 
 SCHEMA = "error: the schema cache is out of date for this checkout"

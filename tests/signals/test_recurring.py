@@ -1,17 +1,13 @@
 import pytest
 
-from retro_ledger.agents.loading import load
-from retro_ledger.sessions.trace import Trace
-from retro_ledger.signals.corrections import corrections_across
-
 from transcripts import REFUSED, session
 
 
 @pytest.fixture
-def across(tmp_path):
+def across(project, tmp_path):
     def across(*transcripts):
         paths = [each.write(tmp_path / f"{number}.jsonl") for number, each in enumerate(transcripts)]
-        return corrections_across([Trace(load([path])[0][0]) for path in paths])
+        return list(project.ledger.scan(paths).problems)
 
     return across
 
@@ -38,7 +34,7 @@ def told(*prompts):
 )
 def test_one_correction_in_two_sessions_is_a_problem_with_its_rule_and_prompts(across, first, second, remedy):
     (found,) = across(told(first), told("don't touch the lockfile"), told(second))
-    assert (found.remedy, [step.text for _, step in found.places]) == (remedy, [first, second])
+    assert (found.remedy, [place.excerpt for place in found.evidence]) == (remedy, [first, second])
 
 
 @pytest.mark.parametrize(

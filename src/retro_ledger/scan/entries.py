@@ -62,12 +62,9 @@ def _findings_of(candidate: Candidate) -> Iterator[tuple[Run, Finding, bool]]:
     for same in grouped(lasting, lambda each: (id(each.session), each.cause.key)).values():
         first = same[0]
         places = [evidence(each.trace.run, each.act.call) for each in same]
-        finding = replace(
-            _finding(problem, "tool-error", places),
-            cost=sum(len(each.diagnosis.lost) for each in same),
-            failure=_failure(first),
-            anchor=key_of(first.cause.key),
-        )
+        lost = sum(len(each.diagnosis.lost) for each in same)
+        finding = _finding(problem, "tool-error", places)
+        finding = replace(finding, cost=lost, failure=_failure(first), anchor=key_of(first.cause.key))
         stands = first.cause.nature == "standing" and first.cause.kind != WRONG_FOLDER
         yield first.session, finding, stands
     for said in grouped(candidate.corrections, lambda pair: id(pair[0])).values():

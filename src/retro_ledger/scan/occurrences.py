@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from retro_ledger.agents.run import Run
 from retro_ledger.failures.causes import Cause, team_causes
@@ -12,8 +12,7 @@ from retro_ledger.sessions.diagnosis import Diagnosis, diagnose
 from retro_ledger.sessions.trace import Act, Trace, causes_of, command_of
 
 
-@dataclass(frozen=True, slots=True)
-class Occurrence:
+class Occurrence(NamedTuple):
     """One failed call. `trace` is that of the session itself, or of one of its sub-agents."""
 
     session: Run

@@ -12,6 +12,7 @@ from retro_ledger.failures.causes import Cause
 from retro_ledger.failures.problems import NO_TEAM, TeamProblems
 from retro_ledger.failures.shell import Command
 from retro_ledger.iterables import grouped
+from retro_ledger.known import load
 from retro_ledger.redact import quote
 from retro_ledger.scan import remedies
 from retro_ledger.scan.cost import Cost, cost
@@ -20,19 +21,15 @@ from retro_ledger.sessions.changes import Cure, attempt
 from retro_ledger.sessions.diagnosis import WRONG_FOLDER
 from retro_ledger.sessions.findings import Evidence, evidence, gone_quiet, key_of
 from retro_ledger.sessions.trace import STEPPING_IN, Trace, reason
-from retro_ledger.signals.corrections import RecurringCorrection, corrections_across
+from retro_ledger.signals import corrections
+from retro_ledger.signals.corrections import Remark
 
 #: Errors that agree in fewer words than this may have nothing else in common.
 _TELLING_WORDS = 3
 _LONGEST_REMEDY = 600
 _LONGEST_EXCERPT = 300
 _RUNS_SCRIPT = tuple(f"{runner} run" for runner in programs.RUNNERS)
-_PLURAL_TITLES = {
-    "missing-command": "{} are not on the agent's PATH",
-    "missing-path": "Agents keep looking for {}, which do not exist",
-    "bad-option": "Agents give commands options that they do not take: {}",
-    "blocked": "Permission rules block {}",
-}
+_PLURAL_TITLES: dict[str, str] = load("scan")["plural_titles"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +92,7 @@ def candidates(sessions: Sequence[Sequence[Trace]], known: TeamProblems = NO_TEA
     habits = remedies.Habits([trace for traces in sessions for trace in traces])
     found = [_candidate(key, same, habits) for key, same in _by_key(groups, matches).items()]
     found = [_as_recorded(it, *records[it.problem.key]) if it.problem.key in records else it for it in found]
-    found += map(_of_correction, corrections_across([traces[0] for traces in sessions]))
+    found += map(_of_correction, corrections.repeated([traces[0] for traces in sessions]))
     dated = sorted((traces[0].run for traces in sessions if traces[0].run.started), key=_age)
     return [_quiet_if_stopped(each, dated) if each.recurs else each for each in found]
 
@@ -109,18 +106,19 @@ def _weight(problem: RecurringProblem) -> float:
     return math.sqrt(problem.sessions * (problem.cost.calls or STEPPING_IN * problem.sessions))
 
 
-def _of_correction(correction: RecurringCorrection) -> Candidate:
-    """What it costs when a person steps in is not measured."""
+def _of_correction(remarks: Sequence[Remark]) -> Candidate:
+    """The remedy is the rule in a person's own words. What their stepping in costs is not measured."""
+    typical = min(remarks, key=lambda remark: (not remark.rule, len(remark.words)))
     problem = RecurringProblem(
-        title=correction.title,
-        remedy=correction.remedy,
-        sessions=len({id(run) for run, _ in correction.places}),
+        title=f'People keep having to correct the agent: "{quote(typical.rule or typical.words, 120)}"',
+        remedy=quote(typical.rule, 320) or None,
+        sessions=len({id(remark.run) for remark in remarks}),
         cost=Cost(),
-        evidence=tuple(evidence(run, step) for run, step in correction.places),
-        key=correction.key,
-        proven=correction.remedy is not None,
+        evidence=tuple(evidence(remark.run, remark.step) for remark in remarks),
+        key=key_of(corrections.cause(typical.words)),
+        proven=bool(typical.rule),
     )
-    return Candidate(problem, (), recurs=True, corrections=correction.places)
+    return Candidate(problem, (), recurs=True, corrections=[(remark.run, remark.step) for remark in remarks])
 
 
 def _by_key(groups: Iterable[list[Occurrence]], matches: Sequence[Occurrence]) -> dict[str, list[Occurrence]]:

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from retro_ledger import known
 from retro_ledger.advice.guard import objection
 from retro_ledger.failures import lines, programs
 from retro_ledger.failures.causes import Cause
@@ -19,13 +20,9 @@ from retro_ledger.sessions.changes import FORMATTING, QUOTES, Cure
 from retro_ledger.sessions.diagnosis import WRONG_FOLDER
 from retro_ledger.sessions.trace import Trace
 
-#: Options that make a command check more.
-_STRICT = r"(?<!\S)-\S*(?:check|strict|frozen|locked|race|dry-run|verify|warn|werror|fail|cov|D\b|all\b|ci\b)"
-#: An option that changes how tests run, and not which of them or what they expect.
-_SETTING = r"-(?!u\b|-?update|-?(?:run|filter|test|lib|bin|package|exact|lf)\b(?!-)|p )"
+_KNOWN, _SENTENCES = known.load("scan")["cures"], known.load("scan")["sentences"]
 #: A longer command would have to be cut, and then would not run.
 _LONGEST_COMMAND = 120
-_INSTALL_IT = "Install it where the agent runs, or add its folder to the agent's PATH"
 
 
 class Remedy(NamedTuple):
@@ -143,7 +140,7 @@ def _usable(occurrence: Occurrence) -> Iterator[Cure]:
     for cure in diagnosis.cures:
         if cause.nature == "work" and cure.kind != "path":
             # Running fewer tests, other ones or a new snapshot does not cure a red test.
-            adds_option = cure.kind == "arguments" and not cure.old and re.match(_SETTING, cure.new)
+            adds_option = cure.kind == "arguments" and not cure.old and re.match(_KNOWN["setting"], cure.new)
             fits = not diagnosis.edited and bool(cure.of_environment or adds_option or cure.kind == "again")
         elif cure.name == FORMATTING and cause.title:
             fits = cause.kind == "unformatted"
@@ -156,7 +153,9 @@ def _usable(occurrence: Occurrence) -> Iterator[Cure]:
 
 def _is_safe(cure: Cure) -> bool:
     """Leaving `--force` out is safe, and leaving `--check` out is not."""
-    drops_check = cure.kind == "arguments" and re.search(_STRICT, cure.old) and cure.old not in cure.new
+    drops_check = (
+        cure.kind == "arguments" and re.search(_KNOWN["strict"], cure.old) and cure.old not in cure.new
+    )
     can_be_quoted = len(cure.new) <= _LONGEST_COMMAND and not re.search(r"[\n`]", cure.new)
     return can_be_quoted and not drops_check and not objection(cure.new, "session")
 
@@ -186,7 +185,8 @@ def _advice(found: Sequence[Occurrence], cause: Cause) -> str | None:
     """What a person may try where no cure is proven. No agent is told that it worked."""
     if has_general_cure(cause):
         return cause.remedy
-    general = cause.remedy or (_INSTALL_IT if cause.kind == "missing-command" else _printed_advice(found))
+    is_missing = cause.kind == "missing-command"
+    general = cause.remedy or (_SENTENCES["install"] if is_missing else _printed_advice(found))
     unedited = (each for each in found if not each.diagnosis.edited and not each.diagnosis.flaky)
     shown = [each for each in unedited if any(_usable(each))]
     cure = _commonest(shown) if 4 * spread(shown) >= spread(found) else None
@@ -226,31 +226,16 @@ def _sentence(cure: Cure) -> str:
     runs = len(cure.worked) <= _LONGEST_COMMAND and not re.search(r"[\n`$]", rest)
     is_shown = rest and runs and not objection(cure.worked, "session")
     example = f", as in `{cure.worked}`" if is_shown else ""
-    match cure.kind:
-        case "again":
-            return "Run it again: it has passed with nothing changed, so it is flaky"
-        case "escalated":
-            return "Request escalated permissions for it: it works outside the sandbox"
-        case "path":
-            return f"Use `{cure.new}`: there is no `{cure.old}`"
-        case "first" if cure.new.startswith(("source ", ". ", "eval ", "unset ", "export ", "$")):
-            return f"Run `{cure.new}` first, in the same call{example}"
-        case "first":
-            return f"Run `{cure.new}` first"
-        case "arguments" if cure.name == QUOTES:
-            return f"Put quotes around the argument, as in `{cure.new}`"
-        case "variable":
-            return f"Set `{cure.new}`{example}"
-        case "instead" if len(cure.old) > _LONGEST_COMMAND:
-            return f"Use `{cure.new}` instead"
-        case _ if cure.old and cure.new:
-            return f"Use `{cure.new}` instead of `{cure.old}`{example}"
-        case _ if cure.old:
-            return f"Run it without `{cure.old}`{example}"
-        case "launcher":
-            return f"Run it through `{cure.new}`{example}"
-        case _:
-            return f"Add `{cure.new}`{example}"
+    form: str = cure.kind
+    if cure.kind == "first" and re.match(_KNOWN["of_shell"], cure.new):
+        form = "first_in_shell"
+    elif cure.name == QUOTES:
+        form = QUOTES
+    elif cure.old and not cure.new:
+        form = "dropped"
+    elif cure.old and cure.kind != "path":
+        form = "replaced" if len(cure.old) <= _LONGEST_COMMAND else "instead"
+    return str(_SENTENCES[form]).format(old=cure.old, new=cure.new, example=example)
 
 
 def _right_folder(found: Sequence[Occurrence]) -> Remedy:

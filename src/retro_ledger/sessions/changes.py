@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from retro_ledger import known
 from retro_ledger.failures import programs
 from retro_ledger.failures.shell import Command
 from retro_ledger.sessions.trace import Act
@@ -15,19 +16,9 @@ Kind = Literal[
     "launcher", "variable", "first", "program", "arguments", "instead", "folder", "path", "escalated", "again"
 ]
 
-#: Words of the commands that prepare a checkout or a shell for other commands.
-_PREPARES = (
-    r"^\.$|\b(?:install|i|ci|sync|build|compile|generate|gen|codegen|migrate|seed|up|start|tidy|download|trust"
-    r"|activate|use|login|fetch|pull|push|setup|bootstrap|restore|prepare|rebuild|unset|source|eval)\b"
-)
+_KNOWN = known.load("scan")["commands"]
 #: The names of cures that are the same whichever formatter is run, and whichever word is put in quotes.
 FORMATTING, QUOTES = "formatting", "quotes"
-#: These change only how much is printed.
-_COSMETIC = ("-q", "--quiet", "-v", "-vv", "--verbose", "--silent", "-s", "--nocapture", "--no-color", "--")
-#: Their values choose which tests run.
-_SELECTORS = ("-k", "-t", "-run", "--grep", "--testNamePattern")
-_FOLDER_OPTIONS = ("-C", "--prefix", "--cwd", "--dir", "--directory")
-_KEYWORDS = ("do", "then", "else", "if", "while", "!", "{", "time")
 #: A command with more differences than this was written anew.
 _MOST_DIFFERENCES = 3
 
@@ -69,10 +60,10 @@ def attempt(act: Act, command: Command, project: str) -> Attempt:
         if earlier.program == "cd" and earlier.args:
             folder = posixpath.join(folder, _slashed(earlier.args[-1]))
     for option, value in pairwise(command.args):
-        if option in _FOLDER_OPTIONS and not command.searches:
+        if option in _KNOWN["folder_options"] and not command.searches:
             folder = posixpath.join(folder, value)
     words = [_in_any_checkout(word, project) for word in command.typed]
-    while words and words[0] in _KEYWORDS:
+    while words and words[0] in _KNOWN["keywords"]:
         del words[0]
     return Attempt(command, tuple(words), from_root(folder, project))
 
@@ -111,7 +102,7 @@ def is_retry(failed: Command, other: Command) -> bool:
 
 def _launches(outer: Command, inner: Command) -> bool:
     """Whether `outer` is `inner` behind a launcher that the parser does not know."""
-    if inner.program not in outer.args or outer.only_looks or re.search(_PREPARES, outer.name):
+    if inner.program not in outer.args or outer.only_looks or re.search(_KNOWN["prepares"], outer.name):
         return False
     start = outer.args.index(inner.program)
     return outer.args[start + 1 : start + 2] == inner.args[:1] or (start == 0 and " " not in outer.name)
@@ -206,11 +197,12 @@ def _around_program(tried: Attempt, other: Command) -> tuple[list[str], str, lis
     elif tried.words[start] in ("sh", "bash", "zsh") and command.program != tried.words[start]:
         start += 1
     args = tried.words[start + 1 :]
-    skipped = () if command.searches else (*_FOLDER_OPTIONS, *(_SELECTORS if command.checks else ()))
+    skipped = [] if command.searches else [*_KNOWN["folder_options"]]
+    skipped += _KNOWN["selectors"] if command.checks else []
     kept = [
         word
         for before, word in pairwise(("", *args))
-        if word and before not in skipped and word not in skipped and word not in _COSMETIC
+        if word and before not in skipped and word not in skipped and word not in _KNOWN["cosmetic"]
     ]
     return list(tried.words[:start]), tried.words[start], kept
 
@@ -261,15 +253,14 @@ def wrapping(failed: Act, worked: Act) -> Cure | None:
 def _prepares(command: Command) -> bool:
     """It is named like a step of setting up."""
     step = operands(command)[1:2] if command.name == "docker compose" else []
-    return not command.only_looks and bool(re.search(_PREPARES, " ".join([command.name, *step])))
+    return not command.only_looks and bool(re.search(_KNOWN["prepares"], " ".join([command.name, *step])))
 
 
 def edits(command: Command) -> bool:
     """Whether it may have changed the code, as `sed -i` or an inline script does."""
     is_inline = re.match(r"(?:python\S*|node|perl|ruby) -", " ".join([command.program, *command.args[:1]]))
-    writes = command.program in ("sed", "cat", "echo", "printf", "tee", "mv", "patch", "apply_patch")
     moves_tree = command.program == "git" and not _prepares(command) and not _asks(command)
-    return not command.only_looks and bool(is_inline or writes or moves_tree)
+    return not command.only_looks and bool(is_inline or command.program in _KNOWN["writers"] or moves_tree)
 
 
 def _asks(command: Command) -> bool:
@@ -279,7 +270,7 @@ def _asks(command: Command) -> bool:
 
 
 def _is_about_itself(command: Command) -> bool:
-    return not {"--help", "-h", "--version", "list", "ls", "status", "info"}.isdisjoint(command.args[:3])
+    return any(arg in _KNOWN["about_itself"] for arg in command.args[:3])
 
 
 def _formats(command: Command) -> bool:

@@ -3,8 +3,8 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import takewhile
+from typing import NamedTuple
 
 from retro_ledger.failures.causes import Cause
 from retro_ledger.failures.shell import Command
@@ -18,8 +18,7 @@ _REACH = 10
 _REACH_OF_STAND_IN = 4
 
 
-@dataclass(frozen=True, slots=True)
-class Diagnosis:
+class Diagnosis(NamedTuple):
     """`cause` is the one given, unless the real one was the folder that the command ran in.
 
     `lost` is the call that failed and each one after it, until the call that `worked`. Where nothing
@@ -32,10 +31,12 @@ class Diagnosis:
     worked: Act | None
     cures: tuple[Cure, ...]
     edited: bool
-    #: The same command then passed, with nothing changed.
-    flaky: bool
     #: The agent said that the check was red before its change, or went to see whether it was.
     disowned: bool
+
+    @property
+    def flaky(self) -> bool:
+        return any(cure.kind == "again" for cure in self.cures)
 
     @property
     def direct(self) -> bool:
@@ -55,11 +56,11 @@ def diagnose(trace: Trace, failed: Act, cause: Cause) -> Diagnosis:
     between = [act for act in later if worked and act.number < worked.number]
     before = worked.commands[: worked.commands.index(retry)] if worked and retry else ()
     edited = any(map(_may_have_edited, between)) or any(map(changes.edits, before))
-    if worked and retry and not cures and (wrapped := changes.wrapping(failed, worked)):
-        cures = [wrapped]
-    flaky = not cures and _is_flaky(failed, later)
-    if flaky:
-        cures = [Cure("again", "", "", failed.call.text, failed.call.text)]
+    if worked and retry and not cures:
+        if wrapped := changes.wrapping(failed, worked):
+            cures = [wrapped]
+        elif not edited and _is_flaky(cause.command, between, worked, retry):
+            cures = [Cure("again", "", "", failed.call.text, worked.call.text)]
     folder = _right_folder(trace, failed, cause, cures, edited=edited)
     return Diagnosis(
         cause=_wrong_folder(cause, folder) if folder is not None else cause,
@@ -67,7 +68,6 @@ def diagnose(trace: Trace, failed: Act, cause: Cause) -> Diagnosis:
         worked=worked,
         cures=tuple(dict.fromkeys(cures)),
         edited=edited,
-        flaky=flaky,
         disowned=_is_disowned(trace, failed, cause),
     )
 
@@ -220,37 +220,12 @@ def _wrong_folder(cause: Cause, folder: str) -> Cause:
     )
 
 
-def _is_flaky(failed: Act, later: list[Act]) -> bool:
-    for act in later:
-        if _passed_again(failed, act):
-            return True
-        # A build makes files that a check may have lacked, and a server's tool may edit.
-        builds = any("build" in command.name for command in act.commands)
-        if act.changes or builds or act.name.startswith("mcp"):
-            break
-    return False
-
-
-def _passed_again(failed: Act, later: Act) -> bool:
-    """Whether the same commands, or wider checks, passed with no filter that could hide their verdict."""
-    if later.failure or later.call.outcome != "ok":
-        return False
-    if later.call.batch == failed.call.batch or later.call.folder != failed.call.folder:
-        return False
-    if any(command.program in ("grep", "rg", "head") for command in later.commands):
-        return False
-    first, second = _deeds(failed), _deeds(later)
-    # Where the command itself was at fault, leaving a word out of it is a change.
-    may_widen = failed.checks and any(cause.nature == "work" for cause in failed.causes)
-    return 0 < len(first) == len(second) and all(
-        one.words == other.words
-        or (may_widen and one.name == other.name and set(other.words) <= set(one.words))
-        for one, other in zip(first, second, strict=True)
-    )
-
-
-def _deeds(act: Act) -> list[Command]:
-    return [each for each in act.commands if not each.only_looks or each.program in ("cd", "export")]
+def _is_flaky(command: Command | None, between: list[Act], worked: Act, retry: Command) -> bool:
+    """Whether the very same command passed, with nothing done between and no filter to hide its verdict."""
+    # A server's tool may edit.
+    acted = any(act.changes or act.name.startswith("mcp") for act in between)
+    filtered = any(each.program in ("grep", "rg", "head") for each in worked.commands)
+    return command is not None and retry.words == command.words and not (acted or filtered or worked.causes)
 
 
 def _is_disowned(trace: Trace, failed: Act, cause: Cause) -> bool:

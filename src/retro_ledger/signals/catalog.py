@@ -1,7 +1,8 @@
 """One record a signal, and the merging of what the signals find."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from retro_ledger.agents.catalog import transcripts_of
 from retro_ledger.agents.run import Run
@@ -13,8 +14,7 @@ from retro_ledger.signals import corrections, delivery, failures, people, waste
 from retro_ledger.text import counted
 
 
-@dataclass(frozen=True, slots=True)
-class Signal:
+class Signal(NamedTuple):
     name: str
     detect: Callable[[Trace], Iterator[Finding]]
     #: It reads what calls printed and how they ended, which some transcripts leave out.
@@ -25,7 +25,8 @@ class Signal:
     needs_support: bool = False
     #: It says something of its own about a step that another signal also points at.
     independent: bool = False
-    enabled: Callable[[ScanSettings], bool] = lambda settings: True
+    #: The setting that turns it on, where it is a matter of policy.
+    setting: str = ""
 
     def can_measure(self, run: Run) -> bool:
         if run.log or run.items is not None:
@@ -55,14 +56,9 @@ SIGNALS = (
         delivery.work_on_main,
         needs_results=True,
         independent=True,
-        enabled=lambda settings: settings.flag_work_on_main,
+        setting="flag_work_on_main",
     ),
-    Signal(
-        "bot-attribution",
-        delivery.attributions,
-        independent=True,
-        enabled=lambda settings: settings.flag_attribution,
-    ),
+    Signal("bot-attribution", delivery.attributions, independent=True, setting="flag_attribution"),
     Signal("verbose-output", waste.verbose_output, needs_results=True),
     Signal("wrong-tool", waste.wrong_tools, independent=True),
     Signal("re-read", waste.re_reads, needs_results=True),
@@ -89,7 +85,7 @@ def _in_run(trace: Trace, settings: ScanSettings) -> list[Finding]:
     found = [
         (signal, finding)
         for signal in SIGNALS
-        if signal.enabled(settings) and signal.can_measure(trace.run)
+        if (not signal.setting or getattr(settings, signal.setting)) and signal.can_measure(trace.run)
         for finding in signal.detect(trace)
     ]
     by_key: dict[str, Finding] = {}

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from retro_ledger import known
 from retro_ledger.agents.catalog import transcripts_of
 from retro_ledger.agents.run import Call, Mark, Prompt, Reply, Run, Step
 from retro_ledger.matching import likeness
 from retro_ledger.model import HARNESS_ARTEFACT, PERSONAL_RULE, PROJECT_RULE
 from retro_ledger.redact import quote, scrub
 from retro_ledger.sessions import speech
-from retro_ledger.sessions.findings import Finding, key_of
+from retro_ledger.sessions.findings import Finding
 from retro_ledger.sessions.trace import STEPPING_IN, Trace, times
 
 #: What the person did, in words that claim no more than the transcript shows.
@@ -24,12 +25,6 @@ Deed = Literal[
 ]
 #: How many of the latest findings a correction is compared with.
 _CANDIDATE_LIMIT = 20
-#: Words that any correction may hold, whatever it is about.
-_OBJECTING = (
-    "no nope never always stop wrong incorrect undo revert please told said meant asked wanted want why "
-    "again still already actually just like right correct sure thought look forgot missed instead wait need "
-    "think change fix thing way file code work make add"
-)
 #: Past its first sentences a prompt goes on to the next task.
 _OPENING = 200
 
@@ -200,18 +195,9 @@ def _in_prompt(trace: Trace, prompt: Prompt, previous: Step | None) -> Iterator[
             yield Objection([prompt], words, weak=signs < 2, explicit=False, deed=deed)
 
 
-@dataclass(frozen=True, slots=True)
-class RecurringCorrection:
-    """`remedy` is the rule in a person's own words, where one of them stated it."""
+class Remark(NamedTuple):
+    """A correction that names its `subjects`. `rule` is its sentence that says what to do, if it has one."""
 
-    key: str
-    title: str
-    remedy: str | None
-    places: list[tuple[Run, Step]]
-
-
-@dataclass(frozen=True, slots=True)
-class _Remark:
     run: Run
     step: Step
     words: str
@@ -219,28 +205,16 @@ class _Remark:
     subjects: frozenset[str]
 
 
-def corrections_across(sessions: Sequence[Trace]) -> list[RecurringCorrection]:
-    """What people had to say in two sessions or more, the commonest first."""
-    if len(sessions) < 2:
-        return []
-    found = []
-    remarks = [remark for trace in sessions for remark in _remarks(trace)]
-    for same in likeness.clustered(remarks, lambda it: " ".join(sorted(it.subjects)), _agree):
-        if len({(remark.run.agent, remark.run.id, remark.run.path) for remark in same}) < 2:
-            continue
-        typical = min(same, key=lambda remark: (not remark.rule, len(remark.words)))
-        correction = RecurringCorrection(
-            key=key_of(cause(typical.words)),
-            title=f'People keep having to correct the agent: "{quote(typical.rule or typical.words, 120)}"',
-            remedy=quote(typical.rule, 320) or None,
-            places=[(remark.run, remark.step) for remark in same],
-        )
-        found.append(correction)
-    return sorted(found, key=lambda correction: -len(correction.places))
+def repeated(sessions: Sequence[Trace]) -> list[list[Remark]]:
+    """What people had to say in two sessions or more."""
+    remarks = [remark for trace in sessions for remark in _remarks(trace)] if len(sessions) > 1 else []
+    groups = likeness.clustered(remarks, lambda it: " ".join(sorted(it.subjects)), _agree)
+    return [same for same in groups if len({id(remark.run) for remark in same}) > 1]
 
 
-def _remarks(trace: Trace) -> Iterator[_Remark]:
+def _remarks(trace: Trace) -> Iterator[Remark]:
     """The corrections that are spelt out and name their subject. "No, undo that" could be about anything."""
+    objecting = likeness.subjects(known.load("speech")["objecting"])
     for objection in objections(trace):
         if objection.weak or not objection.explicit or objection.deed == "came back with a failure":
             continue
@@ -248,14 +222,14 @@ def _remarks(trace: Trace) -> Iterator[_Remark]:
         # What follows a refused call is often just the next task.
         if not rule and not speech.objects(objection.words):
             continue
-        stems = likeness.subjects(rule or objection.words[:_OPENING]) - likeness.subjects(_OBJECTING)
+        stems = likeness.subjects(rule or objection.words[:_OPENING]) - objecting
         # The stemmer leaves the plural of an acronym, such as PRs.
         subjects = {stem.removesuffix("s") for stem in stems}
         if subjects:
-            yield _Remark(trace.run, objection.steps[0], objection.words, rule, frozenset(subjects))
+            yield Remark(trace.run, objection.steps[0], objection.words, rule, frozenset(subjects))
 
 
-def _agree(one: _Remark, other: _Remark) -> bool:
+def _agree(one: Remark, other: Remark) -> bool:
     """The fewer subjects two corrections share, the less else they may hold."""
     shared = len(one.subjects & other.subjects)
     fewer, more = sorted((len(one.subjects), len(other.subjects)))

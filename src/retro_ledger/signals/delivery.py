@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from retro_ledger import known
 from retro_ledger.agents.catalog import AGENTS
 from retro_ledger.agents.run import Call, Prompt, Reply, Step
 from retro_ledger.failures import programs
@@ -12,17 +13,13 @@ from retro_ledger.iterables import grouped
 from retro_ledger.model import CHECKPOINT, HARNESS_ARTEFACT
 from retro_ledger.redact import quote
 from retro_ledger.sessions import speech
+from retro_ledger.sessions.changes import operands
 from retro_ledger.sessions.findings import Finding
 from retro_ledger.sessions.trace import STEPPING_IN, Act, Trace, calls
 
 _TRUNKS = ("main", "master")
 _SHOWS_CI = ("gh pr checks", "gh run watch", "gh run view", "glab ci status")
-_REJECTED = r"(?m)^.*(?:remote rejected|hook declined|pre-receive|pre-push|remote: error).*"
-#: How `gh` and `glab` show a failed job: in a table, with a cross, in JSON, and in their advice.
-_RED_JOB = (
-    r"(?m)^.*(?:\t(?:fail|failure)(?:\t|$)|^X |^\(failed\)|\b[1-9]\d* failing\b|To see what failed"
-    r'|"(?:conclusion|state|bucket)": ?"(?:failure|FAILURE|fail)").*'
-)
+_OUTPUT = known.load("scan")["output"]
 _SIGNATURES = "|".join(agent.signature for agent in AGENTS.values() if agent.signature)
 _ATTRIBUTION = rf"(?i)(?:co-authored-by: *|generated (?:with|by) \[?)(?:{_SIGNATURES})"
 #: What each lapse is called, what it costs, and whether it is weak.
@@ -125,10 +122,10 @@ def _caught(act: Act, *, pushed: bool, committed: bool) -> tuple[str, str] | Non
     output, failure = act.call.output, act.failure
     if not output:
         return None
-    rejection = act.runs("git push") and re.search(_REJECTED, output)
+    rejection = act.runs("git push") and re.search(_OUTPUT["rejected_push"], output)
     if rejection and (failure or "rejected" in output):
         return "The push was rejected by a check", rejection[0]
-    red_job = pushed and act.runs(*_SHOWS_CI) and re.search(_RED_JOB, output)
+    red_job = pushed and act.runs(*_SHOWS_CI) and re.search(_OUTPUT["red_job"], output)
     if red_job:
         is_advice = red_job[0].startswith("To see")
         return "CI failed after the push", act.call.text if is_advice else red_job[0]
@@ -166,23 +163,22 @@ def work_on_main(trace: Trace) -> Iterator[Finding]:
         )
 
 
-def _operands(command: Command) -> list[str]:
-    return [
-        arg for arg in command.args[command.args.index(command.name[4:]) + 1 :] if not arg.startswith("-")
-    ]
+def _refs(command: Command) -> list[str]:
+    words = operands(command)
+    return words[words.index(command.name.removeprefix("git ")) + 1 :]
 
 
 def _branch_after(command: Command, branch: str) -> str:
     if command.name not in ("git checkout", "git switch") or "--" in command.args:
         return branch
-    names = _operands(command)
+    names = _refs(command)
     return names[0] if names and names[0] != "." else branch
 
 
 def _pushes_trunk(command: Command, branch: str) -> bool:
     if command.name != "git push" or "--tags" in command.args:
         return False
-    refs = _operands(command)[1:] or ["HEAD"]
+    refs = _refs(command)[1:] or ["HEAD"]
     targets = [ref.rpartition(":")[2].removeprefix("refs/heads/") for ref in refs]
     return any((branch if target == "HEAD" else target) in _TRUNKS for target in targets)
 

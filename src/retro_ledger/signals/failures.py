@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from retro_ledger import known
 from retro_ledger.failures import lines, programs
 from retro_ledger.failures.causes import Cause, causes
 from retro_ledger.failures.stored import kept
@@ -21,11 +22,7 @@ _NEAR = 20
 _NEXT_SESSION = 8
 #: A failure that took this many calls to get past did not heal by itself.
 _DETOUR = 4
-_MERGE_CONFLICT = r"(?m)^CONFLICT \(|^error: could not apply [0-9a-f]{7}|^Automatic merge failed"
-_DEPRECATION = (
-    r"(?i)(?:is|are|been|was) deprecated|deprecat\w+ ?(?:warning|notice|:)|warn\w*\W{1,3}deprecated"
-    r"|no longer supported|(?:warn|note|notice).{0,120}\buse .{1,60} instead|[`'\"] is now [`'\"]"
-)
+_OUTPUT = known.load("scan")["output"]
 
 
 def tool_errors(trace: Trace) -> Iterator[Finding]:
@@ -79,7 +76,7 @@ def _title(act: Act, cause: Cause) -> str:
 
 def _is_merge_conflict(act: Act) -> bool:
     ran_git = any(command.program in ("git", "gh") for command in act.commands)
-    return ran_git and bool(re.search(_MERGE_CONFLICT, act.call.output))
+    return ran_git and bool(re.search(_OUTPUT["merge_conflict"], act.call.output))
 
 
 def _was_costly(acts: list[Act], cause: Cause, lost: int) -> bool:
@@ -192,4 +189,4 @@ def _deprecation(act: Act) -> str:
     if quotes or act.failure or not (act.changes or act.checks):
         return ""
     own = (line for line in act.call.output.split("\n") if not line.startswith(("+", "-", "/", "#", "*")))
-    return next((line for line in own if re.search(_DEPRECATION, line)), "")
+    return next((line for line in own if re.search(_OUTPUT["deprecation"], line)), "")

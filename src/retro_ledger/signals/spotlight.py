@@ -4,29 +4,17 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from retro_ledger import known
 from retro_ledger.agents.run import Call, Step
 from retro_ledger.matching.likeness import coverage
 from retro_ledger.model import (
-    CANONICAL_SOURCE,
-    HARNESS_ARTEFACT,
-    NEW_SKILL,
-    PERSONAL_RULE,
     PROJECT_RULE,
-    SKILL_UPDATE,
 )
 from retro_ledger.redact import quote
 from retro_ledger.sessions.findings import Finding, evidence, key_of
 from retro_ledger.sessions.trace import Trace
 
 RELATED = 0.25
-#: Words that say who owns the fix. The first that fit decide.
-_DESTINATIONS = {
-    NEW_SKILL: r"no skill|missing skill|new skill",
-    SKILL_UPDATE: r"\bskill",
-    CANONICAL_SOURCE: r"upstream|official doc|handbook|docs? (?:is|are) (?:wrong|outdated|stale)",
-    HARNESS_ARTEFACT: r"\b(?:hook|ci|template|sandbox|not installed|not found|on the path)\b",
-    PERSONAL_RULE: r"\bi (?:prefer|like|want)\b|verbose|\btone\b|emoji",
-}
 
 
 def relevant(focus: str, findings: Sequence[Finding]) -> list[Finding]:
@@ -47,7 +35,7 @@ def spotlight(focus: str, traces: Sequence[Trace]) -> Finding:
     """The focus as a finding, which points at the steps that speak of it most."""
     scored = [(coverage(focus, _text(step)), trace.run, step) for trace in traces for step in trace.steps]
     best = sorted((each for each in scored if each[0] >= RELATED), key=lambda each: -each[0])[:5]
-    fitting = (name for name, cues in _DESTINATIONS.items() if re.search(cues, focus.lower()))
+    fitting = (name for name, cues in known.load("scan")["focus"].items() if re.search(cues, focus.lower()))
     return Finding(
         signal="spotlight",
         description=quote(focus, 2000),
