@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 # C0 and C1 controls, line separators, bidirectional overrides, lone surrogates and non-characters.
 _UNSAFE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
+CODE_SPAN = r"`([^`]+)`"
 #: A line of a Markdown fence: its marks, and the language that it names.
 FENCE = r"\ufeff?\s*+(`{3,}+(?!.*`)|~{3,}+)\s*+(.*)"
 
@@ -60,6 +61,10 @@ def markdown(text: str, width: int | None = None) -> str:
     line = one_line(re.sub("`{17,}", "`" * 16 + "…", text), width)
     fence = "`" * (max(map(len, re.findall(r"`+", line)), default=0) + 1)
     return f"{fence} {line} {fence}" if "`" in line or not line else f"`{line}`"
+
+
+def code_spans(text: str) -> list[str]:
+    return re.findall(CODE_SPAN, text)
 
 
 def closing_fence(lines: Sequence[str], start: int) -> int | None:

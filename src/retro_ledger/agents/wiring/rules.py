@@ -12,6 +12,7 @@ from retro_ledger.agents.wiring import jsontext, parts, payload
 from retro_ledger.agents.wiring.marked import prose_lines
 from retro_ledger.agents.wiring.parts import SHARED_RULES, peek
 from retro_ledger.errors import FormatError
+from retro_ledger.text import CODE_SPAN
 
 #: Agents follow imports only so deep.
 _IMPORT_DEPTH = 5
@@ -97,7 +98,7 @@ def _imports(path: Path, root: Path) -> Iterator[Path]:
         return
     for _, _, line in prose_lines(peek(path)):
         # An import inside a code span is only a mention.
-        for name in re.findall(r"(?<!\S)@([\w./-]{1,200}\.md)\b", re.sub(r"`[^`]*`", "", line)):
+        for name in re.findall(r"(?<!\S)@([\w./-]{1,200}\.md)\b", re.sub(CODE_SPAN, "", line)):
             yield _real(path.parent / name)
 
 
