@@ -75,3 +75,17 @@ def test_a_subfolder_of_a_linked_worktree_is_hidden_too(project, tmp_path):
     type(project)(tree.root / "app [v2]").ledger.init("pi", local=True)
     assert "app [v2]/.pi/extensions/retro.js" in tree.files()
     assert tree.git("status", "--porcelain") == ""
+
+
+def test_a_trial_that_hides_the_teams_ledger_is_named_until_it_ends(project):
+    project.ledger.init("claude-code", local=True)
+    assert "still hides" not in project.run("check").stderr + briefing(project, "first")
+    project.git("add", "--force", "docs/harness")
+    project.commit()
+    checked = project.run("check")
+    assert "run `retro init` to share them" in checked.stdout + checked.stderr
+    assert "still hides" in briefing(project)
+    project.ledger.init()
+    project.ledger.observe("The linter hangs")
+    project.ledger.drain()
+    assert ".retro.md" in project.git("status", "--porcelain", "--untracked-files=all")

@@ -96,3 +96,14 @@ def test_no_field_of_a_note_names_a_person(project):
     stored = b"".join(project.files().values()).decode()
     assert "~\\a, ~/a, [EMAIL] or [IP]" in stored.replace("\\\\", "\\")
     assert not re.search(r"(?i)smith|203\.0", stored)
+
+
+def test_a_failure_that_was_stored_masked_still_gets_its_hint(project):
+    error = "error: user {} may not deploy from {} to 203.0.113.7"
+    stored = error.format("ann@corp.example", "/home/ann/shop")
+    project.run(
+        "observe", "Deploys fail", "--command", "./deploy", "--error", stored, "--workaround", "Log in"
+    )
+    project.run("drain", "--action", "all")
+    (hint,) = project.ledger.recall(error.format("bob@corp.example", "/Users/bob/shop"), command="./deploy")
+    assert hint.remedy == "Log in"

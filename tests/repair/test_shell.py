@@ -7,6 +7,7 @@ import subprocess
 import tomllib
 
 import pytest
+import troubles
 
 from retro_ledger.errors import FormatError
 from retro_ledger.failures.causes import causes
@@ -200,3 +201,11 @@ def test_a_fix_outlives_retros_own_wiring(project, init_first):
     project.ledger.init(remove=True)
     assert run(project, made.proof).returncode == 0
     assert "retro" not in project.read(CLAUDE) + project.read(CODEX)
+
+
+def test_verify_proves_each_shell_fix_that_sessions_lead_to(project, tmp_path):
+    lint = troubles.changed("lint .", "zsh:1: command not found: lint", "/Users/ann/go/bin/lint .")
+    fixed = project.run("fix", troubles.history(tmp_path / "past", troubles.GLOB, lint), "--apply", "--json")
+    assert [made["kind"] for made in json.loads(fixed.stdout)["fixes"]] == ["shell", "shell"]
+    assert [proof.result for proof in project.ledger.verify()] == ["proved", "proved"]
+    assert not any(b"/ann" in content for content in project.files().values())

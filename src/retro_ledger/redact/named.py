@@ -34,17 +34,12 @@ class _Joining(Enum):
 
 
 _WORDS = {name: tuple(words.split()) for name, words in known.load("secrets")["words"].items()}
+_JARGON = known.load("secrets")["looks"]["jargon"]
 _PASSWORDS, _SECRETS = _WORDS["passwords"], _WORDS["secrets"]
 
 _UPPER = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 _LOWER = str.maketrans(_UPPER, _UPPER.lower())
 _NAME_CHARACTERS = f"{_UPPER}{_UPPER.lower()}0123456789_-"
-
-#: Technical words with a digit in them, which prose puts next to "token" and "password".
-_JARGON = (
-    r"(?i)(?:base|sha|md|utf|u?int|float|oauth|ed|x|argon|pbkdf|[her]s|aes|rsa|erc|ipv|https?|tls|k|ec|pkcs|v)"
-    r"-?\d[\d.]*+(?:[a-z]{0,7}|[-_.].*)$|1password|\d[\d.,]*[a-z-]{0,9}$"
-)
 
 _PLACE = r"[~.]{0,2}/[a-z._-]++(?:/|$)|/Users/|[A-Z]:$|\w+://|[\w./-]{0,99}/[\w.-]{0,99}\.[a-z]{2,5}$"
 #: The value of an environment variable is seldom code, so less passes for code after a name in capitals.
