@@ -3,11 +3,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from retro_ledger.agents.history.folders import dashed
 from retro_ledger.errors import InputError
 from retro_ledger.scan.scanning import read_session
 from retro_ledger.workspace import Workspace
 
+from sessions import dashed
 from transcripts import session, sub_agent
 
 SECRET = "ghp_" + "a1B2" * 9

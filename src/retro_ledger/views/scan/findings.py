@@ -80,7 +80,7 @@ def _next_steps(scan: Scan, *, in_detail: bool, by_model: bool) -> Iterator[str]
     if not by_model:
         yield "Your agent finds more: say `/retro history`, or see --packet and --answer."
     elif scan.kept is None:
-        yield "Add --keep to save what stands, and agents will be told these remedies."
+        yield "Add --keep to save what stands, for hints and for `retro fix`."
     yield problems.next_step(scan)
 
 
