@@ -27,7 +27,8 @@ from retro_ledger.problems.ranking import Cluster
 from retro_ledger.problems.refs import StoredEntry
 from retro_ledger.problems.trends import Period
 from retro_ledger.problems.verdicts.relapse import FailedFix
-from retro_ledger.repair.fixing import LeftProblem, Repair, Repairs
+from retro_ledger.repair.fixing import LeftProblem, Repairs
+from retro_ledger.repair.plans import Repair
 from retro_ledger.scan.cost import Cost
 from retro_ledger.scan.problems import RecurringProblem, Source
 from retro_ledger.scan.review import Rejected

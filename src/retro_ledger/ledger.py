@@ -297,7 +297,6 @@ class Ledger:
         """
         from retro_ledger.fixes import staging
         from retro_ledger.fixes.encode import EncodeOptions, encode
-        from retro_ledger.repair.fixing import plan_for
 
         options = EncodeOptions(
             to=to,
@@ -314,7 +313,9 @@ class Ledger:
             raise InputError("--discard takes only a REF; discard first, then encode again")
         if discard:
             return staging.discard(self._workspace, ref)
-        return encode(self._workspace, [ref], options, lambda entries: plan_for(self._workspace, entries))
+        from retro_ledger.repair.fixing import plan_for
+
+        return encode(self._workspace, [ref], options, plan_for)
 
     def verify(self, *refs: str, landed: bool = False, dry_run: bool = False) -> tuple[Verification, ...]:
         """Run the commands of staged fixes without and with their patches, and record the proof.

@@ -106,6 +106,11 @@ def test_a_later_session_gets_the_hint(project, past):
     ("trouble", "old", "new"),
     [
         (PYTEST, "Run `cd api && pytest -q | tail`.", "Run `cd api && uv run pytest -q | tail`."),
+        (
+            PYTEST,
+            "Run `pytest -q`, or `pytest -x --lf`.",
+            "Run `uv run pytest -q`, or `uv run pytest -x --lf`.",
+        ),
         (PYTHON, "Seed with `python seed.py`.", "Seed with `python3 seed.py`."),
         (LIBRARY, "Run `cargo test --lib orders`.", "Run `cargo test orders`."),
         (
@@ -186,7 +191,7 @@ def test_uncommitted_edits_and_line_ends_are_kept(project, past, converts):
     project.write("CLAUDE.md", "# Shop\r\n")
     head = project.commit()
     project.write("CLAUDE.md", "# Shop\r\nMy own line\r\n")
-    assert "uncommitted edits" in project.run("fix", history(past, PYTEST), "--apply").stderr
+    assert "uncommitted work" in project.run("fix", history(past, PYTEST), "--apply").stderr
     expected = f"# Shop\nMy own line\n\n## Rules from retros\n\n{RULE}"
     assert project.read("CLAUDE.md") == expected.replace("\n", "\r\n")
     assert (project.git("rev-parse", "HEAD"), project.git("diff", "--cached")) == (head, "")

@@ -1,10 +1,10 @@
-"""From what the caller asked for to a checked patch."""
+"""From what the caller asked for to a patch, or to a plan of one."""
 
 import json
 import os
 import re
 import tomllib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,13 +17,13 @@ from retro_ledger.agents.skills import Skill
 from retro_ledger.errors import AmbiguousError, FormatError, InputError
 from retro_ledger.failures.causes import cause_of
 from retro_ledger.fixes import places, rules, suggest, writers
-from retro_ledger.fixes.places import Place, Rewrite, project
+from retro_ledger.fixes.places import Place, project
+from retro_ledger.fixes.staging import Plan
 from retro_ledger.fixes.writers import Draft
 from retro_ledger.model import CHECKPOINT, DESTINATIONS, LESSON, PROJECT_RULE, Entry
 from retro_ledger.problems import advice
 from retro_ledger.redact import redact, scrub
 from retro_ledger.store import lessons
-from retro_ledger.store.fixes import Before
 from retro_ledger.system import files, git, patches, yamlio
 from retro_ledger.system.repository import Repository
 from retro_ledger.text import one_line
@@ -54,18 +54,6 @@ class EncodeOptions:
     file: Path | None = None
     changed: tuple[Path, ...] = ()
     patch: Path | None = None
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Plan:
-    """A fix before it is a patch. `reason` says why it goes to its destination, and `run` proves it."""
-
-    destination: str
-    place: Place
-    rewrite: Rewrite
-    reason: str | None = None
-    run: tuple[str, ...] = ()
-    before: Before | None = None
 
 
 class _Target(NamedTuple):
@@ -146,23 +134,11 @@ def planned(
             rule = rules.worded(remedy, title, cause_of(failure))
             team = list({it.agent: BY_ALIAS[it.agent] for it in entries if it.agent in BY_ALIAS}.values())
             rewrite = rules.adding(workspace.root, rule, team, team)
-            return Plan(destination=destination, place=project(workspace), rewrite=rewrite)
+            return Plan(title=title, destination=destination, place=project(workspace), rewrite=rewrite)
     if not text and DESTINATIONS[destination].takes_remedy:
         text = own_words(entries, remedy, destination)
     if not text and not (destination == CHECKPOINT and options.run):
         return None
-    return _written(workspace, options, destination, title, text, entries, warnings)
-
-
-def _written(
-    workspace: Workspace,
-    options: EncodeOptions,
-    destination: str,
-    title: str,
-    text: str,
-    entries: Sequence[Entry],
-    warnings: list[str],
-) -> Plan:
     kind = DESTINATIONS[destination]
     place, home, file, evals = _target(workspace, options, kind.owner, entries, warnings)
     draft = Draft(
@@ -185,22 +161,9 @@ def _written(
         _require_valid(name, place.read(name), page)
         if destination == LESSON:
             warnings += _lesson_warnings(name, page)
-    return Plan(destination=destination, place=place, rewrite=lambda it: write(replace(draft, place=it)))
-
-
-def checked_patch(workspace: Workspace, place: Place, new: Mapping[str, str], warnings: list[str]) -> str:
-    """The patch that gives these files their new texts, once git has agreed that it applies."""
-    patch = place.patch(new) if new else ""
-    if not patch:
-        raise InputError("there is no change to stage: the file has this text already")
-    if not place.copy and place.folder.is_dir():
-        patches.apply(place.folder, patch, "--check")
-    head = Repository(place.folder).head if place == project(workspace) else None
-    if head and not patches.fits(place.folder, head, patch, list(new)):
-        warnings.append(
-            f"the patch builds on uncommitted work; commit {', '.join(new)} before verify or propose"
-        )
-    return patch
+    return Plan(
+        title=title, destination=destination, place=place, rewrite=lambda it: write(replace(draft, place=it))
+    )
 
 
 def _target(
@@ -273,10 +236,10 @@ def _require_valid(name: str, old: str | None, new: str) -> None:
     twice = set(recipes[0]) & set(recipes[1][len(recipes[0]) :])
     if name.lower().endswith("justfile") and twice:
         raise InputError(f"{name} has a recipe {min(twice)} already; edit it and use --changed")
-    flaws = [_flaw(name, text) if text else None for text in (old, new)]
-    if flaws[1] and not flaws[0]:
+    flaw = _flaw(name, new)
+    if flaw and not (old and _flaw(name, old)):
         raise InputError(
-            f"with this text, {name} would no longer be valid ({flaws[1]}); edit it and use --changed"
+            f"with this text, {name} would no longer be valid ({flaw}); edit it and use --changed"
         )
 
 

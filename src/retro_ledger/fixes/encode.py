@@ -12,9 +12,8 @@ from retro_ledger.agents.wiring.rules import unread
 from retro_ledger.errors import InputError
 from retro_ledger.fixes import briefs, drafting, staging, suggest, writers
 from retro_ledger.fixes.drafting import EncodeOptions as EncodeOptions
-from retro_ledger.fixes.drafting import Plan
-from retro_ledger.fixes.places import Place, project
-from retro_ledger.fixes.staging import TITLE_LENGTH, NewFix
+from retro_ledger.fixes.places import project
+from retro_ledger.fixes.staging import TITLE_LENGTH, Plan
 from retro_ledger.fixes.staging import Encoded as Encoded
 from retro_ledger.matching.titles import title as title_of
 from retro_ledger.model import DESTINATIONS, Entry, choice
@@ -28,7 +27,7 @@ from retro_ledger.text import one_line
 from retro_ledger.workspace import Workspace
 
 #: Finds the best fix for some entries in what their sessions show, if it can.
-Planner = Callable[[Sequence[Entry]], Plan | None]
+Planner = Callable[[Workspace, Sequence[Entry]], Plan | None]
 
 
 def encode(
@@ -51,7 +50,7 @@ def encode(
     if needs_check:
         warnings += retire_failed(workspace, found.problems)
     is_bare = options == EncodeOptions(run=options.run, expect=options.expect)
-    plan = planner(entries) if planner and is_bare and not needs_check else None
+    plan = planner(workspace, entries) if planner and is_bare and not needs_check else None
     patch = drafting.ready_patch(workspace, options, warnings) if options.changed or options.patch else None
     has_words = bool(drafting.own_words(entries, remedy, model.PROJECT_RULE)) and not needs_check
     destination, reason = _implied(workspace, options, patch, plan) or _suggested(
@@ -64,31 +63,24 @@ def encode(
         proposal = options.text or (hint if advice.says_something(hint) else None)
         draft = briefs.issue(title, entries, proposal, patch, options.run)
         return replace(result, text=scrub(draft), warnings=tuple(warnings))
-    place = project(workspace)
-    if patch is None:
-        plan = plan or drafting.planned(workspace, options, destination, title, remedy, entries, warnings)
-        if not plan:
-            ref = refs[0] if len(refs) == 1 else entries[0].ref
-            brief = briefs.brief(ref, title, destination, entries, suggest.mechanical_cure(entries))
-            return replace(result, text=scrub(brief), warnings=tuple(warnings))
-        place = plan.place
-        patch = drafting.checked_patch(workspace, place, plan.rewrite(place), warnings)
-    fix = NewFix(
-        title=title,
-        destination=destination,
-        place=place,
-        patch=patch,
-        entries=entries,
-        run=options.run or (plan.run if plan else ()),
-        expect=options.expect,
-        before=plan.before if plan else None,
-    )
-    if plan:
-        patch = staging.after_waiting(workspace, found, place, plan.rewrite, patch, entries, warnings)
-    (record,) = staging.stage(workspace, [fix], patch)
-    targets = () if record.outside else record.targets
-    warnings += _overlaps(found, entries, () if plan else targets)
-    warnings += _unread_rules(workspace.root, place, targets)
+    if patch:
+        plan = Plan(title=title, destination=destination, place=project(workspace), ready=patch)
+    plan = plan or drafting.planned(workspace, options, destination, title, remedy, entries, warnings)
+    if not plan:
+        ref = refs[0] if len(refs) == 1 else entries[0].ref
+        brief = briefs.brief(ref, title, destination, entries, suggest.mechanical_cure(entries))
+        return replace(result, text=scrub(brief), warnings=tuple(warnings))
+    plan = replace(plan, run=options.run or plan.run, expect=options.expect)
+    if not patch:
+        patch = staging.checked_patch(workspace, [plan], warnings)
+        patch = staging.after_waiting(workspace.root, found, [plan], patch, entries, warnings)
+    (record,) = staging.stage(workspace, [(plan, entries)], patch)
+    place, targets = plan.place, () if record.outside else record.targets
+    warnings += _overlaps(found, entries, targets if plan.ready else ())
+    for name in targets:
+        warnings += unread(
+            workspace.root, Path(os.path.relpath(place.folder / name, workspace.root)).as_posix()
+        )
     return replace(
         result,
         diff=fixes.diff_path(record.id),
@@ -110,11 +102,6 @@ def _title(group: Group, entries: Sequence[Entry]) -> str:
     """The problem's own title if a person or a scan gave it one, or else that of these entries."""
     named = (group.naming and group.naming.title) or any(it.finding and it.problem for it in entries)
     return group.title if named else title_of([entry.description for entry in entries])
-
-
-def _unread_rules(root: Path, place: Place, targets: Sequence[str]) -> Iterator[str]:
-    for name in targets:
-        yield from unread(root, Path(os.path.relpath(place.folder / name, root)).as_posix())
 
 
 def _overlaps(found: Refs, entries: Sequence[Entry], targets: Sequence[str]) -> Iterator[str]:

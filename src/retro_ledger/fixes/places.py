@@ -54,6 +54,8 @@ class Place:
 
     def patch(self, new: Mapping[str, str]) -> str:
         """The patch that gives each named file its new text."""
+        if not new:
+            return ""
         stored = partial(patches.as_stored, self.folder)
         before = {name: (text := self.read(name)) and stored(name, text) for name in new}
         return patches.from_contents(before, {name: stored(name, new[name]) for name in new}, self.folder)

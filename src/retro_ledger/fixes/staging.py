@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -41,38 +43,77 @@ class Encoded:
     discarded: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class NewFix:
-    """A patch against `place` as it stands, its entries, and what shows it to work."""
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """A fix before it is staged: a `rewrite` of files in `place`, or else a patch that is `ready`.
+
+    `reason` says why it goes to its destination. `run` and `expect` show that it works.
+    """
 
     title: str
     destination: str
     place: Place
-    patch: str
-    entries: Sequence[Entry]
+    rewrite: Rewrite = lambda _: {}
+    ready: str = ""
+    reason: str | None = None
     run: tuple[str, ...] = ()
     expect: tuple[str, ...] = ()
     before: Before | None = None
 
+    @cached_property
+    def contents(self) -> dict[str, str]:
+        return self.rewrite(self.place)
 
-def stage(workspace: Workspace, new: Sequence[NewFix], patch: str, name: str | None = None) -> list[Record]:
+    @cached_property
+    def patch(self) -> str:
+        """This fix alone."""
+        return self.ready or self.place.patch(self.contents)
+
+
+def together(plans: Sequence[Plan], place: Place) -> dict[str, str]:
+    """The new text of each file, with each fix made on top of those before it."""
+    new: dict[str, str] = {}
+    for plan in plans:
+        new |= plan.rewrite(place.after(new))
+    return new
+
+
+def checked_patch(workspace: Workspace, plans: Sequence[Plan], warnings: list[str]) -> str:
+    """One patch of all the rewrites, once git has agreed that it applies."""
+    place = plans[0].place
+    patch = place.patch(together(plans, place)) if plans[1:] else plans[0].patch
+    if not patch:
+        raise InputError("there is no change to stage: the file has this text already")
+    if not place.copy and place.folder.is_dir():
+        patches.apply(place.folder, patch, "--check")
+    head, names = Repository(place.folder).head, patches.paths(patch)
+    if head and place == project(workspace) and not patches.fits(place.folder, head, patch, names):
+        warnings.append(
+            f"the patch builds on uncommitted work; commit {', '.join(names)} before verify or propose"
+        )
+    return patch
+
+
+def stage(
+    workspace: Workspace, plans: Sequence[tuple[Plan, Sequence[Entry]]], patch: str, name: str = ""
+) -> list[Record]:
     """Write each fix's record and one diff of them all, and mark their entries suggested.
 
     A lone fix's diff needs no `name`.
     """
     root, records = workspace.root, []
+    head = Repository(root).head
     workspace.require_enabled()
     with files.locked(layout.writable(root, layout.BUFFERS)):
-        for fix in new:
-            records.append(_record(workspace, fix))
+        for plan, entries in plans:
+            records.append(_record(workspace, plan, entries, head))
             name = name or fixes.diff_path(records[0].id)
             layout.writable(root, name)
             fixes.write(root, records[-1])
-        assert name
         _write_diff(root, name, patch, records)
-    for done, (fix, record) in enumerate(zip(new, records, strict=True)):
+    for done, (_, entries) in enumerate(plans):
         try:
-            mark.set_status(workspace, fix.entries, "suggested", name, record.id)
+            mark.set_status(workspace, entries, "suggested", name, records[done].id)
         except RetroError:
             for path in (name, *(fixes.record_path(it.id) for it in records[done:])):
                 (root / path).unlink()
@@ -80,26 +121,26 @@ def stage(workspace: Workspace, new: Sequence[NewFix], patch: str, name: str | N
     return records
 
 
-def _record(workspace: Workspace, fix: NewFix) -> Record:
-    first = fix.entries[0]
-    inside = fix.place.folder == project(workspace).folder
-    targets = tuple(patches.paths(fix.patch))
-    usual = "each command exits 0" if fix.run else f"{one_line(targets[0])} holds the change"
-    about = slug(fix.before.problem, 32) if fix.before else slug(first.target or "", 24)
-    names = (first.ref[:8], slug(first.id, 24).upper(), about or fix.destination)
+def _record(workspace: Workspace, plan: Plan, entries: Sequence[Entry], head: str | None) -> Record:
+    first = entries[0]
+    inside = plan.place.folder == project(workspace).folder
+    targets = tuple(patches.paths(plan.patch))
+    usual = "each command exits 0" if plan.run else f"{one_line(targets[0])} holds the change"
+    about = slug(plan.before.problem, 32) if plan.before else slug(first.target or "", 24)
+    names = (first.ref[:8], slug(first.id, 24).upper(), about or plan.destination)
     return Record(
         id=fixes.free_id(workspace.root, "-".join(filter(None, names))),
-        title=fix.title,
-        destination=fix.destination,
-        entries=tuple(entry.ref for entry in fix.entries),
+        title=one_line(plan.title, TITLE_LENGTH),
+        destination=plan.destination,
+        entries=tuple(entry.ref for entry in entries),
         staged_at=workspace.now(),
         targets=targets,
-        base=Repository(workspace.root).head if inside else None,
-        outside=None if inside else _outside(fix.place),
-        run=fix.run,
-        expect=fix.expect or (usual,),
-        before=fix.before,
-        patch=fix.patch if inside else None,
+        base=head if inside else None,
+        outside=None if inside else _outside(plan.place),
+        run=plan.run,
+        expect=plan.expect or (usual,),
+        before=plan.before,
+        patch=plan.patch if inside else None,
     )
 
 
@@ -118,37 +159,26 @@ def joined(records: Sequence[Record]) -> Record:
 
 
 def after_waiting(
-    workspace: Workspace,
-    refs: Refs,
-    place: Place,
-    rewrite: Rewrite,
-    patch: str,
-    own: Collection[Entry],
-    warnings: list[str],
+    root: Path, refs: Refs, plans: Sequence[Plan], patch: str, own: Collection[Entry], warnings: list[str]
 ) -> str:
     """The patch or, if it would not apply after the diffs that wait in `scratch/`, one that does.
 
     An earlier fix of its `own` entries is an alternative to it, and does not count.
     """
-    root = workspace.root
-    by_fix = {it.fix: it.resolved_by or "" for it in refs.reading.entries if it.status == "suggested"}
-    alternatives = {entry.resolved_by for entry in own}
-    records = refs.problems.landings.records.values()
-    names = dict.fromkeys(by_fix[it.id] for it in records if it.id in by_fix and not it.outside)
-    waiting = [it for it in names if it not in alternatives and _is_diff(it) and (root / it).is_file()]
-    if not waiting or place != project(workspace):
+    place, targets = plans[0].place, set(patches.paths(patch))
+    diffs = {it.fix: it.resolved_by for it in refs.reading.entries if it.status == "suggested"}
+    rivals = (it for it in refs.problems.landings.records.values() if it.patch and targets & set(it.targets))
+    names = [
+        diffs.get(it.id) or "" for it in rivals if diffs.get(it.id) not in {it.resolved_by for it in own}
+    ]
+    earlier = {it: fixes.read_diff(root, it) for it in names if _is_diff(it) and (root / it).is_file()}
+    if not earlier or not root.is_relative_to(place.folder):
         return patch
-    earlier = {name: text for name in waiting if (text := fixes.read_diff(root, name))}
-    targets = patches.paths(patch)
     (*applied, fits), texts = patches.tried_in_turn(place.folder, [*earlier.values(), patch], targets)
-    if fits:
-        return patch
-    new = rewrite(place.after(texts))
-    stacked = place.after(texts).patch(new) if new else ""
+    stacked = "" if fits else place.after(texts).patch(together(plans, place.after(texts)))
     if stacked:
-        first = (name for name, it in zip(earlier, applied, strict=True) if it)
-        sharing = (name for name in first if set(patches.paths(earlier[name])) & set(targets))
-        warnings.append(f"this diff changes the same lines as {', '.join(sharing)}, so apply it after that")
+        first = ", ".join(compress(earlier, applied))
+        warnings.append(f"this diff changes the same lines as {first}, so apply it after that")
     return stacked or patch
 
 
@@ -207,7 +237,6 @@ def discard(workspace: Workspace, ref: str) -> Encoded:
     landings, entries = refs.problems.landings, refs.reading.entries
     ids = _staged_for(refs, ref)
     landed = {it.fix for it in entries if it.status == "encoded"}
-    landed |= {fix_id for fix_id, _ in landings.unrecorded().values()}
     for fix_id in ids:
         if fix_id in landed:
             raise InputError(
@@ -258,15 +287,10 @@ def _staged_for(refs: Refs, ref: str) -> list[str]:
     if not staged and entries[0].status == "encoded" and entries[0].fix:
         return [entries[0].fix]
     if not staged:
-        raise InputError(_nothing_staged(ref, entries[0]))
+        status = entries[0].status
+        way_out = "" if status == "open" else f"; it is {status}, which `retro mark open {ref}` undoes"
+        raise InputError(f"{ref} has no staged fix to discard{way_out}")
     names = {entry.ref for entry in staged}
     closed = {entry.fix for entry in refs.reading.entries if entry.status == "encoded"}
     earlier = (it.id for it in records.values() if it.id not in closed and names >= set(it.entries))
     return sorted({*earlier, *(fix_id_in(entry.fix or "") for entry in staged)})
-
-
-def _nothing_staged(ref: str, entry: Entry) -> str:
-    way_out = (
-        "" if entry.status == "open" else f"; it is {entry.status}, which `retro mark open {ref}` undoes"
-    )
-    return f"{ref} has no staged fix to discard{way_out}"

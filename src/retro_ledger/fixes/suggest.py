@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from retro_ledger import model
+from retro_ledger import known, model
 from retro_ledger.agents.catalog import RULE_FILES
 from retro_ledger.agents.skills import Skill
 from retro_ledger.matching.likeness import subjects
@@ -12,46 +12,13 @@ from retro_ledger.model import DESTINATIONS, Entry
 from retro_ledger.problems.verdicts.matching import cause
 
 _RULE_FILE_NAMES = "|".join(re.escape(name.rpartition("/")[2].lower()) for name in RULE_FILES)
-_BY_PATH = {
-    r"\.agents/lessons/": model.LESSON,
-    r"(^|/)checkpoints\.ya?ml$": model.CHECKPOINT,
-    r"(^|/)skills/[^/]+/": model.SKILL_UPDATE,
-    rf"(^|/)({_RULE_FILE_NAMES})$": model.PROJECT_RULE,
-    r"(^|/)(\.?justfile|makefile|\.pre-commit-config\.yaml|\.gitlab-ci\.yml)$"
-    r"|(^|/)(\.github|\.gitlab|\.husky|\.?(git)?hooks|\.devcontainer|scripts)/": model.HARNESS_ARTEFACT,
-}
-_MECHANICAL = re.compile(
-    r"(?i)\b(recipe|justfile|hook|pre-?commit|pre-?flight|ci|lint\w*|check|script|smoke|test)s?\b"
-)
-_PERSONAL = re.compile(
-    r"(?i)\b(i prefer|user prefers|personal preference|my preference|(all|every|across) projects?)\b"
-)
-#: Problems that no written rule cures: their kind of cause, how people describe them, and the cure.
-_NEED_A_MACHINE = (
-    (
-        "missing-command",
-        re.compile(
-            r"(?i)command not found|not installed|\b(?:on|in|from) (?:the )?\$?(?-i:PATH)\b"
-            r"|\b(?:command|executable|binary|program|helper|tool|cli|alias)\b[^.;]{0,40}\b(?:unavailable|missing|absent)\b"
-            r"|\b(?:unavailable|missing|absent|no|lacks?)\b[^.;]{0,25}\b(?:command|executable|binary|alias)\b"
-            r"|\b(?:rg|ripgrep|jq|yq|fd|gh|python3?|node|docker|make)`? (?:is |was )?(?:missing|unavailable)"
-        ),
-        "a tool is missing: install it, or link its name, in the set-up script or the container image",
-    ),
-    (
-        "unformatted",
-        re.compile(
-            r"(?i)\b(?:formatter|unformatted|prettier|gofmt|rustfmt|(?:fmt|format(?:ting)?)[ -]check)\b"
-        ),
-        "code reaches the check unformatted: run the formatter from a pre-commit hook or after each edit",
-    ),
-)
+_WORDS = known.load("destinations")
 
 
 def for_paths(names: Sequence[str]) -> tuple[str, str]:
     """The destination that a ready change belongs to, and why."""
-    for pattern, destination in _BY_PATH.items():
-        if all(re.search(pattern, name.lower()) for name in names):
+    for destination, pattern in _WORDS["by_path"].items():
+        if all(re.search(pattern.replace("RULE_FILES", _RULE_FILE_NAMES), name.lower()) for name in names):
             return destination, f"the change is to {names[0]}"
     return model.CANONICAL_SOURCE, f"the change is to {names[0]}, which owns the fact"
 
@@ -74,7 +41,7 @@ def for_entries(
             found.append((model.CANONICAL_SOURCE, f"the entries name {name}, which owns the fact"))
             break
     cure = mechanical_cure(entries)
-    check = _MECHANICAL.search(hints)
+    check = re.search(_WORDS["mechanical"], hints)
     if cure:
         # An entry about a missing tool names a file only in passing.
         found.insert(0, (model.HARNESS_ARTEFACT, cure))
@@ -96,7 +63,7 @@ def for_entries(
         found.append((model.SKILL_UPDATE, "an installed skill covers this ground"))
     elif about_skill:
         found.append((model.NEW_SKILL, "the entries are about a skill, and no installed one matches"))
-    if _PERSONAL.search(words):
+    if re.search(_WORDS["personal"], words):
         found.append((model.PERSONAL_RULE, "it reads as one person's preference in every project"))
     return [
         *found,
@@ -107,13 +74,13 @@ def for_entries(
 def mechanical_cure(entries: Sequence[Entry]) -> str | None:
     """What to do when most of the typical entries are about a missing tool, or about formatting."""
     typical = entries[:9]
-    for kind, in_prose, cure in _NEED_A_MACHINE:
-        causes = zip(typical, map(cause, typical), strict=True)
+    for kind, about in _WORDS["needs_a_machine"].items():
         hits = sum(
-            bool(found.kind == kind if found else in_prose.search(it.description)) for it, found in causes
+            found.kind == kind if found else any(re.search(it, entry.description) for it in about["in_prose"])
+            for entry, found in zip(typical, map(cause, typical), strict=True)
         )
         if 2 * hits > len(typical):
-            return cure
+            return str(about["cure"])
     return None
 
 

@@ -13,7 +13,7 @@ from retro_ledger.problems.refs import Refs
 from retro_ledger.repair.plans import NoFixError
 from retro_ledger.scan.entries import keepable
 from retro_ledger.scan.problems import Candidate
-from retro_ledger.store import conform, fixes, layout, writing
+from retro_ledger.store import conform, layout, writing
 from retro_ledger.store.fixes import REVIEWER, Record
 from retro_ledger.store.retros import Fields
 from retro_ledger.system import files, patches
@@ -30,14 +30,14 @@ class Books:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._refs = Refs(workspace)
-        self._entries = grouped(self._refs.reading.entries, lambda entry: entry.problem)
-        self._records = fixes.read_all(workspace.root, [])
+        self.refs = Refs(workspace)
+        self._entries = grouped(self.refs.reading.entries, lambda entry: entry.problem)
+        self._records = self.refs.problems.landings.records
 
     def require_unfixed(self, key: str) -> None:
         """Raise `NoFixError` if a person has decided on the problem, or it has a fix that must stand."""
         entries = self._entries.get(key, [])
-        if entries and (decision := self._refs.problems.group_of(entries[0]).decided_by):
+        if entries and (decision := self.refs.problems.group_of(entries[0]).decided_by):
             raise NoFixError(f"it is marked {decision.status}; `retro mark open {key}` undoes that")
         if any(entry.status == "encoded" for entry in entries):
             raise NoFixError("it has a fix already; `retro value` says whether that holds")
@@ -59,11 +59,6 @@ class Books:
 
     def unresolved(self, key: str) -> list[Entry]:
         return [entry for entry in self._entries.get(key, ()) if entry.unresolved]
-
-    def files_of(self, keys: Sequence[str]) -> list[str]:
-        """The retros and records that hold these problems' staged fixes."""
-        entries = [entry for key in keys for entry in self.unresolved(key)]
-        return sorted({name for it in entries if it.fix for name in (it.path, fixes.record_path(it.fix))})
 
     def entries_for(self, candidates: Sequence[Candidate]) -> list[list[Entry]]:
         """Each problem's open entries, once its earlier staged fix is discarded. One with none gets some."""

@@ -10,41 +10,21 @@ from pathlib import Path
 
 from retro_ledger.errors import InputError, RetroError
 from retro_ledger.fixes import staging
-from retro_ledger.fixes.drafting import Plan
-from retro_ledger.fixes.places import Place, project
-from retro_ledger.fixes.staging import TITLE_LENGTH, NewFix
+from retro_ledger.fixes.places import project
+from retro_ledger.fixes.staging import Plan
 from retro_ledger.model import Entry
-from retro_ledger.problems.refs import Refs
 from retro_ledger.redact import redact
 from retro_ledger.repair.books import Books
-from retro_ledger.repair.plans import Choice, Chooser, NoFixError
+from retro_ledger.repair.plans import Choice, Chooser, NoFixError, Repair
 from retro_ledger.scan import scanning
-from retro_ledger.scan.cost import Cost
-from retro_ledger.scan.problems import Candidate, Source
+from retro_ledger.scan.problems import Candidate
 from retro_ledger.signals.survey import Selection
 from retro_ledger.store import layout
+from retro_ledger.store.fixes import REVIEWER
 from retro_ledger.system import git, patches
 from retro_ledger.system.repository import Repository
 from retro_ledger.text import digest, one_line
 from retro_ledger.workspace import Workspace
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Repair:
-    """One problem's fix. `kind` is source, shell or instruction, and `files` start at the git top level.
-
-    `summary` says what changes, and `notes` what else follows from that.
-    """
-
-    key: str
-    title: str
-    kind: str
-    files: tuple[str, ...]
-    sessions: int
-    cost: Cost
-    summary: str
-    source: Source | None = None
-    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,16 +52,6 @@ class Repairs:
     warnings: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class _Chosen:
-    """`patch` is this fix alone, against the work tree."""
-
-    candidate: Candidate
-    choice: Choice
-    files: tuple[str, ...]
-    patch: str
-
-
 def fix(
     workspace: Workspace,
     selection: Selection,
@@ -99,22 +69,29 @@ def fix(
     warnings = [*reviewed.warnings, *(f"rejected “{it.title}”: {it.reason}" for it in reviewed.rejected)]
     books = Books(workspace)
     chooser = Chooser(workspace, [each.traces for each in reviewed.surveyed])
-    start = project(workspace)
-    chosen, left, new = _choose(_wanted(reviewed.candidates, only), chooser, books, start, top)
-    result = Repairs(diff=None, fixes=tuple(map(_repair, chosen)), left=left, sessions=len(reviewed.surveyed))
+    chosen, left = _choose(_wanted(reviewed.candidates, only), chooser, books, top)
+    result = Repairs(
+        diff=None, fixes=tuple(it.repair for it in chosen), left=left, sessions=len(reviewed.surveyed)
+    )
     if not chosen:
         return replace(result, warnings=tuple(warnings))
-    patch = start.patch(new)
-    patches.apply(start.folder, patch, "--check")
-    claims = scanning.keep_claims(workspace, reviewed, [it.key for it in result.fixes])
-    diff = _stage(workspace, books, chosen, patch, warnings, apply=apply)
+    plans, keys = [it.plan for it in chosen], [it.key for it in result.fixes]
+    patch = staging.checked_patch(workspace, plans, warnings)
+    if not apply:
+        own = [entry for key in keys for entry in books.unresolved(key)]
+        patch = staging.after_waiting(workspace.root, books.refs, plans, patch, own, warnings)
+    claims = scanning.keep_claims(workspace, reviewed, keys)
+    diff = f"{layout.SCRATCH}/fix-{digest(patch)[:8]}.diff"
+    if not books.is_staged_as(keys, diff):
+        entries = books.entries_for([it.candidate for it in chosen])
+        staging.stage(workspace, list(zip(plans, entries, strict=True)), patch, diff)
+    place = project(workspace)
     if apply:
-        patches.apply(start.folder, patch)
-    repository = Repository(start.folder)
-    if repository.head and not patches.fits(start.folder, repository.head, patch, list(new)):
-        warnings.append("the diff builds on your uncommitted edits, and keeps them; commit them with it")
-    entered = [*claims, *Books(workspace).files_of([it.key for it in result.fixes])]
-    ignored = repository.ignored([*new, *(start.name(workspace.root / name) for name in entered)])
+        patches.apply(place.folder, patch)
+    ledger = (
+        place.name(workspace.root / name) for name in (*claims, layout.FIXES, f"{layout.RETROS}/{REVIEWER}")
+    )
+    ignored = Repository(place.folder).ignored([*patches.paths(patch), *ledger])
     return replace(result, diff=diff, applied=apply, ignored=tuple(ignored), warnings=tuple(warnings))
 
 
@@ -128,10 +105,9 @@ def _wanted(candidates: Sequence[Candidate], only: Collection[str]) -> list[Cand
 
 
 def _choose(
-    candidates: Sequence[Candidate], chooser: Chooser, books: Books, start: Place, top: int
-) -> tuple[list[_Chosen], tuple[LeftProblem, ...], dict[str, str]]:
-    """The fixes, the problems that are left, and the new text of each file with every fix in it."""
-    chosen: list[_Chosen] = []
+    candidates: Sequence[Candidate], chooser: Chooser, books: Books, top: int
+) -> tuple[list[Choice], tuple[LeftProblem, ...]]:
+    chosen: list[Choice] = []
     left = []
     new: dict[str, str] = {}
     # Fixes that await their commit keep their places, so that a second run adds nothing to the first.
@@ -143,78 +119,19 @@ def _choose(
             choice = chooser.choose(candidate)
             if len(chosen) >= room:
                 raise NoFixError(f"costlier problems fill --top {top}")
-            alone, stacked = choice.plan.rewrite(start), choice.plan.rewrite(start.after(new))
+            stacked = choice.plan.rewrite(choice.plan.place.after(new))
             if not stacked:
                 raise NoFixError("the fix of a costlier problem covers it")
-            chosen.append(_Chosen(candidate, choice, tuple(sorted(alone)), _shareable(start.patch(alone))))
+            # A record holds its patch, and so the lines around the change, even those of an ignored file.
+            if redact(choice.plan.patch) != choice.plan.patch:
+                raise NoFixError(
+                    "the lines around its fix seem to hold a secret, which its record would share"
+                )
+            chosen.append(choice)
             new |= stacked
         except RetroError as error:
             left.append(LeftProblem(problem.key, problem.title, str(error)))
-    return chosen, tuple(left), new
-
-
-def _shareable(patch: str) -> str:
-    """A record holds its patch, and so the lines around the change, even those of an ignored file."""
-    if redact(patch) != patch:
-        raise NoFixError("the lines around its fix seem to hold a secret, which the fix's record would share")
-    return patch
-
-
-def _repair(chosen: _Chosen) -> Repair:
-    problem, choice = chosen.candidate.problem, chosen.choice
-    return Repair(
-        key=problem.key,
-        title=problem.title,
-        kind=choice.kind,
-        files=chosen.files,
-        sessions=problem.sessions,
-        cost=problem.cost,
-        summary=choice.summary,
-        source=problem.source,
-        notes=choice.notes,
-    )
-
-
-def _stage(
-    workspace: Workspace,
-    books: Books,
-    chosen: Sequence[_Chosen],
-    patch: str,
-    warnings: list[str],
-    *,
-    apply: bool,
-) -> str:
-    """Gives the diff's path. Unless it is to be applied at once, it follows those that already wait."""
-
-    def rewrite(place: Place) -> dict[str, str]:
-        new: dict[str, str] = {}
-        for each in chosen:
-            new |= each.choice.plan.rewrite(place.after(new))
-        return new
-
-    keys = [it.candidate.problem.key for it in chosen]
-    if not apply:
-        own = [entry for key in keys for entry in books.unresolved(key)]
-        place = project(workspace)
-        patch = staging.after_waiting(workspace, Refs(workspace), place, rewrite, patch, own, warnings)
-    name = f"{layout.SCRATCH}/fix-{digest(patch)[:8]}.diff"
-    if not books.is_staged_as(keys, name):
-        entries = books.entries_for([it.candidate for it in chosen])
-        staging.stage(workspace, list(map(_new_fix, chosen, entries)), patch, name)
-    return name
-
-
-def _new_fix(chosen: _Chosen, entries: Sequence[Entry]) -> NewFix:
-    plan = chosen.choice.plan
-    return NewFix(
-        title=one_line(chosen.candidate.problem.title, TITLE_LENGTH),
-        destination=plan.destination,
-        place=plan.place,
-        patch=chosen.patch,
-        entries=entries,
-        run=plan.run,
-        before=plan.before,
-    )
+    return chosen, tuple(left)
 
 
 def plan_for(workspace: Workspace, entries: Sequence[Entry]) -> Plan | None:
@@ -233,13 +150,6 @@ def plan_for(workspace: Workspace, entries: Sequence[Entry]) -> Plan | None:
 
 def _transcripts(workspace: Workspace, entries: Sequence[Entry]) -> list[Path]:
     """Evidence starts with `path:line`, in which `~` and `*` stand for what would name a person."""
-    places = {
-        re.sub(r"(?s)(?::\d+)?(?:: .*)?$", "", it, count=1) for entry in entries for it in entry.evidence
-    }
-    found = (glob.glob(os.path.expanduser(it), root_dir=workspace.root) for it in sorted(places))  # noqa: PTH111, PTH207
-    return [
-        path
-        for names in found
-        for name in names
-        if (path := workspace.root / name).suffix.startswith(".json")
-    ]
+    places = {re.split(r"(?::\d+)?(?:: |$)", it)[0] for entry in entries for it in entry.evidence}
+    patterns = (os.path.expanduser(it) for it in places if ".json" in it)  # noqa: PTH111
+    return sorted(workspace.root / name for it in patterns for name in glob.glob(it, root_dir=workspace.root))  # noqa: PTH207

@@ -1,21 +1,22 @@
 """Choose the strongest change for a problem: at its source, in the agent's shell, or one new instruction."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from retro_ledger.agents import catalog
 from retro_ledger.errors import RetroError
 from retro_ledger.failures.shell import commands
 from retro_ledger.fixes import rules
-from retro_ledger.fixes.drafting import Plan
 from retro_ledger.fixes.places import Place, Rewrite, project
+from retro_ledger.fixes.staging import Plan
 from retro_ledger.model import CANONICAL_SOURCE, HARNESS_ARTEFACT, PROJECT_RULE
 from retro_ledger.redact import redact, scrub
 from retro_ledger.repair import corrections, wording
 from retro_ledger.repair.shell import ShellFix, shell_fix
-from retro_ledger.scan.instructions import Instructions
-from retro_ledger.scan.problems import Candidate
+from retro_ledger.scan.cost import Cost
+from retro_ledger.scan.instructions import Instructions, says
+from retro_ledger.scan.problems import Candidate, Source
 from retro_ledger.scan.sources import Sources, agents_of, missing_path, right_path
 from retro_ledger.sessions.findings import key_of
 from retro_ledger.sessions.trace import Act, Trace, command_of
@@ -28,7 +29,6 @@ _KINDS = {
     "shell": (HARNESS_ARTEFACT, "a setting of the agent's shell prevents it"),
     "instruction": (PROJECT_RULE, "one line tells agents what to run"),
 }
-_GENERATED = r"(?i)\bgenerated\b.*\bdo not (?:edit|modify)|\A\W*<!--\s*(?:auto-?)?generated (?:by|from)\b"
 
 
 class NoFixError(RetroError):
@@ -36,13 +36,27 @@ class NoFixError(RetroError):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Choice:
-    """`summary` says what changes, and `notes` what else a person should know."""
+class Repair:
+    """One problem's fix. `kind` is source, shell or instruction, and `files` start at the git top level.
 
+    `summary` says what changes, and `notes` what else follows from that.
+    """
+
+    key: str
+    title: str
     kind: str
+    files: tuple[str, ...]
+    sessions: int
+    cost: Cost
     summary: str
-    plan: Plan
+    source: Source | None = None
     notes: tuple[str, ...] = ()
+
+
+class Choice(NamedTuple):
+    candidate: Candidate
+    repair: Repair
+    plan: Plan
 
 
 class Chooser:
@@ -69,9 +83,13 @@ class Chooser:
                 where = problem.source and f"it comes from {problem.source.path}:{problem.source.line}, but "
                 raise NoFixError(f"{where or ''}{error}") from None
             choice = in_shell
-        for name in choice.plan.rewrite(self._place) if choice.kind != "shell" else ():
-            if re.search(_GENERATED, (self._place.read(name) or "")[:300]):
-                raise NoFixError(f"{name} is generated, so change what it is made from: {choice.summary}")
+        for name in choice.repair.files if choice.repair.kind != "shell" else ():
+            if says("is_generated", (self._place.read(name) or "")[:300]):
+                raise NoFixError(
+                    f"{name} is generated, so change what it is made from: {choice.repair.summary}"
+                )
+        if not choice.repair.files:
+            raise NoFixError("its fix is in place already")
         return choice
 
     def _at_source(self, candidate: Candidate) -> Choice | None:
@@ -100,8 +118,6 @@ class Chooser:
         done = set_up(self._place)
         if not done:
             return None
-        if not done.contents:
-            raise NoFixError("the agent's shell is set up for it already")
         notes = [
             done.side_effect,
             *(f"{it} has no such setting, and is not covered." for it in done.uncovered),
@@ -123,8 +139,6 @@ class Chooser:
         else:
             rule = wording.rule_for(candidate)
         rewrite = rules.adding(self._root, rule, self._team, unaware)
-        if not rewrite(self._place):
-            raise NoFixError("the instructions have its rule already")
         return self._choice(candidate, "instruction", rule, rewrite, ())
 
     def _name(self, path: str) -> str:
@@ -141,7 +155,9 @@ class Chooser:
         notes: Sequence[str] = (),
     ) -> Choice:
         destination, reason = _KINDS[kind]
+        problem = candidate.problem
         plan = Plan(
+            title=problem.title,
             destination=destination,
             reason=reason,
             place=self._place,
@@ -149,7 +165,18 @@ class Chooser:
             run=tuple(it for it in proofs if it.isprintable() and redact(it) == it),
             before=_before(candidate, self._sessions),
         )
-        return Choice(kind=kind, summary=summary, plan=plan, notes=tuple(filter(None, notes)))
+        repair = Repair(
+            key=problem.key,
+            title=problem.title,
+            kind=kind,
+            files=tuple(sorted(plan.contents)),
+            sessions=problem.sessions,
+            cost=problem.cost,
+            summary=summary,
+            source=problem.source,
+            notes=tuple(filter(None, notes)),
+        )
+        return Choice(candidate, repair, plan)
 
 
 def _before(candidate: Candidate, sessions: Sequence[Sequence[Trace]]) -> Before:

@@ -4,10 +4,11 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
+from retro_ledger import known
 from retro_ledger.agents import catalog
 from retro_ledger.agents.catalog import Agent
 from retro_ledger.agents.wiring import rules
@@ -21,25 +22,15 @@ _SHELLS = ("", "sh", "bash", "zsh", "shell", "console", "terminal", "powershell"
 #: A longer line is data, such as an inlined picture.
 _LONGEST_LINE = 2000
 _PATH = r"[\w@.~/$*<>{}:-]*[\w/*>}]"
-#: Words before a command or path that warn against it, and words after one that do.
-_WARNS_BEFORE = (
-    r"(?i)n[’']t\b|\b(?:not|never|no|avoid|instead of|rather than|without|plain|bare|wrong|bad|incorrect"
-    r"|forbidden|prohibited|deprecated|old|former(?:ly)?|previously|removed|replaces?|over|anti-?patterns?)\b|[❌✗🚫⛔]"
-)
-_WARNS_AFTER = (
-    r"(?i)\b(?:is|are|was|does|do|will|must|should|can|wo) ?n[o’']t\b|\b(?:no longer|fails|broken|wrong|bad"
-    r"|forbidden|deprecated|removed|deleted|renamed|moved|replaced|gone|unavailable)\b|[❌✗🚫⛔]"
-)
-#: After such a command, the next ones run in another environment than an agent's shell has.
-SETS_UP_SHELL = (
-    r"\b(?:source|eval) [\"$.~/]|\bactivate\b|\bexport \w+="
-    r"|\b(?:poetry|pipenv|devbox|nix)[ -](?:shell|develop)\b"
-)
-_CLAUSE_END = r"[.;!?](?:\s|$)"
+_CLAUSE_END = r"[.;!?](?:\s|$)|[。；]"
 
 
-@dataclass(frozen=True, slots=True)
-class Line:
+def says(what: str, text: str) -> bool:
+    """Whether the text matches one of the lists of `known/instructions.toml`."""
+    return any(re.search(pattern, text, re.IGNORECASE) for pattern in known.load("instructions")[what])
+
+
+class Line(NamedTuple):
     """`text` is exact, but for its LF. `above` is what introduces it: a heading, a lead-in, a comment,
     or a command that sets up the shell.
 
@@ -53,8 +44,7 @@ class Line:
     language: str | None
 
 
-@dataclass(frozen=True, slots=True)
-class Mention:
+class Mention(NamedTuple):
     """A command or a path in a line."""
 
     line: Line
@@ -78,7 +68,7 @@ class Mention:
     def is_warned_of(self) -> bool:
         """Whether the text may be speaking against it."""
         before = f"{_words_only(self.line.above)} {self.before}"
-        return bool(re.search(_WARNS_BEFORE, before) or re.search(_WARNS_AFTER, self.after))
+        return says("warns_before", before) or says("warns_after", self.after)
 
 
 def _words_only(head: str, tail: str | None = None) -> str:
@@ -194,7 +184,7 @@ def _lines(path: str, page: str) -> Iterator[Line]:
         else:
             comment = bare if bare.startswith("#") else bare and comment
             yield Line(path, at + 1, text, f"{heading} {lead_in} {comment} {set_up}", language)
-            set_up = bare if re.search(SETS_UP_SHELL, bare) else set_up
+            set_up = bare if says("sets_up_shell", bare) else set_up
 
 
 def _whole_lines(page: str, start: int, end: int) -> range:

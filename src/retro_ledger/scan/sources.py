@@ -6,7 +6,7 @@ A wrong source costs more than none, so every doubt is settled against the line.
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from retro_ledger.agents import catalog
@@ -15,7 +15,7 @@ from retro_ledger.failures import shell
 from retro_ledger.failures.shell import Command
 from retro_ledger.fixes.rules import code_spans
 from retro_ledger.scan import instructions
-from retro_ledger.scan.instructions import Instructions, Mention
+from retro_ledger.scan.instructions import Instructions, Mention, says
 from retro_ledger.scan.occurrences import Occurrence
 from retro_ledger.scan.problems import Candidate, Source
 from retro_ledger.sessions.changes import Cure, attempt, from_root
@@ -24,11 +24,6 @@ from retro_ledger.workspace import Workspace
 
 #: These cures change the command itself. After any other, the command was right as it stood.
 _REWRITES = ("launcher", "variable", "program", "arguments", "instead")
-#: A line that says one of these does not claim that its path exists.
-_NEED_NOT_EXIST = (
-    r"(?i)\b(?:creat|generat|writ|sav|produc|emit|output|optional|cop(?:y|ies)\b|touch\b|mkdir\b)"
-    r"|\b(?:if|when|unless|once)\b.*\b(?:exists?|present|available|found|missing|has|have)\b|e\.g\b|\bexample\b"
-)
 _PLACEHOLDER = r"[\[{$…*]|\.\.\.$|^[A-Z_]{2,}$|path/to"
 
 
@@ -48,11 +43,12 @@ def agents_of(candidate: Candidate) -> list[Agent]:
 
 
 def missing_path(candidate: Candidate) -> str | None:
-    """The path, from the root, that most of a problem's calls looked for in vain."""
+    """The path, from the root, that most of a problem's latest calls looked for in vain."""
     if not candidate.cause or candidate.cause.kind != "missing-path":
         return None
-    path, count = Counter(map(_looked_for, candidate.occurrences)).most_common(1)[0]
-    return path if 2 * count >= len(candidate.occurrences) else None
+    latest = candidate.occurrences[-20:]
+    path, count = Counter(map(_looked_for, latest)).most_common(1)[0]
+    return path if 2 * count >= len(latest) else None
 
 
 def _looked_for(occurrence: Occurrence) -> str | None:
@@ -124,12 +120,8 @@ class Sources:
             found = [it for it in _mentions_of(path, pages) if it.is_warned_of]
             return found + [it for it in _mentions_of(right, pages) if it.text == right != path]
         failed = _failed(candidate)
-        found = [
-            mention
-            for program in sorted({command.program for command in failed})
-            for mention in instructions.commands(pages, program)
-            if mention.is_warned_of and _is_at_fault(_written(mention, program), failed, candidate)
-        ]
+        warned = ((it, written) for it, written in _commands_like(failed, pages) if it.is_warned_of)
+        found = [mention for mention, written in warned if _is_at_fault(written, failed, candidate)]
         cure = candidate.cure
         if cure and cure.new and cure.kind not in ("again", "escalated"):
             found += [it for it in instructions.commands(pages, cure.new) if _prescribes(it, candidate)]
@@ -165,7 +157,7 @@ class Sources:
     def _names(self, mention: Mention, path: str) -> bool:
         written, line = mention.text.rstrip("/"), mention.line
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(line.path), written))
-        if mention.is_warned_of or re.search(_NEED_NOT_EXIST, f"{mention.before} {mention.after}"):
+        if mention.is_warned_of or says("need_not_exist", f"{mention.before} {mention.after}"):
             return False
         if (self._known.root / beside).exists() or (self._known.root / written).exists():
             return False
@@ -175,24 +167,23 @@ class Sources:
         return f"/{path}".endswith(f"/{written}") and not self._known.ending_in(written)
 
     def _giving(self, candidate: Candidate) -> list[Mention]:
-        failed = _failed(candidate)
-        found = []
-        for program in sorted({command.program for command in failed}):
-            for mention in instructions.commands(self._pages, program):
-                written = _written(mention, program)
-                if (
-                    written
-                    and _is_at_fault(written, failed, candidate)
-                    and _is_an_order(mention, written)
-                    and not _is_corrected(mention, candidate)
-                    and self._fails_as_written(written, candidate)
-                    and (
-                        not self._known.is_skill(mention.line.path) or _was_used(mention, written, candidate)
-                    )
-                ):
-                    found.append(mention)
-        order = list(self._known.pages)
-        return sorted(found, key=lambda it: (order.index(it.line.path), it.line.number))
+        failed, order = _failed(candidate), list(self._pages)
+        orders = {
+            mention: written
+            for mention, written in _commands_like(failed, self._pages)
+            if _is_an_order(mention, written) and not _is_corrected(mention, candidate)
+            if not self._known.is_skill(mention.line.path) or _was_used(mention, written, candidate)
+        }
+        found = [
+            mention
+            for mention, written in orders.items()
+            if _is_at_fault(written, failed, candidate) and self._fails_as_written(written, candidate)
+        ]
+        found.sort(key=lambda it: (order.index(it.line.path), it.line.number))
+        # A program that is missing fails in every line, whether or not a session has tried that one.
+        is_missing = candidate.cause and candidate.cause.kind == "missing-command" and candidate.cure
+        broken = {(it.line.path, orders[it].lead) for it in found if is_missing}
+        return found + [it for it, written in orders.items() if (it.line.path, written.lead) in broken]
 
     def _fails_as_written(self, written: Command, candidate: Candidate) -> bool:
         """A command that mostly works is a right one, which something else stops now and then."""
@@ -218,8 +209,11 @@ def _failed(candidate: Candidate) -> list[Command]:
     return [each.cause.command for each in candidate.occurrences if each.cause.command and each.act.commands]
 
 
-def _written(mention: Mention, program: str) -> Command | None:
-    return next((command for command in shell.commands(mention.text) if command.program == program), None)
+def _commands_like(failed: Sequence[Command], pages: Mapping[str, str]) -> Iterator[tuple[Mention, Command]]:
+    """Each command in the pages that runs one of the failing programs."""
+    for program in sorted({command.program for command in failed}):
+        for mention in instructions.commands(pages, program):
+            yield from [(mention, it) for it in shell.commands(mention.text) if it.program == program][:1]
 
 
 def _wrong_words(candidate: Candidate) -> list[str]:
@@ -248,10 +242,10 @@ def _is_cured(command: Command, candidate: Candidate) -> bool:
     return bool(cure and cure.new and f" {cure.new} " in f" {' '.join(command.words)} " and not cure.old)
 
 
-def _is_at_fault(written: Command | None, failed: Sequence[Command], candidate: Candidate) -> bool:
+def _is_at_fault(written: Command, failed: Sequence[Command], candidate: Candidate) -> bool:
     """Whether a line's command is what a good share of the calls ran, and holds what made them fail."""
     cure, wrong = candidate.cure, _wrong_words(candidate)
-    if not written or (cure and cure.kind not in _REWRITES) or _is_cured(written, candidate):
+    if (cure and cure.kind not in _REWRITES) or _is_cured(written, candidate):
         return False
     alike = [command for command in failed if _follows(command, written, candidate)]
     if not alike or 5 * len(alike) < len(failed):
@@ -269,8 +263,8 @@ def _is_corrected(mention: Mention, candidate: Candidate) -> bool:
     line, cure = mention.line, candidate.cure
     right = [cure.new] if cure and cure.new else code_spans(candidate.problem.remedy or "")
     around = f"{line.above} {line.text[: mention.start]} {line.text[mention.end :]}"
-    is_set_up = re.search(instructions.SETS_UP_SHELL, f"{line.above} {line.text}")
-    return bool(is_set_up) or any(words in around for words in right if words not in mention.text)
+    is_set_up = says("sets_up_shell", f"{line.above} {line.text}")
+    return is_set_up or any(words in around for words in right if words not in mention.text)
 
 
 def _is_an_order(mention: Mention, written: Command) -> bool:
@@ -280,8 +274,8 @@ def _is_an_order(mention: Mention, written: Command) -> bool:
     if written.words[1:] or mention.line.language is not None:
         return True
     is_labelled = re.search(r"[:|–—-]\W*$", mention.before) or not re.search(r"\w", mention.before)
-    is_in_list = is_labelled and re.search(r"(?i)\bcommands?\b", mention.line.above)
-    return bool(is_in_list or re.search(r"(?i)\b(?:run|execute|invoke)\b", mention.before))
+    is_in_list = is_labelled and says("lists_commands", mention.line.above)
+    return bool(is_in_list) or says("orders", mention.before)
 
 
 def _was_used(mention: Mention, written: Command, candidate: Candidate) -> bool:
@@ -298,12 +292,11 @@ def _prescribes(mention: Mention, candidate: Candidate) -> bool:
     if not cure or mention.is_warned_of:
         return False
     if cure.kind == "first":
-        return bool(re.search(r"(?i)\b(?:before|first)\b", f"{mention.line.above} {mention.line.text}"))
+        return says("comes_first", f"{mention.line.above} {mention.line.text}")
     worked = {command.name for command in shell.commands(cure.worked)}
     written = shell.commands(mention.text)
     if mention.text == cure.new:
-        return (
-            bool(re.search(r"(?i)\b(?:always|must|use|prefix)\b", mention.before)) and cure.kind != "folder"
-        )
+        return says("insists", mention.before) and cure.kind != "folder"
+
     is_whole = f" {cure.new} " in f" {mention.text} "
     return is_whole and cure.kind != "program" and any(command.name in worked for command in written)

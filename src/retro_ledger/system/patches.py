@@ -68,7 +68,7 @@ def from_contents(old: Mapping[str, str | None], new: Mapping[str, str], modes_f
         before = _snapshot(folder)
         for name, text in new.items():
             files.write(folder / name, text)
-        _snapshot(folder)
+        git.run(folder, "add", "--all", "--force", env=_SEALED)
         scripts = [name for name, text in new.items() if old[name] is None and text.startswith("#!")]
         if scripts:
             git.run(folder, "update-index", "--chmod=+x", "--", *scripts, env=_SEALED)
@@ -98,7 +98,7 @@ def from_text(top: Path, typed: str) -> str:
     bare = re.search(r"(?m)^diff --git (.+) \1$|^--- ([^\t\n]+)(?:\t.*)?\n\+\+\+ \2(?:\t|$)", patch)
     strip = ("-p0",) if bare else ()
     with _sandbox() as folder:
-        _copy(top, folder, paths(patch, *strip), exact="\r\n" in patch)
+        _copy(top, folder, _foreign_paths(patch, *strip), exact="\r\n" in patch)
         before = _snapshot(folder)
         try:
             git.run(folder, *_APPLY, *strip, stdin=patch, env=_SEALED)
@@ -106,7 +106,7 @@ def from_text(top: Path, typed: str) -> str:
             if git.ask(folder, *_APPLY, *strip, "-R", "--check", stdin=patch, env=_SEALED) is None:
                 raise
             raise InputError("the patch is applied already; stage those edits with --changed PATH") from None
-        _snapshot(folder)
+        git.run(folder, "add", "--all", "--force", env=_SEALED)
         return git.run(folder, *_DIFF, before, env=_SEALED)
 
 
@@ -188,8 +188,13 @@ def _unquoted(name: str) -> str:
     return raw.decode("utf-8", "surrogateescape")
 
 
-def paths(patch: str, *options: str) -> list[str]:
-    """Every path that a patch reads or writes."""
+def paths(patch: str) -> list[str]:
+    """Every path in a patch that git made here."""
+    return sorted({file.path for file in parse(patch)})
+
+
+def _foreign_paths(patch: str, *options: str) -> list[str]:
+    """Every path that someone's patch reads or writes."""
     # Outside any repository: in a subfolder of one, git passes over paths in silence.
     with tempfile.TemporaryDirectory() as folder:
         env = {"GIT_CEILING_DIRECTORIES": str(Path(folder).parent)}

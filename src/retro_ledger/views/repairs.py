@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from retro_ledger.iterables import grouped
-from retro_ledger.repair.fixing import Repair, Repairs
+from retro_ledger.repair.fixing import Repairs
+from retro_ledger.repair.plans import Repair
 from retro_ledger.system import git
 from retro_ledger.system.repository import Repository
 from retro_ledger.text import counted, one_line
