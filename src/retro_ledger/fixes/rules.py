@@ -14,19 +14,14 @@ from retro_ledger.failures.causes import Cause
 from retro_ledger.fixes.places import Place, Rewrite
 from retro_ledger.redact import scrub
 from retro_ledger.system import files
-from retro_ledger.text import one_line, outside_fences
+from retro_ledger.text import code_spans, one_line, outside_fences
 
-CODE_SPAN = r"`([^`]+)`"
 _HEADING = "## Rules from retros"
 _LONGEST_LINE = 240
 
 
 class UnfitRuleError(InputError):
     """The remedy would not make a line that is worth an agent's attention in every session."""
-
-
-def code_spans(text: str) -> list[str]:
-    return re.findall(CODE_SPAN, text)
 
 
 def inert(text: str) -> str:

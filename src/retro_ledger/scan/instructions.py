@@ -13,10 +13,9 @@ from retro_ledger.agents import catalog
 from retro_ledger.agents.catalog import Agent
 from retro_ledger.agents.wiring import rules
 from retro_ledger.errors import FormatError
-from retro_ledger.fixes.rules import CODE_SPAN
 from retro_ledger.system import files
 from retro_ledger.system.repository import Repository
-from retro_ledger.text import FENCE, outside_fences
+from retro_ledger.text import CODE_SPAN, FENCE, outside_fences
 
 _SHELLS = ("", "sh", "bash", "zsh", "shell", "console", "terminal", "powershell", "pwsh", "cmd")
 #: A longer line is data, such as an inlined picture.

@@ -13,13 +13,13 @@ from retro_ledger.agents import catalog
 from retro_ledger.agents.catalog import Agent
 from retro_ledger.failures import shell
 from retro_ledger.failures.shell import Command
-from retro_ledger.fixes.rules import code_spans
 from retro_ledger.scan import instructions
 from retro_ledger.scan.instructions import Instructions, Mention, says
 from retro_ledger.scan.occurrences import Occurrence
 from retro_ledger.scan.problems import Candidate, Source
 from retro_ledger.sessions.changes import Cure, attempt, from_root
 from retro_ledger.sessions.trace import Trace
+from retro_ledger.text import code_spans
 from retro_ledger.workspace import Workspace
 
 #: These cures change the command itself. After any other, the command was right as it stood.
