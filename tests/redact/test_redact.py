@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from retro_ledger import known
-from retro_ledger.redact import MASK, redact, shapes
+from retro_ledger.redact import MASK, redact
 
 # Joined here so that secret scanners do not take this file for a leak.
 FILL = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
@@ -125,8 +125,12 @@ def test_each_shipped_shape_has_an_example_that_it_masks():
     chance = random.Random(1)
     for shape in known.load("secrets")["shapes"]:
         text, secret = filled(shape["example"], chance)
-        assert re.search(shapes.with_parts(shape["pattern"]), text), shape
-        assert secret not in shapes.mask(text), shape
+        pattern = shape["pattern"]
+        for name, part in known.load("secrets")["parts"].items():
+            pattern = pattern.replace(f"{{{name}}}", part)
+        assert re.search(pattern, text), shape
+        assert any(cue in text.lower() for cue in shape["cues"]), shape
+        assert secret not in redact(text), shape
 
 
 def test_hashes_names_paths_and_talk_about_secrets_stay():

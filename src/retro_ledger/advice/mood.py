@@ -58,9 +58,8 @@ class Place(NamedTuple):
         lead, reach = self.before[: bans[-1].start()], self.before[bans[-1].end() :]
         # In "if you cannot push, …" and "to avoid the wait, …", the negation bans nothing that follows.
         if re.search(r"\b(?:if|when|to)\b[^,:]*$", lead) and not lead.endswith("not "):
-            return not re.search(rf"{_MOOD['new_clause']}|\b(?:use|run|pass)\b", reach) and not lead.endswith(
-                "to "
-            )
+            goes_on = re.search(rf"{_MOOD['new_clause']}|\b(?:use|run|pass)\b", reach)
+            return not goes_on and not lead.endswith("to ")
         # One ban covers a whole list: "never skip review, disable hooks or force a push".
         in_list = re.search(r"\b(?:or|nor) ", f"{reach.rpartition(',')[2]} {self.after}")
         return not re.search(_MOOD["new_clause"], reach.replace(",", "") if in_list else reach)

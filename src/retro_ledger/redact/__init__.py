@@ -1,19 +1,31 @@
 """Take secrets and people's names out of text before it is written or sent anywhere.
 
-A secret is known by its format or its place in a command (`shapes`), by the name that it is given
+A secret is known by its format or its place in a command (its shape), by the name that it is given
 (`named`), or by looking random (`look`). This runs inside an agent's time limit, so a pattern is
 compiled only when a cue word for it occurs, and every pattern takes linear time.
 """
 
+import re
 from functools import lru_cache
 
-from retro_ledger.redact import look, named, people, shapes
-from retro_ledger.redact.look import MASK
+from retro_ledger import known
+from retro_ledger.redact import look, named, people
+from retro_ledger.redact.look import MASK, is_stand_in
 from retro_ledger.text import one_line
 
 __all__ = ["MASK", "quote", "redact", "scrub"]
 
 _LONGEST_CACHED = 2000
+_KNOWN = known.load("secrets")
+#: One flat pass over the cues takes half the time of one pass a shape.
+_BY_CUE = [(cue, shape["pattern"]) for shape in _KNOWN["shapes"] for cue in shape["cues"]]
+_FLAG_OF = {name: flag for names, flag in _KNOWN["password_flags"].items() for name in names.split()}
+#: The rest of one command, up to a flag.
+_REST = r"(?: [^\n|;&]{0,300}?)? "
+#: A cookie's attributes are no secret.
+_PAIR = (
+    r"""(?i)(?<![\w.-])(?!path=|domain=|expires=|samesite=|max-age=)[\w.-]++=["']?(?P<secret>[^\s;"']{6,})"""
+)
 
 
 def redact(text: str) -> str:
@@ -22,7 +34,7 @@ def redact(text: str) -> str:
 
 
 def _redacted(text: str) -> str:
-    return look.mask(named.mask(shapes.mask(text)))
+    return look.mask(named.mask(_mask_shapes(text)))
 
 
 #: A scan meets the same commands, titles and error lines in session after session.
@@ -37,3 +49,26 @@ def scrub(text: str) -> str:
 def quote(text: str, width: int = 100) -> str:
     """Other people's text, fit to stand in a finding."""
     return one_line(scrub(text), width)
+
+
+def _mask_shapes(text: str) -> str:
+    lowered = text.lower()
+    patterns = list(dict.fromkeys([pattern for cue, pattern in _BY_CUE if cue in lowered]))
+    for program in sorted(_FLAG_OF.keys() & re.findall(r"[\w-]+", text)):
+        patterns.append(rf"(?<![\w.-]){program}{_REST}{_FLAG_OF[program]}{{argument}}")
+    for pattern in patterns:
+        for name, part in _KNOWN["parts"].items():
+            pattern = pattern.replace(f"{{{name}}}", part)
+        text = re.sub(pattern, _masked, text)
+    return text
+
+
+def _masked(found: re.Match[str]) -> str:
+    if "pairs" in found.re.groupindex:
+        return re.sub(_PAIR, _masked, found[0])
+    if "secret" not in found.re.groupindex:
+        return MASK
+    if is_stand_in(found["secret"]):
+        return found[0]
+    start, end = found.span("secret")
+    return found.string[found.start() : start] + MASK + found.string[end : found.end()]
