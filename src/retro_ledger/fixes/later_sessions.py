@@ -15,7 +15,7 @@ from retro_ledger.problems.verdicts import matching
 from retro_ledger.problems.verdicts.landings import Landed
 from retro_ledger.sessions.findings import key_of
 from retro_ledger.store import namings
-from retro_ledger.store.fixes import Before
+from retro_ledger.store.fixes import Before, Record
 
 if TYPE_CHECKING:
     from retro_ledger.problems.verdicts.summaries import Summary
@@ -39,8 +39,9 @@ class Counted(NamedTuple):
     came_back: bool = False
 
 
-def not_yet_counted(before: Before) -> SessionTally:
-    return SessionTally(
+def not_yet_counted(record: Record | None) -> SessionTally | None:
+    before = _before(record)
+    return before and SessionTally(
         commands=before.commands, ran_before=before.ran, hit_before=before.hit, ran_after=0, hit_after=0
     )
 
@@ -55,7 +56,7 @@ class Sessions:
 
         workspace = read.workspaces[repo]
         # A record that has its own count of the earlier sessions needs only the later ones.
-        since = min(fix.at for fix in fixes) if all(map(_before, fixes)) else None
+        since = min(fix.at for fix in fixes) if all(_before(fix.record) for fix in fixes) else None
         reading = partial(progress, "Reading sessions") if progress else None
         self._team = namings.team_problems(read.namings)
         self._all, self.warnings = summaries.read(workspace, self._team, since, reading)
@@ -67,7 +68,7 @@ class Sessions:
 
         The numbers are of the retros before the fix. They stand in for sessions that this machine lacks.
         """
-        recorded, keys = _before(fix), self._keys(fix)
+        recorded, keys = _before(fix.record), self._keys(fix)
         hit = {it.id for it in self._all if not keys.isdisjoint(it.hit)}
         commands = set(recorded.commands) if recorded else self._commands(fix.entries, keys)
         ran = [it for it in self._all if it.id in hit or not commands.isdisjoint(it.ran)]
@@ -80,7 +81,7 @@ class Sessions:
             hit_before, ran_before = recorded.hit, recorded.ran
         elif not hit_before:
             # If the very sessions that reported it show no hit, then a later one's silence means nothing.
-            if not later or (not hit and any(it.id in own for it in self._all)):
+            if not (later and commands) or (not hit and any(it.id in own for it in self._all)):
                 return None
             hit_before, ran_before = hit_retros, retros
         returns = [it for it in later if it.id in hit]
@@ -98,7 +99,7 @@ class Sessions:
 
     def _keys(self, fix: Landed) -> set[str]:
         """Those of the causes that the fix's record names, and that its entries carry or describe."""
-        recorded = _before(fix)
+        recorded = _before(fix.record)
         keys = {entry.problem for entry in fix.entries if entry.problem}
         keys.update((recorded.problem, *recorded.causes) if recorded else ())
         keys.update(cause.key for cause in map(self._cause, fix.entries) if cause and not recorded)
@@ -122,7 +123,7 @@ class Sessions:
         return cause if cause and cause.nature not in ("work", "slip") else None
 
 
-def _before(fix: Landed) -> Before | None:
+def _before(record: Record | None) -> Before | None:
     """The record's own count, if its problem is one of failing calls."""
-    before = fix.record.before if fix.record else None
+    before = record.before if record else None
     return before if before and before.commands else None

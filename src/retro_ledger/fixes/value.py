@@ -185,7 +185,7 @@ def _as_staged(problems: Problems, retros: Sequence[Retro], entries: list[Entry]
         entries=tuple(entry.ref for entry in sorted(entries, key=age)),
         repo=entries[0].repo,
         problem=problems.group_of(entries[0]).id,
-        sessions=not_yet_counted(record.before) if record and record.before else None,
+        sessions=not_yet_counted(record),
     )
 
 

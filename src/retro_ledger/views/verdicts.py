@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     from retro_ledger.fixes.value import Fix
 
 EDITED = "edited since it landed, so its text cannot tell"
-_COMMANDS_NAMED = 2
 
 
 def before(fix: "Fix") -> str:
@@ -48,5 +47,5 @@ def evidence(fix: "Fix") -> str:
 
 
 def _commands(tally: "SessionTally") -> str:
-    names = [markdown(name, 30) for name in tally.commands[:_COMMANDS_NAMED]]
-    return " or ".join([*names, *(["the like"] if tally.commands[_COMMANDS_NAMED:] else [])])
+    first, *others = (markdown(name, 30) for name in tally.commands)
+    return " or ".join([first, f"{len(others)} related commands"] if others[1:] else [first, *others])

@@ -8,6 +8,7 @@ from retro_ledger.cli import console, menu, options, quick
 from retro_ledger.cli.commands import fixes
 from retro_ledger.cli.options import DryRun, Json
 from retro_ledger.model import KINDS, SEVERITIES
+from retro_ledger.workspace import Workspace
 
 _KEYS = {"s": "save", "t": "task", "p": "plan", "e": "encode", "d": "dismiss", "a": "all"}
 
@@ -66,6 +67,7 @@ def drain(
     At a terminal it asks once. Elsewhere it saves every observed entry, and leaves scan findings
     in the buffer unless --action is given. --dry-run lists the entries with their numbers and evidence.
     """
+    from retro_ledger.hosts.excludes import outgrown_trial
     from retro_ledger.views import documents
     from retro_ledger.views import drain as view
 
@@ -88,6 +90,8 @@ def drain(
             agent, action=action, only=chosen, dry_run=dry_run, seen=seen, progress=progress
         )
     console.warn(drained.warnings[len(seen.warnings) :])
+    if drained.retros:
+        console.warn(outgrown_trial(Workspace(ledger.root)))
     if as_json:
         console.out_json(documents.drained(seen, drained, dry_run=dry_run))
         return
