@@ -61,4 +61,5 @@ def test_any_number_of_helpers_give_what_map_gives(monkeypatch, count):
     def large(item):
         return str(item) * (100_000 if item == 1 else 1)
 
-    assert list(second_core.mapped(large, range(count), worth_it_from=1)) == list(map(large, range(count)))
+    results = second_core.mapped(large, range(count), worth_it_from=1, built_in=count % 2 == 1)
+    assert list(results) == list(map(large, range(count)))

@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import TYPE_CHECKING
 
 from retro_ledger.errors import FormatError, RetroError
@@ -11,6 +12,7 @@ from retro_ledger.text import printable, to_json
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
+    from rich.progress import Progress
 
 JSON_VERSION = "1.0.0"
 
@@ -106,14 +108,21 @@ def progress() -> Iterator[Callable[[str, int, int], None] | None]:
     if not sys.stderr.isatty():
         yield None
         return
-    from rich.console import Console
-    from rich.progress import Progress
+    with ExitStack() as drawing:
 
-    # With no thread to refresh it, work under the bar may still fork to use other cores.
-    with Progress(
-        console=Console(stderr=True), transient=True, redirect_stdout=False, auto_refresh=False
-    ) as bar:
-        task = bar.add_task("", visible=False)
-        yield lambda stage, done, total: bar.update(
-            task, description=stage, completed=done, total=total or None, visible=True, refresh=True
+        @cache
+        def bar() -> "Progress":
+            """Made when first needed, so that quick work draws nothing."""
+            from rich.console import Console
+            from rich.progress import Progress
+
+            # With no thread to refresh it, work under the bar may still fork to use other cores.
+            made = Progress(
+                console=Console(stderr=True), transient=True, redirect_stdout=False, auto_refresh=False
+            )
+            made.add_task("")
+            return drawing.enter_context(made)
+
+        yield lambda stage, done, total: bar().update(
+            bar().task_ids[0], description=stage, completed=done, total=total or None, refresh=True
         )

@@ -47,7 +47,7 @@ def read(
     skipped: list[Notice] = []
     warnings: list[Notice] = []
     paths = list(retros.paths(root)) if only is None else only
-    documents = second_core.mapped(partial(_document, root), paths, worth_it_from=_MANY_RETROS)
+    documents = second_core.mapped(partial(_document, root), paths, worth_it_from=_MANY_RETROS, built_in=True)
     for path, document in zip(reported(paths, "Reading retros", progress), documents, strict=True):
         try:
             retro = retros.flawless(document, path) or retros.read(root, path, warnings)

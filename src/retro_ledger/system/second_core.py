@@ -5,6 +5,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
+from importlib import import_module
 from typing import NoReturn, TypeVar
 
 T = TypeVar("T")
@@ -19,15 +20,18 @@ def mapped(
     *,
     worth_it_from: int,
     size: Callable[[T], int] = lambda item: 1,
+    built_in: bool = False,
 ) -> Iterator[R]:
     """`map`, for a function that has no side effects and whose results can be pickled.
 
     One helper is started for each `worth_it_from` of the items' total `size`, as far as there are cores.
     Helpers start at the far end, and this process meets them wherever their speeds take them. It never
     waits, so the results and errors are the same if a helper is slow, dies or cannot be started.
+
+    Results that are only of `built_in` types are sent with marshal, which keeps interned texts shared.
     """
     helpers = min(sum(map(size, items)) // worth_it_from, len(items) - 1, _spare_cores(), _MOST_HELPERS)
-    return _shared(function, items, helpers) if helpers > 0 else map(function, items)
+    return _shared(function, items, helpers, built_in) if helpers > 0 else map(function, items)
 
 
 def _spare_cores() -> int:
@@ -38,11 +42,12 @@ def _spare_cores() -> int:
     return (cores or 1) - 1
 
 
-def _shared(function: Callable[[T], R], items: Sequence[T], helpers: int) -> Iterator[R]:
+def _shared(function: Callable[[T], R], items: Sequence[T], helpers: int, built_in: bool) -> Iterator[R]:
     """Each helper appends its results to a nameless file, which unlike a pipe never fills up."""
     import mmap
-    import pickle
     import tempfile
+
+    codec = import_module("marshal" if built_in else "pickle")
 
     # In shared memory: where each item's result ends in its file, and last, the item that we have reached.
     ends = memoryview(mmap.mmap(-1, 8 * (len(items) + helpers + 1))).cast("q")
@@ -54,7 +59,7 @@ def _shared(function: Callable[[T], R], items: Sequence[T], helpers: int) -> Ite
                 for index in range(first, -1, -helpers):
                     if index <= ends[-1]:
                         break
-                    file.write(pickle.dumps(function(items[index])))
+                    file.write(codec.dumps(function(items[index])))
                     file.flush()
                     ends[index] = file.tell()
         finally:
@@ -72,7 +77,7 @@ def _shared(function: Callable[[T], R], items: Sequence[T], helpers: int) -> Ite
             ends[-1] = index
             if ends[index]:
                 descriptor, start = files[(len(items) - 1 - index) % helpers], ends[index + helpers]
-                yield pickle.loads(os.pread(descriptor, ends[index] - start, start))
+                yield codec.loads(os.pread(descriptor, ends[index] - start, start))
             else:
                 yield function(item)
 

@@ -83,7 +83,7 @@ def read(
         return known.stamps.get(name) == offered[name]
 
     top = workspace.top or workspace.root
-    runs, warnings = past_sessions(top, since=since, progress=progress)
+    runs, warnings = past_sessions(top, since=since, skip=is_known, progress=progress)
     if runs:
         paths = {member.path for run in runs for member in run.family()}
         stamps = known.stamps | {path: offered[path] for path in paths & offered.keys()}
