@@ -7,14 +7,13 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from retro_ledger.failures import shell
-from retro_ledger.failures.causes import Cause, cause_of
+from retro_ledger.failures.causes import Cause
 from retro_ledger.iterables import Progress
 from retro_ledger.model import Entry
 from retro_ledger.problems.reading import Reading
 from retro_ledger.problems.verdicts import matching
 from retro_ledger.problems.verdicts.landings import Landed
 from retro_ledger.sessions.findings import key_of
-from retro_ledger.store import namings
 from retro_ledger.store.fixes import Before, Record
 
 if TYPE_CHECKING:
@@ -41,7 +40,9 @@ class Counted(NamedTuple):
 
 def not_yet_counted(record: Record | None) -> SessionTally | None:
     before = _before(record)
-    return before and SessionTally(
+    if not before:
+        return None
+    return SessionTally(
         commands=before.commands, ran_before=before.ran, hit_before=before.hit, ran_after=0, hit_after=0
     )
 
@@ -58,7 +59,7 @@ class Sessions:
         # A record that has its own count of the earlier sessions needs only the later ones.
         since = min(fix.at for fix in fixes) if all(_before(fix.record) for fix in fixes) else None
         reading = partial(progress, "Reading sessions") if progress else None
-        self._team = namings.team_problems(read.namings)
+        self._team = read.team
         self._all, self.warnings = summaries.read(workspace, self._team, since, reading)
         self._titles = {key: title for it in self._all for key, title in it.titles.items()}
         self._landings = read.landings[repo].including(it.commit for it in self._all)
@@ -102,8 +103,8 @@ class Sessions:
         recorded = _before(fix.record)
         keys = {entry.problem for entry in fix.entries if entry.problem}
         keys.update((recorded.problem, *recorded.causes) if recorded else ())
-        keys.update(cause.key for cause in map(self._cause, fix.entries) if cause and not recorded)
-        sightings = matching.Sightings(fix.entries)
+        keys.update(() if recorded else (cause.key for cause in self._causes(fix.entries)))
+        sightings = matching.Sightings(fix.entries, self._team)
         keys.update(
             key for key, title in self._titles.items() if sightings.of(Cause(key, "", "standing", title))
         )
@@ -112,15 +113,13 @@ class Sessions:
     def _commands(self, entries: Sequence[Entry], keys: set[str]) -> set[str]:
         """Those that failed and, since a fix may replace one, those that a workaround names instead."""
         failed = {name for it in self._all for key in keys & it.hit.keys() for name in it.hit[key]}
-        failed.update(it.command.name.rstrip(":") for it in map(self._cause, entries) if it and it.command)
+        failed.update(it.command.name.rstrip(":") for it in self._causes(entries) if it.command)
         spans = re.findall(r"`([^`]+)`", " ".join(entry.workaround or "" for entry in entries))
         named = {command.name for span in set(spans) for command in shell.commands(span)}
         return failed and failed | {name for it in self._all for name in named & it.ran}
 
-    def _cause(self, entry: Entry) -> Cause | None:
-        """A red test or the model's own slip is none: unrelated ones fail in the same words."""
-        cause = cause_of(entry.failure, self._team) if entry.failure else matching.cause(entry)
-        return cause if cause and cause.nature not in ("work", "slip") else None
+    def _causes(self, entries: Sequence[Entry]) -> list[Cause]:
+        return list(filter(None, (matching.cause(entry, self._team) for entry in entries)))
 
 
 def _before(record: Record | None) -> Before | None:

@@ -78,7 +78,7 @@ class Problems:
 
     @cached_property
     def relapses(self) -> Relapses:
-        return Relapses(self.entries, self.landings_by_repo, self.groups)
+        return Relapses(self.entries, self.landings_by_repo, self.groups, self._reading.team)
 
     @property
     def landings(self) -> Landings:

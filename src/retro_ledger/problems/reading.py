@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from retro_ledger.errors import FormatError
+from retro_ledger.failures.problems import TeamProblems
 from retro_ledger.iterables import Progress, reported
 from retro_ledger.model import Entry, Notice, Retro
 from retro_ledger.problems.verdicts.landings import Landings
@@ -28,6 +29,10 @@ class Reading:
     workspaces: Mapping[str | None, Workspace]
     namings: Mapping[str, Naming] = field(default_factory=dict)
     landings: Mapping[str | None, Landings] = field(default_factory=dict)
+
+    @property
+    def team(self) -> TeamProblems:
+        return namings.team_problems(self.namings)
 
 
 def read(

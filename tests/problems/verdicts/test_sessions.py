@@ -7,14 +7,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from retro_ledger import Ledger
-from retro_ledger.agents.history.folders import dashed
 from retro_ledger.agents.wiring.payload import Payload
 from retro_ledger.hosts import session_end
 from retro_ledger.workspace import Workspace
 
 import transcripts
 from ledgers import PORT, session
-from sessions import MISSING
+from sessions import MISSING, dashed
 
 NOT_FOUND = "<tool_use_error>String to replace not found in file.\nString: {}label</tool_use_error>"
 
@@ -132,3 +131,15 @@ def test_a_teams_own_record_recognises_the_return(project, agent):
     encode_and_commit(project)
     agent.work(lambda it: it.bash("./seed", "fatal: no such tenant as demo", exit=1))
     assert judged(project) == ("regressed", 3, 3, 1, 1)
+
+
+def test_a_history_is_read_once_and_its_summaries_can_be_lost(project, agent, monkeypatch):
+    agent.work(failing, failing, failing, days=-1)
+    encode_and_commit(project)
+    first = judged(project)
+    with monkeypatch.context() as patch:
+        patch.setattr(loading, "read", None)
+        assert judged(project) == first
+    (kept,) = project.root.glob(".git/retro/*/sessions/*")
+    kept.write_bytes(b'{"sessions": [\xff')
+    assert judged(project) == first

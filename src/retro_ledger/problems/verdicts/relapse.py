@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import cached_property
 
 from retro_ledger.failures.causes import Cause
+from retro_ledger.failures.problems import TeamProblems
 from retro_ledger.model import Entry
 from retro_ledger.problems.groups import Group
 from retro_ledger.problems.ranking import age
@@ -59,10 +60,12 @@ class Relapses:
         entries: Sequence[Entry],
         landings_by_repo: Mapping[str | None, Landings],
         groups: Sequence[Group],
+        team: TeamProblems,
     ) -> None:
         self._entries = entries
         self._landings_by_repo = landings_by_repo
-        self._matching = matching.Judge(groups)
+        self._matching = matching.Judge(groups, team)
+        self._team = team
         self._judged: dict[Group, Relapse] = {}
 
     def of(self, group: Group) -> Relapse:
@@ -114,11 +117,11 @@ class Relapses:
         encoded = list(filter(is_fixed, self._entries))
         if not encoded:
             return {}
-        sightings = matching.Sightings(encoded)
+        sightings = matching.Sightings(encoded, self._team)
         by_cause: dict[Cause, list[Entry]] = {}
         same_cause = {}
         for entry in self._entries:
-            found = matching.cause(entry) if entry.status != "encoded" else None
+            found = matching.cause(entry, self._team) if entry.status != "encoded" else None
             if found:
                 found = found._replace(line="", command=None)
                 if found not in by_cause:

@@ -75,18 +75,19 @@ def read(
     """Every session that is known here, and warnings. Of the histories, only what is new is read."""
     stored = [(it.name, _read(it)) for it in buffers.memory_files(workspace.root, workspace.top, _FOLDER)]
     known = next((content for name, content in stored if name == _HISTORIES), _Stored())
-    rules = digest(to_json(team.records))[:8]
+    terms = digest(to_json([team.records, str(since)]))[:8]
     offered: dict[str, str] = {}
 
     def is_known(name: str, stamp: str) -> bool:
-        offered[name] = f"{stamp} {rules}"
+        offered[name] = f"{stamp} {terms}"
         return known.stamps.get(name) == offered[name]
 
     top = workspace.top or workspace.root
     runs, warnings = past_sessions(top, since=since, skip=is_known, progress=progress)
-    if runs:
-        paths = {member.path for run in runs for member in run.family()}
-        stamps = known.stamps | {path: offered[path] for path in paths & offered.keys()}
+    # A warning may be of a transcript that could not be read this time, so only the others count as known.
+    done = {member.path for run in runs for member in run.family()} if warnings else offered.keys()
+    stamps = known.stamps | {name: offered[name] for name in offered.keys() & done}
+    if runs or stamps != known.stamps:
         new = _summarised(workspace, list(filter(_is_evidence, runs)), team)
         known = _Stored(_merged([*known.sessions, *new]), stamps)
         # In a checkout that cannot be written to, they are only read again next time.
