@@ -13,7 +13,7 @@ from retro_ledger.model import Entry, Notice, Retro
 from retro_ledger.problems.verdicts.landings import Landings
 from retro_ledger.store import layout, minih, namings, retros
 from retro_ledger.store.namings import Naming
-from retro_ledger.system import git, second_core, yamlio
+from retro_ledger.system import git, second_core
 from retro_ledger.workspace import Workspace
 
 _MANY_RETROS = 300
@@ -55,13 +55,13 @@ def read(
     documents = second_core.mapped(partial(_document, root), paths, worth_it_from=_MANY_RETROS, built_in=True)
     for path, document in zip(reported(paths, "Reading retros", progress), documents, strict=True):
         try:
-            retro = retros.flawless(document, path) or retros.read(root, path, warnings)
+            retro = retros.read(root, path, warnings, document)
             broken = retros.deviations(root, path) if strict else None
             if broken:
                 raise FormatError(broken[0].reason, broken[0].line)
             first = found.setdefault(retro.id, retro)
             if first is not retro:
-                line = retros.line_of(retros.header_text(root, path), "retro_id")
+                line = retros.line_of(root, path, "retro_id")
                 raise FormatError(f"duplicate retro_id, also in {first.path}", line)
         except FormatError as error:
             skipped.append(Notice(path, error.line, error.reason))
@@ -92,7 +92,7 @@ def _with_landed_fixes(found: tuple[Retro, ...], landings: Landings) -> tuple[Re
 def _document(root: Path, path: str) -> object:
     """A retro's fields, or None if there is something wrong, which `retros.read` then puts into words."""
     try:
-        return yamlio.load(retros.header_text(root, path), retros.DIALECT)
+        return retros.load(root, path)
     except FormatError:
         return None
 

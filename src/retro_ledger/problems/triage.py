@@ -7,11 +7,14 @@ from datetime import datetime, timedelta
 
 from retro_ledger.errors import InputError
 from retro_ledger.iterables import grouped
+from retro_ledger.matching.terms import dot, summed, terms
+from retro_ledger.matching.vectors import profile, vectors
 from retro_ledger.model import Entry, problem_key
 from retro_ledger.problems import mark
 from retro_ledger.problems.groups import Group, distinct
 from retro_ledger.problems.harvest import matches
 from retro_ledger.problems.mark import Marked, apply, typed_text
+from retro_ledger.problems.problems import Problem
 from retro_ledger.problems.refs import Refs, current
 from retro_ledger.redact import redact
 from retro_ledger.store import namings
@@ -24,6 +27,10 @@ MAX_REMEDY = 1000
 #: Closing a problem of so many entries with a filter that does not name it is probably a mistake.
 _NOT_RARE = 10
 _WARNED_OF = 3
+#: How many of its most typical entries speak for a problem.
+_SAMPLE = 12
+#: A third of the likeness at which grouping would have merged them by itself.
+_WORTH_ASKING = 0.08
 
 
 def group(
@@ -153,3 +160,20 @@ def mark_matching(
         for it in large[:_WARNED_OF]
     ]
     return replace(marked, problems=chosen, warnings=tuple(warnings))
+
+
+class Neighbours:
+    """Compares each of some problems with the others, by the terms that are rare among them."""
+
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        profiles = []
+        for problem in problems:
+            described = summed(dict(terms(entry.description)) for entry in problem.entries[:_SAMPLE])
+            profiles.append(profile(described, problem.remedy or "", problem.suggested_encoding or "", ""))
+        self._vectors = vectors(profiles)
+
+    def of(self, index: int) -> list[int]:
+        """The indexes of the problems like this one, the likeliest first."""
+        likeness = [dot(self._vectors[index], other) for other in self._vectors]
+        close = [other for other, value in enumerate(likeness) if value >= _WORTH_ASKING and other != index]
+        return sorted(close, key=lambda other: -likeness[other])

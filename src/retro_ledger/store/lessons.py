@@ -10,7 +10,7 @@ from retro_ledger.errors import FormatError, InputError, RetroError
 from retro_ledger.model import Notice, word
 from retro_ledger.store import languages, layout
 from retro_ledger.store.retros import Fields, text_of, texts_of
-from retro_ledger.system import files, yamledit, yamlio
+from retro_ledger.system import files, yamledit, yamlio, yamlout
 from retro_ledger.system.repository import Repository
 from retro_ledger.text import close_match
 from retro_ledger.times import parse_time
@@ -168,7 +168,7 @@ def proposed(
         "version": 1,
         "created": today.isoformat(),
     }
-    text = f"---\n{yamlio.dump(header, bare=frozenset(('id', 'status')))}---\n\n{body.strip()}\n"
+    text = f"---\n{yamlout.block(header)}---\n\n{body.strip()}\n"
     return f"{layout.LESSONS}/{number:03}-{lesson_id}.md", text
 
 

@@ -27,6 +27,7 @@ _KINDS = {
     "improvementsuggestions": "improvement-suggestion",
     "coordination": "coordination",
 }
+_LABELS = {*_KINDS, "runid", "rundir", "planid", "summary"}
 
 
 def paths(root: Path) -> list[str]:
@@ -82,13 +83,7 @@ def _bullets(body: str) -> list[str]:
     bullets: list[list[str]] = []
     for line in body.split("\n"):
         found = _BULLET.match(line)
-        if found and re.sub(r"[ -]", "", found[1].lower()) in (
-            *_KINDS,
-            "runid",
-            "rundir",
-            "planid",
-            "summary",
-        ):
+        if found and re.sub(r"[ -]", "", found[1].lower()) in _LABELS:
             bullets.append([line])
         elif bullets:
             bullets[-1].append(line)

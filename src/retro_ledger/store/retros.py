@@ -67,33 +67,30 @@ def header_text(root: Path, path: str) -> str:
     return yamlio.front_matter(files.read_text(root / path))[0]
 
 
-def read(root: Path, path: str, warnings: list[Notice]) -> Retro:
-    """One retro, or a FormatError. What is doubtful but readable is added to `warnings`."""
+def read(root: Path, path: str, warnings: list[Notice], document: object = None) -> Retro:
+    """One retro, or a FormatError. What is doubtful but readable is added to `warnings`.
+
+    `document` is its front matter, if that has been loaded already.
+    """
     if path.endswith("/"):
         raise FormatError("this folder cannot be read; check its permissions")
-    text = header_text(root, path)
     doubts: list[_Flaw] = []
     try:
-        retro = decode(yamlio.load(text, DIALECT), path, doubts)
+        retro = decode(document or load(root, path), path, doubts)
     except _Flaw as flaw:
-        raise FormatError(flaw.reason, line_of(text, *flaw.where)) from None
+        raise FormatError(flaw.reason, line_of(root, path, *flaw.where)) from None
     if doubts:
         more = f" (and {len(doubts) - 1} more such in this file)" if doubts[1:] else ""
-        warnings.append(Notice(path, line_of(text, *doubts[0].where), doubts[0].reason + more))
+        warnings.append(Notice(path, line_of(root, path, *doubts[0].where), doubts[0].reason + more))
     return retro
 
 
-def flawless(document: object, path: str) -> Retro | None:
-    """The retro with these fields, or None if `read` would have anything to say about it."""
-    doubts: list[_Flaw] = []
-    try:
-        retro = decode(document, path, doubts)
-    except _Flaw:
-        return None
-    return None if doubts else retro
+def load(root: Path, path: str) -> Any:
+    return yamlio.load(header_text(root, path), DIALECT)
 
 
-def line_of(text: str, *where: str | int) -> int:
+def line_of(root: Path, path: str, *where: str | int) -> int:
+    text = header_text(root, path)
     return yamlio.line_at(text, yamledit.locate(text, DIALECT).nearest(where))
 
 

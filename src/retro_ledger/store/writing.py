@@ -54,10 +54,7 @@ def _require_readable(text: str, path: str) -> None:
 
 def stored_fields(root: Path, entry: Entry) -> Fields:
     """An entry's fields as its file has them, foreign ones included."""
-    if minih.holds(entry.path):
-        document = _minih_run(root, entry)
-    else:
-        document = yamlio.load(retros.header_text(root, entry.path), DIALECT)
+    document = _minih_run(root, entry) if minih.holds(entry.path) else retros.load(root, entry.path)
     fields: Fields = document["entries"][_finder(document)(entry)]
     return fields
 

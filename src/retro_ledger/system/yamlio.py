@@ -183,11 +183,10 @@ def line_at(text: str, index: int) -> int:
     return text.count("\n", 0, index) + 1
 
 
-def dump(document: Any, *, bare: frozenset[str] = frozenset(), blocks: frozenset[str] = frozenset()) -> str:
+def dump(document: Any, *, blocks: frozenset[str] = frozenset()) -> str:
     """Block-style YAML that any parser reads back the same, because all text is quoted.
 
-    Values of `bare` keys go unquoted where they are plain words. Values of `blocks` keys are
-    written line by line where that is exact.
+    Values of `blocks` keys are written line by line where that is exact.
     """
     from ruamel.yaml import YAML
     from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
@@ -197,7 +196,7 @@ def dump(document: Any, *, bare: frozenset[str] = frozenset(), blocks: frozenset
             return {name(inner): styled(item, inner) for inner, item in value.items()}
         if isinstance(value, list | tuple):
             return [styled(item) for item in value]
-        if not isinstance(value, str) or (key in bare and yamlout.WORD.fullmatch(value)):
+        if not isinstance(value, str):
             return value
         exact = key in blocks and re.sub(r"[\n\t]", "", value).isprintable() and re.search(r"\S\n\Z", value)
         return LiteralScalarString(value) if exact else DoubleQuotedScalarString(value)

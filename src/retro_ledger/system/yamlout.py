@@ -11,7 +11,7 @@ from typing import Any
 from retro_ledger.text import to_json
 
 #: A text and a key that no parser takes for a number, a boolean or null when it is unquoted.
-WORD = re.compile(r"(?!(?i:true|false|null)\Z)[A-Za-z][A-Za-z0-9-]{3,}")
+_WORD = re.compile(r"(?!(?i:true|false|null)\Z)[A-Za-z][A-Za-z0-9-]{3,}")
 KEY = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)\Z)[a-z_]+")
 #: Fields whose values come from our own vocabulary, and so go unquoted.
 _OWN_WORDS = frozenset(("id", "kind", "severity", "status", "source"))
@@ -37,7 +37,7 @@ def _lines(collection: Any, indent: str) -> Iterator[str]:
         if _is_nested(value):
             yield f"{indent}{name}:"
             yield from _lines(value, f"{indent}  ")
-        elif key in _OWN_WORDS and isinstance(value, str) and WORD.fullmatch(value):
+        elif key in _OWN_WORDS and isinstance(value, str) and _WORD.fullmatch(value):
             yield f"{indent}{name}: {value}"
         else:
             yield f"{indent}{name}: {to_json(value)}"

@@ -66,7 +66,6 @@ class Landings:
 
     def __init__(self, workspace: Workspace, entries: Sequence[Entry], also: Iterable[str] = ()) -> None:
         self._workspace = workspace
-        self._top = workspace.top
         self.repository = Repository(workspace.top or workspace.root)
         self._entries = entries
         self._also = also
@@ -82,11 +81,11 @@ class Landings:
 
     @property
     def shallow(self) -> bool:
-        return bool(self._top) and self.repository.shallow
+        return self.repository.shallow
 
     def find(self, record: Record) -> str | None:
         """The commit behind HEAD that brought a fix in, by its content: patch ids do not survive a squash."""
-        if record.id not in self._found and self._head and record.patch:
+        if record.id not in self._found and self.repository.head and record.patch:
             base = self.base(record)
             candidates = self._candidates(record, base)
             self._found[record.id] = _landing_commit(self.repository, record, base, candidates)
@@ -99,7 +98,8 @@ class Landings:
     def in_head(self, record: Record) -> bool:
         """Whether HEAD has the fix word for word, which even a clone with no history can tell."""
         parsed = patches.parse(record.patch or "")
-        return bool(self._head and Change(self.repository, parsed, self.base(record) or "").holds(self._head))
+        head = self.repository.head
+        return bool(head and Change(self.repository, parsed, self.base(record) or "").holds(head))
 
     def unrecorded(self) -> dict[Entry, tuple[str, str]]:
         """For each entry that does not name its landing, the fix that landed and its commit."""
@@ -112,39 +112,27 @@ class Landings:
 
     def as_landed(self) -> dict[Entry, Entry]:
         """Each suggested entry whose fix HEAD has, and what `mark --landed` would make of it."""
-        return {
-            entry: replace(
-                entry,
-                status="encoded",
-                fix=fix,
-                resolved_by=commit,
-                encoded_at=self._graph.commits[commit].time,
-            )
-            for entry, (fix, commit) in self.unrecorded().items()
-            if entry.status == "suggested"
-        }
+        staged = any(entry.status == "suggested" and entry.fix for entry in self._entries)
+        landed = {}
+        for entry, (fix, commit) in self.unrecorded().items() if staged else ():
+            if entry.status == "suggested":
+                at = self._graph.commits[commit].time
+                landed[entry] = replace(entry, status="encoded", fix=fix, resolved_by=commit, encoded_at=at)
+        return landed
 
-    def stuck(self) -> list[str]:
+    def stuck(self) -> Iterator[str]:
         """A sentence for each staged fix that can no longer land as it is, with the ways out."""
-        warnings = []
+        top, head = self.repository.folder, self.repository.head
         for record, entries in self._waiting:
-            if (
-                not any(it.status == "suggested" and it.fix == record.id for it in entries)
-                or not record.patch
-            ):
+            staged = any(it.status == "suggested" and it.fix == record.id for it in entries)
+            if not (staged and head and record.patch) or self.find(record):
                 continue
-            commit = self.find(record)
-            if commit and self._presence(commit, record) != "absent":
-                continue
-            if self._head and not patches.fits(
-                self.repository.folder, self._head, record.patch, record.targets
-            ):
-                warnings.append(
+            if not patches.fits(top, head, record.patch, record.targets):
+                yield (
                     f"{record.id} has not landed, and its patch no longer applies. If it went in with edits, "
                     f"run `retro mark encoded {record.id} --resolved-by COMMIT`; "
                     f"if not, run `retro encode {record.id} --discard` and encode it again"
                 )
-        return warnings
 
     def landed(self, entries: Sequence[Entry]) -> Landed:
         """What is known of the one fix that resolved these encoded entries."""
@@ -218,23 +206,19 @@ class Landings:
         return {entry.session: entry.first_seen_at for entry in newest_first if entry.session}
 
     @cached_property
-    def _head(self) -> str | None:
-        return self.repository.head if self._top else None
-
-    @cached_property
     def _commits(self) -> dict[str, str]:
         """Every commit that an entry or a record names and this clone has."""
         names = [name for it in self._entries for name in (it.commit or "", *it.bases, *_commit_names(it))]
         names += [record.base or "" for record in self.records.values()]
-        return self.repository.known_commits([*names, *self._also]) if self._top else {}
+        return self.repository.known_commits([*names, *self._also])
 
     @cached_property
     def _behind_head(self) -> set[str]:
         """Those of the commits that resolve entries which are in HEAD's history."""
         named = set(filter(None, (self._recorded(entry) for entry in self._entries if entry.fix)))
-        if not (self._head and named):
+        if not (self.repository.head and named):
             return set()
-        ahead = self.repository.ask("rev-list", "--stdin", lines=[f"^{self._head}", *named])
+        ahead = self.repository.ask("rev-list", "--stdin", lines=[f"^{self.repository.head}", *named])
         return named - set(ahead.split())
 
     @cached_property
@@ -261,7 +245,7 @@ class Landings:
 
     @cached_property
     def _graph(self) -> Graph:
-        tips = {*self._commits.values(), *filter(None, [self._head])}
+        tips = {*self._commits.values(), *filter(None, [self.repository.head])}
         return Graph(self.repository, sorted(self._landing_commits), tips)
 
     @cached_property
@@ -270,10 +254,8 @@ class Landings:
 
     def _files_changed(self, record: Record) -> bool:
         """Whether a fix's files may differ from those that it was staged on. If not, it is not in HEAD."""
-        base, find = self.base(record), self.repository.find
-        return not (base and self._head) or any(
-            find(base, it) != find(self._head, it) for it in record.targets
-        )
+        base, head, find = self.base(record), self.repository.head, self.repository.find
+        return not (base and head) or any(find(base, it) != find(head, it) for it in record.targets)
 
     def _recorded(self, entry: Entry) -> str | None:
         return next((self._commits[name] for name in _commit_names(entry) if name in self._commits), None)
@@ -292,9 +274,10 @@ class Landings:
 
     def _presence(self, commit: str, record: Record | None) -> Presence:
         """A fix on a branch that HEAD has not merged is not lost."""
-        if not (self._head and self._graph.descends(self._head, commit)):
-            return "present"
-        return self._trail(commit, record).at(self._head)
+        head = self.repository.head
+        return (
+            self._trail(commit, record).at(head) if head and self._graph.descends(head, commit) else "present"
+        )
 
     def _trail(self, commit: str, record: Record | None) -> Trail:
         key = commit, record.id if record else None

@@ -77,12 +77,8 @@ class Relapses:
 
     def fixed_in(self, group: Group) -> list[Entry]:
         """The group's encoded entries, and those of other groups that have the cause of one of its own."""
-        own = filter(is_fixed, group.members)
-        return list(
-            dict.fromkeys(
-                [*own, *(it for entry in group.members for it in self._fixed_with_same_cause.get(entry, ()))]
-            )
-        )
+        others = (it for entry in group.members for it in self._fixed_with_same_cause.get(entry, ()))
+        return list(dict.fromkeys([*filter(is_fixed, group.members), *others]))
 
     def recurrences(self, fix: Landed, group: Group) -> Recurrences:
         own = set(fix.entries)
