@@ -163,9 +163,7 @@ def _cluster(cluster: Cluster) -> RenderableType:
 
 
 def _entries(entries: Sequence[Entry]) -> RenderableType:
-    return columns(
-        [
-            (f"  {one_line(it.ref, 24)}", str(it.first_seen_at.date()), clipped(it.description))
-            for it in entries
-        ]
-    )
+    """Each with the day on which it was encoded or, if it is not, first seen."""
+    days = (str((it.encoded_at or it.first_seen_at).date()) for it in entries)
+    rows = zip(entries, days, strict=True)
+    return columns([(f"  {one_line(it.ref, 24)}", day, clipped(it.description)) for it, day in rows])

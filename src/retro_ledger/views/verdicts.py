@@ -23,14 +23,14 @@ def since(fix: "Fix") -> str:
     """As in "0 of 3 since; 1.2 expected; too early to tell"."""
     tally = fix.sessions
     hit, chances = (tally.hit_after, tally.ran_after) if tally else (fix.after.hit, fix.after.retros)
-    facts = [f"no session here has run {_commands(tally)} since" if tally else "no evidence yet"]
+    facts = [f"no session here has used {_commands(tally)} since" if tally else "no evidence yet"]
     if chances:
-        which = f" that ran {_commands(tally)}" if tally else ""
+        which = f" that used {_commands(tally)}" if tally else ""
         how = "" if fix.commit else " (by time alone)"
         alike = f", and {fix.alike:,} like it" if fix.alike and not tally else ""
         facts = [f"{hit:,} of {chances:,}{which} since{how}{alike}", f"{fix.expected:,.1f} expected"]
     if tally and fix.after.hit > hit:
-        facts.append(f"reported again in {counted(fix.after.hit, 'retro')}")
+        facts = [f"reported again in {counted(fix.after.hit, 'retro')}", *(facts if chances else ())]
     if fix.possibly_regressed:
         facts.append("possibly regressed")
     elif fix.too_early and chances:

@@ -97,6 +97,9 @@ def test_unrelated_retros_are_no_evidence_and_there_is_one_count(project, agent)
     printed = project.run("value").stdout.partition("Fixes:")[2]
     assert "hit 3 of 3 sessions before" in printed
     assert "retros" not in printed
+    session(project, "Could not seed", command="python seed.py", error=MISSING)
+    printed = project.run("value").stdout
+    assert ("1 regressed" in printed, "reported again in 1 retro\n" in printed) == (True, True)
 
 
 def test_a_problem_of_the_edit_tool_is_counted_over_the_sessions_that_edited(project, agent):
@@ -140,7 +143,7 @@ def test_a_history_is_read_once_and_its_summaries_can_be_lost(project, agent, mo
     encode_and_commit(project)
     first = judged(project)
     with monkeypatch.context() as patch:
-        patch.setattr(loading, "read", None)
+        patch.setattr(loading, "read_family", None)
         assert judged(project) == first
     (kept,) = project.root.glob(".git/retro/*/sessions/*")
     kept.write_bytes(b'{"sessions": [\xff')
