@@ -27,7 +27,16 @@ from retro_ledger import Ledger, Observation
 LIMITS = {"start": 3.0, "end": 1.0}
 FIXES = 50
 #: The most that a failure hook with nothing to say may cost, in bare Python starts.
-SILENT = 4.5
+SILENT = 4.0
+#: So many records may make it at most this much dearer.
+RECORDS, WITH_RECORDS = 200, 1.1
+RECORD = """key: service-{0}
+title: Service {0} is down
+remedy: Run `make up-{0}`
+match:
+  - error: 'Error: .*service{0}x (?:refused|dropped) \\w+'
+    command: make
+"""
 KNOWN = ("python seed.py", "Exit code 127\nbash: python: command not found")
 #: Failed calls that the ledger knows nothing of.
 UNKNOWN = {
@@ -187,6 +196,26 @@ def failure_hook(folder: Path, retros: int, rounds: int) -> None:
     fire(KNOWN, hint=True)
 
 
+def records(folder: Path, rounds: int) -> None:
+    """A silent hook in two ledgers that differ only by their records, timed in turn."""
+    roots = [folder / f"records-{count}/project" for count in (0, RECORDS)]
+    for root, count in zip(roots, (0, RECORDS), strict=True):
+        write_ledger(root, 100)
+        git(root, "init -q")
+        (root / "docs/harness/problems").mkdir()
+        for number in range(count):
+            (root / f"docs/harness/problems/service-{number}.yaml").write_text(RECORD.format(number))
+        hints = Ledger(root).recall("Error: service7x refused us", command="make")
+        if bool(count) != any(hint.remedy == "Run `make up-7`" for hint in hints):
+            raise SystemExit("the records gave no hint")
+    command, error = UNKNOWN["an unknown error"]
+    payload = {"session_id": "s1", "tool_input": {"command": command}, "error": error}
+    pairs = [[timed(hook("failure"), root, payload)[0] for root in roots] for _ in range(3 * rounds)]
+    ratio = median(with_records / without for without, with_records in pairs)
+    verdict = "met" if ratio <= WITH_RECORDS else "MISSED"
+    print(f"failure with {RECORDS} records: {ratio:.2f}x that without (at most {WITH_RECORDS}x): {verdict}")
+
+
 def known_failures(count: int) -> Iterator[Observation]:
     """`KNOWN`, and others that are worded as real errors are."""
     yield Observation(
@@ -213,6 +242,8 @@ def main() -> None:
             session_hooks(Path(folder), session_moments, arguments.rounds)
         for retros in arguments.retros if "failure" in arguments.moments else ():
             failure_hook(Path(folder), retros, arguments.rounds)
+        if "failure" in arguments.moments:
+            records(Path(folder), arguments.rounds)
 
 
 if __name__ == "__main__":

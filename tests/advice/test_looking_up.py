@@ -291,7 +291,8 @@ def test_a_typed_record_gives_its_advice_before_any_entry_has_met_it(project):
     assert project.run("recall", NO_LIBRARY, "--command", "cargo test").stdout == (
         f"{hint.problem}  This crate has no library\nAdvice: Use `cargo test --bin shop`\n"
     )
-    assert not remedies(project, NO_LIBRARY, "cargo doc")
+    assert not remedies(project, "error: this crate has no library", "cargo doc")
+    assert remedies(project, "Has the crate no library?")
     filler = "".join(f"compiling part {number}\n" for number in range(50))
     assert remedies(project, f"{filler}only binary targets here\n{filler}bye\nbye now", "cargo test")
 

@@ -79,6 +79,22 @@ def test_the_costliest_problems_are_named_with_their_remedies_behind_the_guard(p
     assert briefing(project, "c") == ""
 
 
+def test_a_missing_path_is_briefed_only_until_it_exists(project):
+    failure = {"command": "cat docs/api.md", "error": "cat: docs/api.md: No such file or directory"}
+    note = Observation(
+        description="The API page is gone",
+        workaround="Read `api.yaml`",
+        problem="missing-path-docs-api-md",
+        **failure,
+    )
+    for session in ("first", "second", "third"):
+        project.ledger.observe(note, agent="codex")
+        project.ledger.drain("codex")
+        assert ("api.yaml" in briefing(project, session)) == (session == "second")
+        if session == "second":
+            project.write("docs/api.md", "")
+
+
 def test_neither_one_sessions_remark_nor_a_problem_that_went_quiet_is_briefed(project):
     def session(description, workaround=None):
         project.ledger.observe(Observation(description=description, workaround=workaround), agent="codex")

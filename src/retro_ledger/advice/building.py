@@ -3,18 +3,25 @@
 import os
 import sys
 import tempfile
-from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Literal
 
 from retro_ledger import settings
 from retro_ledger.advice import table
 from retro_ledger.advice.guard import objection
-from retro_ledger.advice.table import SAVED, WATCHED, Sources, Summary, Table, saved_paths, stamp
+from retro_ledger.advice.table import (
+    SAVED,
+    WATCHED,
+    RemedySource,
+    Sources,
+    Summary,
+    Table,
+    saved_paths,
+    stamp,
+)
 from retro_ledger.errors import RetroError
-from retro_ledger.failures.causes import cause_of
+from retro_ledger.failures.causes import Cause, cause_of
 from retro_ledger.matching.matcher import Ground, Signature
 from retro_ledger.matching.signatures import signatures
 from retro_ledger.model import Entry
@@ -22,7 +29,7 @@ from retro_ledger.problems import advice, ranking, reading
 from retro_ledger.problems.groups import Group, anchor, distinct, groups
 from retro_ledger.problems.reading import Reading
 from retro_ledger.redact import scrub
-from retro_ledger.sessions.findings import gone_quiet
+from retro_ledger.sessions.findings import gone_quiet, key_of
 from retro_ledger.store import layout
 from retro_ledger.store.namings import team_problems
 from retro_ledger.store.unsaved import buffers, unreviewed
@@ -135,8 +142,9 @@ def _build(workspace: Workspace, surveyed: Sources) -> Table:
     saved, waiting = _read(workspace, surveyed.ref)
     entries, team = [*saved.entries, *waiting], team_problems(saved.namings)
     found = groups(entries, saved.namings)
-    ranked = [(_summary(group), group) for group in found if not group.good_news and not _dismissed(group)]
-    ranked.sort(key=lambda pair: _cost(*pair))
+    dismissed = {group for group in found if (entry := group.decided_by) and entry.status == "dismissed"}
+    ranked = [(_summary(group), group) for group in found if not group.good_news and group not in dismissed]
+    ranked.sort(key=lambda it: (-it[0].sessions, -it[0].times, ranking.severity_rank(it[1].members)))
     learnt = [
         signature
         for rank, (problem, group) in enumerate(ranked)
@@ -145,9 +153,11 @@ def _build(workspace: Workspace, surveyed: Sources) -> Table:
     problems, met = [problem for problem, _ in ranked], {group.key for group in found}
     for key, record in {it["key"]: it for it in team.records if it["key"] not in met}.items():
         learnt += signatures(len(problems), [], record["title"], record["remedy"], key)
-        problems.append(_record_summary(key, record["title"], record["remedy"]))
+        problems.append(
+            Summary(_unsaved_id(key), _title(record["title"]), _served(record["remedy"]), "record")
+        )
     sessions = list(dict.fromkeys(map(_session, sorted(entries, key=ranking.age))))
-    going_on = (rank for rank, pair in enumerate(ranked) if _goes_on(*pair, sessions))
+    going_on = (rank for rank, pair in enumerate(ranked) if _goes_on(*pair, sessions, workspace.root))
     return table.create(
         workspace.root,
         problems,
@@ -163,9 +173,14 @@ def _session(entry: Entry) -> str:
     return entry.session or entry.retro_id
 
 
-def _goes_on(problem: Summary, group: Group, sessions: list[str]) -> bool:
-    """`sessions` are all that left an entry, oldest first."""
+def _goes_on(problem: Summary, group: Group, sessions: list[str], root: Path) -> bool:
+    """Not if it has gone quiet, or its missing path now exists. `sessions` are the ledger's, oldest first."""
     if not (problem.unresolved and problem.recurs_or_saved):
+        return False
+    missing = [
+        it for it in _typical_causes(group) if it.kind == "missing-path" and key_of(it.key) == group.key
+    ]
+    if missing and stamp(root / missing[0].subject):
         return False
     hit = set(map(_session, group.members))
     return not gone_quiet([session in hit for session in sessions])
@@ -184,21 +199,12 @@ def _without_passing_mentions(learnt: list[Signature], problems: list[Summary]) 
     return kept
 
 
-def _dismissed(group: Group) -> bool:
-    decided_by = group.decided_by
-    return bool(decided_by and decided_by.status == "dismissed")
-
-
-def _cost(problem: Summary, group: Group) -> tuple[int, ...]:
-    """Sorts the costliest first."""
-    return -problem.sessions, -problem.times, ranking.severity_rank(group.members)
-
-
 def _summary(group: Group) -> Summary:
     entries = distinct(group.members)
     saved = [entry for entry in entries if entry.path != layout.BUFFERS]
+    oldest = min(saved or group.members, key=ranking.age)
     return Summary(
-        _id(group, saved),
+        anchor(oldest)[: len(group.id)] if saved else _unsaved_id(group.key or oldest.description),
         _title(group.title),
         *_remedy(group),
         times=len(entries),
@@ -207,11 +213,6 @@ def _summary(group: Group) -> Summary:
         # An entry that a fix was staged for may be closed by the next commit, which the table does not watch.
         unresolved=any(entry.unresolved and not entry.fix for entry in entries),
     )
-
-
-def _record_summary(key: str, title: str, remedy: str) -> Summary:
-    """That of a record which no entry has met yet."""
-    return Summary("P-" + digest(key)[:6], _title(title), _served(remedy), "record")
 
 
 def _title(title: str) -> str:
@@ -223,14 +224,12 @@ def _served(remedy: str | None) -> str | None:
     return table.inert(scrub(remedy), table.REMEDY_WIDTH) if remedy and not objection(remedy) else None
 
 
-def _id(group: Group, saved: Sequence[Entry]) -> str:
-    """The id that `harvest` gives it. Until it is saved, one that stays the same as buffers fill."""
-    if saved:
-        return anchor(min(saved, key=ranking.age))[: len(group.id)]
-    return "P-" + digest(group.key or min(group.members, key=ranking.age).description)[:6]
+def _unsaved_id(name: str) -> str:
+    """An id that stays the same as buffers fill. Once saved, a problem has the one that `harvest` gives."""
+    return "P-" + digest(name)[:6]
 
 
-def _remedy(group: Group) -> tuple[str | None, Literal["worked", "record", "general"]]:
+def _remedy(group: Group) -> tuple[str | None, RemedySource]:
     """The problem's own remedy, else the best that the guard lets by, else what is known of its message."""
     if group.naming and (given := _served(group.naming.remedy)):
         return given, "record" if group.naming.match else "worked"
@@ -239,11 +238,12 @@ def _remedy(group: Group) -> tuple[str | None, Literal["worked", "record", "gene
         best = advice.best_remedy(it for it in group.members if not objection(it.workaround or ""))
     if best:
         return _served(best), "worked"
-    causes = (cause_of(entry.failure) for entry in group.members[:3] if entry.failure)
-    general = next(
-        (cause.remedy for cause in causes if cause and cause.nature != "work" and cause.remedy), None
-    )
-    return general and table.inert(scrub(general), table.REMEDY_WIDTH), "general"
+    general = [cause.remedy for cause in _typical_causes(group) if cause.remedy and cause.nature != "work"]
+    return table.inert(scrub(general[0]), table.REMEDY_WIDTH) if general else None, "general"
+
+
+def _typical_causes(group: Group) -> list[Cause]:
+    return [cause for entry in group.members[:3] if entry.failure and (cause := cause_of(entry.failure))]
 
 
 def _in_background(root: Path) -> None:

@@ -42,6 +42,8 @@ _FEW = 2
 #: Of problems that answer about as well, the commoner is the likelier.
 _PRIOR = 0.15
 
+RemedySource = Literal["worked", "record", "general"]
+
 
 def inert(text: str, width: int) -> str:
     """Other people's text as one line for an agent, in which no tag opens or closes."""
@@ -58,7 +60,7 @@ class Summary(NamedTuple):
     id: str
     title: str
     remedy: str | None
-    source: Literal["worked", "record", "general"]
+    source: RemedySource
     times: int = 0
     retros: int = 0
     sessions: int = 0
@@ -106,8 +108,10 @@ class Table:
     def for_failure(self, command: str, output: str, *, failed: bool | None = True) -> list[Summary]:
         """The problems that a failure is, best first."""
         matches = self._matcher.failure(command, output, failed=failed)
-        problems = self._problems(match for match in matches if match.coverage >= _DESCRIBES_ERROR)
-        return [problem for problem in problems if not _is_applied(problem.remedy or "", command)]
+        # A record that no entry has met says itself what it matches. Its title serves only for questions.
+        sure = (it for it in matches if it.ground == Ground.KEY or self._problem(it.problem).times)
+        problems = self._problems(match for match in sure if match.coverage >= _DESCRIBES_ERROR)
+        return [it for it in problems if not (command and _is_applied(it.remedy or "", command))]
 
     def for_command(self, command: str) -> list[Summary]:
         return self._problems(self._matcher.command(command))
@@ -126,13 +130,10 @@ class Table:
             return match.coverage >= _ANSWERS or is_reworded
 
         def merit(match: Match) -> tuple[float, int]:
-            prior = _PRIOR * log(self._problem(match.problem).times) if match.ground == Ground.WORDS else 0
+            prior = _PRIOR * log(self._problem(match.problem).times or 1)
             return -match.coverage - match.similarity - prior, match.problem
 
         return self._problems(sorted(filter(is_close, matches), key=merit))
-
-    def problem(self, found: Summary) -> Summary:
-        return found
 
     def serialized(self) -> bytes:
         return self._database.serialize()

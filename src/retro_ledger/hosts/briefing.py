@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from retro_ledger import settings
 from retro_ledger.advice import upkeep
 from retro_ledger.advice.lessons import Lessons, lessons, retire_failed
-from retro_ledger.advice.table import Summary, Table
+from retro_ledger.advice.table import Summary
 from retro_ledger.agents.wiring.payload import Payload
 from retro_ledger.errors import FormatError, RetroError
 from retro_ledger.hosts import session_end
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 RECENT_RETROS = 50
 #: How long a large ledger's first briefing waits for its table.
 _SECONDS_FOR_A_TABLE = 2
+_HAS_A_FIX = rb"(?i)status[\"']?: *[\"']?(?:encoded|suggested)"
 
 
 @dataclass(slots=True, kw_only=True)
@@ -56,9 +57,8 @@ def drafts(workspace: Workspace, payload: Payload, deadline: float) -> Iterator[
     found = settings.read(workspace.root)
     hooks = found.settings.hooks
     nudges = hooks.mode != "off"
-    briefing = Briefing(
-        troubles=tuple(map(str, (*found.errors, *found.unknown_keys, *outgrown_trial(workspace))))
-    )
+    troubles = (*found.errors, *found.unknown_keys, *outgrown_trial(workspace))
+    briefing = Briefing(troubles=tuple(map(str, troubles)))
 
     @contextmanager
     def step(name: str) -> Iterator[None]:
@@ -105,15 +105,10 @@ def _costliest(workspace: Workspace, most: int, deadline: float) -> tuple[Summar
     """This also brings the table up to date for the session's hints."""
     patience = min(_SECONDS_FOR_A_TABLE, (deadline - time.monotonic()) / 3)
     upkeep.prepare(workspace, patience if most else 0)
-    listed = upkeep.consult(
-        workspace, lambda table: table.unresolved() if _is_trusted(workspace, table) else []
-    )
+    ref = settings.load(workspace.root, table="lessons").lessons.ref
+    listed = upkeep.consult(workspace, lambda table: table.unresolved() if table.sources.ref == ref else [])
     # What one session said of one incident is no standing advice.
     return tuple(problem for problem in listed or () if problem.remedy and problem.sessions > 1)[:most]
-
-
-def _is_trusted(workspace: Workspace, table: Table) -> bool:
-    return table.sources.ref == settings.load(workspace.root, table="lessons").lessons.ref
 
 
 def _regressions(workspace: Workspace) -> tuple["Problems | None", tuple[str, ...]]:
@@ -152,9 +147,7 @@ def _bearing_on_regressions(workspace: Workspace) -> list[str]:
     wanted = set()
     for path in paths:
         with suppress(FormatError):
-            if re.search(
-                rb"(?i)status[\"']?: *[\"']?(?:encoded|suggested)", files.read_bytes(workspace.root / path)
-            ):
+            if re.search(_HAS_A_FIX, files.read_bytes(workspace.root / path)):
                 wanted.add(path)
     if wanted:
         # A retro's folder is its date, and its name starts with its time.

@@ -179,17 +179,16 @@ class Matcher:
         only_looked = commands and all(each.only_looks for each in commands)
         texts = [cause.line for cause in found] if only_looked else list(map(lines.bare, error.split("\n")))
         printed = [split(line).words for line in texts if not lines.is_quoted(line)]
-        hits: list[tuple[Signature, Cause | None]] = [
-            (it, cause) for cause in found for it in self._with_cause(cause)
-        ]
-        hits += [(it, None) for it in self._with_line(printed, {each.program for each in commands})]
-        if hits:
-            words = split(command).words.union(*printed)
-            matches = [
-                Match(it.problem, Ground(it.ground), _overlap(words, it.context), cause=cause)
-                for it, cause in hits
-            ]
-            return sorted(matches, key=lambda match: (match.ground, -match.similarity))
+        words = split(command).words.union(*printed)
+
+        def match(signature: Signature, cause: Cause | None = None) -> Match:
+            shared = len(words.intersection(signature.context)) / (len(words.union(signature.context)) or 1)
+            return Match(signature.problem, Ground(signature.ground), shared, cause=cause)
+
+        matches = [match(signature, cause) for cause in found for signature in self._with_cause(cause)]
+        matches += map(match, self._with_line(printed, {each.program for each in commands}))
+        if matches:
+            return sorted(matches, key=lambda it: (it.ground, -it.similarity))
         if not found:
             names = verdict(texts)
             return _matches(it for it in self._sharing(names, Ground.VERDICT) if it.terms.keys() == names)
@@ -287,10 +286,6 @@ class Matcher:
 
 def _matches(signatures: Iterable[Signature]) -> list[Match]:
     return [Match(signature.problem, Ground(signature.ground)) for signature in signatures]
-
-
-def _overlap(words: frozenset[str], others: Sequence[str]) -> float:
-    return len(words.intersection(others)) / (len(words.union(others)) or 1)
 
 
 def _share(weights: Mapping[str, float], present: Container[str]) -> float:

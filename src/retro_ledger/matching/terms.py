@@ -18,18 +18,10 @@ _CAUSE = 1.5
 _AFTERMATH = 0.6
 _OPENERS = dict.fromkeys(LEXICON["cause"].split(), _CAUSE)
 _OPENERS |= dict.fromkeys(LEXICON["aftermath"].split(), _AFTERMATH)
-_MISSING = re.compile(LEXICON["patterns"]["missing"])
 _CLAUSE_END = re.compile(r"(?:;|(?<![./])(?<!\b\w\.\w)\.)\Z")
-#: Numbers that may name a fault: an HTTP status, the exit code of a signal or a shell, a compiler's code.
-_NUMBER = re.compile(r"[145TCE](?<!\w.)(?:(?<=[45])[0-3]\d|(?<=1)(?:2[4-9]|[34]\d)|(?<=[TCE])S?\d{4})\b")
-_SAYS_CODE_BEFORE = (
-    r"(?i)\b(?:http(?:/[\d.]+)?|status|code|error|exit(?:s|ed)?|return(?:s|ed)?|respond(?:s|ed)?|answer(?:s|ed)?"
-    r"|fail(?:s|ed)?|got|gets|gives|gave)(?: with)?(?: an?)?[ :=`]{1,3}\Z"
-)
-_SAYS_CODE_AFTER = r" (?:error|response|status|Bad|Unauthorized|Forbidden|Not|Too|Internal|Service|Gateway)\b"
-#: A decimal part, a unit or a plural, as in "returns 500 rows".
-_SAYS_AMOUNT_AFTER = r"[.,/-]\d| ?(?:ms|[kmKM]i?[bB])\b| (?!was\b|always\b)[a-z]+[^\Wisu]s\b"
-#: Stands for such a number among the terms, until the words around it have been read.
+_PATTERNS = LEXICON["patterns"]
+_NUMBER = re.compile(_PATTERNS["code"])
+#: Stands for a number that may be a fault's code among the terms, until the words around it have been read.
 _MAYBE_CODE = "#"
 
 Vector = dict[str, float]
@@ -67,9 +59,10 @@ def codes_among(described: Iterable[str]) -> tuple[str, ...]:
 
 def _is_a_code(number: re.Match[str]) -> bool:
     before, after = number.string[max(0, number.start() - 30) : number.start()], number.string[number.end() :]
-    if not number[0].isdigit() or re.match(_SAYS_CODE_AFTER, after):
+    if not number[0].isdigit() or re.match(_PATTERNS["after_a_code"], after):
         return True
-    return bool(re.search(_SAYS_CODE_BEFORE, before)) and not re.match(_SAYS_AMOUNT_AFTER, after)
+    is_announced = bool(re.search(_PATTERNS["before_a_code"], before))
+    return is_announced and not re.match(_PATTERNS["after_an_amount"], after)
 
 
 def plain_terms(text: str) -> Vector:
@@ -113,7 +106,7 @@ def dot(a: Vector, b: Vector) -> float:
 def _stream(text: str) -> Iterator[tuple[str, float]]:
     text = text[:_READ]
     if "not " in text or "n't " in text or "o such" in text:
-        text = _MISSING.sub(" missing", text)
+        text = re.sub(_PATTERNS["missing"], " missing", text)
     return chain.from_iterable(map(_read if text.isascii() else _read_unspaced, text.split()))
 
 
@@ -128,7 +121,7 @@ def _read(chunk: str) -> tuple[tuple[str, float], ...]:
     opener = _OPENERS.get(chunk.lower())
     if opener:
         return (("", opener),)
-    synonyms, weights = _lexicon_terms()
+    synonyms, weights = _lexicon_terms(chunk.isascii())
     pairs = [(synonyms.get(term, term), share * weights.get(term, 1.0)) for term, _, share in words(chunk)]
     if not chunk.isalpha() and _NUMBER.search(chunk):
         pairs.append((_MAYBE_CODE, 1.0))
@@ -139,14 +132,16 @@ def _read(chunk: str) -> tuple[tuple[str, float], ...]:
 
 @lru_cache(maxsize=1 << 13)
 def _spell(chunk: str) -> tuple[tuple[str, str], ...]:
-    synonyms, _ = _lexicon_terms()
+    synonyms, _ = _lexicon_terms(chunk.isascii())
     return tuple([(synonyms.get(term, term), written) for term, written, _ in words(chunk)])
 
 
 @cache
-def _lexicon_terms() -> tuple[dict[str, str], Vector]:
+def _lexicon_terms(is_ascii: bool) -> tuple[dict[str, str], Vector]:
     """The term that each synonym counts as, and the weights that are not 1."""
     lines = [[term for chunk in line.split() for term, _, _ in words(chunk)] for line in LEXICON["synonyms"]]
-    weights = {term: STOCK_WEIGHT for chunk in LEXICON["stock"].split() for term, _, _ in words(chunk)}
+    # Other scripts need other stemmers, which take longer to load than a hook can spare.
+    stock = [chunk for chunk in LEXICON["stock"].split() if chunk.isascii() or not is_ascii]
+    weights = {term: STOCK_WEIGHT for chunk in stock for term, _, _ in words(chunk)}
     weights |= dict.fromkeys(lines[0], _ABSENCE)
     return {term: line[0] for line in lines for term in line}, weights

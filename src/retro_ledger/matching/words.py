@@ -20,19 +20,20 @@ _PART_OF_A_NAME = 0.6
 _PAIR = 0.8
 _IDEOGRAPH = 0.5
 
-_RUN = re.compile(r"[^\s\"`()\[\]{}<>,;=|*]+")
+# Patterns are compiled on first use, since a hook may read only a few plain words.
+_RUN = r"[^\s\"`()\[\]{}<>,;=|*]+"
 #: Anything with a slash, except a pair of plain words such as read/write.
-_PATH = re.compile(
+_PATH = (
     r"^[~.'$]*/\w|^\.\w+/|/[^/]*(?:[/\d]|\.\w)|/[.:']*$|\w\\\w|^(?:src|lib|apps?|docs|tests?|packages|tmp)/"
 )
-_HASH = re.compile(r"(?i)\b(?:0x[\da-f]+|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|(?=[a-f]*\d)[\da-f]{6,})\b")
+_HASH = r"(?i)\b(?:0x[\da-f]+|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|(?=[a-f]*\d)[\da-f]{6,})\b"
 #: A whole chunk that is a number, a hash or the path of a file: the commonest cases, settled at once.
-_NOISE = re.compile(r"\d+\)?|[\da-f]{7,}|[\w./-]*/[\w-]+\.[\w.:]+")
-_SHORT_FLAGS = re.compile(r"-[A-Za-z]+")
-_NAME = re.compile(r"\w+(?:[-.']\w+)*")
-_PART = re.compile(r"[^\W_]+")
+_NOISE = r"\d+\)?|[\da-f]{7,}|[\w./-]*/[\w-]+\.[\w.:]+"
+_SHORT_FLAGS = r"-[A-Za-z]+"
+_NAME = r"\w+(?:[-.']\w+)*"
+_PART = r"[^\W_]+"
 #: Letters, perhaps with a version such as python3 or sha256. A count, an id or a measure does not match.
-_WORD = re.compile(r"[^\W\d]{2,}\d{0,4}")
+_WORD = r"[^\W\d]{2,}\d{0,4}"
 
 #: A term, the way it was written, and how much of a whole word it stands for.
 Word = tuple[str, str, float]
@@ -45,12 +46,12 @@ def words(chunk: str) -> list[Word]:
     bare = chunk.rstrip(".,;:")
     if bare.isalpha():
         return _plain(bare)
-    return [] if _NOISE.fullmatch(bare) else list(_latin(chunk))
+    return [] if re.fullmatch(_NOISE, bare) else list(_latin(chunk))
 
 
 def _any_script(chunk: str) -> Iterator[Word]:
     plain = unicodedata.normalize("NFKC", chunk).replace("’", "'")
-    if "/" in plain and not any(_script(letter) in _UNSPACED for letter in plain) and _PATH.search(plain):
+    if "/" in plain and not any(_script(letter) in _UNSPACED for letter in plain) and re.search(_PATH, plain):
         return
     for script, letters in groupby(plain, _script):
         run = "".join(letters)
@@ -63,17 +64,17 @@ def _any_script(chunk: str) -> Iterator[Word]:
 
 
 def _latin(chunk: str) -> Iterator[Word]:
-    for run in _RUN.findall(chunk):
-        if run[0] == "-" and _SHORT_FLAGS.fullmatch(flags := run.rstrip(".:")):
+    for run in re.findall(_RUN, chunk):
+        if run[0] == "-" and re.fullmatch(_SHORT_FLAGS, flags := run.rstrip(".:")):
             yield "-" + "".join(sorted(flags[1:])), flags, 1.0
-        elif not _PATH.search(run):
-            for name in _NAME.findall(_HASH.sub(" ", run)):
+        elif not re.search(_PATH, run):
+            for name in re.findall(_NAME, re.sub(_HASH, " ", run)):
                 yield from _name(name.removesuffix("'s"))
 
 
 def _name(name: str) -> list[Word]:
     """A compound such as `type-check` counts as itself and, for less, as each of its parts."""
-    parts = [part for part in _PART.findall(name.replace("'", "")) if _WORD.fullmatch(part)]
+    parts = [part for part in re.findall(_PART, name.replace("'", "")) if re.fullmatch(_WORD, part)]
     found = [word for part in parts for word in _plain(part)]
     if len(parts) < 2:
         return found
@@ -131,5 +132,8 @@ def _stemmer(language: str, thread: int) -> Callable[[str], str]:
     """One a thread, since a stemmer must not be shared."""
     import snowballstemmer  # Late, so that a hook which compares no words does not load it.
 
-    stem: Callable[[str], str] = snowballstemmer.stemmer(language).stemWord
+    stemmer = snowballstemmer.stemmer(language)
+    # Callers remember whole chunks, so the stemmer's own cache would only slow it down.
+    stemmer.maxCacheSize = 0
+    stem: Callable[[str], str] = stemmer.stemWord
     return stem

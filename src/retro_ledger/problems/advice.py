@@ -19,12 +19,7 @@ _HINTS = {
 }
 _WORDS = known.load("words")["remedies"]
 _EMPTY_WORDS = frozenset(_WORDS["empty"].split())
-#: A command, a flag, a path or a variable: something to type.
-_CODE = re.compile(r"`[^`\n]+`|(?<!\S)--?[a-zA-Z]|\b[A-Z][A-Z\d_]+=|(?<!\w)[.~]?/\w|\w/[\w.-]*[/.]\w")
-#: "Removed the import and reran lint" tells of one repair. Nothing in it would help before the next failure.
-_ONE_REPAIR = re.compile(r"(?is)(?!used)\w+ed\b.*\b(?:and|then|before) (?:re-?r[au]n|retr[iy])")
-#: "Expose a line count" asks someone to build a thing. An agent that reads it as a rule cannot follow it.
-_WISH = re.compile(r"(?i)(?:add|provide|expose|inject|include|ship|offer|support|implement)\b")
+_CODE = re.compile(_WORDS["typed"])
 _CODE_BONUS = 1.25
 
 
@@ -54,12 +49,12 @@ def is_concrete(remedy: str | None) -> bool:
 
 def is_wish(hint: str) -> bool:
     """Whether a suggestion is work for a person, and so no rule."""
-    return bool(_WISH.match(hint))
+    return bool(re.match(_WORDS["wish"], hint))
 
 
 def is_one_repair(remedy: str) -> bool:
     """Whether it tells how one failure was mended, and has nothing to type the next time."""
-    return bool(_ONE_REPAIR.match(remedy)) and not _CODE.search(remedy)
+    return bool(re.match(_WORDS["one_repair"], remedy)) and not _CODE.search(remedy)
 
 
 def best_remedy(entries: Iterable[Entry]) -> str | None:
