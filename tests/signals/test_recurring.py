@@ -1,6 +1,11 @@
+from itertools import count
+
 import pytest
 
 from transcripts import REFUSED, session
+
+#: Sessions of one name would be read as forks of each other.
+NAMES = (f"s{number}" for number in count())
 
 
 @pytest.fixture
@@ -13,7 +18,7 @@ def across(project, tmp_path):
 
 
 def told(*prompts):
-    transcript = session()
+    transcript = session(next(NAMES))
     for prompt in prompts:
         transcript.edit().says("Done.").user(prompt)
     return transcript
@@ -58,6 +63,6 @@ def test_one_session_is_not_enough(across):
 
 def test_the_task_that_follows_a_stop_is_no_correction(across):
     def stopped():
-        return session().edit(error=REFUSED).user("open the pull request for the export")
+        return session(next(NAMES)).edit(error=REFUSED).user("open the pull request for the export")
 
     assert across(stopped(), stopped()) == []
