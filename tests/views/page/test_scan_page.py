@@ -71,7 +71,8 @@ def test_every_example_of_a_real_history_is_in_the_place_that_it_cites(project, 
             # Codex polls a long command, so an earlier call has started it.
             asked = [it for it in records[: int(line)] if "exec_command" in it]
         assert set(words(error)) <= set(words(cited)), (name, line)
-        assert any(set(words(command)) <= set(words(it)) for it in asked), (name, line)
+        # A script of several calls stands under that word.
+        assert command == "script" or any(set(words(command)) <= set(words(it)) for it in asked), (name, line)
 
 
 def words(quoted):
