@@ -29,7 +29,7 @@ format:
     {{ dev }} ruff check --fix-only
     {{ dev }} ruff format
 
-# Write the generated docs again: the command reference, the API list and, with RETRO_CORPUS, the README's picture
+# Write the generated docs again: the command reference and the API list
 docs:
     {{ dev }} python scripts/generate.py
 

@@ -2,19 +2,13 @@
 
 import dataclasses
 import inspect
-import io
-import os
 import re
-import tarfile
-import tempfile
 from pathlib import Path
 
 import typer
-from rich.console import Console
 
 import retro_ledger
 from retro_ledger.cli.app import app
-from retro_ledger.views.scan import findings, problems
 
 PROJECT = Path(__file__).resolve().parent.parent
 MARKER = "<!-- Everything below is written by `just docs`. -->\n"
@@ -87,21 +81,6 @@ def pages() -> dict[Path, str]:
     }
 
 
-def picture(corpus: Path) -> str:
-    """What a scan prints for one public team's sessions."""
-    with tempfile.TemporaryDirectory() as folder, tarfile.open(corpus / "histories/mise.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-        os.environ.update(HOME=folder, COLUMNS="100")
-        scan = retro_ledger.Ledger(folder).scan(["mise"])
-        console = Console(record=True, width=100, file=io.StringIO())
-        console.print(problems.styled(findings.text(scan, Path(folder))))
-    # Without its web fonts the picture needs no network.
-    return re.sub(r"(?s)\s*@font-face \{.*?\}", "", console.export_svg(title="retro scan"))
-
-
 if __name__ == "__main__":
-    made = pages()
-    if "RETRO_CORPUS" in os.environ:
-        made[PROJECT / "docs/scan.svg"] = picture(Path(os.environ["RETRO_CORPUS"]))
-    for path, text in made.items():
+    for path, text in pages().items():
         path.write_text(text, encoding="utf-8", newline="\n")

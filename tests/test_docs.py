@@ -20,8 +20,8 @@ def blocks(name, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```$", (REPOSITORY / name).read_text(encoding="utf-8"))
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="the tutorial is for a POSIX shell")
-def test_the_tutorial_runs_and_prints_what_it_shows(project):
+@pytest.mark.skipif(sys.platform == "win32", reason="the guide is for a POSIX shell")
+def test_the_guide_runs_and_prints_what_it_shows(project):
     steps = re.findall(r"(?ms)^\$ (.*?)\n(.*?)(?=^\$ |\Z)", "".join(blocks("docs/guide.md", "console")))
     script = "set -e\n" + "".join(f"{command}\necho @@\n" for command, _ in steps)
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
@@ -34,7 +34,8 @@ def test_the_tutorial_runs_and_prints_what_it_shows(project):
         encoding="utf-8",
     )
     assert done.returncode == 0, done.stdout
-    assert len(steps) > 15
+    assert len(steps) > 25
+    assert len((REPOSITORY / "docs/guide.md").read_text(encoding="utf-8").split()) <= 6000
     for (command, shown), printed in zip(steps, done.stdout.split("@@\n")[:-1], strict=True):
         pattern = ".*".join(re.escape(part.strip("\n")) for part in shown.split("..."))
         assert re.fullmatch(pattern, printed.strip("\n"), re.S), f"{command}\n{printed}"
