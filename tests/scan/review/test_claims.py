@@ -113,9 +113,11 @@ def test_a_problem_that_gives_a_listed_key_becomes_that_problem(project, history
     assert (problem["title"], len(problem["evidence"])) == ("Not set up", 6 if match else 4)
 
 
-def test_searching_the_source_for_an_error_does_not_count_against_its_claim(project, history):
-    transcript = session("s9").bash("./seed", BUSY, exit=1)
-    transcript.repeat(5, lambda it: it.bash("rg shard src", f'src/seed.py:9: exit("{BUSY}")'))
+def test_docs_and_source_that_quote_an_error_do_not_count_against_its_claim(project, history):
+    transcript = session("s9").repeat(9, lambda it: it.bash("cat AGENTS.md", f"If `{BUSY}`, wait."))
+    transcript.bash("./seed", BUSY, exit=1)
+    for line in range(9):
+        transcript.bash("rg shard src", f'src/seed.py:{line}: exit("{BUSY}")')
     transcript.write(history / "s9.jsonl")
     assert scan(project, history, CLAIM)["rejected"] == []
 

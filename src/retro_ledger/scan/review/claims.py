@@ -29,11 +29,15 @@ _SYNTAX = r"\[[^\]]*\]|\\[a-zA-Z]|\.(?=[*+?{])|[(){}|*+?^$]"
 
 @dataclass(slots=True)
 class _Replay:
-    """The failed calls that a claim matches, each with its line, and how many others it matches."""
+    """The failed calls that a claim matches, each with its line, and how many calls that passed.
+
+    Docs and source quote errors too. Each such line counts once as `quoted`, however often it was read.
+    """
 
     claim: Claim
     failed: list[tuple[Act, str]] = field(default_factory=list)
     passed: int = 0
+    quoted: set[str] = field(default_factory=set)
 
 
 def take_in(workspace: Workspace, before: Reviewed, answer: Answer) -> Reviewed:
@@ -159,9 +163,10 @@ def _fault(claim: Claim) -> str:
 
 
 def _refutation(replay: _Replay) -> str:
-    if replay.passed > len(replay.failed):
+    passed = replay.passed + len(replay.quoted)
+    if passed > len(replay.failed):
         failed = f", and only {len(replay.failed)} that failed" if replay.failed else ""
-        return f"matches {counted(replay.passed, 'call')} that passed{failed}"
+        return f"matches {counted(passed, 'call')} that passed{failed}"
     return "" if replay.failed else "matches no call"
 
 
@@ -181,14 +186,15 @@ def _count(surveyed: Sequence[Surveyed], replays: Sequence[_Replay]) -> None:
                 if act.causes or call.outcome == "failed":
                     replay.failed.append((act, cause.line))
                     met.add(cause.key)
-                elif _counts_as_passed(act, cause.line, looks_into_it=cause.key in met):
-                    replay.passed += 1
+                elif act.checks or act.changes:
+                    replay.passed += _surely_passed(act, cause.line)
+                # An agent that has met an error goes on to search the source for it.
+                elif cause.key not in met:
+                    replay.quoted.add(cause.line or call.text)
 
 
-def _counts_as_passed(act: Act, line: str, *, looks_into_it: bool) -> bool:
-    """An agent that has met an error searches the source for it, and a pipe may hide a failure from rules."""
-    if not (act.checks or act.changes):
-        return act.call.outcome == "ok" and not looks_into_it
+def _surely_passed(act: Act, line: str) -> bool:
+    """A pipe may have hidden a failure that rules do not know."""
     may_have_failed = any(each.filtered for each in act.commands) and lines.tells_of_trouble(line)
     return act.call.outcome == "ok" and not may_have_failed
 

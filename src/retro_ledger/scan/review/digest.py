@@ -157,9 +157,10 @@ def _sequel(failed: Failed, diagnosis: Diagnosis) -> Iterator[str]:
     # After the very same call has worked, nothing more can have been the cure.
     repeated = worked and _call(trace, worked, 2000) == _call(trace, act, 2000)
     others = [each for each in later if each.number < worked.number] if worked and repeated else later
-    # Reading and searching seldom cure anything.
+    # Reading and searching seldom cure a command. After a wrong path, they show the right one.
     deeds = [each for each in others if each.commands and (each.changes or each.checks)]
-    for each in (deeds or others[: 0 if worked else 1])[:2]:
+    looks = [] if worked else others[: 1 if act.commands else 2]
+    for each in (deeds if deeds and act.commands else looks)[:2]:
         if each is not worked:
             yield f"next{' (failed)' * bool(each.causes)}: {_call(trace, each, 140)}"
     if worked:
