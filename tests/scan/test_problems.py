@@ -137,6 +137,37 @@ def test_a_missing_path_is_one_problem_in_every_checkout_and_tool_and_names_the_
     assert (problem.sessions, problem.remedy) == (3, "Use `.lint.yaml`: there is no `.lint.yml`")
 
 
+def test_a_missing_folder_and_the_files_in_it_are_one_problem(problems):
+    def searched(transcript):
+        return transcript.tool("Grep", {"pattern": "x"}, "Path does not exist: /work/shop/a/b/c/jobs", True)
+
+    def read(transcript):
+        return transcript.tool(
+            "Read", {"file_path": "/work/shop/a/b/c/jobs/mail.go"}, "File does not exist.", True
+        )
+
+    (problem,) = problems(searched, searched, read)
+    assert (problem.title, problem.sessions) == (
+        "Agents keep looking for `a/b/c/jobs`, which does not exist",
+        3,
+    )
+
+
+def test_files_whose_names_differ_only_in_an_id_are_one_problem(problems):
+    def read(name):
+        return lambda it: it.tool(
+            "Read", {"file_path": f"/tmp/{name}.log"}, "File exceeds maximum size", True
+        )
+
+    (problem,) = problems(read("af9bdf11f"), read("a96b52c70"), read("0b8e1a1b4"))
+    assert problem.title == "`*.log` is too large to read in one call"
+
+
+def test_a_run_on_another_target_is_a_step_where_the_same_job_then_works(problems):
+    steps = cured("dotnet build app.csproj", SCHEMA, "dotnet build core.csproj", "dotnet build app.csproj")
+    assert problems(steps, steps)[0].remedy == "Run `dotnet build core.csproj` first"
+
+
 def test_a_failure_that_edits_cure_as_often_as_a_rerun_is_not_called_flaky(problems):
     def edited(transcript):
         return transcript.bash("shop check", SCHEMA, exit=1).edit().bash("shop check")

@@ -295,7 +295,7 @@ def _fields(subject: str, command: Command | None) -> dict[str, str]:
         "entry": "file" if "." in subject.rpartition("/")[2] else "folder",
         "build": "`cargo build`" if subject.startswith("target/") else "the project's build task",
         "path": _last_parts(last, 3),
-        "target": re.sub(r"\d{3,}", "*", _last_parts(last, 1)),
+        "target": re.sub(r"(?=[a-f]*\d)[\da-f]{7,}|\d{3,}", "*", _last_parts(last, 1)),
         "host": last.partition("://")[2].partition("/")[0],
     }
 

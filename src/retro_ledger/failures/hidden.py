@@ -19,7 +19,8 @@ def hidden_causes(command: str, output: str, team: TeamProblems = NO_TEAM) -> tu
     signed = (
         line for line in said if speaks(line, commands) or (runs_gh and lines.starts("gh_speaks", line))
     )
-    own = "\n".join(signed) if prints or not can_hide else output
+    # Some agents run a command inside a script of their own, and record only the script's exit code.
+    own = "\n".join(signed if prints else said if can_hide else [*signed, *complaints])
     found = causes(command, own, team) if own else ()
     sure = [cause for cause in found if cause.title and cause.line and cause.nature != "work"]
     return tuple(cause for cause in sure if _is_own(cause, command, prints=prints)) or None

@@ -5,6 +5,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import PurePosixPath
 
 from retro_ledger.agents.run import Run, Step
 from retro_ledger.failures import programs
@@ -84,7 +86,8 @@ def candidates(sessions: Sequence[Sequence[Trace]], known: TeamProblems = NO_TEA
     `known` problems, such as a model's claims, are laid over those that the traces were made with.
     """
     groups = list(grouped(occurrences(sessions), lambda each: each.cause.key).values())
-    for likeness in (_fault, _cure):
+    missing = {same[0].cause.subject for same in groups if same[0].cause.kind == "missing-path"}
+    for likeness in (partial(_fault, missing), _cure):
         groups = [[each for same in alike for each in same] for alike in grouped(groups, likeness).values()]
     matches = list(recorded(sessions, known))
     records = {each.cause.key: (each.cause.title, each.cause.remedy) for each in matches}
@@ -146,13 +149,15 @@ def _as_recorded(candidate: Candidate, title: str, remedy: str) -> Candidate:
     return replace(candidate, problem=problem, recurs=problem.sessions >= 2, recorded=True)
 
 
-def _fault(found: Sequence[Occurrence]) -> object:
+def _fault(missing_paths: set[str], found: Sequence[Occurrence]) -> object:
     """Equal for the causes that are one fault, met with different files, names or options."""
     cause, command = found[0].cause, found[0].cause.command
     if cause.kind == WRONG_FOLDER:
         return WRONG_FOLDER if 2 * sum(each.drifted for each in found) >= len(found) else cause.key
     if cause.kind == "missing-path":
-        return cause.kind, cause.subject
+        # A file is missing because its folder is.
+        folders = (str(folder) for folder in PurePosixPath(cause.subject).parents)
+        return cause.kind, next((it for it in folders if it in missing_paths), cause.subject)
     if cause.kind == "blocked":
         return cause.kind
     if cause.kind == "bad-option" and command and command.name.startswith(_RUNS_SCRIPT):
@@ -194,7 +199,7 @@ def _recurs(found: Sequence[Occurrence]) -> bool:
         return spread(found) >= 3
     # Several sessions on one feature meet the same red test, so it must be shown not to be theirs.
     named = [each for each in found if each.cause.left_broken]
-    not_theirs = spread(each for each in named if each.diagnosis.disowned or each.diagnosis.flaky)
+    not_theirs = spread(each for each in named if each.diagnosis.disowned or each.diagnosis.direct)
     is_test = found[0].cause.kind == "failed-test"
     return (not_theirs >= 2 and is_test) or spread(named) >= (3 if not_theirs else 5)
 
@@ -241,8 +246,11 @@ def _typical(found: Sequence[Occurrence]) -> Occurrence:
 
 def _title(typical: Occurrence, found: Sequence[Occurrence], *, is_cured: bool) -> str:
     cause = typical.cause
-    alike = Counter(f"`{quote(each.cause.subject)}`" for each in found if each.cause.kind == cause.kind)
-    subjects = [subject for subject, _ in alike.most_common()]
+    alike = Counter(quote(each.cause.subject) for each in found if each.cause.kind == cause.kind)
+    # A folder stands for the files in it.
+    subjects = [
+        f"`{it}`" for it, _ in alike.most_common() if not any(it.startswith(f"{top}/") for top in alike)
+    ]
     if cause.kind in _PLURAL_TITLES and len(subjects) > 1:
         last = f"{len(subjects) - 3} more" if len(subjects) > 4 else subjects[-1]
         return _PLURAL_TITLES[cause.kind].format(f"{', '.join(subjects[:-1][:3])} and {last}")

@@ -86,6 +86,11 @@ def _in_any_checkout(word: str, project: str) -> str:
     return word
 
 
+def is_same_job(failed: Command, other: Command) -> bool:
+    """Whether `other` is a retry that still names all that `failed` did."""
+    return is_retry(failed, other) and set(operands(failed)) <= set(other.words)
+
+
 def is_retry(failed: Command, other: Command) -> bool:
     """Whether `other` sets out to do what `failed` did, perhaps in another way."""
     mine, theirs = operands(failed), operands(other)
@@ -96,8 +101,8 @@ def is_retry(failed: Command, other: Command) -> bool:
         return bool(theirs) and (are_alike(mine[0], theirs[0]) or (len(mine) > 1 and mine[1:] == theirs[1:]))
     if other.program == failed.program or (other.only_looks and not failed.only_looks):
         return _launches(failed, other)
-    stands_in = bool(mine) and mine[:2] == theirs[:2]
-    return stands_in or _launches(failed, other) or _launches(other, failed)
+    same_operands = bool(mine) and mine[:2] == theirs[:2]
+    return same_operands or _launches(failed, other) or _launches(other, failed)
 
 
 def _launches(outer: Command, inner: Command) -> bool:
@@ -114,7 +119,7 @@ def is_other_task(failed: Command, other: Command) -> bool:
     return other.program == failed.program and is_task and not _is_about_itself(other)
 
 
-def does_same_job(failed: Command, other: Command) -> bool:
+def stands_in(failed: Command, other: Command) -> bool:
     """Whether another command stands in: its task is spelt alike, both test, or both name the same thing."""
     if other.only_looks or other.name == failed.name or _is_about_itself(other):
         return False
@@ -228,6 +233,8 @@ def preparation(step: Attempt, failed: Attempt, worked: Attempt) -> Cure | None:
         variable = step.words[-len(command.args)]
         whole = f"{text} && {worked.text}"
         return Cure("variable", "", variable, failed.text, whole, variable.partition("=")[0])
+    if command.name == "git fetch" and failed.command.program != "git":
+        return None
     if _formats(command):
         # The files that one session changed mean nothing to the next.
         kept = [word for word in step.words[1:] if word in command.lead or not re.search(r"/|\w\.\w", word)]

@@ -79,7 +79,9 @@ def _next_success(failed: Act, cause: Cause, later: list[Act]) -> tuple[Act | No
     if not cause.command or not cause.command.typed:
         same = (act for act in later if act.call.tool == failed.call.tool and not act.causes)
         return next((act for act in same if act.call.text == failed.call.text), None), None
-    searches = [(changes.is_retry, _REACH), (changes.does_same_job, _REACH_OF_STAND_IN)]
+    # A run on other files may be a step on the way, so the very same job is looked for first.
+    searches = [(changes.is_same_job, _REACH), (changes.is_retry, _REACH)]
+    searches.append((changes.stands_in, _REACH_OF_STAND_IN))
     if cause.kind in ("missing-task", "bad-subcommand"):
         searches.append((changes.is_other_task, _REACH_OF_STAND_IN))
     for is_same, reach in searches:
@@ -147,7 +149,9 @@ def _with_whole_path(trace: Trace, failed: Act, cause: Cause) -> Cause:
     """A key holds a path's last parts. The path from the root is also the same in every checkout."""
     if any(cause.subject in command.args for command in failed.commands):
         return cause
-    for path in filter(_is_inside, _paths(failed, trace.run.project)):
+    project = trace.run.project
+    printed = [from_root(path, project) for path in re.findall(r"(?<![^\s'\"])/[^\s'\":]+", cause.line)]
+    for path in filter(_is_inside, [*_paths(failed, project), *printed]):
         if _ends_with(path, cause.subject) or _ends_with(cause.subject, path):
             title, remedy = (it.replace(cause.subject, path) for it in (cause.title, cause.remedy))
             return cause._replace(subject=path, title=title, remedy=remedy)
