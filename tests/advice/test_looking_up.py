@@ -55,6 +55,10 @@ SAME = {
     ),
 }
 OTHER = {
+    "a glob that was meant, after one that lacked quotes": (
+        ("grep -r x --include=*.cs", "zsh:1: no matches found: --include=*.cs"),
+        ("cat docs/*.md", "zsh:1: no matches found: docs/*.md"),
+    ),
     "another missing tool": (("rg x", NO_RG), ("fd x", "bash: fd: command not found")),
     "another missing file": (
         ("cat a.md", "cat: a.md: No such file or directory"),

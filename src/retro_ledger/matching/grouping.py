@@ -90,7 +90,9 @@ def _wordings(notes: Sequence[Note], tick: Callable[[int], None]) -> tuple[list[
     found: dict[tuple[str, ...], _Wording] = {}
     profiles = []
     order = sorted(range(len(notes)), key=notes.__getitem__)
-    read = second_core.mapped(_read, [notes[index] for index in order], worth_it_from=_MANY_NOTES)
+    read = second_core.mapped(
+        _read, [notes[index] for index in order], worth_it_from=_MANY_NOTES, built_in=True
+    )
     for done, (index, (described, codes, fields)) in enumerate(zip(order, read, strict=True), 1):
         name = (notes[index].key, notes[index].cause, *described)
         if name in found:

@@ -130,6 +130,11 @@ def diagnosed(
     return error, causes(command, error, team) + elsewhere
 
 
+def identity(cause: Cause) -> str:
+    """One key may cover two faults, as zsh's does: a URL that lacks quotes, and a glob that found no file."""
+    return cause.key if cause.subject else f"{cause.key} {re.sub('`[^`]*`', '', cause.title)}"
+
+
 def kind_of(cause: Cause) -> str:
     """What stays when only the subject changes: the program that complains, or a path's first folder."""
     if not (cause.subject and cause.command) or cause.left_broken:
@@ -238,7 +243,9 @@ class Matcher:
         return matches + self.text(entry.description)
 
     def _with_cause(self, cause: Cause) -> Iterator[Signature]:
-        yield from self._having(cause.key, Ground.KEY if cause.kind == "team" else Ground.CAUSE)
+        if cause.kind == "team":
+            yield from self._having(cause.key, Ground.KEY)
+        yield from self._having(identity(cause), Ground.CAUSE)
         yield from self._having(cause.key, Ground.NAMED)
         if cause.kind in _INSTALLABLE:
             yield from self._having(cause.subject.lower(), Ground.NAMED)

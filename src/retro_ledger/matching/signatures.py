@@ -13,7 +13,16 @@ from retro_ledger.failures import lines, shell
 from retro_ledger.failures.causes import Cause, causes, main_command
 from retro_ledger.iterables import grouped
 from retro_ledger.matching.likeness import missing_names, subjects
-from retro_ledger.matching.matcher import Ground, Matcher, Signature, indexed, kind_of, split, verdict
+from retro_ledger.matching.matcher import (
+    Ground,
+    Matcher,
+    Signature,
+    identity,
+    indexed,
+    kind_of,
+    split,
+    verdict,
+)
 from retro_ledger.matching.terms import plain_terms
 from retro_ledger.model import Entry, Failure
 
@@ -92,13 +101,13 @@ def signatures(
 
 def _of_failures(problem: int, failures: list[Failure], prose: _Prose) -> Iterator[Signature]:
     shown = [_reason(failure, prose) for failure in failures]
-    times = Counter(cause.key for reason in shown for cause in reason.causes)
+    times = Counter(identity(cause) for reason in shown for cause in reason.causes)
     for reason in shown:
         for cause in reason.causes:
             # A general message that came once among others, and that the prose passes over, was chance.
-            is_rare = cause.key == cause.kind and times[cause.key] == 1 and times.total() > 2
+            is_rare = cause.key == cause.kind and times[identity(cause)] == 1 and times.total() > 2
             if not is_rare or prose.support(f"{cause.title} {cause.line}", ""):
-                yield Signature(problem, Ground.CAUSE, {cause.key: 1}, reason.context)
+                yield Signature(problem, Ground.CAUSE, {identity(cause): 1}, reason.context)
         if reason.verdict:
             yield Signature(problem, Ground.VERDICT, dict.fromkeys(sorted(reason.verdict), 1))
     yield from _of_other_subjects(problem, shown, prose)
