@@ -52,7 +52,7 @@ bench:
     {{ dev }} python -m bench.review
     {{ dev }} python -m bench.fix
 
-# Score against the answer keys beside RETRO_CORPUS: problems, taught, hints, friction, grouping, regressions
+# Score against the answer keys beside RETRO_CORPUS: problems, taught, hints, friction, grouping, regressions, guard
 scores *names:
     {{ dev }} python -m bench.scores {{ names }}
 

@@ -10,14 +10,17 @@ import os
 import subprocess
 import sys
 import sysconfig
-import tarfile
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-#: The rules were written on the first three teams. The other two were scored once, and then read too.
-TEAMS = {"first three": ("mise", "chkit", "session-bridge"), "last two": ("cipher-box", "gatomia")}
+TEAMS = {
+    "five teams": ("mise", "chkit", "session-bridge", "cipher-box", "gatomia"),
+    "four teams": ("agent-swarm", "cyspbot", "entire-cli", "monodreams"),
+}
+#: A model's one reply to each packet of the four teams: of all sessions, and for hints of the earlier half.
+ANSWERS = Path(__file__).with_name("answers").resolve()
 #: The teams in `labels/notes` that the rule for regressions was not chosen on.
 NOTES_SET_ASIDE = ("jgengine", "overstory", "poodle")
 LEDGER = "ledgers/soft-factory-runner"
@@ -40,26 +43,24 @@ class Scorer:
         print(self.run(sys.executable, self.tools / name, *arguments, stdin=stdin), end="", flush=True)
 
     def history(self, mode: str) -> None:
+        places = (self.labels / "failures", self.scratch / "histories")
         for group, teams in TEAMS.items():
             print(f"{group}:")
-            self.tool("score-history", mode, self.labels / "failures", self.scratch / "histories", *teams)
+            self.tool("score-history", mode, *places, *teams)
+        if (ANSWERS / mode).is_dir():
+            print("four teams, with a model's answers:")
+            self.tool("score-history", f"--answers={ANSWERS / mode}", mode, *places, *TEAMS["four teams"])
 
     def friction(self) -> None:
         print("single transcripts:")
         self.tool("score-friction", self.labels / "friction.tsv", self.corpus)
-        header, *rows = (self.labels / "friction-histories.tsv").read_text(encoding="utf-8").splitlines()
-        for group, teams in TEAMS.items():
-            key = self.scratch / "friction.tsv"
-            own = [row for row in rows if row.partition("/")[0] in teams]
-            key.write_text("\n".join([header, *own, ""]), encoding="utf-8")
-            print(f"{group}:")
-            self.tool("score-friction", key, self.scratch / "histories")
+        print("five teams:")
+        self.tool("score-friction", self.labels / "friction-histories.tsv", self.scratch / "histories")
 
     def grouping(self) -> None:
         harvest = self.run("retro", "-C", self.corpus / LEDGER, "harvest", "--all", "--json")
         self.tool("score-problems", self.labels / "problems.tsv", stdin=harvest)
-        tests = Path(__file__).parent.parent / "tests/matching/test_grouping_scores.py"
-        subprocess.run([sys.executable, "-m", "pytest", "-qs", tests], check=True)
+        printing_tests("matching/test_grouping_scores.py")
 
     def regressions(self) -> None:
         self.tool("score-regressions", self.corpus / LEDGER, self.labels / "problems.tsv")
@@ -85,13 +86,18 @@ class Scorer:
         return root, root / "key.tsv"
 
 
+def printing_tests(name: str, *options: str) -> None:
+    tests = Path(__file__).parent.parent / "tests" / name
+    subprocess.run([sys.executable, "-m", "pytest", "-qs", tests, *options], check=True)
+
+
 @contextmanager
 def unpacked(corpus: Path) -> Iterator[Path]:
     """A scratch folder whose `histories` has a folder of sessions for each team."""
     with tempfile.TemporaryDirectory() as name:
+        (histories := Path(name, "histories")).mkdir()
         for archive in sorted(corpus.glob("histories/*.tar.xz")):
-            with tarfile.open(archive) as file:
-                file.extractall(Path(name, "histories"), filter="data")
+            subprocess.run(["tar", "-xf", archive, "-C", histories], check=True)
         yield Path(name)
 
 
@@ -102,6 +108,7 @@ SCORES = {
     "friction": Scorer.friction,
     "grouping": Scorer.grouping,
     "regressions": Scorer.regressions,
+    "guard": lambda scorer: printing_tests("advice/test_guard.py", "-k", "real_workarounds"),
 }
 
 

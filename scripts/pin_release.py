@@ -20,8 +20,15 @@ KEPT_KEYS = {
     "harvest": ("retros", "entries", "skipped"),
     "lessons": ("lessons",),
     "recall unseeded": ("hints",),
+    "recall library": ("hints",),
     "drain --dry-run": ("pending",),
 }
+TYPED_RECORD = """key: no-library
+title: This crate has no library
+remedy: Use `cargo test --bins`
+match:
+  - error: no library targets found
+"""
 
 
 def retro(folder: Path, *arguments: object) -> str:
@@ -69,7 +76,19 @@ def work_on(folder: Path) -> None:
             "--agent",
             "pi",
         )
+    fix_and_teach(folder)
     shutil.rmtree(folder / "sessions")
+
+
+def fix_and_teach(folder: Path) -> None:
+    """A fix from past sessions, and records that match: one from a model's claim, and one typed."""
+    retro(folder, "fix", "sessions", "--only", "missing-command-python")
+    shutil.rmtree(folder / "scratch")
+    claim = {"title": "The orders table is not there", "match": [{"error": "no orders table"}]}
+    answer = folder.parent / "answer.json"
+    answer.write_text(json.dumps({"problems": [claim]}), encoding="utf-8")
+    retro(folder, "scan", "sessions", "--answer", answer, "--keep")
+    (folder / "docs/harness/problems/no-library.yaml").write_text(TYPED_RECORD, encoding="utf-8")
 
 
 def _problem(folder: Path, words: str) -> str:

@@ -15,7 +15,8 @@ def run_loop(folder: Path, source: str) -> None:
     subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
     subprocess.run([programs / "python", "-m", "pip", "install", "--quiet", source], check=True, cwd=folder)
     (work := folder / "work").mkdir()
-    sealed = {**os.environ, "HOME": str(folder), "USERPROFILE": str(folder)}
+    sealed = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
+    sealed |= {"HOME": str(folder), "USERPROFILE": str(folder)}
 
     def call(*command: object) -> str:
         return subprocess.check_output(
@@ -38,12 +39,19 @@ def run_loop(folder: Path, source: str) -> None:
     call(retro, "verify", "--yes")
     call("git", "apply", diff)
     commit()
-    call(retro, "mark", "--landed")
     call(retro, "check", "--strict")
     (fix,) = json.loads(call(retro, "value", "--json"))["fixes"]
     page = call(retro, "harvest", "--format", "html")
     if (fix["state"], fix["proved"]) != ("landed", True) or fix["title"] not in page:
         sys.exit(f"The loop went wrong when installed from {source}: {fix}")
+    sessions = PROJECT / "docs/examples/sessions"
+    fixes = json.loads(call(retro, "fix", sessions, "--apply", "--json"))["fixes"]
+    if (
+        not fixes
+        or "seed.sh" not in call("git", "diff")
+        or "seed.sh" not in call(retro, "scan", sessions, "--packet")
+    ):
+        sys.exit(f"`retro fix` went wrong when installed from {source}: {fixes}")
     print(f"The loop runs when installed from {source}")
 
 

@@ -1,0 +1,30 @@
+schema_version: "1.0"
+title: "`python` is not installed, or not on the agent's PATH"
+destination: "project-rule"
+entries:
+  - "2b4566e4:DL-004"
+  - "85a24045:DL-005"
+staged_at: "2026-12-26T12:36:57.015677Z"
+targets:
+  - "CLAUDE.md"
+expect:
+  - "CLAUDE.md holds the change"
+before:
+  problem: "missing-command-python"
+  causes:
+    - "missing-command-python"
+  commands:
+    - "python"
+    - "python3"
+  ran: 2
+  hit: 2
+patch: |
+  diff --git a/CLAUDE.md b/CLAUDE.md
+  new file mode 100644
+  index 0000000..a94ab66
+  --- /dev/null
+  +++ b/CLAUDE.md
+  @@ -0,0 +1,3 @@
+  +## Rules from retros
+  +
+  +- Use `python3`; `python` is not on the PATH.
