@@ -31,7 +31,12 @@ def fails(command, error):
             fails("gh pr diff 7 -- a.rs", "accepts at most 1 arg(s), received 2"),
             "`gh pr diff` takes no path;",
         ),
-        (dead_path("README.txt"), "There is no `README.txt` at the repository's root; use `README.md`."),
+        (
+            changed("cd ui && tsc", "bash: tsc: command not found", "cd ui && npx tsc"),
+            "In `ui/`, run `npx tsc`; plain `tsc` is not on the PATH.",
+        ),
+        (dead_path("README.go"), "There is no `README.go` at the repository's root; do not look for it."),
+        (dead_path("README.mdx"), "There is no `README.mdx` at the repository's root; use `README.md`."),
     ],
 )
 def test_an_instruction_names_the_command_and_when_it_applies(project, tmp_path, trouble, rule):

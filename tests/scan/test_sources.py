@@ -128,6 +128,8 @@ def test_a_rule_that_exists_is_pointed_out(project, tmp_path, files, note):
     ("page", "is_source"),
     [
         ("Read `docs/api/routes.md` first.", True),
+        ("Check `docs/api/routes.md` before writing a route.", True),
+        ("The pages are in `docs/api/`.", True),
         ("See [the routes](./docs/api/routes.md#list).", True),
         ("- **docs/api/routes.md**: every route", True),
         ("```\napi/\n└── routes.md\n```", True),

@@ -60,15 +60,16 @@ class Books:
     def unresolved(self, key: str) -> list[Entry]:
         return [entry for entry in self._entries.get(key, ()) if entry.unresolved]
 
-    def entries_for(self, candidates: Sequence[Candidate]) -> list[list[Entry]]:
+    def entries_for(self, candidates: Sequence[Candidate]) -> dict[str, list[Entry]]:
         """Each problem's open entries, once its earlier staged fix is discarded. One with none gets some."""
         keys = [candidate.problem.key for candidate in candidates]
-        for record in (record for key in keys for record in self._staged(key)):
-            staging.discard(self._workspace, record.id)
+        for fix_id in dict.fromkeys(record.id for key in keys for record in self._staged(key)):
+            staging.discard(self._workspace, fix_id)
         new = [candidate for candidate in candidates if not self.unresolved(candidate.problem.key)]
         if new:
             _write_review(self._workspace, new)
-        return list(map(Books(self._workspace).unresolved, keys))
+        now = Books(self._workspace)
+        return {key: now.unresolved(key) for key in keys}
 
     def _staged(self, key: str) -> list[Record]:
         ids = {entry.fix for entry in self.unresolved(key)}

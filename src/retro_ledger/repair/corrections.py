@@ -6,14 +6,12 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from retro_ledger.advice.guard import objection
 from retro_ledger.failures import shell
 from retro_ledger.iterables import grouped
-from retro_ledger.redact import scrub
 from retro_ledger.repair import wording
-from retro_ledger.scan import sources
-from retro_ledger.scan.instructions import Instructions, Line, Mention
+from retro_ledger.scan.instructions import Line, Mention
 from retro_ledger.scan.problems import Candidate
+from retro_ledger.scan.sources import Sources
 from retro_ledger.sessions.changes import Cure
 from retro_ledger.system import files
 
@@ -26,14 +24,17 @@ class Corrected(NamedTuple):
     proofs: tuple[str, ...]
 
 
-def corrected(
-    candidate: Candidate, mentions: Sequence[Mention], pages: Mapping[str, str], known: Instructions
-) -> Corrected:
-    """Each mention is replaced where the right text is known, and otherwise gets a note beside it.
+def corrected(candidate: Candidate, sources: Sources) -> Corrected | None:
+    """Each misleading place is replaced where the right text is known, and otherwise gets a note beside it.
 
-    Raises `UnfitRuleError` if that note would be vague or unsafe.
+    None if there is no such place. Raises `UnfitRuleError` if the note would be vague or unsafe.
     """
-    right = {mention: _right_text(candidate, mention, known) for mention in mentions}
+    mentions, dead, pages = sources.misleading(candidate), sources.dead_paths(candidate), sources.pages
+    if not mentions:
+        return None
+    right = {
+        it: _right_path(it, dead) if dead else _right_command(it.text, candidate.cure) for it in mentions
+    }
     lines = {mention.line.path: pages[mention.line.path].split("\n") for mention in mentions}
     summaries = []
     for line, own in grouped(mentions, lambda mention: mention.line).items():
@@ -42,7 +43,7 @@ def corrected(
             for mention in sorted(own, key=lambda it: -it.start):
                 text = f"{text[: mention.start]}{right[mention]}{text[mention.end :]}"
             summaries.append(f"`{own[0].text}` becomes `{right[own[0]]}`.")
-        elif sources.missing_path(candidate):
+        elif dead:
             text = _marked_missing(own[-1])
             summaries.append(f"The line now says that `{own[0].text}` does not exist.")
         else:
@@ -55,28 +56,22 @@ def corrected(
     return Corrected({name: "\n".join(texts) for name, texts in lines.items()}, summaries[0], proofs)
 
 
-def _right_text(candidate: Candidate, mention: Mention, known: Instructions) -> str | None:
-    path, cure = sources.missing_path(candidate), candidate.cure
-    if path:
-        right = sources.right_path(path, cure, known)
-        return right and _as_written(right, path, mention)
-    if not cure or objection(cure.new, "session") or scrub(cure.new) != cure.new:
-        return None
-    return _right_command(mention.text, cure) if cure.new.isprintable() and "`" not in cure.new else None
-
-
-def _as_written(right: str, missing: str, mention: Mention) -> str:
-    """The right path, from the same folder as the line wrote the missing one."""
+def _right_path(mention: Mention, dead: Mapping[str, str | None]) -> str | None:
+    """From the same folder as the line wrote the missing one."""
     written, folder = mention.text.rstrip("/"), posixpath.dirname(mention.line.path)
-    if written != missing and posixpath.normpath(posixpath.join(folder, written)) == missing:
-        shown = posixpath.relpath(right, folder)
-    else:
-        shown = right.removeprefix(missing.removesuffix(written))
-    return shown + mention.text.removeprefix(written)
+    slash = mention.text.removeprefix(written)
+    for missing, right in dead.items():
+        if right and written != missing == posixpath.normpath(posixpath.join(folder, written)):
+            return posixpath.relpath(right, folder) + slash
+        if right and f"/{missing}".endswith(f"/{written}"):
+            return right.removeprefix(missing.removesuffix(written)) + slash
+    return None
 
 
-def _right_command(text: str, cure: Cure) -> str | None:
+def _right_command(text: str, cure: Cure | None) -> str | None:
     """The line's command with the cure's words put in. None if their place is not certain."""
+    if not cure:
+        return None
     if cure.kind == "instead":
         return cure.worked if text == cure.failed else None
     if cure.old:

@@ -75,7 +75,7 @@ def fix(
     )
     if not chosen:
         return replace(result, warnings=tuple(warnings))
-    plans, keys = [it.plan for it in chosen], [it.key for it in result.fixes]
+    plans, keys = [it.plan for it in chosen], [each.problem.key for it in chosen for each in it.candidates]
     patch = staging.checked_patch(workspace, plans, warnings)
     if not apply:
         own = [entry for key in keys for entry in books.unresolved(key)]
@@ -83,8 +83,12 @@ def fix(
     claims = scanning.keep_claims(workspace, reviewed, keys)
     diff = f"{layout.SCRATCH}/fix-{digest(patch)[:8]}.diff"
     if not books.is_staged_as(keys, diff):
-        entries = books.entries_for([it.candidate for it in chosen])
-        staging.stage(workspace, list(zip(plans, entries, strict=True)), patch, diff)
+        entries = books.entries_for([each for it in chosen for each in it.candidates])
+        fixes = [
+            (it.plan, [entry for each in it.candidates for entry in entries[each.problem.key]])
+            for it in chosen
+        ]
+        staging.stage(workspace, fixes, patch, diff)
     place = project(workspace)
     if apply:
         patches.apply(place.folder, patch)
@@ -121,6 +125,8 @@ def _choose(
                 raise NoFixError(f"costlier problems fill --top {top}")
             stacked = choice.plan.rewrite(choice.plan.place.after(new))
             if not stacked:
+                same = [it for it in chosen if it.repair.source == problem.source] or chosen
+                same[-1].candidates.append(candidate)
                 raise NoFixError("the fix of a costlier problem covers it")
             # A record holds its patch, and so the lines around the change, even those of an ignored file.
             if redact(choice.plan.patch) != choice.plan.patch:

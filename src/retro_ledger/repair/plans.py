@@ -17,7 +17,7 @@ from retro_ledger.repair.shell import ShellFix, shell_fix
 from retro_ledger.scan.cost import Cost
 from retro_ledger.scan.instructions import Instructions, says
 from retro_ledger.scan.problems import Candidate, Source
-from retro_ledger.scan.sources import Sources, agents_of, missing_path, right_path
+from retro_ledger.scan.sources import Sources, agents_of
 from retro_ledger.sessions.findings import key_of
 from retro_ledger.sessions.trace import Act, Trace, command_of
 from retro_ledger.store.fixes import Before
@@ -54,7 +54,9 @@ class Repair:
 
 
 class Choice(NamedTuple):
-    candidate: Candidate
+    """The first of the `candidates` is the one that it was made for. It happens to fix the others too."""
+
+    candidates: list[Candidate]
     repair: Repair
     plan: Plan
 
@@ -95,8 +97,7 @@ class Chooser:
     def _at_source(self, candidate: Candidate) -> Choice | None:
         def correct(place: Place) -> corrections.Corrected | None:
             pages = {it: place.pending.get(self._name(it), page) for it, page in self._known.pages.items()}
-            mentions = Sources(self._known, self._sessions, pages).misleading(candidate)
-            return corrections.corrected(candidate, mentions, pages, self._known) if mentions else None
+            return corrections.corrected(candidate, Sources(self._known, self._sessions, pages))
 
         def rewrite(place: Place) -> dict[str, str]:
             done = correct(place)
@@ -126,15 +127,15 @@ class Chooser:
 
     def _instruction(self, candidate: Candidate) -> Choice:
         problem = candidate.problem
-        said = [mention.line.path for mention in Sources(self._known, self._sessions).rules(candidate)]
+        sources = Sources(self._known, self._sessions)
+        said = [mention.line.path for mention in sources.rules(candidate)]
         unaware = [
             it for it in agents_of(candidate) if not any(self._known.reaches(name, it) for name in said)
         ]
         if said and not unaware:
             raise NoFixError(f"{problem.note[:1].lower()}{problem.note[1:]}; a second one would not help")
-        path = missing_path(candidate)
+        path, right = next(iter(sources.dead_paths(candidate).items()), ("", None))
         if path and not candidate.recorded and not self._known.is_ignored(path):
-            right = right_path(path, candidate.cure, self._known)
             rule = wording.for_missing(path, right)
         else:
             rule = wording.rule_for(candidate)
@@ -176,7 +177,7 @@ class Chooser:
             source=problem.source,
             notes=tuple(filter(None, notes)),
         )
-        return Choice(candidate, repair, plan)
+        return Choice([candidate], repair, plan)
 
 
 def _before(candidate: Candidate, sessions: Sequence[Sequence[Trace]]) -> Before:

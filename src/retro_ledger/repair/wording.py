@@ -9,16 +9,12 @@ from retro_ledger.fixes import rules
 from retro_ledger.fixes.rules import UnfitRuleError
 from retro_ledger.scan.problems import Candidate
 from retro_ledger.scan.remedies import has_general_cure
-from retro_ledger.sessions.changes import QUOTES, Cure
+from retro_ledger.sessions.changes import QUOTES, Cure, attempt
 from retro_ledger.sessions.diagnosis import WRONG_FOLDER
 
 _MOST_NAMES = 3
 #: Shipped advice that is one step, or one program for another.
 _STANDS_ALONE = r"Run `[^`]+` (?:first|before the check)|Use `[^`]+` instead of `[^`]+`"
-_NO_RULE = {
-    "again": "it is flaky, and a rule to run it again would only hide that",
-    "escalated": "it needs a wider sandbox, which is for you to decide",
-}
 
 
 def rule_for(candidate: Candidate) -> str:
@@ -31,14 +27,15 @@ def rule_for(candidate: Candidate) -> str:
         raise UnfitRuleError("no remedy is known")
     if not cause or (candidate.recorded and problem.proven):
         return rules.worded(problem.remedy, problem.title, cause)
-    if cure and cure.kind in _NO_RULE:
-        raise UnfitRuleError(_NO_RULE[cure.kind])
+    if cure and cure.kind == "again":
+        raise UnfitRuleError("it is flaky, and a rule to run it again would only hide that")
     if cause.kind == WRONG_FOLDER and problem.proven:
         return rules.worded(problem.remedy, problem.title, None)
     shipped = known.load("rules")["rule"].get(cause.kind) if cause.command else None
     # What one session put in place of a word is seldom as general as the shipped rule.
     if cure and cure.name != QUOTES and (cure.of_environment or not (shipped and has_general_cure(cause))):
-        return rules.checked(_from_cure(cure, cause, _names(candidate, cause)))
+        rule, folder = _from_cure(cure, cause, _names(candidate, cause)), _only_folder(candidate)
+        return rules.checked(f"In `{folder}/`, {rule[0].lower()}{rule[1:]}" if folder else rule)
     if shipped and cause.command:
         command = cause.command
         return rules.checked(
@@ -59,11 +56,19 @@ def for_missing(path: str, right: str | None) -> str:
 def _names(candidate: Candidate, cause: Cause) -> list[str]:
     """The commands that fail most often. A program that is missing fails whatever it is asked."""
     alike = [each for each in candidate.occurrences if each.cause.kind == cause.kind]
-    is_missing = cause.kind == "missing-command"
-    counts = Counter(each.cause.subject if is_missing else each.name for each in alike)
-    return [
-        name for name, count in counts.most_common(_MOST_NAMES) if (is_missing or 5 * count >= len(alike))
-    ] or [*counts][:1]
+    if cause.kind == "missing-command":
+        return [name for name, _ in Counter(each.cause.subject for each in alike).most_common(_MOST_NAMES)]
+    common = Counter(each.name for each in alike).most_common(_MOST_NAMES)
+    return [name for name, count in common if 5 * count >= len(alike)] or [common[0][0]]
+
+
+def _only_folder(candidate: Candidate) -> str | None:
+    """The subfolder in which every failing command ran, if there is one. Its tools may not be the root's."""
+    failed = ((it.act, it.cause.command, it.trace.run.project) for it in candidate.occurrences)
+    folder, *others = {attempt(act, command, root).folder for act, command, root in failed if command} or {
+        "."
+    }
+    return None if others or not re.fullmatch(r"\w[\w./-]*", folder) else folder
 
 
 def _from_cure(cure: Cure, cause: Cause, names: list[str]) -> str:
@@ -80,6 +85,8 @@ def _from_cure(cure: Cure, cause: Cause, names: list[str]) -> str:
             rule = f"Run `{cure.new}` before {commands}, in the same call"
         case "first":
             return rules.preparing(cure.new, commands, cause)
+        case "escalated":
+            rule = f"Request escalated permissions for {commands} on the first try"
         case "variable":
             rule = f"Set `{cure.new}` for {commands}"
         case "launcher" if not cure.old and names[1:]:

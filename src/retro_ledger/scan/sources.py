@@ -17,7 +17,7 @@ from retro_ledger.scan import instructions
 from retro_ledger.scan.instructions import Instructions, Mention, says
 from retro_ledger.scan.occurrences import Occurrence
 from retro_ledger.scan.problems import Candidate, Source
-from retro_ledger.sessions.changes import Cure, attempt, from_root
+from retro_ledger.sessions.changes import Cure, are_alike, attempt, from_root
 from retro_ledger.sessions.trace import Trace
 from retro_ledger.text import code_spans
 from retro_ledger.workspace import Workspace
@@ -31,6 +31,8 @@ def with_sources(
     workspace: Workspace, candidates: Sequence[Candidate], sessions: Sequence[Sequence[Trace]]
 ) -> list[Candidate]:
     """The same candidates, and what the repository says about each one that recurs."""
+    if not any(it.recurs for it in candidates):
+        return list(candidates)
     sources = Sources(Instructions(workspace.root), sessions)
     return [sources.explained(it) if it.recurs and it.cause else it for it in candidates]
 
@@ -42,13 +44,13 @@ def agents_of(candidate: Candidate) -> list[Agent]:
     return [catalog.BY_ALIAS[label] for label, _ in labels if label in catalog.BY_ALIAS]
 
 
-def missing_path(candidate: Candidate) -> str | None:
-    """The path, from the root, that most of a problem's latest calls looked for in vain."""
+def missing_paths(candidate: Candidate) -> list[str]:
+    """The paths, from the root, that a problem's latest calls looked for in vain. The commonest is first."""
     if not candidate.cause or candidate.cause.kind != "missing-path":
-        return None
+        return []
     latest = candidate.occurrences[-20:]
-    path, count = Counter(map(_looked_for, latest)).most_common(1)[0]
-    return path if 2 * count >= len(latest) else None
+    inside = Counter(filter(None, map(_looked_for, latest)))
+    return [path for path, _ in inside.most_common()] if 2 * inside.total() >= len(latest) else []
 
 
 def _looked_for(occurrence: Occurrence) -> str | None:
@@ -57,7 +59,9 @@ def _looked_for(occurrence: Occurrence) -> str | None:
     if not cause.command:
         return None
     words = (*cause.command.words, *re.findall(r"[^\s'\"`‘’]+(?<![:.,])", cause.line))
-    named = (word for word in words if f"/{from_root(word, project)}".endswith(f"/{cause.subject}"))
+    named = (
+        it for it in words if any(_ends_with(from_root(it, root), cause.subject) for root in ("", project))
+    )
     word = next(named, "~")
     path = from_root(word, project)
     if not re.match(r"[/\\~$]|[A-Za-z]:", word):
@@ -65,12 +69,14 @@ def _looked_for(occurrence: Occurrence) -> str | None:
     return None if re.match(r"[/~$]|\.\.?(?:/|$)", path) else path
 
 
-def right_path(path: str, cure: Cure | None, known: Instructions) -> str | None:
+def _right_path(path: str, cure: Cure | None, known: Instructions) -> str | None:
     """The one file that is the missing one under another name or extension, or in another folder."""
-    stem, folders = posixpath.splitext(path)[0], set(path.split("/")[:-1])
-    respelt = [it for it in known.tracked if posixpath.splitext(it)[0] == stem]
+    (stem, extension), folders = posixpath.splitext(path), set(path.split("/")[:-1])
+    respelt = [
+        it for it in known.tracked if it.startswith(f"{stem}.") and are_alike(it[len(stem) :], extension)
+    ]
     namesakes = known.ending_in(posixpath.basename(path))
-    used = [cure.new] if cure and cure.kind == "path" and cure.new in known.ending_in(cure.new) else []
+    used = [cure.new] if cure and cure.old == path and cure.new in known.ending_in(cure.new) else []
     # Many folders have a file of the same name, so one elsewhere counts only if it kept part of its path.
     moved = [it for it in namesakes if len(namesakes) == 1 and (not folders or folders & set(it.split("/")))]
     found = used or respelt or moved
@@ -85,16 +91,12 @@ class Sources:
     ) -> None:
         self._known = known
         self._sessions = sessions
-        self._changed = pages or {}
-
-    @property
-    def _pages(self) -> dict[str, str]:
-        return {name: self._changed.get(name, page) for name, page in self._known.pages.items()}
+        self.pages = pages or known.pages
 
     def explained(self, candidate: Candidate) -> Candidate:
-        problem, path = candidate.problem, missing_path(candidate)
-        if path and (self._known.root / path).exists() and not self._known.is_ignored(path):
-            problem = replace(problem, quiet=True, note=f"`{path}` exists now")
+        problem, paths = candidate.problem, missing_paths(candidate)
+        if paths and all((self._known.root / it).exists() and not self._known.is_ignored(it) for it in paths):
+            problem = replace(problem, quiet=True, note=f"`{paths[0]}` exists now")
         elif found := self.misleading(candidate):
             line = found[0].line
             problem = replace(
@@ -106,23 +108,44 @@ class Sources:
 
     def misleading(self, candidate: Candidate) -> list[Mention]:
         """Each place that names the missing path or gives the failing command. The first is the source."""
-        path = missing_path(candidate)
-        found = self._naming(path) if path else self._giving(candidate)
+        dead = self.dead_paths(candidate)
+        found = [it for path in dead for it in self._naming(path)] if dead else self._giving(candidate)
         agents = agents_of(candidate) or list(catalog.AGENTS.values())
         read = [it for it in found if any(self._known.reaches(it.line.path, agent) for agent in agents)]
         return list(dict.fromkeys([*read, *found])) if read else []
 
+    def dead_paths(self, candidate: Candidate) -> dict[str, str | None]:
+        """Each missing path, then each missing folder above one, with the right path if that is known."""
+        found: dict[str, str | None] = {}
+        for path in missing_paths(candidate):
+            right = _right_path(path, candidate.cure, self._known)
+            while path and not (self._known.root / path).exists():
+                found[path] = found.get(path) or right
+                # A file that kept its name shows where its folder has gone.
+                path, name = posixpath.split(path)
+                right = posixpath.dirname(right) or None if right and _ends_with(right, name) else None
+        return found
+
     def rules(self, candidate: Candidate) -> list[Mention]:
         """Each place in an instruction file that gives the right command, or warns of what fails."""
-        pages = {name: page for name, page in self._pages.items() if not self._known.is_skill(name)}
-        if path := missing_path(candidate):
-            right = right_path(path, candidate.cure, self._known) or path
-            found = [it for it in _mentions_of(path, pages) if it.is_warned_of]
-            return found + [it for it in _mentions_of(right, pages) if it.text == right != path]
+        pages = {name: page for name, page in self.pages.items() if not self._known.is_skill(name)}
+        if dead := self.dead_paths(candidate):
+            warned_of = [it for path in dead for it in _mentions_of(path, pages) if it.is_warned_of]
+            rights = filter(None, dead.values())
+            return warned_of + [
+                it
+                for right in rights
+                for it in _mentions_of(right, pages)
+                if "/" in it.text or it.text == right
+            ]
         failed = _failed(candidate)
         warned = ((it, written) for it, written in _commands_like(failed, pages) if it.is_warned_of)
         found = [mention for mention, written in warned if _is_at_fault(written, failed, candidate)]
         cure = candidate.cure
+        if candidate.cause and candidate.cause.kind == "unformatted":
+            # A project's own script will do as well as the formatter that it runs.
+            steps = (it for it in instructions.commands(pages, " ") if says("formats", it.text))
+            return [it for it in steps if says("comes_first", f"{it.line.above} {it.line.text}")]
         if cure and cure.new and cure.kind not in ("again", "escalated"):
             found += [it for it in instructions.commands(pages, cure.new) if _prescribes(it, candidate)]
         return found
@@ -146,31 +169,29 @@ class Sources:
         return None if commit and repository.shallow and not repository.resolve(f"{commit}^") else commit
 
     def _naming(self, path: str) -> list[Mention]:
-        found = [
-            it for it in instructions.paths(self._pages, posixpath.basename(path)) if self._names(it, path)
-        ]
-        warned = {it.line for it in _mentions_of(path, self._pages) if it.is_warned_of}
-        found = [it for it in found if it.line not in warned]
+        named = list(instructions.paths(self.pages, posixpath.basename(path)))
+        warned = {it.line for it in named if it.is_warned_of}
+        found = [it for it in named if it.line not in warned and self._names(it, path)]
         # What git ignores is made on each machine, so a line may rightly name it.
         return [] if found and self._known.is_ignored(path) else found
 
     def _names(self, mention: Mention, path: str) -> bool:
         written, line = mention.text.rstrip("/"), mention.line
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(line.path), written))
-        if mention.is_warned_of or says("need_not_exist", f"{mention.before} {mention.after}"):
+        if says("makes", mention.before) or says("may_be_absent", f"{mention.before} {mention.after}"):
             return False
         if (self._known.root / beside).exists() or (self._known.root / written).exists():
             return False
         if path in (written, beside) and "/" in written:
             return True
         # A list of a folder's files gives only the end of each path.
-        return f"/{path}".endswith(f"/{written}") and not self._known.ending_in(written)
+        return _ends_with(path, written) and not self._known.ending_in(written)
 
     def _giving(self, candidate: Candidate) -> list[Mention]:
-        failed, order = _failed(candidate), list(self._pages)
+        failed, order = _failed(candidate), list(self.pages)
         orders = {
             mention: written
-            for mention, written in _commands_like(failed, self._pages)
+            for mention, written in _commands_like(failed, self.pages)
             if _is_an_order(mention, written) and not _is_corrected(mention, candidate)
             if not self._known.is_skill(mention.line.path) or _was_used(mention, written, candidate)
         }
@@ -202,7 +223,11 @@ class Sources:
 
 def _mentions_of(path: str, pages: Mapping[str, str]) -> list[Mention]:
     named = instructions.paths(pages, posixpath.basename(path))
-    return [it for it in named if f"/{path}".endswith(f"/{it.text.rstrip('/')}")]
+    return [it for it in named if _ends_with(path, it.text)]
+
+
+def _ends_with(path: str, end: str) -> bool:
+    return f"/{path}".endswith(f"/{end.rstrip('/')}")
 
 
 def _failed(candidate: Candidate) -> list[Command]:
