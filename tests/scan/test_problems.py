@@ -168,6 +168,19 @@ def test_a_run_on_another_target_is_a_step_where_the_same_job_then_works(problem
     assert problems(steps, steps)[0].remedy == "Run `dotnet build core.csproj` first"
 
 
+def test_neither_an_echoed_line_nor_a_compilers_warning_is_the_reason(problems):
+    output = f"error: see below\nA.cs(3,1): warning CS0067: never used\n{SCHEMA}"
+    (problem,) = problems(*[cured("echo 'error: see below'; shop check", output)] * 3)
+    assert problem.title == "`shop` fails: " + SCHEMA.removeprefix("error: ")
+
+
+def test_a_program_that_stands_in_for_grep_speaks_for_it(problems):
+    def steps(transcript):
+        return transcript.bash("grep -r x lib | head", "ugrep: warning: lib: No such file or directory")
+
+    assert problems(steps, steps, steps)[0].title == "Agents keep looking for `lib`, which does not exist"
+
+
 def test_a_failure_that_edits_cure_as_often_as_a_rerun_is_not_called_flaky(problems):
     def edited(transcript):
         return transcript.bash("shop check", SCHEMA, exit=1).edit().bash("shop check")

@@ -24,6 +24,8 @@ _MOST_CAUSES = 8
 _SHORT_OUTPUT = 3
 #: A line of this many words is the same fault whichever program met it.
 _TELLS_ALONE = 6
+#: Programs that an agent's shell may run under another's name.
+_RUN_IN_PLACE_OF = {"ugrep": "grep", "bfs": "find"}
 
 
 class Cause(NamedTuple):
@@ -125,7 +127,9 @@ def _of_shell(command: str, said: list[str]) -> list[Cause]:
 
 
 def _own_lines(commands: Sequence[Command], said: list[str]) -> list[str]:
-    """The lines without what came from printed files."""
+    """The lines without what came from printed files, what was echoed, and a compiler's warnings."""
+    echoed = {" ".join(each.args) for each in commands if each.program == "echo"}
+    said = [line for line in said if line not in echoed and not lines.holds("compiler_warning", line)]
     if commands and all(each.only_looks for each in commands):
         return [line for line in said if speaks(line, commands) or lines.starts("refusal", line)]
     if any(each.searches for each in commands):
@@ -191,6 +195,7 @@ def main_command(commands: Sequence[Command]) -> Command | None:
 
 def _speaker(line: str, commands: Sequence[Command]) -> Command | None:
     speaker = line.partition(": ")[0].rstrip().rpartition("/")[2]
+    speaker = _RUN_IN_PLACE_OF.get(speaker, speaker)
     return next((each for each in commands if each.program == speaker), None)
 
 
