@@ -4,6 +4,7 @@ import subprocess
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from troubles import changed, history
 
 from retro_ledger import Ledger, Observation
 
@@ -311,6 +312,14 @@ def test_a_record_groups_the_entries_that_it_matches_but_not_one_with_a_persons_
     assert second.key == "other"
     hint = project.ledger.recall(NO_LIBRARY, command="cargo test")[0]
     assert (hint.problem, hint.count) == (first.id, 2)
+
+
+def test_a_problem_that_retro_fix_took_is_counted_by_its_sessions(project, tmp_path):
+    project.write("AGENTS.md", "# Rules\n")
+    project.commit()
+    history(tmp_path / "past", changed("cargo test --lib", NO_LIBRARY, "cargo test --bin shop"), count=4)
+    project.run("fix", str(tmp_path / "past"))
+    assert project.ledger.recall(NO_LIBRARY, command="cargo test --lib")[0].count == 4
 
 
 def test_what_retro_knows_of_a_message_is_given_as_advice(project):

@@ -1,8 +1,9 @@
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from retro_ledger.model import Entry
+from retro_ledger.model import Entry, Failure
 from retro_ledger.problems import advice
 
 
@@ -54,3 +55,13 @@ def test_the_typical_workaround_beats_a_newer_odd_one():
 
 def test_of_two_unrelated_workarounds_the_newer_wins():
     assert advice.best_remedy(entries("Install pyenv", "Call python3")) == "Call python3"
+
+
+def test_a_findings_workaround_that_the_tool_only_printed_is_no_remedy():
+    failure = Failure("./gen.sh", "Error: the toolchain is old\nPlease run ./update.sh --all")
+    printed, tried = (
+        replace(it, finding="f", failure=failure)
+        for it in entries("Please run `./update.sh --all`", "Run `./update.sh --all` first")
+    )
+    assert advice.best_remedy([printed]) is None
+    assert advice.best_remedy([printed, tried]) == tried.workaround

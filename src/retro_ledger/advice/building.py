@@ -30,7 +30,7 @@ from retro_ledger.problems.groups import Group, anchor, distinct, groups
 from retro_ledger.problems.reading import Reading
 from retro_ledger.redact import scrub
 from retro_ledger.sessions.findings import gone_quiet, key_of
-from retro_ledger.store import layout
+from retro_ledger.store import fixes, layout
 from retro_ledger.store.namings import team_problems
 from retro_ledger.store.unsaved import buffers, unreviewed
 from retro_ledger.system import files, git
@@ -142,8 +142,11 @@ def _build(workspace: Workspace, surveyed: Sources) -> Table:
     saved, waiting = _read(workspace, surveyed.ref)
     entries, team = [*saved.entries, *waiting], team_problems(saved.namings)
     found = groups(entries, saved.namings)
+    records = fixes.read_all(workspace.root, []) if any(entry.fix for entry in entries) else {}
     dismissed = {group for group in found if (entry := group.decided_by) and entry.status == "dismissed"}
-    ranked = [(_summary(group), group) for group in found if not group.good_news and group not in dismissed]
+    ranked = [
+        (_summary(group, records), group) for group in found if not group.good_news and group not in dismissed
+    ]
     ranked.sort(key=lambda it: (-it[0].sessions, -it[0].times, ranking.severity_rank(it[1].members)))
     learnt = [
         signature
@@ -199,15 +202,18 @@ def _without_passing_mentions(learnt: list[Signature], problems: list[Summary]) 
     return kept
 
 
-def _summary(group: Group) -> Summary:
+def _summary(group: Group, records: dict[str, fixes.Record]) -> Summary:
     entries = distinct(group.members)
     saved = [entry for entry in entries if entry.path != layout.BUFFERS]
+    # `retro fix` keeps one entry for a cause, and counts its sessions in the fix's record.
+    fixed = (records[entry.fix] for entry in entries if entry.fix in records)
+    counted = max((record.before.hit for record in fixed if record.before), default=0)
     oldest = min(saved or group.members, key=ranking.age)
     return Summary(
         anchor(oldest)[: len(group.id)] if saved else _unsaved_id(group.key or oldest.description),
         _title(group.title),
         *_remedy(group),
-        times=len(entries),
+        times=max(len(entries), counted),
         retros=len({entry.retro_id for entry in saved}),
         sessions=len(set(map(_session, entries))),
         # An entry that a fix was staged for may be closed by the next commit, which the table does not watch.
