@@ -216,6 +216,7 @@ def test_every_command_in_the_skill_runs(project, home):
     project.write("Makefile", "")
     project.commit()
     rough_session(home / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(project.root)))
+    answer = project.write("../answer.json", '{"problems": []}')
     skill = project.read(".agents/skills/retro/SKILL.md").replace("\\\n", "")
     for block, inline in re.findall(r"(?m)^ *(retro \w.*)|`(retro \w[^`]*)`", skill):
         args = shlex.split(block or inline)[1:]
@@ -228,7 +229,8 @@ def test_every_command_in_the_skill_runs(project, home):
         if "--changed" in args:
             project.write("Makefile", "test:\n")
             args[-1] = "git grep -q test: -- Makefile"
-        project.run(*(ref if it == "REF" else it for it in args), env=with_retro())
+        filled = {"REF": "REF" in args and ref, "FILE": answer}
+        project.run(*(filled.get(it, it) for it in args), env=with_retro())
     assert len(list(project.root.glob("scratch/*.diff"))) == 2
 
 

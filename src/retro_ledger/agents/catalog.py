@@ -6,7 +6,6 @@ No other code knows an agent by name, but for its own reader and plugin.
 import os
 import posixpath
 import re
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -269,6 +268,8 @@ def subject_of(kind: str, arguments: Mapping[str, object]) -> str:
     for name in ARGUMENTS[kind]:
         value = arguments.get(name)
         if isinstance(value, list):
+            import shlex  # Late, because the failure hook seldom needs it.
+
             return shlex.join(map(str, value))
         if isinstance(value, str):
             patched = kind == "edit" and re.search(r"\*\*\* (?:Update|Add|Delete) File: ([^\n\\]+)", value)

@@ -258,7 +258,8 @@ def began(home, folder, name, *commands, day=1):
         ("git commit -am Work", "lint passed\n[fix-1 {}] Work\n 1 file changed"),
         ("git commit -m Work | tail", "[detached HEAD {}] Work"),
         ("cd src && git log --oneline -3", "{} Work"),
-        ("git rev-parse --short HEAD", "{}"),
+        ("git -C . --no-pager rev-parse --short HEAD", "{}"),
+        ("git push", "To example.com:shop\n   {}..5d6e7f8  main -> main"),
     ],
 )
 def test_a_renamed_or_removed_checkout_is_known_by_a_commit(home, project, tmp_path, command, printed):
@@ -271,12 +272,19 @@ def test_a_renamed_or_removed_checkout_is_known_by_a_commit(home, project, tmp_p
     assert found(project) == ["below", "beside", "shows"]
 
 
+def test_a_removed_worktree_may_leave_its_folder_behind(home, project, tmp_path):
+    (tmp_path / "tree/node_modules").mkdir(parents=True)
+    began(home, tmp_path / "tree", "s1", ("git commit", f"[main {project.commit()[:7]}] Work"))
+    assert found(project) == ["s1"]
+
+
 def test_a_lost_folder_is_ours_only_while_it_held_our_commits(home, project, tmp_path):
     ours, theirs = (("git commit", f"[main {commit}] Work") for commit in (project.commit()[:7], "0badc0d"))
     for day, (name, command) in enumerate([("a", theirs), ("b", "ls"), ("c", ours), ("d", "ls")], 1):
         began(home, tmp_path / "old", name, command, day=day)
     visit = (f"cd {project.root} && git log --oneline", f"{project.commit()[:7]} Work")
     began(home, tmp_path / "other", "visitor", visit, "make", "make test")
+    began(home, tmp_path / "other", "asker", (f"git -C {project.root} log", visit[1]), "make", "make test")
     assert found(project) == ["c", "d"]
 
 

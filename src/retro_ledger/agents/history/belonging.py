@@ -81,7 +81,7 @@ def _of_lost_checkouts(repository: Repository, runs: Sequence[Run]) -> list[Run]
     Another project may have had the folder at another time. So a run that shows no commit counts only
     if the nearest runs there that show one, before it and after it, are ours.
     """
-    lost = [run for run in runs if folder_of(run) and not os.path.lexists(folder_of(run))]
+    lost = [run for run in runs if _has_lost_its_checkout(run)]
     lost.sort(key=lambda run: run.started.timestamp() if run.started else 0)
     seen = {run.path: list(_commits_seen(repository.folder, run))[:_MOST_COMMITS] for run in lost}
     known = repository.known_commits(commit for commits in seen.values() for commit in commits)
@@ -96,6 +96,15 @@ def _of_lost_checkouts(repository: Repository, runs: Sequence[Run]) -> list[Run]
             if all(before[-1:] + after[:1]):
                 found.append(run)
     return found
+
+
+def _has_lost_its_checkout(run: Run) -> bool:
+    folder = folder_of(run)
+    # A removal may leave the folder behind, with a few ignored files in it.
+    was_checkout = run.commit or run.branch not in ("", "HEAD")
+    return bool(folder) and (
+        not os.path.lexists(folder) or bool(was_checkout and not git.top_level(Path(folder)))
+    )
 
 
 def _commits_seen(root: Path, run: Run) -> Iterator[str]:
@@ -116,6 +125,7 @@ def _place(call: Call) -> str:
     """The folder in which a command ran, or a file tool's path. Empty if that is not known."""
     place = call.folder if call.kind == "shell" else call.text
     for command in shell.commands(call.text) if call.kind == "shell" else ():
-        if command.program in ("cd", "pushd") and command.args:
-            place = os.path.join(place, os.path.expanduser(command.args[-1]))  # noqa: PTH111, PTH118
+        match command.words:
+            case ("cd" | "pushd", *_, folder) | ("git", "-C", folder, *_):
+                place = os.path.join(place, os.path.expanduser(folder))  # noqa: PTH111, PTH118
     return os.path.normpath(place) if Path(place).is_absolute() and "\0" not in place else ""

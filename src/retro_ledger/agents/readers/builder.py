@@ -21,8 +21,13 @@ _ADDED_BLOCK = r"(?s)<(system[-_](?:reminder|instructions?)|ide_\w+)>.*?(?:</\1>
 _TEXT_KEYS = ("text", "content", "output", "value")
 #: How many steps back a hint may find its call.
 _HINT_REACH = 30
-_SHOWS_COMMIT = re.compile(r"git (?:commit|log|show|rev-parse)\b")
-_COMMIT = re.compile(r"(?m)^(?:\[[^\]\n]{1,200} |commit |\* )?([0-9a-f]{7,64})(?:\]? |$)")
+_SHOWS_COMMIT = re.compile(
+    r"git (?:-[Cc] \S+ |--\S+ ){0,3}(?:commit|log|show|rev-parse|push|pull|merge|reset)\b"
+)
+#: As in `[main 1a2b3c4] Title`, `1a2b3c4 Title` and `1a2b3c4..5d6e7f8 main -> main`.
+_COMMIT = re.compile(
+    r"(?m)^(?:\[[^\]\n]{1,200} |commit |Updating |HEAD is now at |[* ] {0,2})?([0-9a-f]{7,64})(?:\]? |\.\.|$)"
+)
 #: A hint starts a line or follows an agent's label, so source code that names the tag is not taken for one.
 _HINT = re.compile(r"(?m)(?:^|(?<=: )|(?<=>))<retro-hint>((?s:.){1,1000}?)</retro-hint>")
 #: An agent adds the hint at the end, where only what other hooks said can follow it.
