@@ -1,3 +1,4 @@
+import json
 import tomllib
 
 import pytest
@@ -42,6 +43,22 @@ def fails(command, error):
 def test_an_instruction_names_the_command_and_when_it_applies(project, tmp_path, trouble, rule):
     project.ledger.fix(history(tmp_path / "past", trouble), apply=True)
     assert project.read("CLAUDE.md").splitlines()[-1].startswith(f"- {rule}")
+
+
+@pytest.mark.parametrize(
+    ("remedy", "rule"),
+    [
+        ("Run `make seed` first.", "Run `make seed` before `sh ci/test.sh`."),
+        ("Use `make check`", "`sh ci/test.sh`: use `make check`."),
+        ("Run `black . -q` after each edit. CI compares.", "Run `black . -q` after each edit."),
+        ("Use `make check`. It starts the queue.", "The tests need the queue: use `make check`."),
+    ],
+)
+def test_a_reviewers_remedy_is_cut_to_what_to_do_and_when(project, tmp_path, remedy, rule):
+    past = history(tmp_path / "past", fails("sh ci/test.sh", "error: the queue is on fire"))
+    claim = {"title": "The tests need the queue", "remedy": remedy, "match": [{"error": "queue is on fire"}]}
+    project.ledger.fix(past, answer=json.dumps({"problems": [claim]}), apply=True)
+    assert project.read("CLAUDE.md").endswith(f"\n- {rule}\n")
 
 
 def test_what_a_tool_printed_never_becomes_a_rule(project, tmp_path):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from retro_ledger import known
@@ -11,13 +12,14 @@ from retro_ledger.agents.wiring.parts import SHARED_RULES
 from retro_ledger.agents.wiring.rules import importer, reads
 from retro_ledger.errors import InputError
 from retro_ledger.failures.causes import Cause
+from retro_ledger.failures.shell import Command
 from retro_ledger.fixes.places import Place, Rewrite
 from retro_ledger.redact import scrub
 from retro_ledger.system import files
 from retro_ledger.text import code_spans, one_line, outside_fences
 
 _HEADING = "## Rules from retros"
-_LONGEST_LINE = 240
+_SHORT_LINE, _LONGEST_LINE = 180, 240
 
 
 class UnfitRuleError(InputError):
@@ -51,17 +53,41 @@ def worded(remedy: str, title: str, cause: Cause | None) -> str:
         raise UnfitRuleError("it needs a person's access or permission")
     if not code_spans(remedy):
         raise UnfitRuleError("its remedy names nothing to type, and would make a vague rule")
-    command = cause and cause.command
-    if not cause or not command:
-        return checked(remedy)
-    about = next((span for span in code_spans(title) if span.startswith(command.program)), command.name)
+    # A full stop in a command, as in `black . -q`, ends no sentence.
+    first, *later = re.sub(r"(`[^`]*`|e\.g\.|i\.e\.)|\. ", lambda it: it[1] or "\n", remedy).split("\n")
+    line = _with_occasion(first, title, cause, is_explained=bool(later)) if cause else first
+    # The rest is mostly explanation, which every session would pay to read.
+    for sentence in takewhile(code_spans, later) if code_spans(first) else later:
+        if len(line) + len(sentence) > _SHORT_LINE and code_spans(line):
+            break
+        line = f"{line}. {sentence}"
+    return checked(line)
+
+
+def _with_occasion(remedy: str, title: str, cause: Cause, *, is_explained: bool) -> str:
+    """The remedy, led by the command or else the title unless it says by itself when it applies."""
+    command = cause.command
+    is_telling = command and not command.only_looks and not command.program[:1].isupper()
+    name = typed_name(command) if command and is_telling else ""
+    about = next((span for span in code_spans(title) if name and span.startswith(name.split()[0])), name)
     step = re.fullmatch(r"Run `([^`]+)` (?:first|before the check)", remedy)
-    if step:
-        return checked(preparing(step[1], f"`{about}`", cause))
-    remedy = re.sub(r"^Run it\b", lambda _: f"Run `{about}`", remedy)
-    if any(about in span or span == cause.subject for span in code_spans(remedy)):
-        return checked(remedy)
-    return checked(f"`{about}`: {remedy[0].lower()}{remedy[1:]}")
+    if step and about:
+        return preparing(step[1], f"`{about}`", cause)
+    remedy = re.sub(r"^Run it\b", lambda _: f"Run `{about}`", remedy) if about else remedy
+    names_it = any((about and about in span) or span == cause.subject for span in code_spans(remedy))
+    if names_it or re.search(r"\b(?:after|before|when|instead of)\b", remedy):
+        return remedy
+    lead = f"`{about}`" if about and not is_explained else title.rstrip(".")
+    return f"{lead}: {remedy[0].lower()}{remedy[1:]}"
+
+
+def typed_name(command: Command) -> str:
+    """A script keeps its interpreter and its relative path, as in `sh scripts/test.sh`."""
+    program = command.lead[-1:] or (command.program,)
+    if program[0].rpartition("/")[2] != command.program:
+        program += command.args[:1]
+    is_portable = not any(word.startswith(("/", "~", "$")) for word in program)
+    return " ".join(program) + command.name.removeprefix(command.program) if is_portable else command.name
 
 
 def preparing(step: str, commands: str, cause: Cause) -> str:

@@ -25,7 +25,7 @@ def rule_for(candidate: Candidate) -> str:
     problem, cause, cure = candidate.problem, candidate.cause, candidate.cure
     if not problem.remedy:
         raise UnfitRuleError("no remedy is known")
-    if not cause or (candidate.recorded and problem.proven):
+    if not cause or (candidate.recorded and problem.proven and not (cure and cure.kind == "escalated")):
         return rules.worded(problem.remedy, problem.title, cause)
     if cure and cure.kind == "again":
         raise UnfitRuleError("it is flaky, and a rule to run it again would only hide that")
@@ -58,7 +58,9 @@ def _names(candidate: Candidate, cause: Cause) -> list[str]:
     alike = [each for each in candidate.occurrences if each.cause.kind == cause.kind]
     if cause.kind == "missing-command":
         return [name for name, _ in Counter(each.cause.subject for each in alike).most_common(_MOST_NAMES)]
-    common = Counter(each.name for each in alike).most_common(_MOST_NAMES)
+    common = Counter(
+        rules.typed_name(it.cause.command) if it.cause.command else it.name for it in alike
+    ).most_common(_MOST_NAMES)
     return [name for name, count in common if 5 * count >= len(alike)] or [common[0][0]]
 
 

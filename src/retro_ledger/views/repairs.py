@@ -52,12 +52,12 @@ def _fix(number: int, fix: Repair) -> Iterator[str]:
     yield from wrapped(fix.summary, f"{_INDENT}→ ")
     for note in fix.notes:
         yield from wrapped(note, f"{_INDENT}  ")
-    source = fix.source if fix.kind == "source" else None
-    places = (
-        f"{it}:{source.line}" if source and f"/{it}".endswith(f"/{source.path}") else it for it in fix.files
-    )
-    since = f", added in {source.commit[:8]}" if source and source.commit else ""
-    yield from wrapped(f"{fix.kind} fix in {', '.join(places)}{since}", _INDENT)
+    places = list(fix.files)
+    if fix.kind == "source" and (source := fix.source):
+        since = f" (added in {source.commit[:8]})" if source.commit else ""
+        others = (name for name in fix.files if not f"/{name}".endswith(f"/{source.path}"))
+        places = [f"{source.path}:{source.line}{since}", *others]
+    yield from wrapped(f"{fix.kind} fix in {', '.join(places)}", _INDENT)
     yield _INDENT + " · ".join([counted(fix.sessions, "session"), *figures(fix.cost)])
 
 
