@@ -8,14 +8,13 @@ import pytest
 
 from retro_ledger import Ledger
 from retro_ledger.agents import loading
-from retro_ledger.agents.history.folders import dashed
 from retro_ledger.agents.wiring.payload import Payload
 from retro_ledger.hosts import session_end
 from retro_ledger.workspace import Workspace
 
 import transcripts
 from ledgers import PORT, session
-from sessions import MISSING
+from sessions import MISSING, dashed
 
 NOT_FOUND = "<tool_use_error>String to replace not found in file.\nString: {}label</tool_use_error>"
 
