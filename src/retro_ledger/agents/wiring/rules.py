@@ -47,7 +47,7 @@ def files_read(root: Path, agent: Agent, *, personal: bool = True) -> set[Path]:
     """
     found = {_real(root / own) for own in _file_names(root, agent) if personal or own != agent.rules.local}
     found |= {_real(path) for pattern in agent.rules.folders for path in root.glob(pattern)}
-    if agent.rules.fallback and not _hiding(root, agent) and not _is_overridden(root, agent):
+    if agent.rules.fallback and not _is_fallback_hidden(root, agent):
         found.add(_real(root / agent.rules.fallback))
     for _ in range(_IMPORT_DEPTH if agent.rules.imports else 0):
         found |= {imported for path in found for imported in _imports(path, root)}
@@ -70,12 +70,8 @@ def _in_use(root: Path) -> list[Agent]:
     ]
 
 
-def _is_overridden(root: Path, agent: Agent) -> bool:
-    return (root / agent.rules.override).is_file()
-
-
 def _file_names(root: Path, agent: Agent) -> Sequence[str]:
-    if _is_overridden(root, agent):
+    if (root / agent.rules.override).is_file():
         return [agent.rules.override]
     if agent.rules.setting and isinstance(agent.wiring, HookFile):
         with suppress(FormatError):
@@ -86,11 +82,12 @@ def _file_names(root: Path, agent: Agent) -> Sequence[str]:
     return agent.rules.files
 
 
-def _hiding(root: Path, agent: Agent) -> bool:
+def _is_fallback_hidden(root: Path, agent: Agent) -> bool:
     """Whether one of the agent's own files is in the root or, if that counts, above it in the checkout."""
     folders = [root, *root.parents] if agent.rules.hidden_from_above else [root]
     depth = next((at for at, folder in enumerate(folders) if (folder / ".git").exists()), 0)
-    return any((folder / name).is_file() for folder in folders[: depth + 1] for name in agent.rules.files)
+    own = (*agent.rules.files, agent.rules.override)
+    return any((folder / name).is_file() for folder in folders[: depth + 1] for name in own)
 
 
 def _imports(path: Path, root: Path) -> Iterator[Path]:
