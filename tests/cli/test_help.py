@@ -4,10 +4,10 @@ import shlex
 import pytest
 import typer
 
-from retro_ledger.cli.app import app
-from retro_ledger.cli.help import EXAMPLES
+from retro_ledger import known
+from retro_ledger.cli.assembly import assembled
 
-COMMANDS = typer.main.get_command(app).commands
+COMMANDS = typer.main.get_command(assembled()).commands
 
 
 def test_the_help_lists_each_command_once_and_starts_with_the_short_path(project):
@@ -21,7 +21,8 @@ def test_the_help_lists_each_command_once_and_starts_with_the_short_path(project
 
 @pytest.mark.parametrize("name", sorted(COMMANDS.keys() - {"hook", "mcp"}))
 def test_a_commands_help_ends_with_examples_that_it_accepts(project, name):
-    assert project.run(name, "--help").stdout.rstrip().endswith(EXAMPLES[name][-1])
-    for example in EXAMPLES[name]:
+    examples = known.load("commands")["commands"][name]["examples"]
+    assert project.run(name, "--help").stdout.rstrip().endswith(examples[-1])
+    for example in examples:
         words = shlex.split(example.partition(f"retro {name}")[2].partition(" > ")[0])
         assert COMMANDS[name].make_context(name, words).args == []

@@ -1,52 +1,48 @@
-"""Assemble the commands."""
+"""Assemble the commands that `known/commands.toml` lists, and lay out their help."""
 
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from retro_ledger.cli import console, help
+from retro_ledger import known
+from retro_ledger.cli import console
 
-#: Each command's module and function.
-_COMMANDS = {
-    "init": "commands.init:init",
-    "scan": "commands.scan:scan",
-    "fix": "commands.fixes:fix",
-    "observe": "commands.capture:observe",
-    "recall": "commands.recall:recall",
-    "drain": "commands.capture:drain",
-    "import": "commands.importing:import_logs",
-    "harvest": "commands.harvest:harvest",
-    "show": "commands.entries:show",
-    "mark": "commands.entries:mark",
-    "group": "commands.entries:group",
-    "encode": "commands.fixes:encode",
-    "verify": "commands.fixes:verify",
-    "propose": "commands.fixes:propose",
-    "value": "commands.fixes:value",
-    "metrics": "commands.scan:metrics",
-    "lessons": "commands.lessons:lessons",
-    "check": "commands.check:check",
-    "hook": "hook:hook",
-    "mcp": "commands.mcp:mcp",
-}
+
+class _GroupedCommands(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        groups = known.load("commands")["groups"]
+        rest = [name for name in self.commands if not any(name in names for names in groups.values())]
+        width = max(map(len, self.commands))
+        for heading, names in {**groups, "The rest": rest}.items():
+            rows = [
+                (name.ljust(width), self.commands[name].get_short_help_str(formatter.width - width - 4))
+                for name in names
+                if name in self.commands
+            ]
+            with formatter.section(heading):
+                formatter.write_dl(rows)
 
 
 def assembled(wanted: str = "") -> typer.Typer:
     """Only the wanted command if there is such a one, since building them all slows every start."""
     app = typer.Typer(
-        cls=help.GroupedCommands,
+        cls=_GroupedCommands,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(retro)
-    for name in [wanted] if wanted in _COMMANDS else _COMMANDS:
-        module, _, function = _COMMANDS[name].partition(":")
-        command = getattr(import_module(f"retro_ledger.cli.{module}"), function)
-        app.command(name, epilog=help.epilog(name))(command)
+    commands = known.load("commands")["commands"]
+    for name in [wanted] if wanted in commands else commands:
+        module, _, function = commands[name]["function"].partition(":")
+        examples = commands[name].get("examples")
+        # The `\b` keeps typer from joining the lines.
+        epilog = "\n  ".join(["\b\nFor example:", *examples]) if examples else ""
+        app.command(name, epilog=epilog)(getattr(import_module(f"retro_ledger.cli.{module}"), function))
     return app
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from retro_ledger import settings
 from retro_ledger.cli import console
 from retro_ledger.errors import ChoiceError
 from retro_ledger.ledger import Ledger
@@ -16,6 +17,8 @@ from retro_ledger.times import parse_age, parse_time
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Agree without being asked.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and write nothing.")]
+Ref = Annotated[str, typer.Argument(metavar="REF", help="An entry or a problem.")]
+Refs = Annotated[list[str] | None, typer.Argument(metavar="REF", help="Entries or problems.")]
 
 
 def text(metavar: str, help: str) -> object:
@@ -29,8 +32,6 @@ def flag(name: str, help: str) -> object:
 
 def ledger(context: typer.Context) -> Ledger:
     """The ledger at the folder that `-C` names. Settings that are passed over are warned of."""
-    from retro_ledger import settings
-
     found = Ledger(context.obj)
     if not (found.root / layout.SENTINEL).exists():
         console.warn(settings.read(found.root).unknown_keys)
@@ -50,3 +51,15 @@ def day(typed: str | None) -> date | None:
 def path(context: typer.Context, given: Path) -> Path:
     """A path from the command line. As in git, a relative one starts at `-C`."""
     return Path(context.obj, given)
+
+
+def numbers(typed: str, last: int = 999_999) -> list[int]:
+    """`1,3`, `1 3` or `2-4` as numbers, each between 1 and `last`."""
+    found: dict[int, None] = {}
+    for part in re.split(r"[,\s]+", typed.strip(", \t")):
+        span = re.fullmatch(r"([0-9]{1,6})(?:-([0-9]{1,6}))?", part)
+        if not span or not 1 <= int(span[1]) <= int(span[2] or span[1]) <= last:
+            limit = f" from 1 to {last}" if last < 999_999 else ""
+            raise ChoiceError(f"{part!r} is not a number{limit}; give numbers such as 1,3")
+        found |= dict.fromkeys(range(int(span[1]), int(span[2] or span[1]) + 1))
+    return list(found)

@@ -1,6 +1,7 @@
 """Results as JSON. Each document has a schema in `schemas/`, and its keys are kept for good."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ import msgspec
 from retro_ledger.model import Entry
 from retro_ledger.times import stamp
 
+# Commands that need only `plain` would start later if these were loaded.
 if TYPE_CHECKING:
     from retro_ledger.capture.drain import Drained
     from retro_ledger.capture.pending import Pending
@@ -54,35 +56,14 @@ def harvest(found: "Harvest") -> Document:
 
 
 def problem(found: "Problem") -> Document:
-    return {
-        "id": found.id,
-        "title": found.title,
-        "state": found.state,
-        "count": found.count,
-        "retros": found.retros,
-        "agents": list(found.agents),
-        "repos": list(found.repos),
-        "severity": found.severity,
-        "proof_gap": found.proof_gap,
-        "possibly_regressed": found.possibly_regressed,
-        "needs_check": found.needs_check,
-        "first_seen": stamp(found.first_seen),
-        "last_seen": stamp(found.last_seen),
-        "trend": list(found.trend),
-        "terms": list(found.terms),
-        "suggested_encoding": found.suggested_encoding,
-        "key": found.key,
-        "remedy": found.remedy,
-        "decision": found.decision,
-        "reason": found.reason,
-        "history": plain(found.history),
-        "direction": found.direction,
-        "failed_fix": plain(found.failed_fix),
-        "entries": [
-            _pointer(entry) | {"description": entry.description, "workaround": entry.workaround}
-            for entry in found.entries
-        ],
-    }
+    document: Document = plain(replace(found, entries=()))
+    del document["named"], document["entries"]
+    entries = [
+        _pointer(entry) | {"description": entry.description, "workaround": entry.workaround}
+        for entry in found.entries
+    ]
+    seen = {"first_seen": stamp(found.first_seen), "last_seen": stamp(found.last_seen)}
+    return document | seen | {"entries": entries}
 
 
 def _pointer(entry: Entry) -> Document:
@@ -132,23 +113,16 @@ def shown(found: "StoredEntry | Problem") -> Document:
 
 
 def drained(seen: "Pending", done: "Drained", *, dry_run: bool) -> Document:
+    retros = [
+        {"retro_id": it.id, "path": it.path, "agent": it.agent, "entries": [one.ref for one in it.entries]}
+        for it in done.retros
+    ]
     return {
         "dry_run": dry_run,
         "pending": plain(seen.entries),
         "saved": sum(len(retro.entries) for retro in done.retros),
-        "retros": [
-            {
-                "retro_id": it.id,
-                "path": it.path,
-                "agent": it.agent,
-                "entries": [entry.ref for entry in it.entries],
-            }
-            for it in done.retros
-        ],
-        **{
-            name: plain(getattr(done, name))
-            for name in ("dismissed", "malformed", "left", "set_aside", "commands", "encoded", "warnings")
-        },
+        **plain(replace(done, retros=())),
+        "retros": retros,
     }
 
 

@@ -86,11 +86,12 @@ def _decided(found: Harvest) -> Iterator[RenderableType]:
     shown = [problem for problem in found.problems if problem.decision]
     where = "" if len(shown) == found.decided else " (--all lists them)"
     yield heading(f"Decided, and reported again: {counted(found.decided, 'problem')}{where}")
-    blocks = [
-        Group(clipped(f"{it.id} {it.count:>3}× {it.title}"), clipped(parts.decision(it), "dim"))
-        for it in shown
-    ]
-    yield _ranked(blocks, len(found.problems) - len(shown) + 1)
+    yield _ranked(list(map(_decision, shown)), len(found.problems) - len(shown) + 1)
+
+
+def _decision(problem: Problem) -> RenderableType:
+    why = ": ".join(filter(None, (problem.decision, problem.reason)))
+    return Group(clipped(f"{problem.id} {problem.count:>3}× {problem.title}"), clipped(why, "dim"))
 
 
 def _other_lists(found: Harvest, most: int | None) -> Iterator[RenderableType]:

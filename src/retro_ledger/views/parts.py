@@ -3,19 +3,16 @@
 import math
 import shlex
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from retro_ledger.fixes.value import Fix, Value
+from retro_ledger.problems.advice import says_something
+from retro_ledger.problems.harvest import Harvest
+from retro_ledger.problems.problems import Problem
 from retro_ledger.text import counted, one_line
-
-# The drain's prompt uses this module too, and has no need to load these.
-if TYPE_CHECKING:
-    from retro_ledger.fixes.value import Fix, Value
-    from retro_ledger.problems.harvest import Harvest
-    from retro_ledger.problems.problems import Problem
 
 #: Sets off other people's text within a phrase, in the way that a format needs.
 Quoted = Callable[[str], str]
@@ -34,7 +31,7 @@ STATE_STYLES = {
 }
 
 
-def totals(found: "Harvest") -> str:
+def totals(found: Harvest) -> str:
     statuses = ", ".join(
         f"{count:,} {status}" for status, count in found.counts.items() if count and status != "total"
     )
@@ -42,7 +39,7 @@ def totals(found: "Harvest") -> str:
     return f"{counted(len(found.retros), 'retro')}, {entries}" + (f" ({statuses})" if statuses else "")
 
 
-def period(found: "Harvest", quoted: Quoted = str) -> str:
+def period(found: Harvest, quoted: Quoted = str) -> str:
     """The days and agents of a harvest that has retros."""
     first, last = found.retros[0].started_at.date(), found.retros[-1].started_at.date()
     days = f"{first} to {last}" if first != last else str(first)
@@ -53,13 +50,13 @@ def agents(names: Sequence[str], quoted: Quoted = str) -> str:
     return ", ".join(map(quoted, names)) if len(", ".join(names)) <= 24 else counted(len(names), "agent")
 
 
-def filters(found: "Harvest") -> str:
+def filters(found: Harvest) -> str:
     """The filters in force, as they were typed."""
     typed = (f"--{name.replace('_', '-')} {shlex.quote(value)}" for name, value in found.filters.items())
     return one_line(" ".join(typed))
 
 
-def no_retros(found: "Harvest", quoted: Quoted = str) -> str:
+def no_retros(found: Harvest, quoted: Quoted = str) -> str:
     """Why a harvest has no retros."""
     held = sum(found.ledgers.values())
     if not held:
@@ -69,7 +66,7 @@ def no_retros(found: "Harvest", quoted: Quoted = str) -> str:
     return f"No retro matches these filters: {quoted(filters(found))}. {unfiltered}"
 
 
-def repositories(found: "Harvest", quoted: Quoted = str) -> str:
+def repositories(found: Harvest, quoted: Quoted = str) -> str:
     """For several repositories, how many problems they share and which have no retros."""
     if len(found.ledgers) < 2:
         return ""
@@ -80,7 +77,7 @@ def repositories(found: "Harvest", quoted: Quoted = str) -> str:
     return f"{len(found.ledgers)} repositories share {shared}{among}.{unused}"
 
 
-def spark(problem: "Problem") -> str:
+def spark(problem: Problem) -> str:
     """The share of retros that hit a problem, step by step. A dot is a step with no retros."""
     shares = [period.hit / period.retros if period.retros else None for period in problem.history]
     if len(shares) - shares.count(None) < 2:
@@ -91,17 +88,10 @@ def spark(problem: "Problem") -> str:
 
 def suggestion(text: str | None) -> str | None:
     """A suggested encoding, if it is advice. The name of a destination, such as skill-update, is not."""
-    from retro_ledger.problems.advice import says_something
-
     return text if says_something(text and text.strip()) else None
 
 
-def decision(problem: "Problem") -> str:
-    """A person's decision and their reason for it."""
-    return ": ".join(filter(None, (problem.decision, problem.reason)))
-
-
-def failed_fix(problem: "Problem", quoted: Quoted = str) -> str:
+def failed_fix(problem: Problem, quoted: Quoted = str) -> str:
     """Which fix did not stop a problem, and what it had closed."""
     fix = problem.failed_fix
     if not fix:
@@ -113,7 +103,7 @@ def failed_fix(problem: "Problem", quoted: Quoted = str) -> str:
     return f"{name}, landed {fix.landed_at.date()}, closed {counted(len(fix.entries), 'entry')}"
 
 
-def labels(problem: "Problem") -> list[str]:
+def labels(problem: Problem) -> list[str]:
     """What sets a problem apart from a plain open one, most urgent first."""
     flags = {
         problem.state: problem.state != "open",
@@ -125,14 +115,14 @@ def labels(problem: "Problem") -> list[str]:
     return [label for label, applies in flags.items() if applies]
 
 
-def section(problem: "Problem") -> str:
+def section(problem: Problem) -> str:
     """The list of a report that a problem belongs in."""
     if problem.decision:
         return "decided"
     return "regressions" if problem.state == "regressed" else "problems"
 
 
-def next_command(problem: "Problem") -> str:
+def next_command(problem: Problem) -> str:
     if problem.decision and problem.state != "closed":
         return f"retro mark {problem.decision} {problem.id}"
     if problem.needs_check:
@@ -143,11 +133,11 @@ def next_command(problem: "Problem") -> str:
     return f"retro {'mark open' if problem.state == 'closed' else 'encode'} {problem.id}"
 
 
-def proof(fix: "Fix") -> str:
+def proof(fix: Fix) -> str:
     return {True: "proved", False: "not proved", None: "not verified"}[fix.proved]
 
 
-def maturity(found: "Harvest", quoted: Quoted = str) -> str:
+def maturity(found: Harvest, quoted: Quoted = str) -> str:
     harness = found.harness
     facts = [
         quoted(harness.maturity) if harness.maturity else "not stated",
@@ -158,12 +148,12 @@ def maturity(found: "Harvest", quoted: Quoted = str) -> str:
     return "Harness maturity: " + ", ".join(filter(None, facts))
 
 
-def warnings(found: "Value") -> list[str]:
+def warnings(found: Value) -> list[str]:
     """Why a report's verdicts may be wrong."""
     return [f"Warning: {warning}." for warning in found.warnings]
 
 
-def reminders(found: "Value") -> list[str]:
+def reminders(found: Value) -> list[str]:
     """What waits for a person, and what a report could not see. None of it is an entry's text."""
     harvest = found.harvest
     notes = (

@@ -1,4 +1,4 @@
-"""An entry or a problem in full, at a terminal."""
+"""Entries at a terminal: one in full, a problem with all of its own, or those that wait in the buffers."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -6,6 +6,8 @@ from typing import Any
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from retro_ledger.capture.pending import Pending, PendingEntry
+from retro_ledger.failures.causes import cause_of
 from retro_ledger.model import Entry
 from retro_ledger.problems.problems import Problem
 from retro_ledger.problems.refs import StoredEntry
@@ -13,7 +15,9 @@ from retro_ledger.store.retros import table
 from retro_ledger.text import counted, one_line, printable
 from retro_ledger.times import stamp
 from retro_ledger.views import parts
-from retro_ledger.views.parts import columns
+from retro_ledger.views.parts import clipped, columns
+
+_MOST_PLACES = 3
 
 
 def render(found: StoredEntry | Problem) -> RenderableType:
@@ -80,7 +84,7 @@ def _problem(problem: Problem) -> RenderableType:
         about = f"  {entry.first_seen_at.date()} · {entry.agent} · {one_line(entry.status)}"
         view += [
             Text.assemble((f"\n{one_line(entry.ref)}", "bold"), (about, "dim")),
-            columns([(" ", Group(*_said(entry, problem)))]),
+            columns([(" ", Group(*_additions(entry, problem)))]),
         ]
     return Group(*view)
 
@@ -91,7 +95,7 @@ def _history(problem: Problem) -> str | None:
     return f"{parts.spark(problem)} {problem.direction} since {problem.history[0].start}"
 
 
-def _said(entry: Entry, problem: Problem) -> Iterator[Text]:
+def _additions(entry: Entry, problem: Problem) -> Iterator[Text]:
     """What an entry adds to its problem. A scan gives every entry the problem's own title and remedy."""
     repeats = bool(entry.finding) and one_line(entry.description) == problem.title
     if not repeats:
@@ -104,3 +108,35 @@ def _said(entry: Entry, problem: Problem) -> Iterator[Text]:
         yield Text(f"Workaround: {one_line(entry.workaround)}", style="dim")
     for pointer in entry.evidence:
         yield Text(f"Evidence: {one_line(pointer)}", style="dim")
+
+
+def pending(seen: Pending, *, evidence: bool) -> RenderableType:
+    """What a drain would act on. With `evidence`, nothing is cut to the terminal's width."""
+    agents = list(dict.fromkeys(entry.agent for entry in seen.entries))
+    rows = []
+    for entry in seen.entries:
+        label = one_line("/".join(filter(None, (entry.kind, entry.target))))
+        origin = [entry.agent] if len(agents) > 1 else []
+        origin += ["found by scan"] if entry.finding else []
+        headline = Text.assemble((f"[{label}] ", "bold"), one_line(entry.description, 300))
+        headline.append(f" ({', '.join(origin)})" if origin else "", style="dim")
+        if evidence:
+            lines = (*_details(entry), *entry.evidence[:_MOST_PLACES])
+            details = [Text(one_line(line, 500), "dim") for line in lines]
+        else:
+            details = [clipped(line, "dim") for line in _details(entry)]
+        rows.append((f"{entry.number:>3}.", Group(headline, *details)))
+    title = Text(f"retro: {counted(len(rows), 'entry')} from {', '.join(agents)}\n", style="bold")
+    return Group(title, columns(rows, first_right=True))
+
+
+def _details(entry: PendingEntry) -> Iterator[str]:
+    if entry.failure and entry.failure.command:
+        yield f"$ {entry.failure.command}"
+    if entry.failure and entry.failure.error:
+        cause = cause_of(entry.failure)
+        yield cause.line if cause else entry.failure.error
+    if entry.workaround:
+        yield f"→ remedy: {entry.workaround}"
+    if not entry.finding:
+        yield f"→ encode as: {entry.hint}"

@@ -1,34 +1,28 @@
 """`show`, `mark` and `group`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from retro_ledger.cli import console, options
-from retro_ledger.cli.options import Json
+from retro_ledger.cli.options import Json, Ref, Refs
 from retro_ledger.model import STATUSES
+from retro_ledger.problems.mark import Marked
 from retro_ledger.text import counted, one_line
 from retro_ledger.times import parse_age
-
-if TYPE_CHECKING:
-    from retro_ledger.problems.mark import Marked
+from retro_ledger.views import documents
 
 _LISTED = 5
 
 
-def show(
-    context: typer.Context,
-    ref: Annotated[str, typer.Argument(metavar="REF", help="An entry or a problem.")],
-    as_json: Json = False,
-) -> None:
+def show(context: typer.Context, ref: Ref, as_json: Json = False) -> None:
     """Print an entry, or a problem with its entries."""
-    from retro_ledger.views import documents
-    from retro_ledger.views import show as view
-
     shown = options.ledger(context).show(ref)
     if as_json:
         console.out_json(documents.shown(shown))
     else:
+        from retro_ledger.views import show as view
+
         console.show(view.render(shown))
 
 
@@ -37,7 +31,7 @@ def mark(
     status: Annotated[
         str | None, typer.Argument(metavar="STATUS", help=f"One of: {', '.join(STATUSES)}.")
     ] = None,
-    refs: Annotated[list[str] | None, typer.Argument(metavar="REF", help="Entries or problems.")] = None,
+    refs: Refs = None,
     resolved_by: Annotated[
         str | None, options.text("TEXT", "The commit or pull request that fixed it.")
     ] = None,
@@ -85,7 +79,7 @@ def mark(
 def group(
     context: typer.Context,
     key: Annotated[str, typer.Argument(metavar="KEY", help="A name for the problem, such as no-python.")],
-    refs: Annotated[list[str] | None, typer.Argument(metavar="REF", help="Entries or problems.")] = None,
+    refs: Refs = None,
     title: Annotated[str | None, options.text("TEXT", "What is wrong, in a line.")] = None,
     remedy: Annotated[
         str | None, options.text("TEXT", "What to do instead. Agents get it as a hint.")
@@ -107,14 +101,14 @@ def group(
         report_grouped(ledger.group(key, *refs or (), title=title, remedy=remedy))
 
 
-def report(marked: "Marked", outcome: str) -> None:
+def report(marked: Marked, outcome: str) -> None:
     console.warn(marked.warnings)
     already = f" {len(marked.unchanged):,} needed no change." if marked.unchanged else ""
     entries, files = counted(len(marked.changed), "entry"), counted(len(marked.files), "file")
     console.out(f"Marked {entries} {outcome} in {files}.{already}")
 
 
-def report_grouped(marked: "Marked") -> None:
+def report_grouped(marked: Marked) -> None:
     keys = ", ".join(one_line(problem.key or "") for problem in marked.problems)
     if marked.changed or not marked.files:
         report(marked, f"as {keys}")
@@ -129,7 +123,7 @@ def report_grouped(marked: "Marked") -> None:
         )
 
 
-def _report_landed(marked: "Marked") -> None:
+def _report_landed(marked: Marked) -> None:
     if marked.changed:
         report(marked, "encoded")
     else:
@@ -137,7 +131,7 @@ def _report_landed(marked: "Marked") -> None:
         console.note("No staged fix has landed on this branch.")
 
 
-def _report_matching(marked: "Marked", status: str, *, dry_run: bool) -> None:
+def _report_matching(marked: Marked, status: str, *, dry_run: bool) -> None:
     from retro_ledger.views import harvest as view
 
     if not marked.problems:

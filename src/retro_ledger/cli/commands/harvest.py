@@ -2,21 +2,21 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from retro_ledger.cli import console, options
 from retro_ledger.cli.options import Json, Yes
 from retro_ledger.errors import RetroError
+from retro_ledger.fixes.value import Value
 from retro_ledger.ledger import Ledger
 from retro_ledger.model import choice
+from retro_ledger.problems.harvest import Harvest
+from retro_ledger.problems.mark import SHALLOW
 from retro_ledger.text import counted, one_line
 from retro_ledger.times import parse_age
-
-if TYPE_CHECKING:
-    from retro_ledger.fixes.value import Value
-    from retro_ledger.problems.harvest import Harvest
+from retro_ledger.views import documents
 
 
 def harvest(
@@ -94,16 +94,14 @@ def harvest(
         console.show(view.render(found, top, by_target=by_target))
         acting = console.interactive() and sys.stdout.isatty() and not (repo or gate)
         if acting and (found.clusters if by_target else found.problems):
-            from retro_ledger.cli.commands.triage import Sitting
+            from retro_ledger.cli.commands.triage import Menu
 
-            Sitting(ledger, lambda top: ledger.harvest(**filters, top=top), top, by_target=by_target).run(
-                found
-            )
+            Menu(ledger, filters, top, by_target=by_target).run(found)
     if gate and value:
         _fail_on_regression(value)
 
 
-def _warn(found: "Harvest", value: "Value | None") -> None:
+def _warn(found: Harvest, value: Value | None) -> None:
     console.warn(f"skipped {notice}" for notice in found.skipped)
     console.warn([*found.warnings, *(value.warnings if value else ())])
     if found.buffered:
@@ -111,9 +109,7 @@ def _warn(found: "Harvest", value: "Value | None") -> None:
         console.note(f"The buffer has {waiting}; `retro drain` brings that in.")
 
 
-def _fail_on_regression(value: "Value") -> None:
-    from retro_ledger.problems.mark import SHALLOW
-
+def _fail_on_regression(value: Value) -> None:
     regressed = [it for it in value.harvest.problems if it.state == "regressed" and not it.decision]
     if regressed:
         lines = (f"  {problem.id}  {one_line(problem.title, 100)}" for problem in regressed)
@@ -122,10 +118,8 @@ def _fail_on_regression(value: "Value") -> None:
         raise RetroError("--fail-on cannot rule out a regression without the whole history")
 
 
-def _print_report(found: "Harvest", value: "Value | None", form: str | None) -> None:
+def _print_report(found: Harvest, value: Value | None, form: str | None) -> None:
     """With no `form`, the JSON document."""
-    from retro_ledger.views import documents
-
     if value and form == "html":
         from retro_ledger.views.page import harvest as page
 
@@ -148,18 +142,11 @@ def _prune(ledger: Ledger, typed: str, asked: dict[str, Any], *, apply: bool, ye
     going = f"{counted(len(planned.retros), 'retro')} with {counted(planned.open_entries, 'open entry')}"
     console.note(f"{going} would go.")
     if planned.uncommitted:
-        console.note(
-            "\n".join(
-                [
-                    "These stay because git could not bring them back; commit them, or add --force:",
-                    *(f"  {path}" for path in planned.uncommitted),
-                ]
-            )
-        )
+        console.note("These stay because git could not bring them back; commit them, or add --force:")
+        console.note("\n".join(f"  {path}" for path in planned.uncommitted))
     if not apply:
         console.note("This is a dry run. Add --apply to delete, best on a clean work tree.")
     elif planned.retros:
         console.require_consent("Delete them?", yes=yes)
-        console.note(
-            f"Deleted {counted(len(ledger.prune(parse_age(typed), **asked, apply=True).retros), 'retro')}."
-        )
+        deleted = ledger.prune(parse_age(typed), **asked, apply=True)
+        console.note(f"Deleted {counted(len(deleted.retros), 'retro')}.")

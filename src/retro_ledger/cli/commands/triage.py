@@ -1,37 +1,24 @@
 """The menu under a harvest. It stays open, and a row keeps its number until the list is shown again."""
 
 import re
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import Any
 
-from retro_ledger.cli import console, menu
+from retro_ledger.cli import console, options
 from retro_ledger.cli.commands import entries, fixes
 from retro_ledger.errors import ChoiceError, DisabledError, RetroError
 from retro_ledger.ledger import Ledger
 from retro_ledger.model import Entry
+from retro_ledger.problems.harvest import Harvest
 from retro_ledger.problems.problems import Problem
 from retro_ledger.problems.ranking import Cluster
 from retro_ledger.problems.triage import Neighbours
 from retro_ledger.text import counted, one_line, slug
 from retro_ledger.views import harvest as view
 
-if TYPE_CHECKING:
-    from retro_ledger.problems.harvest import Harvest
-
-_ACTIONS = (
-    "task",
-    "plan",
-    "encode",
-    "dismiss",
-    "resolved",
-    "wontfix",
-    "stale",
-    "go",
-    "merge",
-    "name",
-    "list",
-)
 _STATUSES = {"dismiss": "dismissed", "resolved": "encoded", "wontfix": "wontfix", "stale": "stale"}
+#: Each may be typed whole, or as its first letter.
+_ACTIONS = ("task", "plan", "encode", "go", "merge", "name", "list", *_STATUSES)
 _PROMPT = "[t/p/e/d/r/w/s]: "
 _KEYS = "[t]ask  [p]lan  [e]ncode  [d]ismiss  [r]esolved  [w]ontfix  [s]tale"
 _HELP = f"""
@@ -45,21 +32,20 @@ _STEP_HELP = (
 _MERGES_OFFERED = 5
 
 
-class Sitting:
-    """`load` harvests with the filters in force, cut to a top or whole."""
+class Menu:
+    """`filters` and `top` are those of the harvest that it stands under."""
 
-    def __init__(
-        self, ledger: Ledger, load: Callable[[int | None], "Harvest"], top: int | None, *, by_target: bool
-    ) -> None:
-        self._ledger, self._load, self._top, self._by_target = ledger, load, top, by_target
-        #: By number less one. None is a row that has been closed or merged away.
+    def __init__(self, ledger: Ledger, filters: dict[str, Any], top: int | None, *, by_target: bool) -> None:
+        self._ledger, self._filters, self._top, self._by_target = ledger, filters, top, by_target
+        self._help = _TARGET_HELP if by_target else _HELP
+        #: Row 1 is at index 0. None is a row that has been closed or merged away.
         self._rows: list[Problem | Cluster | None] = []
         #: The number of the problem that is being looked at.
         self._at: int | None = None
 
-    def run(self, found: "Harvest") -> None:
+    def run(self, found: Harvest) -> None:
         self._rows = list(found.clusters[: self._top] if self._by_target else found.problems)
-        console.note(_TARGET_HELP if self._by_target else _HELP)
+        console.note(self._help)
         while any(self._rows):
             answer = console.ask(_PROMPT).lower()
             if answer in ("q", "quit") or not (answer or self._at):
@@ -76,7 +62,7 @@ class Sitting:
         word = re.split(r"[^a-z]", answer)[0]
         action = next((it for it in _ACTIONS if (word or "go") in (it, it[0])), None)
         if answer in ("?", "h", "help"):
-            console.note(_TARGET_HELP if self._by_target else _HELP)
+            console.note(self._help)
             return
         if not action or (self._by_target and action in ("go", "merge", "name")):
             raise ChoiceError("type a key, perhaps with numbers, as in e 1" + _HELP * (not self._by_target))
@@ -85,7 +71,7 @@ class Sitting:
         if action == "list":
             self._list()
         elif action == "go":
-            self._step(menu.numbers(typed, len(self._rows))[0] if typed else (self._at or 0) + 1)
+            self._step(options.numbers(typed, len(self._rows))[0] if typed else (self._at or 0) + 1)
         elif chosen := self._chosen(action, typed):
             self._act(action, chosen)
             self._refresh()
@@ -106,7 +92,7 @@ class Sitting:
             question = f"That is {counted(len(rest), 'problem')}, {largest}. Go on? [y/N] "
             return rest if console.ask(question).lower() in ("y", "yes") else []
         shown = range(1, len(self._rows[: self._top]) + 1)
-        numbers = shown if typed in ("a", "all") else menu.numbers(typed, len(self._rows))
+        numbers = shown if typed in ("a", "all") else options.numbers(typed, len(self._rows))
         merging_into = [self._at] if self._at and action == "merge" else []
         chosen = [number for number in dict.fromkeys([*merging_into, *numbers]) if self._rows[number - 1]]
         if not chosen:
@@ -167,14 +153,14 @@ class Sitting:
         console.note(_STEP_HELP)
 
     def _list(self) -> None:
-        found = self._load(self._top)
+        found = self._ledger.harvest(**self._filters, top=self._top)
         console.show(view.render(found, self._top, by_target=self._by_target))
         self._rows = list(found.clusters[: self._top] if self._by_target else found.problems)
         self._at = None
 
     def _refresh(self) -> None:
         """Give each row its present entries, and add the problems that have no row after the others."""
-        found = self._load(None)
+        found = self._ledger.harvest(**self._filters, top=None)
         fresh: Sequence[Problem | Cluster] = found.clusters if self._by_target else found.problems
         homes = {_ref(entry): index for index, row in enumerate(fresh) for entry in row.entries}
         unplaced = dict(enumerate(fresh))
