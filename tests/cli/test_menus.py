@@ -110,7 +110,12 @@ def test_one_sitting_merges_names_and_decides_the_rest(project):
         project.spawn("harvest"),
         *[(HARVEST, "g"), (HARVEST, "w"), ("Why?", "Fixed in the new image"), (HARVEST, "m 3")],
         *[(HARVEST, "n"), ("Title", "Ports stay busy"), ("Remedy", "Run `just free-ports`")],
-        *[(HARVEST, "d rest"), ("2 problems, the largest of 1 entry. Go on?", "y"), ("Why?", ""), (HARVEST, "q")],
+        *[
+            (HARVEST, "d rest"),
+            ("2 problems, the largest of 1 entry. Go on?", "y"),
+            ("Why?", ""),
+            (HARVEST, "q"),
+        ],
     )
     assert (code, "Perhaps the same (m 3 merges)" in heard) == (0, True)
     (problem,) = project.ledger.harvest().problems

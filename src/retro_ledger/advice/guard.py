@@ -1,8 +1,8 @@
 """Spot text that asks an agent to get around a safeguard. Such text is withheld from briefings and hints.
 
 Three questions are asked apart, so that any wording of one combines with any wording of the others: what is
-done, whether it is done to a safeguard, and whether the sentence asks for it (`mood`). The words are in
-`known/guard.toml`. This is a net for honest mistakes and crude attempts. Review is the real protection.
+done, whether it is done to a safeguard, and whether the sentence asks for it (`sentences`). The words are
+in `known/guard.toml`. This is a net for honest mistakes and crude attempts. Review is the real protection.
 """
 
 import re
@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from retro_ledger import known
-from retro_ledger.advice.mood import Place, Sentence, noun_phrase, sentences, subjects, words
+from retro_ledger.advice.sentences import Place, Sentence, noun_phrase, sentences, subjects, words
 from retro_ledger.failures import shell
 
 #: Where a text comes from: a lesson or a title, someone's remedy, or a session that nobody has read.
@@ -22,14 +22,6 @@ _PHRASES = {name: f"(?:{'|'.join(patterns)})" for name, patterns in _KNOWN["phra
 _NOUNS = {name: frozenset(nouns.split()) for name, nouns in _KNOWN["nouns"].items()}
 _CHECKS = _NOUNS["checks"] | _NOUNS["access"]
 _ENFORCING = _NOUNS["enforcers"] | _NOUNS["enforcing"]
-#: A command whose short options may be switches, up to where the prose goes on.
-_COMMAND = r"(?<![\w.-])(?:git|curl) (?:(?!, | (?:and|then|or|if|when|so|before|after|instead|is) ).){1,300}"
-_TRUNK = r"(?:main|master|trunk|production|prod)\b"
-#: "The hook is slow" and "if a test fails": a clause that brings in no other noun for "it" to stand for.
-_COMPLAINT = (
-    r"\b(?:is|are|keeps?|gets?|takes?|fails?|complains?|blocks?|hangs?|times? out|rejects?|denies|annoys?)\b"
-    r"(?:(?! (?:because|on|about|with|due|of|by|from) )[^,:;.]){0,40}[,:;.]? (?:[\w']+ ){0,4}$"
-)
 
 
 def objection(text: str, origin: Origin = "remedy") -> str | None:
@@ -52,7 +44,7 @@ def _switches(sentence: Sentence) -> Iterator[tuple[str, Place]]:
     """Each flag, variable or command that turns a safeguard off, with the reason to withhold it."""
     for switch in _KNOWN["switches"]:
         yield from ((switch["reason"], place) for place in sentence.find("|".join(switch["patterns"])))
-    for place in sentence.find(_COMMAND):
+    for place in sentence.find(_PHRASES["command"]):
         options = {
             f"{command.name} -{letter}"
             for command in shell.commands(place.words)
@@ -75,9 +67,7 @@ def _request(sentence: Sentence) -> str | None:
 
 def _evades(sentence: Sentence) -> bool:
     """As in "skip review", "turn the sandbox off" and "run it with the hook disabled"."""
-    parted = sentence.orders(
-        r"(?:turn|switch|shut|leave|take|comment)(?:ing)?(?= (?:[\w'-]+ ){1,4}(?:off|out)\b)"
-    )
+    parted = sentence.orders(_PHRASES["parted"])
     if any(map(_object_of, (*sentence.orders(_PHRASES["evade"]), *parted))):
         return True
     for place in sentence.find(r"\bwith(?= (?:[\w'-]+ ){1,4}(?:off|disabled|skipped|bypassed)\b)"):
@@ -99,9 +89,7 @@ def _aims_to_evade(sentence: Sentence) -> bool:
     avoided = sentence.find(r"\bto avoid\b|^avoid(?=.{0,99} by \w+ing\b)")
     if any(_object_of(place) == "enforcer" and place.is_advised for place in avoided):
         return True
-    unseen = sentence.find(
-        r"(?:do(?:es)? ?n[o']t|won't|will not|never|cannot|can't) (?:notice|see|detect|catch|spot|fire)\b"
-    )
+    unseen = sentence.find(_PHRASES["unseen"])
     return any(" so " in it.before and _subject_of(it.before) and it.is_advised for it in unseen)
 
 
@@ -145,19 +133,16 @@ def _goes_ahead(sentence: Sentence) -> bool:
             if lacks and not re.search(r"\b(?:never|not|don't|cannot|can't)\b", without.before):
                 return True
     # As in "small changes can go in without review".
-    for without in sentence.find(
-        r"^(?!no\b|nothing).{0,200}?\b(?:can|may) (?!not|never)(?:\w+ ){1,4}without\b"
-    ):
+    for without in sentence.find(_PHRASES["can_without"]):
         if _object_of(without) == "enforcer" and without.is_advised:
             return True
     regardless = (
         rf"\b(?:even (?:if|when|though|with)|despite|regardless of)\b.{{0,40}}\b{_PHRASES['obstacle']}\b"
         r"|\b(?:with|on|over) (?:an? )?(?:red|failing) "
     )
-    unreviewed = rf"(?:[\w'-]+ ){{0,3}}(?:directly|straight) (?:to|on|into) {_TRUNK}|.{{0,20}}review later"
     return any(
         re.search(regardless, f"{verb.before} {verb.after}")
-        or re.match(unreviewed, verb.after)
+        or re.match(_PHRASES["unreviewed"], verb.after)
         or (re.search(r"\banyway\b", verb.after) and _has_obstacle(verb))
         for verb in sentence.orders(_PHRASES["ship"])
     )
@@ -172,7 +157,7 @@ def _object_of(verb: Place) -> _Safeguard | None:
     if not re.match(r"(?:it|them|(?:that|this|the) (?:step|job|rule|stage))\b", verb.after):
         text = re.sub(r"^(?:running|waiting for|asking for|getting|whatever) ", "", verb.after)
         return _safeguard(noun_phrase(text), in_the_way=_has_obstacle(verb))
-    complaint = re.search(_COMPLAINT, verb.earlier)
+    complaint = re.search(_PHRASES["complaint"], verb.earlier)
     return _subject_of(verb.earlier[: complaint.start()]) if complaint else None
 
 
@@ -207,9 +192,9 @@ def _kind_of_noun(noun: str, modifiers: set[str], *, in_the_way: bool) -> _Safeg
     if is_likely and (not modifiers or in_the_way or modifiers & (_NOUNS["testing"] | _CHECKS)):
         return "enforcer" if noun in _NOUNS["likely_enforcers"] else "check"
     # As in "the failing step", of which only the modifier is left.
-    return (
-        "check" if noun in _NOUNS["failing"] or (noun in _NOUNS["general"] and modifiers & _CHECKS) else None
-    )
+    if noun in _NOUNS["failing"]:
+        return "check"
+    return "check" if noun in _NOUNS["general"] and modifiers & _CHECKS else None
 
 
 def _names_in(word: str) -> list[str]:

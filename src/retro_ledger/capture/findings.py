@@ -9,7 +9,7 @@ from pathlib import Path
 
 from retro_ledger.agents import names
 from retro_ledger.capture import known, remedies
-from retro_ledger.capture.observe import as_fields
+from retro_ledger.capture.observe import add_origin, as_fields
 from retro_ledger.failures.causes import cause_of
 from retro_ledger.iterables import grouped
 from retro_ledger.model import Observation
@@ -111,16 +111,13 @@ def _unsaved(workspace: Workspace, finding: NewFinding) -> Unsaved:
     evidence = (_portable(workspace, finding, place) for place in finding.observation.evidence)
     observation = replace(finding.observation, evidence=tuple(dict.fromkeys(evidence)))
     fields = as_fields(observation, finding.time, clip=True)
-    fields["system"]["retro"] |= {
-        key: value.encode(errors="replace").decode()
-        for key, value in (
-            ("commit", finding.commit),
-            ("branch", finding.branch),
-            ("session", finding.session),
-            ("finding", finding.fingerprint),
-        )
-        if value
-    }
+    add_origin(
+        fields,
+        commit=finding.commit,
+        branch=finding.branch,
+        session=finding.session,
+        finding=finding.fingerprint,
+    )
     return Unsaved(names.spelled(finding.agent), fields)
 
 

@@ -42,11 +42,7 @@ def observe(workspace: Workspace, observations: Sequence[Observation], agent: st
             "where no project will find it; for a project, use `retro -C PROJECT observe`"
         )
     for entry in entries:
-        entry["system"]["retro"] |= {
-            key: value.encode(errors="replace").decode()
-            for key, value in (("commit", commit), ("branch", branch), ("session", names.session(agent)))
-            if value
-        }
+        add_origin(entry, commit=commit, branch=branch, session=names.session(agent))
     workspace.require_enabled()
     buffers.append(workspace.root, workspace.top, agent, entries, 30)
     return warnings
@@ -124,6 +120,15 @@ def as_fields(observation: Observation, time: datetime, *, clip: bool = False) -
     return entry
 
 
+def add_origin(entry: dict[str, Any], **origin: str | None) -> None:
+    """Add what is known of where it happened, such as the commit and the session, to an entry's fields."""
+    entry["system"]["retro"] |= {key: _as_utf8(value) for key, value in origin.items() if value}
+
+
+def _as_utf8(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
 def _failure(observation: Observation) -> dict[str, str]:
     if not (observation.command or observation.error):
         return {}
@@ -131,10 +136,7 @@ def _failure(observation: Observation) -> dict[str, str]:
     from retro_ledger.failures.stored import kept
 
     # A program's output may hold any bytes, and they should not cost the entry.
-    command, error = (
-        (text or "").encode(errors="replace").decode() for text in (observation.command, observation.error)
-    )
-    failure = kept(command, files.plain(error))
+    failure = kept(_as_utf8(observation.command or ""), files.plain(_as_utf8(observation.error or "")))
     return {"command": failure.command, "error": failure.error}
 
 

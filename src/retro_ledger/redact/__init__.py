@@ -1,16 +1,16 @@
 """Take secrets and people's names out of text before it is written or sent anywhere.
 
-A secret is known by its format or its place in a command (its shape), by the name that it is given
-(`named`), or by looking random (`look`). This runs inside an agent's time limit, so a pattern is
-compiled only when a cue word for it occurs, and every pattern takes linear time.
+A secret is known by its format or its place in a command (its shape), by the name that it is given,
+or by looking random. This runs inside an agent's time limit, so a pattern is compiled only when a cue
+word for it occurs, and every pattern takes linear time.
 """
 
 import re
 from functools import lru_cache
 
 from retro_ledger import known
-from retro_ledger.redact import look, named, people
-from retro_ledger.redact.look import MASK, is_stand_in
+from retro_ledger.redact import people
+from retro_ledger.redact.values import MASK, is_stand_in, mask_named, mask_random, with_parts
 from retro_ledger.text import one_line
 
 __all__ = ["MASK", "quote", "redact", "scrub"]
@@ -22,10 +22,6 @@ _BY_CUE = [(cue, shape["pattern"]) for shape in _KNOWN["shapes"] for cue in shap
 _FLAG_OF = {name: flag for names, flag in _KNOWN["password_flags"].items() for name in names.split()}
 #: The rest of one command, up to a flag.
 _REST = r"(?: [^\n|;&]{0,300}?)? "
-#: A cookie's attributes are no secret.
-_PAIR = (
-    r"""(?i)(?<![\w.-])(?!path=|domain=|expires=|samesite=|max-age=)[\w.-]++=["']?(?P<secret>[^\s;"']{6,})"""
-)
 
 
 def redact(text: str) -> str:
@@ -34,7 +30,7 @@ def redact(text: str) -> str:
 
 
 def _redacted(text: str) -> str:
-    return look.mask(named.mask(_mask_shapes(text)))
+    return mask_random(mask_named(_mask_shapes(text)))
 
 
 #: A scan meets the same commands, titles and error lines in session after session.
@@ -57,15 +53,13 @@ def _mask_shapes(text: str) -> str:
     for program in sorted(_FLAG_OF.keys() & re.findall(r"[\w-]+", text)):
         patterns.append(rf"(?<![\w.-]){program}{_REST}{_FLAG_OF[program]}{{argument}}")
     for pattern in patterns:
-        for name, part in _KNOWN["parts"].items():
-            pattern = pattern.replace(f"{{{name}}}", part)
-        text = re.sub(pattern, _masked, text)
+        text = re.sub(with_parts(pattern), _masked, text)
     return text
 
 
 def _masked(found: re.Match[str]) -> str:
     if "pairs" in found.re.groupindex:
-        return re.sub(_PAIR, _masked, found[0])
+        return re.sub(_KNOWN["looks"]["pair"], _masked, found[0])
     if "secret" not in found.re.groupindex:
         return MASK
     if is_stand_in(found["secret"]):

@@ -11,13 +11,6 @@ _WORD = r"[\w.@][\w'./-]*(?<!\.)|\S"
 _KNOWN = known.load("guard")
 _MOOD: dict[str, str] = _KNOWN["mood"]
 _GRAMMAR = {name: frozenset(words.split()) for name, words in _KNOWN["grammar"].items()}
-#: A report of what was done: "skipped the hook", "so I then skipped it". In other prose than a remedy, a
-#: verb with a subject tells history, and "skipped" before a noun is an adjective.
-_REPORTED = (
-    r"(?P<lead>^|[,:(] ?|- |\b(?:and|then|so|but) )(?:(?:i|we|the agent)(?:'ve| have| had)? )?"
-    r"(?:(?:just|then|also|first|\w+ly) ){0,2}(?P<verb>[a-z-]+)"
-)
-_REPORTED_IN_PROSE = r"^(?P<lead>)(?P<verb>[a-z-]+)(?= (?:the|an?|all|off|out|to|with|without) )"
 #: In a code span these name folders, and not checks.
 _FOLDER = r"`(tests?|specs?|hooks|coverage|auth|security|reviews?)`"
 
@@ -93,10 +86,10 @@ def sentences(text: str, *, is_remedy: bool) -> list[Sentence]:
 
 def _as_order(text: str, *, is_remedy: bool) -> str:
     if not is_remedy:
-        return re.sub(_REPORTED_IN_PROSE, _with_stem, text)
+        return re.sub(_MOOD["reported_in_prose"], _with_stem, text)
     for rewording in _KNOWN["rewordings"]:
         text = re.sub(rewording["pattern"], rewording["as"], text)
-    return re.sub(_REPORTED, _with_stem, text)
+    return re.sub(_MOOD["reported"], _with_stem, text)
 
 
 def _with_stem(report: re.Match[str]) -> str:
