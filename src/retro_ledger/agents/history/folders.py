@@ -1,7 +1,6 @@
 """Transcripts in the folders where each agent keeps them."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -58,8 +57,3 @@ def opening(path: Path) -> Run:
     """Enough of a transcript to tell where it ran and who started it. Most say so in their first lines."""
     run = loading.read(path, Extent(lines=8))
     return run if run.complete or (run.project and run.steps) else loading.read(path, Extent(lines=100))
-
-
-def dashed(folder: Path) -> str:
-    """The name of the folder in which Claude Code keeps the sessions that begin in this one."""
-    return re.sub(r"[^A-Za-z0-9]", "-", str(folder))
