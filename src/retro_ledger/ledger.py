@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from retro_ledger.fixes.verify import Verification
     from retro_ledger.hosts.init import Initialised
     from retro_ledger.importing.importer import Imported
+    from retro_ledger.iterables import Progress
     from retro_ledger.metrics.report import Metrics
     from retro_ledger.problems.harvest import Harvest
     from retro_ledger.problems.mark import Marked
@@ -86,9 +87,7 @@ class Ledger:
 
         return recall(self._workspace, text, command)
 
-    def pending(
-        self, agent: str | None = None, *, progress: Callable[[str, int, int], None] | None = None
-    ) -> Pending:
+    def pending(self, agent: str | None = None, *, progress: Progress | None = None) -> Pending:
         """What a drain would act on: the named or calling agent's entries, or else everyone's."""
         from retro_ledger.capture.pending import pending
 
@@ -102,7 +101,7 @@ class Ledger:
         only: Collection[int] = (),
         dry_run: bool = False,
         seen: Pending | None = None,
-        progress: Callable[[str, int, int], None] | None = None,
+        progress: Progress | None = None,
     ) -> Drained:
         """Save each buffer as a retro. With no `action`, scan findings stay in the buffer.
 
@@ -133,7 +132,7 @@ class Ledger:
         top: int | None = 10,
         strict: bool = False,
         repos: Sequence[Path | str] = (),
-        progress: Callable[[str, int, int], None] | None = None,
+        progress: Progress | None = None,
     ) -> Harvest:
         """Rank the problems of this ledger, or of `repos` together. `top=None` gives every one.
 
@@ -158,7 +157,7 @@ class Ledger:
         top: int | None = 10,
         strict: bool = False,
         repos: Sequence[Path | str] = (),
-        progress: Callable[[str, int, int], None] | None = None,
+        progress: Progress | None = None,
         history: bool = False,
     ) -> Value:
         """A harvest, and the state of each fix of its entries. `history` also counts past hints."""
@@ -260,7 +259,7 @@ class Ledger:
         top: int = 5,
         only: Sequence[str] = (),
         apply: bool = False,
-        progress: Callable[[str, int, int], None] | None = None,
+        progress: Progress | None = None,
     ) -> Repairs:
         """Stage one diff that stops the `top` costliest problems of `paths`, or of this repository's history.
 
@@ -345,7 +344,7 @@ class Ledger:
         learn: bool = False,
         history: bool = False,
         since: date | None = None,
-        progress: Callable[[str, int, int], None] | None = None,
+        progress: Progress | None = None,
         answer: str | None = None,
     ) -> Scan:
         """Find friction in transcripts and run logs or, with `history`, in this repository's past sessions.

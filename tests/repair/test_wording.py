@@ -4,8 +4,10 @@ import tomllib
 import pytest
 from troubles import LIBRARY, PYTHON, changed, dead_path, history, uninstalled
 
-from retro_ledger import known
+from retro_ledger import Failure, known
+from retro_ledger.failures.causes import cause_of
 from retro_ledger.fixes.rules import checked
+from retro_ledger.text import code_spans
 
 from support import REPOSITORY
 
@@ -68,9 +70,12 @@ def test_what_a_tool_printed_never_becomes_a_rule(project, tmp_path):
 
 def test_each_shipped_rule_is_for_a_known_problem_and_is_fit_to_write():
     pages = (REPOSITORY / "src/retro_ledger/known/problems").glob("*.toml")
-    problems = (it for page in pages for it in tomllib.loads(page.read_text("utf-8")).get("problem", ()))
-    kinds = {problem["key"].split()[0] for problem in problems}
+    problems = [it for page in pages for it in tomllib.loads(page.read_text("utf-8")).get("problem", ())]
     rules = known.load("rules")
-    assert {kind for table in rules.values() for kind in table} <= kinds
-    for rule in rules["rule"].values():
-        assert "`" in checked(rule.format(name="npm test", program="npm", subject="orders"))
+    assert {kind for table in rules.values() for kind in table} <= {it["key"].split()[0] for it in problems}
+    for example in (it for problem in problems for it in problem["examples"]):
+        cause = cause_of(Failure(example.get("command", ""), example["error"]))
+        if cause and cause.kind in rules["rule"]:
+            rule = checked(rules["rule"][cause.kind].format(name="a", program="a", subject=cause.subject))
+            assert code_spans(rule)
+            assert "\\`" not in rule

@@ -47,6 +47,8 @@ def rule_for(candidate: Candidate) -> str:
 
 
 def for_missing(path: str, right: str | None) -> str:
+    if not re.fullmatch(r"[\w./@+-]+", path):
+        raise UnfitRuleError("its path is too odd to put in a rule")
     where = "" if "/" in path else " at the repository's root"
     return rules.checked(
         f"There is no `{path}`{where}; " + (f"use `{right}`" if right else "do not look for it")
