@@ -3,8 +3,8 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from pathlib import PurePosixPath
 
-from retro_ledger.model import Retro
 from retro_ledger.problems import reading
 from retro_ledger.problems.harvest import Filters
 from retro_ledger.store import layout, minih
@@ -38,13 +38,12 @@ def prune(
     }
     old = [it for it in filters.retros(read.retros) if now - it.started_at > older_than and it.id not in runs]
     safe = _committed(workspace)
-    going: list[Retro] = [retro for retro in old if force or retro.path in safe]
+    going = [retro for retro in old if force or retro.path in safe]
     if apply and going:
         with files.locked(layout.writable(root, layout.BUFFERS)):
             # The folder is resolved and the name is not, so a symlink goes and its target stays.
-            doomed = [
-                layout.writable(root, it.path.rpartition("/")[0]) / it.path.rpartition("/")[2] for it in going
-            ]
+            names = (PurePosixPath(retro.path) for retro in going)
+            doomed = [layout.writable(root, str(name.parent)) / name.name for name in names]
             workspace.require_enabled()
             for path in doomed:
                 path.unlink(missing_ok=True)

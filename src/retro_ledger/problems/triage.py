@@ -127,10 +127,8 @@ class Criteria:
     def accept(self, group: Group, entries: list[Entry], now: datetime) -> bool:
         if self.max_count is not None and len(distinct(entries)) > self.max_count:
             return False
-        if (
-            self.older_than is not None
-            and now - max(entry.first_seen_at for entry in entries) <= self.older_than
-        ):
+        last_seen = max(entry.first_seen_at for entry in entries)
+        if self.older_than is not None and now - last_seen <= self.older_than:
             return False
         if self.unnamed and group.named:
             return False
@@ -162,18 +160,13 @@ def mark_matching(
     return replace(marked, problems=chosen, warnings=tuple(warnings))
 
 
-class Neighbours:
-    """Compares each of some problems with the others, by the terms that are rare among them."""
-
-    def __init__(self, problems: Sequence[Problem]) -> None:
-        profiles = []
-        for problem in problems:
-            described = summed(dict(terms(entry.description)) for entry in problem.entries[:_SAMPLE])
-            profiles.append(profile(described, problem.remedy or "", problem.suggested_encoding or "", ""))
-        self._vectors = vectors(profiles)
-
-    def of(self, index: int) -> list[int]:
-        """The indexes of the problems like this one, the likeliest first."""
-        likeness = [dot(self._vectors[index], other) for other in self._vectors]
-        close = [other for other, value in enumerate(likeness) if value >= _WORTH_ASKING and other != index]
-        return sorted(close, key=lambda other: -likeness[other])
+def most_alike(problems: Sequence[Problem], index: int) -> list[int]:
+    """The indexes of the problems like this one, by the terms that are rare among them. Likeliest first."""
+    profiles = []
+    for problem in problems:
+        described = summed(dict(terms(entry.description)) for entry in problem.entries[:_SAMPLE])
+        profiles.append(profile(described, problem.remedy or "", problem.suggested_encoding or "", ""))
+    weighted = vectors(profiles)
+    likeness = [dot(weighted[index], other) for other in weighted]
+    close = [other for other, value in enumerate(likeness) if value >= _WORTH_ASKING and other != index]
+    return sorted(close, key=lambda other: -likeness[other])

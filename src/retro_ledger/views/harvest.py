@@ -99,7 +99,7 @@ def _other_lists(found: Harvest, most: int | None) -> Iterator[RenderableType]:
         yield heading("What works")
         yield columns([(f"{it.count:>3}×", clipped(it.title)) for it in found.wins[:most]])
     unresolved = found.counts["open"] + found.counts["suggested"]
-    stale = f"Stale (open for 4 weeks, or suggested for 2): {counted(len(found.stale), 'entry')}"
+    stale = f"{parts.STALE}: {counted(len(found.stale), 'entry')}"
     # A list of most of the ledger would single nothing out.
     if len(found.stale) > max(_LISTED, unresolved / 2):
         yield heading(f"{stale} of {unresolved:,}")

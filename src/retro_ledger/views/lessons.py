@@ -19,15 +19,15 @@ def render(served: Lessons) -> str:
     while learnings and sum(map(len, learnings)) > room:
         del learnings[0]
         left_out["older learnings"] = len(served.learnings) - len(learnings)
-    said = [_PREFACE, fenced([*lines, *learnings], "lessons")] if lines or learnings else []
+    paragraphs = [_PREFACE, fenced([*lines, *learnings], "lessons")] if lines or learnings else []
     if left_out:
-        said.append("Left out: " + ", ".join(f"{count} {reason}" for reason, count in left_out.items()) + ".")
+        reasons = ", ".join(f"{count} {reason}" for reason, count in left_out.items())
+        paragraphs.append(f"Left out: {reasons}.")
     flagged = [
         f"Flagged and withheld: {one_line(name, 60)}, which {why}." for name, why in served.flagged.items()
     ]
-    return "\n".join(
-        [*said, *flagged[:5], *([f"{len(flagged) - 5} more are flagged."] if flagged[5:] else [])]
-    )
+    more = [f"{len(flagged) - 5} more are flagged."] if flagged[5:] else []
+    return "\n".join([*paragraphs, *flagged[:5], *more])
 
 
 def _line(lesson: Lesson) -> str:

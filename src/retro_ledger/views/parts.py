@@ -3,6 +3,7 @@
 import math
 import shlex
 from collections.abc import Callable, Sequence
+from datetime import datetime
 
 from rich.console import RenderableType
 from rich.table import Table
@@ -18,7 +19,8 @@ from retro_ledger.text import counted, one_line
 Quoted = Callable[[str], str]
 
 NEEDS_CHECK = "A written rule did not stop it. Add a mechanical check."
-NO_RETROS = (
+STALE = "Stale (open for 4 weeks, or suggested for 2)"
+_NO_RETROS = (
     "No retros found. `retro scan --history` finds the problems in your past sessions. "
     "Or note friction with `retro observe`, then run `retro drain`."
 )
@@ -41,9 +43,12 @@ def totals(found: Harvest) -> str:
 
 def period(found: Harvest, quoted: Quoted = str) -> str:
     """The days and agents of a harvest that has retros."""
-    first, last = found.retros[0].started_at.date(), found.retros[-1].started_at.date()
-    days = f"{first} to {last}" if first != last else str(first)
-    return f"{days}, {agents(sorted({it.agent for it in found.retros}), quoted)}"
+    span = days(found.retros[0].started_at, found.retros[-1].started_at)
+    return f"{span}, {agents(sorted({it.agent for it in found.retros}), quoted)}"
+
+
+def days(first: datetime, last: datetime) -> str:
+    return f"{first.date()} to {last.date()}" if first.date() != last.date() else str(first.date())
 
 
 def agents(names: Sequence[str], quoted: Quoted = str) -> str:
@@ -60,7 +65,7 @@ def no_retros(found: Harvest, quoted: Quoted = str) -> str:
     """Why a harvest has no retros."""
     held = sum(found.ledgers.values())
     if not held:
-        return NO_RETROS
+        return _NO_RETROS
     where = ", ".join(quoted(one_line(name)) for name in found.ledgers)
     unfiltered = f"Without them: {counted(held, 'retro')} in {where}."
     return f"No retro matches these filters: {quoted(filters(found))}. {unfiltered}"
@@ -157,7 +162,7 @@ def reminders(found: Value) -> list[str]:
     """What waits for a person, and what a report could not see. None of it is an entry's text."""
     harvest = found.harvest
     notes = (
-        (len(harvest.stale), "entry", "Stale (open for 4 weeks, or suggested for 2): {}."),
+        (len(harvest.stale), "entry", STALE + ": {}."),
         (len(harvest.proposed_lessons), "lesson", "Awaiting approval: {}."),
         (len(harvest.skipped), "file", "Skipped, and so not counted: {}. `retro check --strict` says why."),
     )

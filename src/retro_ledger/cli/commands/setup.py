@@ -117,8 +117,8 @@ def _counts(logs: list["ImportedLog"]) -> str:
         "imported before": entries - new,
         "closed since": sum(log.closed for log in logs),
     }
-    said = ", ".join(f"{count:,} {what}" for what, count in details.items() if count)
-    return counted(entries, "entry") + (f" ({said})" if said else "")
+    listed = ", ".join(f"{count:,} {what}" for what, count in details.items() if count)
+    return counted(entries, "entry") + (f" ({listed})" if listed else "")
 
 
 def _change_lines(change: FileChange, *, dry_run: bool, diff: bool) -> Iterator[str]:

@@ -12,7 +12,7 @@ from retro_ledger.model import Entry
 from retro_ledger.problems.harvest import Harvest
 from retro_ledger.problems.problems import Problem
 from retro_ledger.problems.ranking import Cluster
-from retro_ledger.problems.triage import Neighbours
+from retro_ledger.problems.triage import most_alike
 from retro_ledger.text import counted, one_line, slug
 from retro_ledger.views import harvest as view
 
@@ -147,7 +147,7 @@ class Menu:
             console.note("That was the last one. l lists them again, and Enter leaves.")
             return
         numbers = list(left)
-        like = Neighbours(list(left.values())).of(numbers.index(self._at))[:_MERGES_OFFERED]
+        like = most_alike(list(left.values()), numbers.index(self._at))[:_MERGES_OFFERED]
         merges = {numbers[index]: left[numbers[index]] for index in like}
         console.show(view.card(self._at, left[self._at], merges))
         console.note(_STEP_HELP)

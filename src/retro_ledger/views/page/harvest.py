@@ -148,7 +148,7 @@ class _Rows:
         lists["problems"] += [self._problem("", problem) for problem in harvest.blocking]
         lists["fixes"] = [self._fix(fix) for fix in self._found.fixes]
         lists["wins"] = [
-            _row(win.entries, [], title=one_line(win.title), facts=self._facts(win)) for win in harvest.wins
+            _row(win.entries, [], title=one_line(win.title), facts=_facts(win)) for win in harvest.wins
         ]
         in_a_fix = {(fix.repo, ref) for fix in self._found.fixes for ref in fix.entries}
         closed = [it for name, it in self._entries.items() if not it.unresolved and name not in in_a_fix]
@@ -169,7 +169,7 @@ class _Rows:
             link=f"#{problem.id}",
             key=one_line(problem.key or ""),
             title=one_line(problem.title),
-            facts=self._facts(problem),
+            facts=_facts(problem),
             count=f"{problem.count:,}",
             unit=counted(problem.count, "entry").partition(" ")[2],
             remedy=one_line(problem.remedy or ""),
@@ -179,39 +179,8 @@ class _Rows:
             hint=one_line(parts.suggestion(problem.suggested_encoding) or ""),
             # In a view of several repositories, the commands of any one of them would not know this id.
             next="" if problem.repos else parts.next_command(problem),
-            **(self._history(problem) if parts.spark(problem) else {}),
+            **(_history(problem) if parts.spark(problem) else {}),
         )
-
-    def _facts(self, problem: Problem) -> str:
-        first, last = problem.first_seen.date(), problem.last_seen.date()
-        names = [*problem.agents] if len(problem.agents) <= 2 else []
-        facts = (
-            counted(problem.retros, "retro"),
-            ", ".join(map(isolated, names)) or counted(len(problem.agents), "agent"),
-            ", ".join(map(isolated, problem.repos)),
-            problem.severity if problem.severity != "blocking" else None,
-            f"{first} to {last}" if first != last else str(last),
-        )
-        return " · ".join(filter(None, facts))
-
-    def _history(self, problem: Problem) -> dict[str, str]:
-        """The small chart of a row, and each step of the large one inside it."""
-        heights = list(_heights(problem.history))
-        slots = {
-            "bars": "".join(_bar(10 * step, height) for step, height in enumerate(heights)),
-            "direction": problem.direction or "",
-        }
-        spoken = []
-        for step, period in enumerate(problem.history):
-            slots[f"bar{step}"] = _bar(0, heights[step])
-            slots[f"day{step}"] = f"{period.start:%b} {period.start.day}"
-            slots[f"share{step}"] = f"{period.hit / period.retros:.0%}" if period.retros else "–"
-            slots[f"hits{step}"] = f"{period.hit:,}/{period.retros:,}"
-            spoken += [f"{period.hit:,} of {period.retros:,} from {period.start}"] if period.retros else []
-        if problem.failed_fix:
-            slots |= _landing(problem.history, problem.failed_fix.landed_at.date())
-            spoken.append(f"a fix landed on {problem.failed_fix.landed_at.date()}")
-        return slots | {"trend": f"Share of retros: {', '.join(spoken)}"}
 
     def _fix(self, fix: Fix) -> _Row:
         repo, commit = fix.repo and isolated(fix.repo), fix.commit and fix.commit[:8]
@@ -230,6 +199,38 @@ class _Rows:
             after="not landed" if fix.state == "staged" else after.words(),
             after_bar=after.bar(),
         )
+
+
+def _facts(problem: Problem) -> str:
+    names = [*problem.agents] if len(problem.agents) <= 2 else []
+    facts = (
+        counted(problem.retros, "retro"),
+        ", ".join(map(isolated, names)) or counted(len(problem.agents), "agent"),
+        ", ".join(map(isolated, problem.repos)),
+        problem.severity if problem.severity != "blocking" else None,
+        parts.days(problem.first_seen, problem.last_seen),
+    )
+    return " · ".join(filter(None, facts))
+
+
+def _history(problem: Problem) -> dict[str, str]:
+    """The small chart of a row, and each step of the large one inside it."""
+    heights = list(_heights(problem.history))
+    slots = {
+        "bars": "".join(_bar(10 * step, height) for step, height in enumerate(heights)),
+        "direction": problem.direction or "",
+    }
+    spoken = []
+    for step, period in enumerate(problem.history):
+        slots[f"bar{step}"] = _bar(0, heights[step])
+        slots[f"day{step}"] = f"{period.start:%b} {period.start.day}"
+        slots[f"share{step}"] = f"{period.hit / period.retros:.0%}" if period.retros else "–"
+        slots[f"hits{step}"] = f"{period.hit:,}/{period.retros:,}"
+        spoken += [f"{period.hit:,} of {period.retros:,} from {period.start}"] if period.retros else []
+    if problem.failed_fix:
+        slots |= _landing(problem.history, problem.failed_fix.landed_at.date())
+        spoken.append(f"a fix landed on {problem.failed_fix.landed_at.date()}")
+    return slots | {"trend": f"Share of retros: {', '.join(spoken)}"}
 
 
 def _row(entries: Iterable[Entry], labels: list[str], **slots: str) -> _Row:
