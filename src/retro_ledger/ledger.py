@@ -51,9 +51,8 @@ class Ledger:
         return self._workspace.root
 
     def _paths(self, paths: Sequence[Path | str] | Path | str) -> list[Path]:
-        return [
-            self._workspace.start / path for path in ([paths] if isinstance(paths, Path | str) else paths)
-        ]
+        several = [paths] if isinstance(paths, Path | str) else paths
+        return [self._workspace.start / path for path in several]
 
     def init(
         self,
@@ -296,6 +295,7 @@ class Ledger:
         """
         from retro_ledger.fixes import staging
         from retro_ledger.fixes.encode import EncodeOptions, encode
+        from retro_ledger.repair.fixing import plan_for
 
         options = EncodeOptions(
             to=to,
@@ -312,8 +312,6 @@ class Ledger:
             raise InputError("--discard takes only a REF; discard first, then encode again")
         if discard:
             return staging.discard(self._workspace, ref)
-        from retro_ledger.repair.fixing import plan_for
-
         return encode(self._workspace, [ref], options, plan_for)
 
     def verify(self, *refs: str, landed: bool = False, dry_run: bool = False) -> tuple[Verification, ...]:
