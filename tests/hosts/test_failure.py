@@ -4,6 +4,7 @@ import sys
 import time
 
 import pytest
+from troubles import PYTEST, history
 
 from retro_ledger import Observation
 from retro_ledger.advice import table, upkeep
@@ -41,6 +42,14 @@ def test_a_session_is_told_of_each_problem_once(project):
     assert told(project) == ""
     assert "vault unseal" in told(project, command="vault read", output=SEALED)
     assert "python3" in told(project, "s2")
+
+
+@pytest.mark.parametrize("landed", [False, True])
+def test_a_problem_that_fix_found_is_counted_by_its_sessions(project, tmp_path, landed):
+    project.ledger.fix([history(tmp_path / "past", PYTEST, count=6)], apply=landed)
+    if landed:
+        project.commit()
+    assert "seen 6 times" in told(project, command="pytest -x", output="bash: pytest: command not found")
 
 
 def test_a_call_that_passed_is_told_only_of_a_failure_that_a_pipe_hid(project):

@@ -10,16 +10,7 @@ from pathlib import Path
 from retro_ledger import settings
 from retro_ledger.advice import table
 from retro_ledger.advice.guard import objection
-from retro_ledger.advice.table import (
-    SAVED,
-    WATCHED,
-    RemedySource,
-    Sources,
-    Summary,
-    Table,
-    saved_paths,
-    stamp,
-)
+from retro_ledger.advice.table import SAVED, RemedySource, Sources, Summary, Table, stamp
 from retro_ledger.errors import RetroError
 from retro_ledger.failures.causes import Cause, cause_of
 from retro_ledger.matching.matcher import Ground, Signature
@@ -51,7 +42,7 @@ def current(workspace: Workspace, *, trust_stored: bool = True) -> Table:
     if keep:
         # Before the survey, which watches the folder above.
         with suppress(OSError, RetroError):
-            _make_folder(root)
+            table.make_folder(root)
     surveyed = _survey(workspace)
     if stored and stored.sources.fingerprint == surveyed.fingerprint:
         return stored
@@ -62,13 +53,6 @@ def current(workspace: Workspace, *, trust_stored: bool = True) -> Table:
     return made
 
 
-def _make_folder(root: Path) -> Path:
-    files.make_ignored(layout.writable(root, layout.BUFFERS))
-    folder = layout.writable(root, table.FOLDER)
-    folder.mkdir(exist_ok=True)
-    return folder
-
-
 def _survey(workspace: Workspace) -> Sources:
     """The state of every source. Take it before reading them, so that a change meanwhile shows later."""
     root = workspace.root
@@ -77,7 +61,7 @@ def _survey(workspace: Workspace) -> Sources:
         raise RetroError(f"{found.errors[0]}; until that is put right, it is unknown which retros to trust")
     ref = found.settings.lessons.ref
     fixed = [str(root / name) for name in (settings.PATH, *([] if ref else SAVED))]
-    every = {path: stamp(path) for path in (_ref_files(root, ref) if ref else saved_paths(root))}
+    every = {path: stamp(path) for path in (_ref_files(root, ref) if ref else table.saved_paths(root))}
     saved = {path: stamp(path) for path in fixed} | _likeliest_to_change(every, root)
     waiting = {str(path): stamp(path) for path in _unreviewed_paths(workspace)}
     fingerprint = digest(repr([sorted(stamps.items()) for stamps in (every, saved, waiting)]))
@@ -92,7 +76,7 @@ def _likeliest_to_change(stamps: dict[str, str], root: Path) -> dict[str, str]:
         folder, _, name = path.rpartition(os.sep)
         return folder in tops and name[0].isalpha() and "." not in name, int(stamps[path].split(" ")[0] or 0)
 
-    return {path: stamps[path] for path in sorted(stamps, key=likelihood, reverse=True)[:WATCHED]}
+    return {path: stamps[path] for path in sorted(stamps, key=likelihood, reverse=True)[: table.WATCHED]}
 
 
 def _ref_files(root: Path, ref: str) -> list[str]:
@@ -144,9 +128,8 @@ def _build(workspace: Workspace, surveyed: Sources) -> Table:
     found = groups(entries, saved.namings)
     records = fixes.read_all(workspace.root, []) if any(entry.fix for entry in entries) else {}
     dismissed = {group for group in found if (entry := group.decided_by) and entry.status == "dismissed"}
-    ranked = [
-        (_summary(group, records), group) for group in found if not group.good_news and group not in dismissed
-    ]
+    friction = [group for group in found if not group.good_news and group not in dismissed]
+    ranked = [(_summary(group, records), group) for group in friction]
     ranked.sort(key=lambda it: (-it[0].sessions, -it[0].times, ranking.severity_rank(it[1].members)))
     learnt = [
         signature
@@ -156,9 +139,8 @@ def _build(workspace: Workspace, surveyed: Sources) -> Table:
     problems, met = [problem for problem, _ in ranked], {group.key for group in found}
     for key, record in {it["key"]: it for it in team.records if it["key"] not in met}.items():
         learnt += signatures(len(problems), [], record["title"], record["remedy"], key)
-        problems.append(
-            Summary(_unsaved_id(key), _title(record["title"]), _served(record["remedy"]), "record")
-        )
+        title, remedy = _title(record["title"]), _served(record["remedy"])
+        problems.append(Summary(_unsaved_id(key), title, remedy, "record"))
     sessions = list(dict.fromkeys(map(_session, sorted(entries, key=ranking.age))))
     going_on = (rank for rank, pair in enumerate(ranked) if _goes_on(*pair, sessions, workspace.root))
     return table.create(
@@ -180,9 +162,8 @@ def _goes_on(problem: Summary, group: Group, sessions: list[str], root: Path) ->
     """Not if it has gone quiet, or its missing path now exists. `sessions` are the ledger's, oldest first."""
     if not (problem.unresolved and problem.recurs_or_saved):
         return False
-    missing = [
-        it for it in _typical_causes(group) if it.kind == "missing-path" and key_of(it.key) == group.key
-    ]
+    causes = (cause for cause in _typical_causes(group) if key_of(cause.key) == group.key)
+    missing = [cause for cause in causes if cause.kind == "missing-path"]
     if missing and stamp(root / missing[0].subject):
         return False
     hit = set(map(_session, group.members))
@@ -254,7 +235,7 @@ def _typical_causes(group: Group) -> list[Cause]:
 
 def _in_background(root: Path) -> None:
     # While one process builds, the others have nothing to add.
-    with files.locked(_make_folder(root), timeout=0):
+    with files.locked(table.make_folder(root), timeout=0):
         files.remove_leftovers(root / table.PATH)
         current(Workspace(root))
 

@@ -34,6 +34,15 @@ class Hint:
     proven: bool = True
 
 
+def render(hints: list[Hint]) -> str:
+    paragraphs = []
+    for hint in hints:
+        seen = f" (seen {counted(hint.count, 'time')})" if hint.count else ""
+        label = "What worked" if hint.proven else "Advice"
+        paragraphs.append(f"{hint.problem}  {hint.title}{seen}\n{label}: {hint.remedy}")
+    return "\n\n".join(paragraphs)
+
+
 def recall(workspace: Workspace, text: str, command: str) -> list[Hint]:
     """Best first, from the ledger as it is now."""
     return look_up(workspace, text, command)[0]

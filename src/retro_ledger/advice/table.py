@@ -16,6 +16,7 @@ from typing import Any, Literal, NamedTuple
 from retro_ledger.failures.problems import TeamProblems
 from retro_ledger.matching.matcher import Ground, Match, Matcher, Signature, indexed
 from retro_ledger.store import layout
+from retro_ledger.system import files
 from retro_ledger.text import one_line
 
 FOLDER = f"{layout.BUFFERS}/recall"
@@ -173,9 +174,8 @@ def load(root: Path) -> Table | None:
     if not (root / PATH).is_file():
         return None
     try:
-        table = Table(
-            sqlite3.connect(f"{(root / PATH).as_uri()}?immutable=1", uri=True, check_same_thread=False)
-        )
+        database = sqlite3.connect(f"{(root / PATH).as_uri()}?immutable=1", uri=True, check_same_thread=False)
+        table = Table(database)
         return table if table._value("origin") == _origin(root) else None
     except DAMAGE:
         return None
@@ -193,6 +193,13 @@ def create(
         encoded = sorted((json.dumps(name), json.dumps(value)) for name, value in rows.items())
         database.executemany("INSERT INTO rows VALUES (?, ?)", encoded)
     return Table(database)
+
+
+def make_folder(root: Path) -> Path:
+    files.make_ignored(layout.writable(root, layout.BUFFERS))
+    folder = layout.writable(root, FOLDER)
+    folder.mkdir(exist_ok=True)
+    return folder
 
 
 def saved_paths(root: Path) -> Iterator[str]:

@@ -11,7 +11,6 @@ from typing import TypeVar
 from retro_ledger.advice import table
 from retro_ledger.advice.table import Table
 from retro_ledger.store import layout
-from retro_ledger.system import files
 from retro_ledger.workspace import Workspace
 
 T = TypeVar("T")
@@ -73,11 +72,10 @@ def is_small(root: Path) -> bool:
 
 
 def _start_build(workspace: Workspace) -> None:
-    files.make_ignored(layout.writable(workspace.root, layout.BUFFERS))
+    table.make_folder(workspace.root)
     started = layout.writable(workspace.root, f"{table.FOLDER}/build-started")
     if started.exists() and 0 <= time.time() - started.stat().st_mtime < _SECONDS_BETWEEN_BUILDS:
         return
-    started.parent.mkdir(exist_ok=True)
     started.touch()
     import subprocess
 

@@ -1,38 +1,33 @@
 """Turn buffers into retros, and hand entries on to planning tools or to `encode`."""
 
+import os
+import re
+import shlex
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from retro_ledger.capture.known import noted
 from retro_ledger.capture.pending import Content, Pending, own, pending, seen_at, shown
 from retro_ledger.errors import InputError, RetroError
 from retro_ledger.iterables import Progress, grouped
 from retro_ledger.model import GOOD_NEWS, Entry, Retro, choice
-from retro_ledger.store import layout, retros, writing
-from retro_ledger.store.retros import text_of
+from retro_ledger.store import conform, layout, retros, writing
+from retro_ledger.store.retros import Fields, text_of
 from retro_ledger.store.unsaved import claims, unreviewed, worktrees
 from retro_ledger.store.unsaved.blocks import Block
+from retro_ledger.store.unsaved.buffers import Buffer
 from retro_ledger.store.unsaved.unreviewed import Unsaved
 from retro_ledger.system import git
-from retro_ledger.text import counted
+from retro_ledger.system.repository import Repository
+from retro_ledger.text import counted, one_line, printable
+from retro_ledger.times import stamp
 from retro_ledger.workspace import Workspace
 
 if TYPE_CHECKING:
     from retro_ledger.fixes.encode import Encoded
-
-import os
-import re
-import shlex
-from collections.abc import Iterable, Sequence
-
-from retro_ledger.store import conform
-from retro_ledger.store.retros import Fields
-from retro_ledger.store.unsaved.buffers import Buffer
-from retro_ledger.system.repository import Repository
-from retro_ledger.text import one_line, printable
-from retro_ledger.times import stamp
 
 ACTIONS = ("all", "save", "task", "plan", "encode", "dismiss")
 
@@ -55,8 +50,6 @@ class Drained:
 
 
 class _Decision(NamedTuple):
-    """The numbers of the entries to save and to dismiss. Any others stay in the buffer."""
-
     action: str
     save: set[int]
     dismiss: set[int]
@@ -86,9 +79,9 @@ def drain(
 ) -> Drained:
     action = action and choice("drain action", action, ACTIONS)
     seen = seen or pending(workspace, agent, progress=progress)
-    decision = _decide(seen, action, set(only))
-    repeats = set() if only else _repeats(workspace, seen, decision.save)
-    decision = _Decision(decision.action, decision.save - repeats, decision.dismiss | repeats)
+    save, dismiss = _decide(seen, action, set(only))
+    repeats = set() if only else _repeats(workspace, seen, save)
+    decision = _Decision(action or "all", save - repeats, dismiss | repeats)
     if action in ("task", "plan"):
         workspace.settings  # noqa: B018 - a mistake in the settings must stop us before the buffer is emptied
     workspace.require_enabled()
@@ -110,8 +103,8 @@ def drain(
         warnings=(*map(str, seen.warnings), *dict.fromkeys(it for each in taken for it in each.warnings)),
     )
     if repeats:
-        warning = f"{counted(len(repeats), 'finding')} gave way to a note of the same incident"
-        result = replace(result, warnings=(*result.warnings, warning))
+        findings = counted(len(repeats), "finding")
+        result = _warned(result, f"{findings} gave way to a note of the same incident")
     saved = {number: entry for each in taken for number, entry in each.saved.items()}
     chosen = [saved[number] for number in sorted(saved) if not only or number in only]
     chosen = [entry for entry in chosen if entry.kind not in GOOD_NEWS]
@@ -123,25 +116,27 @@ def drain(
     return result
 
 
-def _decide(seen: Pending, action: str | None, only: set[int]) -> _Decision:
+def _warned(result: Drained, *warnings: str) -> Drained:
+    return replace(result, warnings=(*result.warnings, *warnings))
+
+
+def _decide(seen: Pending, action: str | None, only: set[int]) -> tuple[set[int], set[int]]:
+    """The numbers of the entries to save, and of those to dismiss. Any others stay in the buffer."""
     every = {entry.number for entry in seen.entries}
-    if only - every:
-        raise InputError(
-            f"there is no entry {min(only - every)}; the buffer holds {counted(len(every), 'entry')}"
-        )
+    if unknown := only - every:
+        raise InputError(f"there is no entry {min(unknown)}; the buffer holds {counted(len(every), 'entry')}")
     chosen = only or every
     match action:
         case None:
-            observed = {entry.number for entry in seen.entries if not entry.finding}
-            return _Decision("all", only or observed, set())
+            return only or {entry.number for entry in seen.entries if not entry.finding}, set()
         case "all":
-            return _Decision(action, chosen, set())
+            return chosen, set()
         case "save":
-            return _Decision(action, chosen, every - chosen)
+            return chosen, every - chosen
         case "dismiss":
-            return _Decision(action, set(), chosen)
+            return set(), chosen
         case _:
-            return _Decision(action, every, set())
+            return every, set()
 
 
 def _repeats(workspace: Workspace, seen: Pending, saving: set[int]) -> set[int]:
@@ -149,17 +144,13 @@ def _repeats(workspace: Workspace, seen: Pending, saving: set[int]) -> set[int]:
     findings = {entry.number for entry in seen.entries if entry.finding}
     if not findings or not saving - findings:
         return set()
-    # Most drains have only one of the two, and matching them needs the tables of causes.
-    from retro_ledger.capture.known import noted
-
     entries = {
         number: unreviewed.as_entry(Unsaved(content.buffer.agent, fields), 1, workspace.now())
         for content in seen._contents
         for number, (_, fields) in content.entries.items()
     }
-    repeated = noted(
-        [entries[number] for number in findings], [entries[number] for number in saving - findings]
-    )
+    notes = [entries[number] for number in saving - findings]
+    repeated = noted([entries[number] for number in findings], notes)
     return {number for number in findings if entries[number].finding in repeated}
 
 
@@ -212,9 +203,7 @@ def _encode(workspace: Workspace, entries: list[Entry], result: Drained) -> Drai
             done = encode(workspace, [f"{it.retro_id}:{it.id}" for it in group.members], EncodeOptions())
             result = replace(result, encoded=(*result.encoded, done))
         except RetroError as error:
-            result = replace(
-                result, warnings=(*result.warnings, f"{group.members[0].ref} stays open: {error}")
-            )
+            result = _warned(result, f"{group.members[0].ref} stays open: {error}")
     return result
 
 
@@ -225,7 +214,7 @@ def retire_failed_lessons(workspace: Workspace, result: Drained) -> Drained:
     from retro_ledger.advice.lessons import retire_failed
     from retro_ledger.problems.refs import Refs
 
-    return replace(result, warnings=(*result.warnings, *retire_failed(workspace, Refs(workspace).problems)))
+    return _warned(result, *retire_failed(workspace, Refs(workspace).problems))
 
 
 def _as_retros(
@@ -241,8 +230,7 @@ def _as_retros(
         except git.UnusableError as error:
             warnings.append(f"the entries are saved without their place in git's history, because {error}")
     for fields in every:
-        found = bases.get(text_of(fields, "commit") or "")
-        if found:
+        if found := bases.get(text_of(fields, "commit") or ""):
             fields["bases"] = found
     documents = []
     for entries in sessions:

@@ -104,13 +104,10 @@ def _read(
         doubts: list[str] = []
         try:
             entries.append((block, conform.entry(blocks.parse(block), now, doubts)))
+            warnings += [Notice(name, block.line, f"{it}; kept under system.retro.original") for it in doubts]
         except FormatError as error:
             broken.append(block)
             warnings.append(Notice(name, max(error.line, block.line), error.reason))
-            continue
-        warnings += [
-            Notice(name, block.line, f"{doubt}; kept under system.retro.original") for doubt in doubts
-        ]
     return entries, broken
 
 

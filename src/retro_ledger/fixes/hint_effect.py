@@ -1,7 +1,7 @@
 """Whether hints help: what transcripts show of each problem, with its hint and without."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from retro_ledger.agents.run import Call, Run
 from retro_ledger.fixes.value import HintTally, Value
 from retro_ledger.iterables import Progress, grouped
 from retro_ledger.sessions.diagnosis import diagnose
-from retro_ledger.sessions.trace import Act, Trace
+from retro_ledger.sessions.trace import Trace
 from retro_ledger.workspace import Workspace
 
 _NO_SESSIONS = "no past session of this repository is in the agents' folders or in Entire's checkpoints"
@@ -53,21 +53,15 @@ def _encounters(table: Table, run: Run) -> Iterator[_Encounter]:
     trace, met = Trace(run), set()
     for act in trace.shell:
         given = _GIVEN.search(act.call.hint)
-        problem, title = _problem(table, act, given[1] if given else "")
+        # The id in a hint may since have changed, or gone, so the one that the failure has today comes first.
+        known = table.for_failure(act.call.text, act.call.output) if act.causes or given else []
+        problem = known[0].id if known else given and given[1]
         if problem and problem not in met:
             met.add(problem)
-            yield _Encounter(problem, title, bool(given), _calls_to_recover(trace, act))
-
-
-def _problem(table: Table, act: Act, named: str) -> tuple[str, str]:
-    """The id and title that the failure has today. The id in a hint may since have changed, or gone."""
-    found = table.for_failure(act.call.text, act.call.output) if act.causes or named else []
-    return (found[0].id, found[0].title) if found else (named, act.failure.line if act.failure else "")
-
-
-def _calls_to_recover(trace: Trace, act: Act) -> int | None:
-    found = diagnose(trace, act, act.failure) if act.failure else None
-    return len(found.lost) if found and found.worked else None
+            line = act.failure.line if act.failure else ""
+            found = diagnose(trace, act, act.failure) if act.failure else None
+            calls = len(found.lost) if found and found.worked else None
+            yield _Encounter(problem, known[0].title if known else line, bool(given), calls)
 
 
 def _tally(encounters: Sequence[_Encounter]) -> HintTally:
@@ -77,12 +71,8 @@ def _tally(encounters: Sequence[_Encounter]) -> HintTally:
         problem=encounters[0].problem,
         title=encounters[0].title,
         given=len(hinted),
-        calls_with_hint=_recovered(hinted),
-        calls_without_hint=_recovered(unhinted),
+        calls_with_hint=tuple(sorted(calls for calls in hinted if calls is not None)),
+        calls_without_hint=tuple(sorted(calls for calls in unhinted if calls is not None)),
         stuck_with_hint=hinted.count(None),
         stuck_without_hint=unhinted.count(None),
     )
-
-
-def _recovered(calls: Iterable[int | None]) -> tuple[int, ...]:
-    return tuple(sorted(count for count in calls if count is not None))

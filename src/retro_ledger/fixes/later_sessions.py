@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
 
 from retro_ledger.failures import shell
 from retro_ledger.failures.causes import Cause
@@ -16,9 +15,6 @@ from retro_ledger.problems.verdicts.landings import Landed
 from retro_ledger.sessions.findings import key_of
 from retro_ledger.store.fixes import Before, Record
 
-if TYPE_CHECKING:
-    from retro_ledger.problems.verdicts.summaries import Summary
-
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SessionTally:
@@ -29,13 +25,6 @@ class SessionTally:
     hit_before: int
     ran_after: int
     hit_after: int
-
-
-class Counted(NamedTuple):
-    """`came_back` is false if only their time says that the sessions which were hit had the fix."""
-
-    tally: SessionTally
-    came_back: bool = False
 
 
 def not_yet_counted(record: Record | None) -> SessionTally | None:
@@ -64,9 +53,10 @@ class Sessions:
         self._titles = {key: title for it in self._all for key, title in it.titles.items()}
         self._landings = read.landings[repo].including(it.commit for it in self._all)
 
-    def count(self, fix: Landed, hit_retros: int, retros: int) -> Counted | None:
-        """None if sessions cannot show the fix's problem.
+    def count(self, fix: Landed, hit_retros: int, retros: int) -> tuple[SessionTally | None, bool]:
+        """The tally, if sessions can show the fix's problem, and whether it surely came back.
 
+        That is not sure if only their time says that the sessions which were hit had the fix.
         The numbers are of the retros before the fix. They stand in for sessions that this machine lacks.
         """
         recorded, keys = _before(fix.record), self._keys(fix)
@@ -76,14 +66,15 @@ class Sessions:
         own = {entry.session for entry in fix.entries}
         # A session that was under way when the fix landed is before it. A later one without it is left out.
         earlier = [it for it in ran if it.started < fix.cutoff or it.id in own]
-        later = [it for it in ran if it.started >= fix.cutoff and it.id not in own and self._had(fix, it)]
+        since = [it for it in ran if it.started >= fix.cutoff and it.id not in own]
+        later = [it for it in since if self._landings.had_at(fix, it.commit, it.started) is not False]
         hit_before, ran_before = sum(it.id in hit for it in earlier), len(earlier)
         if recorded:
             hit_before, ran_before = recorded.hit, recorded.ran
         elif not hit_before:
             # If the very sessions that reported it show no hit, then a later one's silence means nothing.
             if not (later and commands) or (not hit and any(it.id in own for it in self._all)):
-                return None
+                return None, False
             hit_before, ran_before = hit_retros, retros
         returns = [it for it in later if it.id in hit]
         tally = SessionTally(
@@ -93,10 +84,7 @@ class Sessions:
             ran_after=len(later),
             hit_after=len(returns),
         )
-        return Counted(tally, came_back=bool(fix.commit) and any(it.dated for it in returns))
-
-    def _had(self, fix: Landed, session: "Summary") -> bool:
-        return self._landings.had_at(fix, session.commit, session.started) is not False
+        return tally, bool(fix.commit) and any(it.dated for it in returns)
 
     def _keys(self, fix: Landed) -> set[str]:
         """Those of the causes that the fix's record names, and that its entries carry or describe."""

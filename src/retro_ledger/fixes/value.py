@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from retro_ledger.fixes.later_sessions import Counted, Sessions, SessionTally, not_yet_counted
+from retro_ledger.fixes.later_sessions import Sessions, SessionTally, not_yet_counted
 from retro_ledger.iterables import Progress, grouped
 from retro_ledger.matching.titles import title
 from retro_ledger.model import Entry, Retro
@@ -122,9 +122,8 @@ def value(read: Reading, filters: Filters, top: int | None, progress: Progress |
         warnings += sessions.warnings if sessions else []
         for (entries, groups), fix in zip(own, landed, strict=True):
             staged = _as_staged(problems, retros, entries, groups)
-            fixes.append(
-                _judge(problems, retros, sessions, groups, staged, fix) if fix and sessions else staged
-            )
+            judged = fix and sessions and _judge(problems, retros, sessions, groups, staged, fix)
+            fixes.append(judged or staged)
     fixes.sort(key=lambda fix: (_WORST_FIRST.index(fix.state), -_hits_before(fix), fix.title))
     return Value(view, tuple(fixes), tuple(warnings), len(every_fix))
 
@@ -209,15 +208,15 @@ def _judge(
     earlier, later = _sides(problems.landings_by_repo[staged.repo], fix, retros)
     earlier -= sure | by_time
     before = Tally(len(_hit_retros(groups) & earlier), len(earlier))
-    counted = sessions.count(fix, before.hit, before.retros)
-    after = Tally(len(sure | by_time), len(sure | by_time | (set() if counted else later)))
-    chances, expected = _chances(before, after, counted)
+    tally, came_back = sessions.count(fix, before.hit, before.retros)
+    after = Tally(len(sure | by_time), len(sure | by_time | (set() if tally else later)))
+    chances, expected = _chances(before, after, tally)
     too_early = expected < _TELLING_HITS or chances < _TELLING_CHANCES
-    in_doubt = bool(by_time or (counted and counted.tally.hit_after))
+    in_doubt = bool(by_time or (tally and tally.hit_after))
     states = {
         "reverted": fix.reverted,
-        "regressed": sure or (counted and counted.came_back),
-        "holding": (not too_early if counted else chances) and not in_doubt and fix.presence == "present",
+        "regressed": sure or came_back,
+        "holding": (not too_early if tally else chances) and not in_doubt and fix.presence == "present",
     }
     state = next((name for name, applies in states.items() if applies), "landed")
     undecided = state in ("landed", "holding")
@@ -233,15 +232,14 @@ def _judge(
         expected=round(expected, 1),
         too_early=undecided and too_early,
         edited=fix.presence == "changed",
-        sessions=counted.tally if counted else None,
+        sessions=tally,
         landed_at=fix.at,
     )
 
 
-def _chances(before: Tally, after: Tally, counted: Counted | None) -> tuple[int, float]:
+def _chances(before: Tally, after: Tally, tally: SessionTally | None) -> tuple[int, float]:
     """How many later sessions or retros could have been hit, and how many would be at the earlier rate."""
-    if counted:
-        tally = counted.tally
+    if tally:
         return tally.ran_after, tally.ran_after * tally.hit_before / (tally.ran_before or 1)
     return after.retros, after.retros * before.hit / (before.retros or 1)
 
@@ -258,7 +256,8 @@ def _sides(landings: Landings, fix: Landed, retros: Sequence[Retro]) -> tuple[se
     for retro in retros:
         since = [entry for entry in retro.entries if not predates(entry)]
         had = {landings.had(fix, entry) for entry in since}
-        later = _began(retro) > fix.cutoff
+        # A retro's start is cut to the second, and its entries' times are not.
+        later = min((entry.first_seen_at for entry in retro.entries), default=retro.started_at) > fix.cutoff
         if retro.entries and not since:
             before.add(retro.id)
         elif True in had or (later and False not in had):
@@ -266,8 +265,3 @@ def _sides(landings: Landings, fix: Landed, retros: Sequence[Retro]) -> tuple[se
         elif not later:
             before.add(retro.id)
     return before, after
-
-
-def _began(retro: Retro) -> datetime:
-    """A retro's start is cut to the second, and its entries' times are not."""
-    return min((entry.first_seen_at for entry in retro.entries), default=retro.started_at)

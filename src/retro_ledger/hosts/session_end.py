@@ -7,17 +7,14 @@ is killed or runs out of time leaves the rest to the next one, and two hooks for
 import dataclasses
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from retro_ledger.agents.run import Run
 from retro_ledger.agents.wiring.payload import Payload
 from retro_ledger.errors import FormatError
 from retro_ledger.hosts.hook_state import Ended, HookState
 from retro_ledger.workspace import Workspace
-
-if TYPE_CHECKING:
-    from retro_ledger.agents.run import Run
 
 MOST_FINDINGS = 5
 #: A transcript is read from its start each time, so one that twice did not fit never will.
@@ -65,9 +62,8 @@ def _record(workspace: Workspace, state: HookState, ended: Ended, deadline: floa
 
         seen = pending(workspace, ended.agent, ending=ended.id)
         action = "all" if _saves_findings(workspace) else None
-        drained = drain(
-            workspace, ended.agent, action=action, seen=seen, lock_timeout=_share(deadline, _WAITING)
-        )
+        patience = _share(deadline, _WAITING)
+        drained = drain(workspace, ended.agent, action=action, seen=seen, lock_timeout=patience)
         if drained.retros:
             state.owe_nudge(ended.session, sum(not entry.finding for entry in seen.entries))
         if scanned:
@@ -88,17 +84,13 @@ def _scan(workspace: Workspace, state: HookState, ended: Ended, deadline: float)
 
     runs: list[Run] = []
 
-    def amend(run: "Run") -> None:
+    def amend(run: Run) -> None:
         state.add_results(ended.session, run)
         runs.append(run)
 
     try:
-        found, complete = read_session(
-            workspace,
-            path,
-            deadline=time.monotonic() + _share(deadline, _READING),
-            amend=amend,
-        )
+        stop_at = time.monotonic() + _share(deadline, _READING)
+        found, complete = read_session(workspace, path, deadline=stop_at, amend=amend)
     except FormatError as error:
         if error.path != str(path):
             raise

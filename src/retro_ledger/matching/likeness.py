@@ -7,8 +7,7 @@ from functools import lru_cache
 from math import hypot
 from typing import TypeVar
 
-from retro_ledger.matching.terms import STOCK_WEIGHT, fault_codes, plain_terms, terms
-from retro_ledger.matching.words import LEXICON
+from retro_ledger.matching.terms import LEXICON, STOCK_WEIGHT, fault_codes, plain_terms, terms
 
 T = TypeVar("T")
 
@@ -25,20 +24,7 @@ _NAME = r"[a-z_](?:[\w.+-]{0,40}\w)?"
 _KIND = rf"(?: (?:{LEXICON['kinds'].replace(' ', '|')})s?)?"
 _LIST = rf"{_NAME}(?:(?:, and|, or|,| and| or| nor) {_NAME}){{0,8}}"
 _SUBJECT = rf"({_LIST}){_KIND}(?: \(({_LIST})\))?{_KIND}"
-_NAME_FIRST = (
-    rf"(?<![\w./+-]){_SUBJECT} "
-    r"(?:(?:(?:is|are|was|were)(?: also| still)? )?(?:missing(?! (?:an?|the|its) )|unavailable|absent)"
-    r"|(?:(?:is|are|was|were|does|do|did|could|can) ?)?(?:not|n't)(?: be)? "
-    r"(?:installed|available|found|present|exist|an? (?:\w+ )?dependency"
-    r"|(?:on|in) (?:[\w']+ ){0,3}\$?path))\b"
-)
-_NAME_LAST = (
-    r"\b(?:no|lacks?|lacked|missing|unavailable|(?:not|n't|cannot) (?:have|provide|include|ship|import)) "
-    rf"(?:an? |the |its )?(?:standard )?{_SUBJECT}"
-    r"(?=[.,;:]|$| (?:on|in|here|is|was|and|but|so|installed|available)\b)"
-)
-#: Text with none of these says of nothing that it is missing, and is spared the two patterns above.
-_ABSENCE_CUES = ("no ", "not ", "n't ", "lack", "missing", "unavailable", "absent")
+_ABSENCES = [it.replace("SUBJECT", _SUBJECT) for it in LEXICON["absence"]["sentences"]]
 
 _terms = lru_cache(maxsize=4096)(terms)
 
@@ -98,15 +84,11 @@ def clustered(
 def missing_names(description: str) -> set[str]:
     """What it calls missing, as a shell would name it: `rg` in "ripgrep is not installed, so I used grep"."""
     text = " ".join(description[:2000].replace("’", "'").lower().split())
-    if not any(cue in text for cue in _ABSENCE_CUES):
+    if not any(cue in text for cue in LEXICON["absence"]["giveaways"]):
         return set()
     text = re.sub(r"[`\"‘“”]|(?<!\w)'|'(?!\w)", "", text)
-    lists = [
-        it for pattern in (_NAME_FIRST, _NAME_LAST) for found in re.findall(pattern, text) for it in found
-    ]
-    names = set(re.findall(_NAME, " ".join(lists))).difference(
-        LEXICON["kinds"].split(), ("file", "path", "tools")
-    )
+    lists = [it for pattern in _ABSENCES for found in re.findall(pattern, text) for it in found]
+    names = set(re.findall(_NAME, " ".join(lists))) - {*LEXICON["kinds"].split(), "file", "path", "tools"}
     return {LEXICON["packages"].get(name, name) for name in names if plain_terms(name)}
 
 

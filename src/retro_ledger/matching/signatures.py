@@ -12,18 +12,10 @@ from typing import NamedTuple, TypeVar
 from retro_ledger.failures import lines, shell
 from retro_ledger.failures.causes import Cause, causes, main_command
 from retro_ledger.iterables import grouped
+from retro_ledger.matching import matcher
 from retro_ledger.matching.likeness import missing_names, subjects
-from retro_ledger.matching.matcher import (
-    Ground,
-    Matcher,
-    Signature,
-    identity,
-    indexed,
-    kind_of,
-    split,
-    verdict,
-)
-from retro_ledger.matching.terms import plain_terms
+from retro_ledger.matching.matcher import Ground, Matcher, Signature, identity, split
+from retro_ledger.matching.terms import LEXICON, plain_terms
 from retro_ledger.model import Entry, Failure
 
 T = TypeVar("T")
@@ -35,15 +27,11 @@ _SHORTEST = 3
 _SELF_EVIDENT = 6
 #: A wording this long is the same message whatever it quotes, unless the prose names that too.
 _ANY_DETAILS = 4
-#: Where a line says that something is missing or has exited, which thing is the whole point.
-_ABOUT_A_THING = re.compile(
-    r"(?i)no such|not found|(?:not|n't|unable to) (?:find|exist|resolve|locate|load)|missing|\bexited\b"
-)
 #: How many words a line must share with the prose to be the line that it describes.
 _DESCRIBED = 2
 _MOST_CONTEXT = 80
-#: A test's complaint has the same words whichever test makes it.
-_ASSERTION = re.compile(r"(?i)assert|\bexpect|\breceived\b|\bwant\b")
+_ABOUT_A_THING = re.compile(LEXICON["patterns"]["about_a_thing"])
+_ASSERTION = re.compile(LEXICON["patterns"]["assertion"])
 
 
 class _Prose:
@@ -74,7 +62,7 @@ class _Reason(NamedTuple):
 def matcher_of(problems: Iterable[Sequence[Entry]]) -> Matcher:
     """A matcher in memory, for problems that are given as their entries and numbered from 0."""
     found = [it for problem, entries in enumerate(problems) for it in signatures(problem, entries)]
-    return Matcher(indexed(found).get)
+    return Matcher(matcher.indexed(found).get)
 
 
 def signatures(
@@ -120,7 +108,7 @@ def _of_failures(problem: int, failures: list[Failure], prose: _Prose) -> Iterat
 def _of_other_subjects(problem: int, shown: list[_Reason], prose: _Prose) -> Iterator[Signature]:
     """A known message stands for each subject that the prose names, and for any once it has had two."""
     first_causes = [cause for reason in shown for cause in reason.causes[:1] if cause.subject]
-    for kind, alike in grouped(first_causes, kind_of).items():
+    for kind, alike in grouped(first_causes, matcher.kind_of).items():
         if kind and len({cause.subject for cause in alike}) > 1:
             yield Signature(problem, Ground.KIND, {kind: 1})
     for kind in sorted({cause.kind for cause in first_causes if not cause.left_broken}):
@@ -160,7 +148,7 @@ def _reason(failure: Failure, prose: _Prose) -> _Reason:
         chosen, unknown = [cause for cause in chosen if cause.nature == "standing"], [described]
     blamed = found[0].command if found else main_command(shell.commands(failure.command))
     context = sorted(split(failure.command).words.union(*(split(line).words for line in complaints)))
-    names = frozenset() if found or unknown else verdict(output)
+    names = frozenset() if found or unknown else matcher.verdict(output)
     # A runner's line that only repeats the task's name is the same whatever went wrong.
     names_a_part = len(names - split(failure.command).words) > 1 or any("#" in name for name in names)
     return _Reason(

@@ -1,13 +1,17 @@
-"""What a text is about, as weighted terms."""
+"""What a text in any script is about, as weighted terms. What differs from report to report is left out."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, lru_cache
-from itertools import chain
+from itertools import chain, groupby, pairwise
 from math import hypot
+from sys import intern
+from threading import get_ident
 
-from retro_ledger.matching.words import LEXICON, words
+from retro_ledger import known
 
+LEXICON = known.load("words")
 #: The schema's longest description. What follows in a longer text is a pasted log.
 _READ = 2000
 STOCK_WEIGHT = 0.35
@@ -24,6 +28,20 @@ _NUMBER = re.compile(_PATTERNS["code"])
 #: Stands for a number that may be a fault's code among the terms, until the words around it have been read.
 _MAYBE_CODE = "#"
 
+#: Scripts that do not set words apart, or (Korean) glue particles to them, by their Unicode names.
+_UNSPACED = frozenset({"CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN"})
+_LANGUAGES = {"CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi"}
+_GRAMMAR = frozenset(LEXICON["grammar"].split())
+#: How much of a word each kind of fragment stands for.
+_PART_OF_A_NAME = 0.6
+_PAIR = 0.8
+_IDEOGRAPH = 0.5
+
+# Patterns are compiled on first use, since a hook may read only a few plain words.
+_SHAPES = LEXICON["shapes"]
+
+#: A term, the way it was written, and how much of a whole word it stands for.
+_Word = tuple[str, str, float]
 Vector = dict[str, float]
 
 
@@ -122,7 +140,7 @@ def _read(chunk: str) -> tuple[tuple[str, float], ...]:
     if opener:
         return (("", opener),)
     synonyms, weights = _lexicon_terms(chunk.isascii())
-    pairs = [(synonyms.get(term, term), share * weights.get(term, 1.0)) for term, _, share in words(chunk)]
+    pairs = [(synonyms.get(term, term), share * weights.get(term, 1.0)) for term, _, share in _words(chunk)]
     if not chunk.isalpha() and _NUMBER.search(chunk):
         pairs.append((_MAYBE_CODE, 1.0))
     if chunk[-1] in ".;" and _CLAUSE_END.search(chunk[-5:]):
@@ -133,15 +151,117 @@ def _read(chunk: str) -> tuple[tuple[str, float], ...]:
 @lru_cache(maxsize=1 << 13)
 def _spell(chunk: str) -> tuple[tuple[str, str], ...]:
     synonyms, _ = _lexicon_terms(chunk.isascii())
-    return tuple([(synonyms.get(term, term), written) for term, written, _ in words(chunk)])
+    return tuple([(synonyms.get(term, term), written) for term, written, _ in _words(chunk)])
 
 
 @cache
 def _lexicon_terms(is_ascii: bool) -> tuple[dict[str, str], Vector]:
     """The term that each synonym counts as, and the weights that are not 1."""
-    lines = [[term for chunk in line.split() for term, _, _ in words(chunk)] for line in LEXICON["synonyms"]]
+    lines = [[term for chunk in line.split() for term, _, _ in _words(chunk)] for line in LEXICON["synonyms"]]
     # Other scripts need other stemmers, which take longer to load than a hook can spare.
     stock = [chunk for chunk in LEXICON["stock"].split() if chunk.isascii() or not is_ascii]
-    weights = {term: STOCK_WEIGHT for chunk in stock for term, _, _ in words(chunk)}
+    weights = {term: STOCK_WEIGHT for chunk in stock for term, _, _ in _words(chunk)}
     weights |= dict.fromkeys(lines[0], _ABSENCE)
     return {term: line[0] for line in lines for term in line}, weights
+
+
+def _words(chunk: str) -> list[_Word]:
+    """The words in a stretch of text without spaces. Grammar, paths, hashes and numbers give none."""
+    if not chunk.isascii():
+        return list(_any_script(chunk))
+    bare = chunk.rstrip(".,;:")
+    if bare.isalpha():
+        return _plain(bare)
+    return [] if re.fullmatch(_SHAPES["noise"], bare) else list(_latin(chunk))
+
+
+def _any_script(chunk: str) -> Iterator[_Word]:
+    plain = unicodedata.normalize("NFKC", chunk).replace("’", "'")
+    may_be_a_path = "/" in plain and _UNSPACED.isdisjoint(map(_script, plain))
+    if may_be_a_path and re.search(_SHAPES["path"], plain):
+        return
+    for script, letters in groupby(plain, _script):
+        run = "".join(letters)
+        if script == "LATIN":
+            yield from _latin(run)
+        elif script in _UNSPACED:
+            yield from _unspaced(run, script)
+        elif script and len(run) > 1 and (word := run.casefold()) not in _GRAMMAR:
+            yield _stem(word, _LANGUAGES.get(script, "english")), run, 1.0
+
+
+def _latin(chunk: str) -> Iterator[_Word]:
+    for run in re.findall(_SHAPES["run"], chunk):
+        if run[0] == "-" and re.fullmatch(_SHAPES["short_flags"], flags := run.rstrip(".:")):
+            yield "-" + "".join(sorted(flags[1:])), flags, 1.0
+        elif not re.search(_SHAPES["path"], run):
+            for name in re.findall(_SHAPES["name"], re.sub(_SHAPES["hash"], " ", run)):
+                yield from _name(name.removesuffix("'s"))
+
+
+def _name(name: str) -> list[_Word]:
+    """A compound such as `type-check` counts as itself and, for less, as each of its parts."""
+    pieces = re.findall(_SHAPES["part"], name.replace("'", ""))
+    parts = [piece for piece in pieces if re.fullmatch(_SHAPES["word"], piece)]
+    found = [word for part in parts for word in _plain(part)]
+    if len(parts) < 2:
+        return found
+    whole = _stem(_unaccented("".join(parts).casefold()), "english")
+    return [(whole, name, 1.0), *((term, written, _PART_OF_A_NAME) for term, written, _ in found)]
+
+
+def _plain(written: str) -> list[_Word]:
+    word = written.casefold()
+    is_hash = len(word) > 6 and not word.strip("abcdef")
+    if word in _GRAMMAR or len(word) < 2 or is_hash:
+        return []
+    return [(_stem(_unaccented(word), "english"), written, 1.0)]
+
+
+def _unspaced(run: str, script: str) -> Iterator[_Word]:
+    """Pairs of neighbouring letters stand in for words, which only a dictionary could find."""
+    if script == "HIRAGANA":  # particles and endings
+        return
+    if script == "KATAKANA":  # a borrowed word, set apart by its script
+        yield run.rstrip("ー") or run, run, 1.0
+        return
+    if script == "HANGUL":
+        run = re.sub(_PATTERNS["korean_ending"], "", run)
+    for first, second in pairwise(run):
+        yield intern(first + second), run if len(run) <= 4 else first + second, _PAIR
+    if script == "CJK":
+        for letter in run:
+            yield intern(letter), letter, _IDEOGRAPH
+
+
+@cache
+def _script(letter: str) -> str:
+    """The first word of the letter's Unicode name; empty for punctuation and symbols beyond ASCII."""
+    if letter.isascii():
+        return "LATIN"
+    if unicodedata.category(letter)[0] not in "LM":
+        return ""
+    return unicodedata.name(letter, "CJK").split()[0].partition("-")[0]
+
+
+def _unaccented(word: str) -> str:
+    if word.isascii():
+        return word
+    return "".join(c for c in unicodedata.normalize("NFD", word) if not unicodedata.combining(c))
+
+
+def _stem(word: str, language: str) -> str:
+    # Interned, so that comparing two terms never has to read them.
+    return intern(_stemmer(language, get_ident())(word))
+
+
+@lru_cache(maxsize=32)
+def _stemmer(language: str, thread: int) -> Callable[[str], str]:
+    """One a thread, since a stemmer must not be shared."""
+    import snowballstemmer  # Late, so that a hook which compares no words does not load it.
+
+    stemmer = snowballstemmer.stemmer(language)
+    # Callers remember whole chunks, so the stemmer's own cache would only slow it down.
+    stemmer.maxCacheSize = 0
+    stem: Callable[[str], str] = stemmer.stemWord
+    return stem

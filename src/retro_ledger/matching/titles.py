@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from retro_ledger.matching.terms import spellings, terms
+from retro_ledger.matching.terms import LEXICON, spellings, terms
 from retro_ledger.text import one_line
 
 WIDTH = 72
@@ -16,16 +16,8 @@ _LONGEST = 2000
 #: Shorter clauses, such as "rg failed", name no problem alone.
 _SHORTEST = 20
 _TERMS_SHOWN = 5
-
-#: What stands between two clauses. A sentence's end is captured, as no title runs past one.
-_BREAK = re.compile(
-    r"((?<!\b\w\.\w)[.!?](?: |$)|[。！？])"
-    r"|; | [—–] |[；，]"
-    r"|,? (?:because|so that) |, (?:but|so|which|requiring|forcing|causing|leaving) "
-)
-#: A clause that starts with its verb has left its subject behind.
-_HEADLESS = re.compile(r"(?:is|are|was|were|has|have|had|does|did|can|cannot|could|would) ")
-_FULL_STOP = re.compile(r"(?<=[^ ./])[.。]$")
+_BREAK = re.compile(LEXICON["clauses"]["break"])
+_HEADLESS = re.compile(LEXICON["clauses"]["headless"])
 
 
 def title(texts: Sequence[str]) -> str:
@@ -98,4 +90,4 @@ def _tidy(clause: str) -> str:
     # Any other first word may be a command, whose case matters.
     if clause.startswith(("the ", "a ", "an ", "no ", "this ", "it ")):
         clause = clause[0].upper() + clause[1:]
-    return _FULL_STOP.sub("", clause)
+    return re.sub(LEXICON["clauses"]["full_stop"], "", clause)

@@ -5,19 +5,12 @@ from collections.abc import Iterable
 from functools import cache
 from itertools import islice
 
-from retro_ledger import known
 from retro_ledger.failures.causes import cause_of
-from retro_ledger.matching.terms import Vector, dot, plain_terms, summed, unit
+from retro_ledger.matching.terms import LEXICON, Vector, dot, plain_terms, summed, unit
 from retro_ledger.model import DESTINATIONS, GOOD_NEWS, Entry
 
 _SAMPLE = 100
-_HINTS = {
-    ("difficulty", "tooling"): "wrap in a justfile recipe",
-    ("difficulty", "skill"): "edit the SKILL.md",
-    ("magic-wand", None): "encode as the suggestion above",
-    ("insight", None): "document in AGENTS.md or a docs/how article",
-}
-_WORDS = known.load("words")["remedies"]
+_WORDS = LEXICON["remedies"]
 _EMPTY_WORDS = frozenset(_WORDS["empty"].split())
 _CODE = re.compile(_WORDS["typed"])
 _CODE_BONUS = 1.25
@@ -29,8 +22,8 @@ def hint(kind: str, target: str | None, suggested_encoding: str | None) -> str:
         return suggested_encoding
     if kind in GOOD_NEWS:
         return "no encoding needed"
-    usual = _HINTS.get((kind, (target or "").lower())) or _HINTS.get((kind, None))
-    return usual or "(no encoding hint — review manually)"
+    usual: dict[str, str] = LEXICON["encodings"].get(kind, {})
+    return usual.get((target or "").lower()) or usual.get("*", "(no encoding hint — review manually)")
 
 
 def says_something(text: str | None) -> bool:

@@ -86,14 +86,12 @@ def anchor(entry: Entry) -> str:
 def distinct(entries: Iterable[Entry]) -> list[Entry]:
     """One entry for each observation: a copy has the same text, time and session in another retro."""
     homes: dict[object, str] = {}
-    return [
-        entry
-        for entry in entries
-        if homes.setdefault(
-            (entry.description, entry.first_seen_at, entry.session, entry.repo), entry.retro_id
-        )
-        == entry.retro_id
-    ]
+
+    def home(entry: Entry) -> str:
+        observation = entry.description, entry.first_seen_at, entry.session, entry.repo
+        return homes.setdefault(observation, entry.retro_id)
+
+    return [entry for entry in entries if home(entry) == entry.retro_id]
 
 
 def groups(
@@ -143,18 +141,15 @@ def groups(
 def _by_likeness(
     entries: list[Entry], key_of: Callable[[Entry], str], progress: Callable[[int, int], None] | None = None
 ) -> list[list[Entry]]:
-    observations = list(grouped(entries, _observation).values())
+    # The copies of one observation are grouped as one note.
+    copies = grouped(entries, lambda it: (it.description, it.first_seen_at, it.problem, it.failure))
+    observations = list(copies.values())
     notes = [note(same[0], key_of(same[0])) for same in observations]
     found = []
     for indexes in grouping.group(notes, progress):
         members = (entry for index in indexes for entry in observations[index])
         found.append(sorted(members, key=lambda entry: entry.kind in GOOD_NEWS))
     return found
-
-
-def _observation(entry: Entry) -> tuple[object, ...]:
-    """What the copies of one observation have in common."""
-    return entry.description, entry.first_seen_at, entry.problem, entry.failure
 
 
 def _take_later_entries(taken_out: list[Entry], split_at: datetime, others: Sequence[list[Entry]]) -> None:

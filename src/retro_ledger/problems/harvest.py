@@ -13,7 +13,7 @@ from retro_ledger.iterables import Progress
 from retro_ledger.model import KINDS, STATUSES, Entry, Notice, Retro, choice
 from retro_ledger.problems import ranking
 from retro_ledger.problems.groups import Group, distinct
-from retro_ledger.problems.problems import Problem, Problems
+from retro_ledger.problems.problems import Listed, Problem, Problems
 from retro_ledger.problems.ranking import Cluster
 from retro_ledger.problems.reading import Reading
 from retro_ledger.problems.trends import Timeline
@@ -138,6 +138,8 @@ def summarise(read: Reading, problems: Problems, filters: Filters, top: int | No
     records = (record for it in problems.landings_by_repo.values() for record in it.records.values())
     staged_at = {record.id: record.staged_at for record in records}
     stale = (entry for entry in entries if ranking.is_stale(entry, now, staged_at.get(entry.fix or "")))
+    encoded = (entry for entry in entries if entry.status == "encoded")
+    last_week = now - timedelta(days=7)
     warnings = [*read.warnings, *problems.landings.skipped]
     written = lessons.read_all(workspace.root, None, []) if own else []
     held = Counter(retro.repo for retro in read.retros)
@@ -156,7 +158,7 @@ def summarise(read: Reading, problems: Problems, filters: Filters, top: int | No
         wins=best,
         clusters=tuple(clusters[: top and max(top, 10)]),
         stale=tuple(sorted(stale, key=ranking.age)),
-        recently_encoded=tuple(it for it in entries if _encoded_since(it, now - timedelta(days=7))),
+        recently_encoded=tuple(it for it in encoded if (it.encoded_at or it.first_seen_at) >= last_week),
         harness=maturity.read(workspace.root, warnings) if own else Maturity(),
         buffered=claims.count(buffers.find(workspace.root, workspace.top, names.calling())) if own else 0,
         landed=len(set(problems.landings.unrecorded().values())) if own else 0,
@@ -168,9 +170,7 @@ def summarise(read: Reading, problems: Problems, filters: Filters, top: int | No
     )
 
 
-def _ranked(
-    problems: Problems, entries: Sequence[Entry], min_count: int
-) -> list[list[tuple[Group, list[Entry]]]]:
+def _ranked(problems: Problems, entries: Sequence[Entry], min_count: int) -> list[list[Listed]]:
     """Friction, then wins. Both are found in the whole ledger, so their ids are the same in every view."""
     included = set(map(id, entries))
     lists = [problems.ranked(lambda it: id(it) in included, good_news=good) for good in (False, True)]
@@ -182,7 +182,3 @@ def _ranked(
 def count(entries: Sequence[Entry]) -> dict[str, int]:
     found = Counter(entry.status if entry.status in STATUSES else "other" for entry in entries)
     return {"total": len(entries), **dict.fromkeys(STATUSES, 0), **found}
-
-
-def _encoded_since(entry: Entry, time: datetime) -> bool:
-    return entry.status == "encoded" and (entry.encoded_at or entry.first_seen_at) >= time

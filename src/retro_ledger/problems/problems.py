@@ -25,7 +25,7 @@ _TYPICAL = 30
 _MANY_ENTRIES = 400
 
 #: A group, and those of its entries that a view includes.
-Listed = tuple[Group, Sequence[Entry]]
+Listed = tuple[Group, list[Entry]]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -111,12 +111,10 @@ class Problems:
     def group_of(self, entry: Entry) -> Group:
         return self._homes[id(entry)]
 
-    def ranked(
-        self, wanted: Callable[[Entry], bool] = bool, *, good_news: bool = False
-    ) -> list[tuple[Group, list[Entry]]]:
+    def ranked(self, wanted: Callable[[Entry], bool] = bool, *, good_news: bool = False) -> list[Listed]:
         """Regressions first and decided problems last; between, by recurrence, severity, proof and age."""
 
-        def rank(found: tuple[Group, list[Entry]]) -> tuple[object, ...]:
+        def rank(found: Listed) -> tuple[object, ...]:
             group, entries = found
             return (
                 bool(group.decided_by),
@@ -137,19 +135,19 @@ class Problems:
     def relapse(self, group: Group) -> Relapse:
         return self.relapses.of(group) if self._any_fixed else Relapse()
 
-    def describe(self, group: Group, entries: Sequence[Entry], timeline: Timeline | None = None) -> Problem:
-        """The problem that some of a group's entries make. Its history runs over the retros of `timeline`."""
-        return self.describe_all([(group, entries)], timeline)[0]
+    def describe(self, group: Group, entries: Sequence[Entry]) -> Problem:
+        """The problem that some of a group's entries make."""
+        return self.describe_all([(group, list(entries))])[0]
 
     def describe_all(self, found: Sequence[Listed], timeline: Timeline | None = None) -> tuple[Problem, ...]:
+        """Their histories run over the retros of `timeline`, or else of the whole ledger."""
         # Choosing a problem's words is most of the work, and needs neither git nor the other problems.
         words = second_core.mapped(_words, found, worth_it_from=_MANY_ENTRIES, size=lambda it: len(it[1]))
         pairs = zip(found, words, strict=True)
-        return tuple(self._describe(*listed, own, timeline or self._timeline) for listed, own in pairs)
+        return tuple(self._describe(listed, own, timeline or self._timeline) for listed, own in pairs)
 
-    def _describe(
-        self, group: Group, entries: Sequence[Entry], words: "_Words", timeline: Timeline
-    ) -> Problem:
+    def _describe(self, listed: Listed, words: "_Words", timeline: Timeline) -> Problem:
+        group, entries = listed
         counted = distinct(sorted(entries, key=ranking.age))
         relapse, decided_by = self.relapse(group), group.decided_by
         # What came back keeps the title and the past of what was fixed, even where their words differ.

@@ -1,21 +1,17 @@
 """What makes a problem matter more or less: severity, want of proof, age, and a decision not to fix it."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from retro_ledger import known
+from retro_ledger.iterables import grouped
 from retro_ledger.model import SEVERITIES, Entry
 
-_PROOF_TARGETS = {"project-sensor", "runtime-inspectability", "architecture-fitness", "security", "schema"}
-#: Count in the ranking of targets, but say too little to label a problem: half of all entries are "tooling".
-_BROAD_TARGETS = {"infra", "tooling"}
-_PROOF_WORDS = re.compile(
-    r"\b(?:smoke|screenshot|logs\b|traces\b|health[- ]?check|dependency[- ]direction|codeql|roslyn|archunit"
-    r"|schema validation|data check|(?:missing|no|without) (?:\w+ )?evidence)"
-)
-_BY_EYE = re.compile(r"\b(?:manual review|read (?:the )?code manually|inferred|eyeballed)")
+DECISIONS = ("wontfix", "dismissed")
+_PROOF = known.load("words")["proof"]
+_PROOF_WORDS = re.compile(_PROOF["words"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,25 +42,24 @@ def severity_rank(entries: Iterable[Entry]) -> int:
 def lacks_proof(entry: Entry) -> bool:
     """Whether the entry is about having no way to see that something works."""
     return bool(
-        (entry.target or "").lower() in _PROOF_TARGETS
+        (entry.target or "").lower() in _PROOF["targets"]
         or _PROOF_WORDS.search(f"{entry.description} {entry.suggested_encoding or ''}".lower())
-        or (entry.kind == "difficulty" and _BY_EYE.search((entry.workaround or "").lower()))
+        or (entry.kind == "difficulty" and re.search(_PROOF["by_eye"], (entry.workaround or "").lower()))
     )
 
 
 def clusters(entries: Iterable[Entry]) -> list[Cluster]:
     """Open entries by kind and target, ranked by count, severity, want of proof, then age."""
-    grouped: dict[tuple[str, str | None], list[Entry]] = defaultdict(list)
-    for entry in sorted((entry for entry in entries if entry.status == "open"), key=age):
-        grouped[entry.kind, entry.target and entry.target.lower()].append(entry)
+    still_open = sorted((entry for entry in entries if entry.status == "open"), key=age)
+    by_topic = grouped(still_open, lambda entry: (entry.kind, entry.target and entry.target.lower()))
 
     def rank(members: Sequence[Entry]) -> tuple[object, ...]:
-        leverage = (members[0].target or "").lower() in _BROAD_TARGETS or lacks_proof(members[0])
+        leverage = (members[0].target or "").lower() in _PROOF["broad_targets"] or lacks_proof(members[0])
         return -len(members), severity_rank(members), not leverage, age(members[0])
 
     return [
         Cluster(it[0].kind, it[0].target, len(it), it[0].first_seen_at, it[0].description, tuple(it))
-        for it in sorted(grouped.values(), key=rank)
+        for it in sorted(by_topic.values(), key=rank)
     ]
 
 
@@ -77,9 +72,6 @@ def is_stale(entry: Entry, now: datetime, staged_at: datetime | None) -> bool:
         return not entry.finding and now - entry.first_seen_at > timedelta(weeks=4)
     only_staged = entry.status == "suggested" and (entry.resolved_by or "scratch/").startswith("scratch/")
     return only_staged and now - (staged_at or entry.first_seen_at) > timedelta(weeks=2)
-
-
-DECISIONS = ("wontfix", "dismissed")
 
 
 def deciding_entry(members: Sequence[Entry]) -> Entry | None:

@@ -32,32 +32,19 @@ def _shorter(briefing: Briefing) -> Briefing:
 
 
 def _whole(briefing: Briefing) -> str:
-    lines = [
-        *_troubles(briefing),
-        *_lessons(briefing),
-        *_problems(briefing),
-        *_waiting(briefing),
-        *_nudge(briefing),
-    ]
+    lines = [*_advice(briefing), *_reminders(briefing)]
     return "\n".join(["<retro-briefing>", *lines, "</retro-briefing>"]) if lines else ""
 
 
-def _troubles(briefing: Briefing) -> Iterator[str]:
+def _advice(briefing: Briefing) -> Iterator[str]:
     if briefing.troubles:
         yield "Retro is not working as it was set up to. Tell the user once; `retro check` says more."
         yield lessons.fenced([one_line(trouble, 250) for trouble in briefing.troubles[:2]], "troubles")
-
-
-def _lessons(briefing: Briefing) -> Iterator[str]:
     served = briefing.lessons
-    text = lessons.render(served) if served else ""
-    if text:
+    if served and (text := lessons.render(served)):
         yield text
     if served and "out of scope" in served.left_out:
         yield "For the lessons of your role or another language: `retro lessons --role R --lang L`."
-
-
-def _problems(briefing: Briefing) -> Iterator[str]:
     lines = [
         f"- {problem.id}: {one_line(problem.title, _TITLE_WIDTH)} ({counted(problem.sessions, 'session')}). "
         f"{problem.label}: {one_line(problem.remedy or '', _REMEDY_WIDTH)}"
@@ -68,7 +55,7 @@ def _problems(briefing: Briefing) -> Iterator[str]:
         yield lessons.fenced(lines, "problems")
 
 
-def _waiting(briefing: Briefing) -> Iterator[str]:
+def _reminders(briefing: Briefing) -> Iterator[str]:
     for agent, observed, findings in briefing.waiting[:6]:
         drain = f"retro drain --agent {agent}"
         if observed:
@@ -82,9 +69,6 @@ def _waiting(briefing: Briefing) -> Iterator[str]:
     if ids:
         more = f" and {len(ids) - 3:,} more" if ids[3:] else ""
         yield f"Regressed after a fix: {', '.join(ids[:3])}{more}. To see why: `retro show {ids[0]}`."
-
-
-def _nudge(briefing: Briefing) -> Iterator[str]:
     if briefing.ended:
         sessions, entries = len(briefing.ended), sum(briefing.ended)
         yield f"{counted(sessions, 'finished session')} left {counted(entries, 'new entry')}. " + (

@@ -1,14 +1,15 @@
 """One screen: what still hurts, and which fixes hold."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from statistics import fmean
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from retro_ledger.fixes.value import Fix, Value
-from retro_ledger.text import one_line
-from retro_ledger.views import hints, parts, verdicts
+from retro_ledger.fixes.value import Fix, HintTally, Value
+from retro_ledger.text import counted, one_line
+from retro_ledger.views import parts, verdicts
 from retro_ledger.views.parts import clipped, columns, heading
 
 _LISTED = 8
@@ -24,8 +25,8 @@ def render(found: Value, *, everything: bool = False) -> RenderableType:
         rows = [(f"{it.count:>3}×", it.id, clipped(it.title)) for it in harvest.problems]
         view += [heading("Top friction"), columns(rows, first_right=True)]
     if found.hints is not None:
-        lines = hints.tallies(found.hints) or ["  No past session was given one."]
-        view += [heading("Hints"), *map(Text, lines)]
+        lines = [line for tally in found.hints for line in _hint(tally)]
+        view += [heading("Hints"), *map(Text, lines or ["  No past session was given one."])]
     if not found.fixes:
         return Group(*view, Text("\nNo fixes yet. `retro fix` or `retro encode REF` stages one."))
     states = ", ".join(
@@ -38,6 +39,21 @@ def render(found: Value, *, everything: bool = False) -> RenderableType:
     if len(listed) < len(found.fixes):
         view.append(Text(f"  and {len(found.fixes) - len(listed)} more: `retro value --all`", style="dim"))
     return Group(*view, *(Text(f"\n{step}") for step in _next_steps(found)))
+
+
+def _hint(tally: HintTally) -> Iterator[str]:
+    yield f"  {tally.problem}  {one_line(tally.title, 50)} · {counted(tally.given, 'hint')}"
+    yield f"    with the hint: {_recoveries(tally.calls_with_hint, tally.stuck_with_hint)}"
+    yield f"    without it:    {_recoveries(tally.calls_without_hint, tally.stuck_without_hint)}"
+
+
+def _recoveries(calls: Sequence[int], stuck: int) -> str:
+    facts = []
+    if calls:
+        facts.append(f"{fmean(calls):.1f} calls to recover, over {counted(len(calls), 'session')}")
+    if stuck:
+        facts.append(f"no recovery seen in {counted(stuck, 'session')}")
+    return "; ".join(facts) or "no session"
 
 
 def _want_of_evidence(fix: Fix) -> tuple[bool, ...]:

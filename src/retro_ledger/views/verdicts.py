@@ -1,17 +1,12 @@
 """The words for what is known of a fix, claiming no more than the evidence shows."""
 
-from typing import TYPE_CHECKING
-
+from retro_ledger.fixes.value import Fix
 from retro_ledger.text import counted, markdown
-
-if TYPE_CHECKING:
-    from retro_ledger.fixes.later_sessions import SessionTally
-    from retro_ledger.fixes.value import Fix
 
 EDITED = "edited since it landed, so its text cannot tell"
 
 
-def before(fix: "Fix") -> str:
+def before(fix: Fix) -> str:
     """The one count of the time before it: of sessions where those can show the problem, else of retros."""
     tally = fix.sessions
     if not tally:
@@ -19,13 +14,13 @@ def before(fix: "Fix") -> str:
     return f"hit {tally.hit_before:,} of {counted(tally.ran_before, 'session')}"
 
 
-def since(fix: "Fix") -> str:
+def since(fix: Fix) -> str:
     """As in "0 of 3 since; 1.2 expected; too early to tell"."""
     tally = fix.sessions
     hit, chances = (tally.hit_after, tally.ran_after) if tally else (fix.after.hit, fix.after.retros)
-    facts = [f"no session here has used {_commands(tally)} since" if tally else "no evidence yet"]
+    facts = [f"no session here has used {_either(tally.commands)} since" if tally else "no evidence yet"]
     if chances:
-        which = f" that used {_commands(tally)}" if tally else ""
+        which = f" that used {_either(tally.commands)}" if tally else ""
         how = "" if fix.commit else " (by time alone)"
         alike = f", and {fix.alike:,} like it" if fix.alike and not tally else ""
         facts = [f"{hit:,} of {chances:,}{which} since{how}{alike}", f"{fix.expected:,.1f} expected"]
@@ -38,7 +33,7 @@ def since(fix: "Fix") -> str:
     return "; ".join(facts)
 
 
-def evidence(fix: "Fix") -> str:
+def evidence(fix: Fix) -> str:
     """All of it on one line, for a report."""
     if fix.state == "staged":
         return before(fix)
@@ -46,6 +41,6 @@ def evidence(fix: "Fix") -> str:
     return f"{before(fix)} before; {since(fix)}{doubt}"
 
 
-def _commands(tally: "SessionTally") -> str:
-    first, *others = (markdown(name, 30) for name in tally.commands)
+def _either(commands: tuple[str, ...]) -> str:
+    first, *others = (markdown(name, 30) for name in commands)
     return " or ".join([first, f"{len(others)} related commands"] if others[1:] else [first, *others])

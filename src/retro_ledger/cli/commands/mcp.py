@@ -27,9 +27,10 @@ def mcp(
     context: typer.Context,
     agent: Annotated[str | None, options.text("A", "The agent whose buffer `observe` adds to.")] = None,
 ) -> None:
-    """Serve recall, observe and problems to an agent, over MCP on stdin and stdout.
+    """Serve the ledger to an agent over MCP.
 
-    Needs the extra: install `retro-ledger[mcp]`.
+    The tools are recall, observe and problems, on stdin and stdout. Needs the extra:
+    install `retro-ledger[mcp]`.
     """
     if not find_spec("mcp") or not find_spec("mcp.server.mcpserver"):
         raise RetroError(
@@ -45,7 +46,7 @@ def server(folder: Path, agent: str | None) -> "MCPServer":
     from retro_ledger.advice import looking_up
     from retro_ledger.advice.table import inert
     from retro_ledger.capture import observe as capture
-    from retro_ledger.views import hints, lessons
+    from retro_ledger.views import lessons
 
     served = MCPServer("retro", log_level="WARNING")
     reads = ToolAnnotations(read_only_hint=True, open_world_hint=False)
@@ -63,7 +64,7 @@ def server(folder: Path, agent: str | None) -> "MCPServer":
         """What worked before in this project. Give an error, with the command that failed, or a question."""
         with _workspace(folder, roots) as workspace:
             found, warnings = looking_up.look_up(workspace, text, command)
-        fenced = lessons.fenced(hints.render(found).splitlines(), "hints")
+        fenced = lessons.fenced(looking_up.render(found).splitlines(), "hints")
         reply = [_AS_DATA, fenced] if found else ["No remedy is on record for that."]
         return "\n".join([*reply, *(f"Warning: {inert(warning, 300)}" for warning in warnings[:3])])
 

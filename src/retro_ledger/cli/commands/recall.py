@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from retro_ledger.advice.looking_up import look_up, render
 from retro_ledger.cli import console, options
 from retro_ledger.cli.options import Json
 from retro_ledger.errors import InputError
@@ -25,9 +26,6 @@ def recall(
     Prints nothing when unsure, and exits 0 either way. With --command alone, gives the remedies of the
     problems that this very command has had.
     """
-    from retro_ledger.advice.looking_up import look_up
-    from retro_ledger.views import hints as view
-
     if text is None and command is None:
         raise InputError("give an error or a question, as in `retro recall 'rg: command not found'`")
     asked = console.read_output() if text == "-" else text or ""
@@ -36,6 +34,6 @@ def recall(
     if as_json:
         console.out_json({"hints": list(map(asdict, hints))})
     elif hints:
-        console.out(view.render(hints))
+        console.out(render(hints))
     elif console.interactive():
         console.note("No remedy is on record for that.")

@@ -1,7 +1,6 @@
 """Where each fix landed, and which checkouts had it. All of this is computed from git, and never stored."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -48,14 +47,6 @@ class Landed:
     def cutoff(self) -> datetime:
         """A commit's time is cut to the second, so it can seem to come before the fix was staged."""
         return max(self.at, self.record.staged_at) if self.record else self.at
-
-
-def by_fix(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
-    """Entries by what resolves them: a record, else their `resolved_by`, else nothing."""
-    grouped: dict[str, list[Entry]] = defaultdict(list)
-    for entry in entries:
-        grouped[entry.fix or entry.resolved_by or ""].append(entry)
-    return grouped
 
 
 class Landings:

@@ -106,17 +106,14 @@ class Judge:
         return is_close and not likeness.contradicts(text, texts)
 
     def _beats_chance(self, entry: Entry, fixed: Sequence[Entry], earlier: Sequence[Entry]) -> bool:
-        own = self._vector(entry)
+        own = self._vectors[note(entry)]
         known = [self._vectors[it] for it in dict.fromkeys(map(note, fixed))]
         nearest = max(dot(own, other) for other in known)
         # The nearest note alone is too easily a lucky one, and their sum alone blurs a varied problem.
         score = (nearest + _likeness_to_sum(own, known)) / 2
         if score < _MARGIN * self._chance:
             return False
-        return all(dot(own, self._vector(other)) < score for other in _sample(earlier, _LEDGER_SAMPLE))
-
-    def _vector(self, entry: Entry) -> Vector:
-        return self._vectors[note(entry)]
+        return all(dot(own, self._vectors[note(it)]) < score for it in _sample(earlier, _LEDGER_SAMPLE))
 
     @cached_property
     def _ledger(self) -> Sequence[tuple[Note, Group]]:

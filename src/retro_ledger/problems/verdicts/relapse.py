@@ -7,11 +7,12 @@ from functools import cached_property
 
 from retro_ledger.failures.causes import Cause
 from retro_ledger.failures.problems import TeamProblems
+from retro_ledger.iterables import grouped
 from retro_ledger.model import Entry
 from retro_ledger.problems.groups import Group
 from retro_ledger.problems.ranking import age
 from retro_ledger.problems.verdicts import matching
-from retro_ledger.problems.verdicts.landings import Landed, Landings, by_fix
+from retro_ledger.problems.verdicts.landings import Landed, Landings
 from retro_ledger.store.fixes import is_fixed
 
 
@@ -64,7 +65,7 @@ class Relapses:
     ) -> None:
         self._entries = entries
         self._landings_by_repo = landings_by_repo
-        self._matching = matching.Judge(groups, team)
+        self._sameness = matching.Judge(groups, team)
         self._team = team
         self._judged: dict[Group, Relapse] = {}
 
@@ -97,7 +98,7 @@ class Relapses:
         later = [entry for entry in had if had[entry] is not False]
         same = {entry for entry in later if own.intersection(self._fixed_with_same_cause.get(entry, ()))}
         if fixed and later:
-            same.update(self._matching.sure(later, fixed, earlier))
+            same.update(self._sameness.sure(later, fixed, earlier))
         return Recurrences(
             sure=[entry for entry in later if entry in same and had[entry]],
             by_time=[entry for entry in later if entry in same and not had[entry]],
@@ -130,7 +131,8 @@ class Relapses:
     def _judge(self, group: Group, fixed: Sequence[Entry], repo: str | None) -> Relapse:
         if not any(entry.status == "open" and entry.repo == repo for entry in group.members):
             return Relapse()
-        fixes = by_fix(entry for entry in fixed if entry.repo == repo).values()
+        own = (entry for entry in fixed if entry.repo == repo)
+        fixes = grouped(own, lambda entry: entry.fix or entry.resolved_by or "").values()
         standing = [fix for fix in map(self._landings_by_repo[repo].landed, fixes) if not fix.reverted]
         if not standing:
             return Relapse()
