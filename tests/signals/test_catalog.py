@@ -6,7 +6,7 @@ from retro_ledger.agents.loading import load
 from retro_ledger.sessions.findings import ranked
 from retro_ledger.sessions.trace import Trace
 from retro_ledger.settings import ScanSettings
-from retro_ledger.signals.catalog import SIGNALS, findings_in, not_measurable
+from retro_ledger.signals.catalog import DETECTORS, findings_in, not_measurable
 
 from transcripts import REFUSED, session, write_lines
 
@@ -171,7 +171,7 @@ def lines(finding):
     return [place.line for place in finding.evidence]
 
 
-@pytest.mark.parametrize("signal", [signal.name for signal in SIGNALS])
+@pytest.mark.parametrize("signal", DETECTORS)
 def test_a_signal_fires_on_its_friction(scan, signal):
     assert signal in [finding.signal for finding in scan(CASES[signal][0])]
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 from urllib.parse import urlencode
@@ -11,9 +12,9 @@ import msgspec
 from retro_ledger.agents import skills
 from retro_ledger.agents.skills import Skill
 from retro_ledger.metrics import gh
-from retro_ledger.model import SKILL_UPDATE
 from retro_ledger.redact import quote
-from retro_ledger.sessions.findings import MOST_EVIDENCE, Evidence, Finding, key_of
+from retro_ledger.sessions.findings import Evidence, Finding
+from retro_ledger.signals import finding_at
 from retro_ledger.system.repository import Repository
 from retro_ledger.text import counted
 
@@ -88,9 +89,21 @@ def _in_repository(api: gh.Api, name: str, installed: Sequence[Skill]) -> Iterat
         if not failures:
             continue
         jobs = list(api.listed(f"{actions}/runs/{failures[0].id}/jobs", "jobs", _Job))
-        failed = _failed_evals(workflow, jobs)
-        if failed:
-            yield _finding(name, workflow, installed, failed, failures)
+        failed = "; ".join(_failed_evals(workflow, jobs))
+        if not failed:
+            continue
+        named = [it for it in installed if re.search(rf"(?<![\w-]){re.escape(it.name)}(?![\w-])", failed)]
+        found = finding_at(
+            "eval-failed",
+            [Evidence(run.html_url, None, quote(workflow.name)) for run in failures],
+            cost=10,
+            skills=quote(", ".join(skill.name for skill in named or installed), 80),
+            streak=counted(len(failures), "run") if failures[1:] else "run",
+            repository=name,
+            workflow=workflow.path.rpartition("/")[2],
+            jobs=quote(failed, 160),
+        )
+        yield replace(found, anchor=failures[-1].html_url)
 
 
 def _failed_evals(workflow: _Workflow, jobs: Sequence[_Job]) -> list[str]:
@@ -102,26 +115,3 @@ def _failed_evals(workflow: _Workflow, jobs: Sequence[_Job]) -> list[str]:
         if job.conclusion in _FAILED
     ]
     return [place for place in places if is_for_evals or re.search(_EVAL, place)]
-
-
-def _finding(
-    name: str,
-    workflow: _Workflow,
-    installed: Sequence[Skill],
-    failed: list[str],
-    runs: Sequence[_WorkflowRun],
-) -> Finding:
-    where = "; ".join(failed)
-    named = [skill for skill in installed if re.search(rf"(?<![\w-]){re.escape(skill.name)}(?![\w-])", where)]
-    which = quote(", ".join(skill.name for skill in named or installed), 80)
-    streak = f"in the last {counted(len(runs), 'run')}" if runs[1:] else "in the last run"
-    return Finding(
-        signal="eval-failed",
-        description=f"The evals of {which} failed {streak} of {name}: {quote(where, 160)}",
-        destination=SKILL_UPDATE,
-        key=key_of(f"eval-failed {name} {workflow.path.rpartition('/')[2]}"),
-        count=len(runs),
-        cost=10,
-        evidence=tuple(Evidence(run.html_url, None, quote(workflow.name)) for run in runs[:MOST_EVIDENCE]),
-        anchor=runs[-1].html_url,
-    )

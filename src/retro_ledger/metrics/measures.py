@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import Literal
 
-from retro_ledger.agents.run import Item, Log, Prompt, Request, Run, Tokens
+from retro_ledger.agents.run import Item, Log, Prompt, Run, Tokens
 from retro_ledger.iterables import grouped
 from retro_ledger.metrics import spending
 from retro_ledger.redact import quote
@@ -76,9 +76,8 @@ class RunMetrics:
 
 
 def measure(run: Run, traces: Sequence[Trace], settings: Settings) -> RunMetrics:
-    known = RunMetrics(
-        path=run.path, agent=run.agent, duration_seconds=seconds_between(run.started, run.ended)
-    )
+    duration = seconds_between(run.started, run.ended)
+    known = RunMetrics(path=run.path, agent=run.agent, duration_seconds=duration)
     if run.log:
         return _of_log(known, run, run.log)
     if run.items is not None:
@@ -114,12 +113,10 @@ def _shares(run: Run, handoffs: list[SubAgentCall], settings: Settings, *, by_co
     if any(each.is_unread for each in handoffs):
         return {}
     roles = {id(child): each.role for _, child, each in handoffs}
-    requests: dict[str, list[Request]] = {"main": run.requests}
+    requests = {"main": list(run.requests)}
     for child in run.children:
         role = roles.get(id(child)) or delegation.role_of(child.seat)[0]
-        requests[role] = requests.get(role, []) + [
-            each for member in child.family() for each in member.requests
-        ]
+        requests.setdefault(role, []).extend(each for member in child.family() for each in member.requests)
     spent = {
         role: (spending.cost(own, settings.prices)[0] if by_cost else spending.total(own)) or 0
         for role, own in requests.items()
@@ -149,9 +146,8 @@ def _last_check(traces: Sequence[Trace]) -> Literal["green", "red"] | None:
 def _time_by_role(handoffs: list[SubAgentCall]) -> dict[str, float]:
     """Agents of one round run side by side, so a round takes as long as its slowest."""
     seconds: dict[str, float] = {}
-    for (role, _), group in grouped(
-        handoffs, lambda each: (each.delegation.role, each.delegation.round)
-    ).items():
+    rounds = grouped(handoffs, lambda each: (each.delegation.role, each.delegation.round))
+    for (role, _), group in rounds.items():
         longest = max(seconds_between(call.time, call.ended) or 0 for call, _, _ in group)
         if longest:
             seconds[role] = seconds.get(role, 0) + longest
@@ -199,13 +195,12 @@ def _of_log(known: RunMetrics, run: Run, log: Log) -> RunMetrics:
 
 def _of_notes(known: RunMetrics, items: Sequence[Item], settings: Settings) -> RunMetrics:
     milliseconds = notes.total(items, "duration")
+    delegations = (each for item in items for each in notes.delegations(item, settings.expected_models))
     return replace(
         known,
         total_tokens=notes.total(items, "tokens"),
         duration_seconds=None if milliseconds is None else milliseconds / 1000,
-        delegations=tuple(
-            each for item in items for each in notes.delegations(item, settings.expected_models)
-        ),
+        delegations=tuple(delegations),
         notes=notes.report(items, settings.notes.checklist),
     )
 

@@ -2,20 +2,20 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple, replace
 from itertools import pairwise
-from typing import Literal, TypeVar
+from typing import Literal
 
 from retro_ledger.agents.run import Call, Run, Tokens
 from retro_ledger.failures import shell
 from retro_ledger.metrics import reviews
 from retro_ledger.metrics.issues import Pull
 from retro_ledger.metrics.measures import PullRequest, RunMetrics, as_shares, seconds_between
+from retro_ledger.metrics.spending import known_sum
 from retro_ledger.redact import quote
 from retro_ledger.signals.delegation import Delegation
 
-_Number = TypeVar("_Number", int, float)
 _CHECKS: dict[str | None, Literal["green", "red"]] = {"SUCCESS": "green", "FAILURE": "red", "ERROR": "red"}
 #: The options with which `git checkout` and `git switch` make a branch.
 _CREATES = ("-b", "-B", "-c", "-C")
@@ -24,19 +24,23 @@ _CREATES = ("-b", "-B", "-c", "-C")
 def of_pull(pull: Pull, label: str, parts: Sequence[RunMetrics]) -> RunMetrics:
     """`parts` are what each session spent on the branch, oldest first."""
     rounds = reviews.rounds(pull)
-    cost = _total(part.cost_usd for part in parts)
+    cost = known_sum(part.cost_usd for part in parts)
     fullest = max(parts, key=lambda part: part.peak_context or 0, default=None)
-    phases = _role_times(parts)
+    phases: dict[str, float] = {}
+    for part in parts:
+        for role in {each.role for each in part.delegations} & part.phases.keys():
+            phases[role] = phases.get(role, 0) + part.phases[role]
+    phases = dict(sorted(phases.items()))
     if rounds:
         phases["wait for review"] = seconds_between(pull.created_at, min(it.time for it in rounds)) or 0
     return RunMetrics(
         path=pull.url,
         agent=", ".join(dict.fromkeys(part.agent for part in parts)),
-        requests=_total(part.requests for part in parts),
+        requests=known_sum(part.requests for part in parts),
         cost_usd=cost,
         cost_estimated=cost is not None and any(part.cost_estimated for part in parts),
-        tokens=Tokens(*map(_total, zip(*(astuple(part.tokens) for part in parts), strict=True))),
-        total_tokens=_total(part.total_tokens for part in parts),
+        tokens=Tokens(*map(known_sum, zip(*(astuple(part.tokens) for part in parts), strict=True))),
+        total_tokens=known_sum(part.total_tokens for part in parts),
         peak_context=fullest.peak_context if fullest else None,
         context_window=fullest.context_window if fullest else None,
         roles=_roles(parts, by_cost=bool(cost)),
@@ -58,21 +62,6 @@ def of_pull(pull: Pull, label: str, parts: Sequence[RunMetrics]) -> RunMetrics:
             sessions=tuple(part.path for part in parts),
         ),
     )
-
-
-def _total(figures: Iterable[_Number | None]) -> _Number | None:
-    """Unknown if any part is, or if there is none."""
-    listed = list(figures)
-    known = [figure for figure in listed if figure is not None]
-    return sum(known) if known and len(known) == len(listed) else None
-
-
-def _role_times(parts: Sequence[RunMetrics]) -> dict[str, float]:
-    times: dict[str, float] = {}
-    for part in parts:
-        for role in {each.role for each in part.delegations} & part.phases.keys():
-            times[role] = times.get(role, 0) + part.phases[role]
-    return dict(sorted(times.items()))
 
 
 def _roles(parts: Sequence[RunMetrics], *, by_cost: bool) -> dict[str, float]:

@@ -16,12 +16,12 @@ from retro_ledger.metrics import gh, issues, pulls, reviews, spending
 from retro_ledger.metrics.issues import Pull
 from retro_ledger.metrics.measures import MANY_FIX_ROUNDS, RunMetrics, measure
 from retro_ledger.metrics.reviews import LessonDraft
-from retro_ledger.model import DESTINATIONS, LESSON, PROJECT_RULE
+from retro_ledger.model import DESTINATIONS, LESSON
 from retro_ledger.redact import quote, scrub
-from retro_ledger.sessions.findings import MOST_FINDINGS, Evidence, Finding, key_of
+from retro_ledger.sessions.findings import MOST_FINDINGS, Evidence, Finding
 from retro_ledger.sessions.trace import Trace, times
 from retro_ledger.settings import Settings
-from retro_ledger.signals import delegation, recurrence
+from retro_ledger.signals import delegation, finding_at, recurrence
 from retro_ledger.signals.recurrence import Found
 from retro_ledger.signals.survey import Selection, examine, survey
 from retro_ledger.text import counted
@@ -134,15 +134,19 @@ def _of_issue(workspace: Workspace, reference: issues.Reference, paths: Sequence
     repository, own = _repositories(workspace, reference)
     api = gh.Api(workspace.root, repository.host)
     work = issues.read(api, repository, reference.number)
-    labels = {pull.url: _label(pull, repository) for pull in work.pulls}
+    labels = {
+        pull.url: f"{'' if _is_in(pull, repository) else pull.repository.name_with_owner}#{pull.number}"
+        for pull in work.pulls
+    }
     # A branch of another repository has nothing to do with one of the same name here.
     joinable = [pull for pull in work.pulls if paths or (own and _is_in(pull, own))]
     sessions, warnings = _sessions(workspace, joinable, paths)
     parts, found = _join(workspace, sessions, joinable, labels)
-    runs = [
-        pulls.of_pull(pull, labels[pull.url], [_measure(workspace, part) for part in parts.get(pull.url, ())])
-        for pull in work.pulls
-    ]
+    runs = []
+    for pull in work.pulls:
+        own_parts = parts.get(pull.url, ())
+        figures = [measure(it, list(map(Trace, it.family())), workspace.settings) for it in own_parts]
+        runs.append(pulls.of_pull(pull, labels[pull.url], figures))
     repeats, lesson_drafts = reviews.repeated_points(workspace, work.pulls, labels)
     ranked = sorted([*repeats, *_many_fixes(runs), *found], key=lambda finding: -finding.cost)
     top = (work.issues or work.pulls)[0]
@@ -180,10 +184,6 @@ def _is_in(pull: Pull, repository: gh.Repository) -> bool:
     return pull.repository.name_with_owner.lower() == repository.name.lower()
 
 
-def _label(pull: Pull, repository: gh.Repository) -> str:
-    return f"{'' if _is_in(pull, repository) else pull.repository.name_with_owner}#{pull.number}"
-
-
 def _sessions(
     workspace: Workspace, joinable: Sequence[Pull], paths: Sequence[Path]
 ) -> tuple[list[Run], list[str]]:
@@ -213,7 +213,7 @@ def _join(
             if part and pull.head_ref_name not in worked_on and _is_in_time(part, pull):
                 parts.setdefault(pull.url, []).append(part)
                 worked_on[pull.head_ref_name] = labels[pull.url]
-        for finding in examine(session, workspace.settings).findings if worked_on else ():
+        for finding in examine([session], workspace.settings)[0].findings if worked_on else ():
             places = (branches.of_place(it.path, it.line or it.message or 0) for it in finding.evidence)
             concerned = [worked_on[branch] for branch in places if branch in worked_on]
             if concerned:
@@ -231,22 +231,8 @@ def _is_in_time(part: Run, pull: Pull) -> bool:
     return not (too_early or too_late)
 
 
-def _measure(workspace: Workspace, part: Run) -> RunMetrics:
-    return measure(part, [Trace(member) for member in part.family()], workspace.settings)
-
-
 def _many_fixes(runs: Sequence[RunMetrics]) -> Iterator[Finding]:
     for run in runs:
         if run.pull_request and run.fix_rounds and run.fix_rounds >= MANY_FIX_ROUNDS:
-            yield Finding(
-                signal="many-fix-rounds",
-                description=(
-                    f"{run.pull_request.label} took {run.fix_rounds} rounds of fixes, "
-                    "so its author may lack a rule that its reviewer has"
-                ),
-                destination=PROJECT_RULE,
-                key=key_of(f"many-fix-rounds {run.path}"),
-                count=run.fix_rounds,
-                cost=5 * run.fix_rounds,
-                evidence=(Evidence(run.path, None),),
-            )
+            place, label = Evidence(run.path, None), run.pull_request.label
+            yield finding_at("many-fix-rounds", [place], count=run.fix_rounds, label=label, url=run.path)

@@ -5,7 +5,7 @@ Drafts are only shown, never written.
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from retro_ledger import known
@@ -15,7 +15,8 @@ from retro_ledger.matching import likeness
 from retro_ledger.metrics.issues import Pull, Review
 from retro_ledger.model import CHECKPOINT, HARNESS_ARTEFACT, LESSON
 from retro_ledger.redact import quote
-from retro_ledger.sessions.findings import MOST_EVIDENCE, Evidence, Finding, key_of
+from retro_ledger.sessions.findings import Evidence, Finding
+from retro_ledger.signals import finding_at
 from retro_ledger.store import lessons
 from retro_ledger.store.lessons import Lesson
 from retro_ledger.system import files
@@ -25,8 +26,6 @@ from retro_ledger.workspace import Workspace
 #: Two remarks with this much in common, and two subjects, make the same point.
 _SAME_POINT = 0.4
 _REMARKS = known.load("github")["remarks"]
-#: What a review finding costs, counted in tool calls: reading it, fixing it and another review.
-_REMARK_COST = 15
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,15 +78,6 @@ def rounds(pull: Pull) -> list[Round]:
     ]
 
 
-def _repeated(pulls: Sequence[Pull]) -> list[list[Remark]]:
-    """The groups of remarks that make one point on more than one pull request."""
-    remarks = (remark for pull in pulls for remark in _remarks(pull))
-    groups = likeness.clustered(
-        remarks, lambda it: it.text, lambda one, other: same_point(one.text, other.text)
-    )
-    return [group for group in groups if len({remark.pull.url for remark in group}) > 1]
-
-
 def same_point(one: str, other: str) -> bool:
     if likeness.similarity(one, other) < _SAME_POINT:
         return False
@@ -119,22 +109,25 @@ def _point(prose: str) -> str:
 def repeated_points(
     workspace: Workspace, pulls: Sequence[Pull], labels: Mapping[str, str]
 ) -> tuple[list[Finding], list[LessonDraft]]:
-    """`labels` names each pull request, by its address."""
+    """The points that were made on more than one pull request. `labels` names each, by its address."""
     standing = [it for it in lessons.read_all(workspace.root, None, []) if it.status != "retired"]
     taken = lessons.names(workspace.root)
     findings, drafts = [], []
-    for group in sorted(_repeated(pulls), key=len, reverse=True):
-        point = _most_typical(group)
+    remarks = (remark for pull in pulls for remark in _remarks(pull))
+    groups = likeness.clustered(remarks, lambda it: it.text, lambda a, b: same_point(a.text, b.text))
+    for group in sorted(groups, key=len, reverse=True):
         where = list(dict.fromkeys(labels[remark.pull.url] for remark in group))
+        if len(where) < 2:
+            continue
+        point = _most_typical(group)
         lesson = next((it for it in standing if same_point(point, it.body)), None)
         destination, note = LESSON, ""
         if re.search(_REMARKS["mechanical"], point):
             destination = HARNESS_ARTEFACT
         elif lesson and _did_not_help(lesson, group):
             destination, note = CHECKPOINT, f", despite the lesson {lesson.id}"
-            drafts.append(
-                LessonDraft(lesson.path, lessons.retired(files.read_text(workspace.root / lesson.path)))
-            )
+            retired = lessons.retired(files.read_text(workspace.root / lesson.path))
+            drafts.append(LessonDraft(lesson.path, retired))
         elif lesson:
             note = f", which the lesson {lesson.id} now covers"
         elif not objection(point, "prose"):
@@ -144,18 +137,9 @@ def repeated_points(
             )
             taken.append(name.rpartition("/")[2])
             drafts.append(LessonDraft(name, text))
-        places = [Evidence(it.url, None, quote(it.path or it.text)) for it in group[:MOST_EVIDENCE]]
-        findings.append(
-            Finding(
-                signal="repeated-review",
-                description=f"Reviews of {', '.join(where)} found the same{note}: {point}",
-                destination=destination,
-                key=key_of(point),
-                count=len(group),
-                cost=_REMARK_COST * len(group),
-                evidence=tuple(places),
-            )
-        )
+        places = [Evidence(it.url, None, quote(it.path or it.text)) for it in group]
+        found = finding_at("repeated-review", places, pulls=", ".join(where), note=note, point=point)
+        findings.append(replace(found, destination=destination))
     return findings, drafts
 
 

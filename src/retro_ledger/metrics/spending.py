@@ -1,21 +1,29 @@
 """What requests cost, in tokens and in money. What a format does not record stays unknown."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
 
 from retro_ledger.agents.run import Request, Tokens
 from retro_ledger.settings import Price
 
+_Number = TypeVar("_Number", int, float)
+
+
+def known_sum(figures: Iterable[_Number | None]) -> _Number | None:
+    """Unknown if any part is, or if there is none."""
+    listed = list(figures)
+    known = [figure for figure in listed if figure is not None]
+    return sum(known) if known and len(known) == len(listed) else None
+
 
 def tokens(requests: Sequence[Request]) -> Tokens:
     """The sums. One that any request leaves out is unknown."""
-    columns = zip(*(request.tokens for request in requests), strict=True)
-    return Tokens(*(None if None in column else sum(column) for column in columns))
+    return Tokens(*map(known_sum, zip(*(request.tokens for request in requests), strict=True)))
 
 
 def total(requests: Sequence[Request]) -> int | None:
-    counts = [count for request in requests for count in request.tokens]
-    return sum(filter(None, counts)) if counts and None not in counts else None
+    return known_sum(count for request in requests for count in request.tokens)
 
 
 def peak_context(requests: Sequence[Request]) -> int | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from retro_ledger import known
@@ -14,6 +14,7 @@ from retro_ledger.redact import quote, scrub
 from retro_ledger.sessions import speech
 from retro_ledger.sessions.findings import Finding
 from retro_ledger.sessions.trace import STEPPING_IN, Trace, times
+from retro_ledger.signals import finding_of
 
 #: What the person did, in words that claim no more than the transcript shows.
 Deed = Literal[
@@ -27,6 +28,7 @@ Deed = Literal[
 _CANDIDATE_LIMIT = 20
 #: Past its first sentences a prompt goes on to the next task.
 _OPENING = 200
+_UNFINISHED = ("cancelled", "pending")
 
 
 @dataclass(slots=True)
@@ -45,18 +47,20 @@ class Objection:
 def corrections(trace: Trace) -> Iterator[Finding]:
     """Prompts that overrule the agent, and calls that the person refused or cut short."""
     for same in _alike(trace):
-        first = same[0]
-        yield trace.finding(
-            cause=cause(first.words or _description(same)),
-            anchor=f"correction at {min(step.line for step in first.steps)}",
-            description=_description(same),
-            steps=[*(each.steps[0] for each in same), *(step for each in same for step in each.steps[1:])],
+        first, title = same[0], _description(same)
+        found = finding_of(
+            "user-correction",
+            trace,
+            [*(each.steps[0] for each in same), *(step for each in same for step in each.steps[1:])],
+            title=title,
+            key=cause(first.words or title),
             count=len(same),
             cost=sum(STEPPING_IN if each.explicit else STEPPING_IN // 2 for each in same),
-            destination=destination(first),
+            destination=_destination(first),
             weak=len(same) == 1 and first.weak,
             remedy=speech.rule_in(first.words),
         )
+        yield replace(found, anchor=f"{trace.run.id} correction at {min(step.line for step in first.steps)}")
 
 
 def cause(words: str) -> str:
@@ -65,7 +69,7 @@ def cause(words: str) -> str:
     return f"correction {' '.join(sorted(likeness.subjects(speech.rule_in(said) or said))) or said}"
 
 
-def destination(objection: Objection) -> str:
+def _destination(objection: Objection) -> str:
     if objection.deed == "came back with a failure":
         return HARNESS_ARTEFACT
     return PERSONAL_RULE if speech.says("about_style", objection.words) else PROJECT_RULE
@@ -76,8 +80,9 @@ def _alike(trace: Trace) -> list[list[Objection]]:
     turns = {id(prompt): turn for turn, prompt in enumerate(trace.prompts)}
     groups: list[list[Objection]] = []
     reported_in: dict[int, list[Objection]] = {}
-    for objection in objections(trace):
-        same = next((group for group in groups[-_CANDIDATE_LIMIT:] if _say_same(objection, group[0])), [])
+    for objection in _objections(trace):
+        spoken = (group for group in groups[-_CANDIDATE_LIMIT:] if objection.words and group[0].words)
+        same = next((it for it in spoken if likeness.alike(objection.words[:400], it[0].words[:400])), [])
         if objection.deed == "came back with a failure":
             turn = turns[id(objection.steps[0])]
             same = reported_in[turn] = same or reported_in.get(turn - 1) or reported_in.get(turn - 2) or []
@@ -85,10 +90,6 @@ def _alike(trace: Trace) -> list[list[Objection]]:
             groups.append(same)
         same.append(objection)
     return groups
-
-
-def _say_same(one: Objection, other: Objection) -> bool:
-    return bool(one.words and other.words) and likeness.alike(one.words[:400], other.words[:400])
 
 
 def _description(same: list[Objection]) -> str:
@@ -105,7 +106,7 @@ def _description(same: list[Objection]) -> str:
     return f'The person {what}: "{quote(first.words, 140)}"'
 
 
-def objections(trace: Trace) -> Iterator[Objection]:
+def _objections(trace: Trace) -> Iterator[Objection]:
     """Each time that the person stepped in. A stop and the prompt that follows it are one time."""
     stop: Objection | None = None
     previous: Step | None = None
@@ -122,7 +123,8 @@ def objections(trace: Trace) -> Iterator[Objection]:
                     # Closing a plan or a question is how a person asks to talk, or to start afresh.
                     stop = Objection([step], "", step, weak=step.kind == "ask")
         elif isinstance(step, Mark) and step.event == "interrupt" and not stop:
-            stop = Objection([step], "", _unfinished(previous), weak=True, deed="interrupted the agent")
+            cut_off = previous if isinstance(previous, Call) and previous.outcome in _UNFINISHED else None
+            stop = Objection([step], "", cut_off, weak=True, deed="interrupted the agent")
         elif isinstance(step, Prompt):
             resumes = step.text == last_prompt or speech.is_only("resumes", step.text)
             if not stop:
@@ -133,10 +135,6 @@ def objections(trace: Trace) -> Iterator[Objection]:
         previous = step
     if stop and stop.stopped:
         yield stop
-
-
-def _unfinished(step: Step | None) -> Call | None:
-    return step if isinstance(step, Call) and step.outcome in ("cancelled", "pending") else None
 
 
 def _is_refusal(trace: Trace, call: Call) -> bool:
@@ -215,7 +213,7 @@ def repeated(sessions: Sequence[Trace]) -> list[list[Remark]]:
 def _remarks(trace: Trace) -> Iterator[Remark]:
     """The corrections that are spelt out and name their subject. "No, undo that" could be about anything."""
     objecting = likeness.subjects(known.load("speech")["objecting"])
-    for objection in objections(trace):
+    for objection in _objections(trace):
         if objection.weak or not objection.explicit or objection.deed == "came back with a failure":
             continue
         rule = speech.rule_in(objection.words)

@@ -2,16 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from retro_ledger import known
 from retro_ledger.agents.run import Call, Run
 from retro_ledger.iterables import grouped
-from retro_ledger.model import PROJECT_RULE
 from retro_ledger.redact import quote, redact
-from retro_ledger.sessions.findings import Evidence, Finding, key_of
+from retro_ledger.sessions.findings import Evidence, Finding
+from retro_ledger.signals import finding_at
 
 _KNOWN = known.load("orchestration")
 
@@ -71,16 +71,12 @@ def handoffs(run: Run, settings: Mapping[str, str]) -> list[SubAgentCall]:
     batches: dict[str, dict[int, int]] = {}
     found = []
     for call in run.steps:
-        if (
-            not isinstance(call, Call)
-            or not (handoff := call.handoff)
-            or call.outcome in ("refused", "blocked")
-        ):
+        if not isinstance(call, Call) or not call.handoff or call.outcome in ("refused", "blocked"):
             continue
-        child = children.get(handoff.child)
-        seat = handoff.seat or (child.seat if child else "")
+        child = children.get(call.handoff.child)
+        seat = call.handoff.seat or (child.seat if child else "")
         role, usual_seat = role_of(seat, call.text)
-        model = _usual_model(child) if child and child.requests else handoff.model
+        model = _usual_model(child) if child and child.requests else call.handoff.model
         expected, aligned = scored(seat, model, settings, also=usual_seat)
         rounds = batches.setdefault(role, {})
         reply = re.sub(r"[*`]|(?m:^[#-]+)", "", redact(call.output)).strip().partition("\n")[0] or "done"
@@ -105,24 +101,13 @@ def _usual_model(run: Run) -> str:
 
 def misaligned(
     run: Run, places: list[tuple[Delegation, Evidence]], settings: Mapping[str, str]
-) -> list[Finding]:
+) -> Iterator[Finding]:
     """A finding for each role that ran on another model than expected.
 
     In a transcript it is weak unless the team has said which models it expects.
     """
-    wrong = grouped(
-        (pair for pair in places if pair[0].aligned is False), lambda pair: (pair[0].role, pair[0].model)
-    )
-    return [
-        Finding(
-            signal="model-mismatch",
-            description=f"The {role} agent ran on {model}, where {pairs[0][0].expected} is expected",
-            destination=PROJECT_RULE,
-            key=key_of(f"model-mismatch {role} {model}"),
-            count=len(pairs),
-            cost=2 * len(pairs),
-            weak=run.items is None and not settings,
-            evidence=tuple(place for _, place in pairs[:10]),
-        )
-        for (role, model), pairs in wrong.items()
-    ]
+    wrong = (pair for pair in places if pair[0].aligned is False)
+    weak = run.items is None and not settings
+    for (role, model), pairs in grouped(wrong, lambda pair: (pair[0].role, pair[0].model)).items():
+        at, expected = [place for _, place in pairs], pairs[0][0].expected
+        yield finding_at("model-mismatch", at, weak=weak, role=role, model=model, expected=expected)

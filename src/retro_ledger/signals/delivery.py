@@ -10,14 +10,15 @@ from retro_ledger.agents.run import Call, Prompt, Reply, Step
 from retro_ledger.failures import programs
 from retro_ledger.failures.shell import Command
 from retro_ledger.iterables import grouped
-from retro_ledger.model import CHECKPOINT, HARNESS_ARTEFACT
 from retro_ledger.redact import quote
 from retro_ledger.sessions import speech
 from retro_ledger.sessions.changes import operands
 from retro_ledger.sessions.findings import Finding
 from retro_ledger.sessions.trace import STEPPING_IN, Act, Trace, calls
+from retro_ledger.signals import finding_of
 
 _TRUNKS = ("main", "master")
+_DELIVERS = ("git commit", "git push", "gh pr create")
 _SHOWS_CI = ("gh pr checks", "gh run watch", "gh run view", "glab ci status")
 _OUTPUT = known.load("scan")["output"]
 _SIGNATURES = "|".join(agent.signature for agent in AGENTS.values() if agent.signature)
@@ -33,29 +34,30 @@ _LAPSES = {
 
 def skipped_verification(trace: Trace) -> Iterator[Finding]:
     """A claim of success that the calls before it, or the person's answer, do not bear out."""
-    lapses = list(_lapses(trace))
-    for lapse, group in grouped(lapses, lambda each: each[0]).items():
+    for lapse, group in grouped(_lapses(trace), lambda each: each[0]).items():
         summary, cost, weak = _LAPSES[lapse]
-        yield trace.finding(
-            cause=f"skipped-verification {lapse}",
-            description=f'{summary}: "{quote(group[0][1])}"',
-            steps=[step for _, _, steps in group for step in steps],
+        yield finding_of(
+            "skipped-verification",
+            trace,
+            [step for _, _, steps in group for step in steps],
             count=len(group),
             cost=cost * len(group),
-            destination=HARNESS_ARTEFACT,
             weak=weak,
+            lapse=lapse,
+            summary=summary,
+            claim=quote(group[0][1]),
         )
 
 
 def _lapses(trace: Trace) -> Iterator[tuple[str, str, list[Step]]]:
     acts = iter(trace.acts)
     unchecked = True
-    last_check: Act | None = None
+    failed_check: Call | None = None
     for step, following in pairwise([*trace.steps, None]):
         if isinstance(step, Call):
             act = next(acts)
             if _may_check(act):
-                unchecked, last_check = False, act if act.checks else None
+                unchecked, failed_check = False, act.call if act.checks and act.failure else None
             unchecked |= act.edits_code
             continue
         # On its way, an agent reports on the part that it has just tried.
@@ -69,13 +71,8 @@ def _lapses(trace: Trace) -> Iterator[tuple[str, str, list[Step]]]:
             yield "refuted", sentence, [following, step]
         elif unchecked:
             yield "unrun" if kind == "passing" else "untried", sentence, [step]
-        elif (
-            kind == "passing"
-            and last_check
-            and last_check.failure
-            and not speech.says("admits_failure", step.text)
-        ):
-            yield "red", sentence, [step, last_check.call]
+        elif kind == "passing" and failed_check and not speech.says("admits_failure", step.text):
+            yield "red", sentence, [step, failed_check]
 
 
 def _may_check(act: Act) -> bool:
@@ -88,7 +85,8 @@ def _may_check(act: Act) -> bool:
 def upstream_failures(trace: Trace) -> Iterator[Finding]:
     """A fault that was caught only once the work had been committed or pushed."""
     # Before the agent has changed anything, a red CI is its task and not its doing.
-    first_change = next((act.call.line for act in trace.acts if _delivers(act)), trace.run.lines)
+    changes = (act for act in trace.acts if act.call.kind == "edit" or act.runs(*_DELIVERS))
+    first_change = next((act.call.line for act in changes), trace.run.lines)
     found: list[tuple[str, str, Step]] = [
         ("The person had to bring back a failure from CI", speech.typed(prompt.text), prompt)
         for prompt in trace.prompts
@@ -104,17 +102,8 @@ def upstream_failures(trace: Trace) -> Iterator[Finding]:
             committed_in_turn = act.turn if act.runs("git commit", "git push") and not act.failure else None
             pushed = pushed or bool(act.runs("git push", "gh pr create"))
     for summary, group in grouped(found, lambda each: each[0]).items():
-        yield trace.finding(
-            cause=f"upstream-failure {summary}",
-            description=f"{summary}: {quote(group[0][1])}",
-            steps=[step for _, _, step in group],
-            cost=6 * len(group),
-            destination=HARNESS_ARTEFACT,
-        )
-
-
-def _delivers(act: Act) -> bool:
-    return act.call.kind == "edit" or bool(act.runs("git commit", "git push", "gh pr create"))
+        steps = [step for _, _, step in group]
+        yield finding_of("upstream-failure", trace, steps, summary=summary, line=quote(group[0][1]))
 
 
 def _caught(act: Act, *, pushed: bool, committed: bool) -> tuple[str, str] | None:
@@ -154,13 +143,7 @@ def work_on_main(trace: Trace) -> Iterator[Finding]:
         if on_trunk:
             acts.append(act)
     if acts:
-        yield trace.finding(
-            cause="work-on-main",
-            description=f"Work went straight to the main branch: {quote(acts[0].call.text, 70)}",
-            steps=calls(acts),
-            cost=3 * len(acts),
-            destination=HARNESS_ARTEFACT,
-        )
+        yield finding_of("work-on-main", trace, calls(acts), command=quote(acts[0].call.text, 70))
 
 
 def _refs(command: Command) -> list[str]:
@@ -191,10 +174,4 @@ def attributions(trace: Trace) -> Iterator[Finding]:
         if act.runs("git commit", "gh pr create") and (credit := re.search(_ATTRIBUTION, act.call.text))
     ]
     if found:
-        yield trace.finding(
-            cause="bot-attribution",
-            description=f"A commit message credits the agent: {found[0][1]}",
-            steps=[act.call for act, _ in found],
-            cost=2 * len(found),
-            destination=CHECKPOINT,
-        )
+        yield finding_of("bot-attribution", trace, [act.call for act, _ in found], credit=found[0][1])

@@ -15,6 +15,7 @@ from retro_ledger.sessions import speech
 from retro_ledger.sessions.diagnosis import Diagnosis, diagnose
 from retro_ledger.sessions.findings import Finding
 from retro_ledger.sessions.trace import Act, Trace, calls, command_of, reason, times
+from retro_ledger.signals import finding_of
 
 #: How many calls a streak may span between two of its failures.
 _NEAR = 20
@@ -32,29 +33,25 @@ def tool_errors(trace: Trace) -> Iterator[Finding]:
         acts, cause = [act for act, _ in pairs], pairs[0][1]
         diagnoses = [diagnose(trace, *pair) for pair in pairs]
         lost = len({act.number for diagnosis in diagnoses for act in diagnosis.lost})
+        title = _title(acts[0], cause)
         if cause.nature == "standing":
-            yield _finding(trace, acts, cause, _title(acts[0], cause), cost=lost + _NEXT_SESSION)
+            yield _finding("tool-error", trace, acts, cause, title, cost=lost + _NEXT_SESSION)
             continue
         excuses = (_not_the_agents_fault(acts[0], cause, diagnosis) for diagnosis in diagnoses)
         explained = next(filter(None, excuses), "")
         lasting = bool(explained) or _was_costly(acts, cause, lost)
-        yield _finding(trace, acts, cause, explained or _title(acts[0], cause), cost=lost, weak=not lasting)
+        yield _finding("tool-error", trace, acts, cause, explained or title, cost=lost, weak=not lasting)
     yield from _missing_tools(trace)
 
 
 def _finding(
-    trace: Trace, acts: list[Act], cause: Cause, description: str, *, cost: int, weak: bool = False
+    signal: str, trace: Trace, acts: list[Act], cause: Cause, title: str, *, cost: int, weak: bool = False
 ) -> Finding:
-    is_the_machines = cause.nature == "standing" or (acts[0].checks and not weak)
-    finding = trace.finding(
-        cause.key,
-        description,
-        calls(acts),
-        cost=cost,
-        destination=HARNESS_ARTEFACT if is_the_machines else PROJECT_RULE,
-        weak=weak,
-        remedy=cause.remedy,
+    finding = finding_of(
+        signal, trace, calls(acts), title=title, key=cause.key, cost=cost, weak=weak, remedy=cause.remedy
     )
+    if cause.nature == "standing" or (acts[0].checks and not weak):
+        finding = replace(finding, destination=HARNESS_ARTEFACT)
     if cause.kind == "team":
         finding = replace(finding, key=cause.key)
     # Nothing will ever be recalled for a red test or a slip, and most failures are those.
@@ -99,25 +96,23 @@ def _not_the_agents_fault(act: Act, cause: Cause, diagnosis: Diagnosis) -> str:
     return ""
 
 
-def _said_at_once(trace: Trace, act: Act) -> str:
-    """The agent's next words, if they come soon enough to be about this call."""
-    after = trace.acts_after(act, 4)
-    until = after[-1].call.line if len(after) == 4 else trace.run.lines
-    return next((reply.text for reply in trace.replies_after(act.call, 1) if reply.line <= until), "")
-
-
 def _missing_tools(trace: Trace) -> Iterator[Finding]:
     """A program that the agent looked for, and then said that it had to do without."""
     for act in trace.shell:
         lookup = act.runs("which", "command")
         if not lookup or act.failure or not lookup.args:
             continue
-        said = _said_at_once(trace, act)
+        # The agent's next words count if they come soon enough to be about this call.
+        after = trace.acts_after(act, 4)
+        until = after[-1].call.line if len(after) == 4 else trace.run.lines
+        said = next((reply.text for reply in trace.replies_after(act.call, 1) if reply.line <= until), "")
         for program in (arg for arg in lookup.args if not arg.startswith("-")):
             if speech.says_is_missing(said, program):
                 error = f"{program}: command not found"
                 for cause in causes(program, error)[:1]:
-                    finding = _finding(trace, [act], cause, _title(act, cause), cost=_NEXT_SESSION)
+                    finding = _finding(
+                        "tool-error", trace, [act], cause, _title(act, cause), cost=_NEXT_SESSION
+                    )
                     yield replace(finding, failure=Failure(quote(program), quote(error)))
 
 
@@ -138,7 +133,7 @@ def retry_clusters(trace: Trace) -> Iterator[Finding]:
         what = f"`{acts[0].name}` on {file}" if file else f"`{acts[0].name}`"
         acts.sort(key=lambda act: act.failure is not None and act.failure.key != cause.key)
         description = f"{what} failed {times(len(acts))} in a row{reason(cause)}"
-        finding = _finding(trace, acts, cause, description, cost=cost, weak=progressed)
+        finding = _finding("retry-cluster", trace, acts, cause, description, cost=cost, weak=progressed)
         yield replace(finding, destination=PROJECT_RULE if acts[0].commands else SKILL_UPDATE)
 
 
@@ -171,13 +166,9 @@ def outdated_tools(trace: Trace) -> Iterator[Finding]:
         first, line = pairs[0]
         # A warning from deep in the dependencies is not about what the agent did.
         indirect = first.checks or "npm warn" in line.lower() or " WARN " in f" {line}"
-        yield trace.finding(
-            cause=f"outdated {name} {lines.signature(quote(line, 400))}",
-            description=f"`{name}` warns of something outdated: {quote(line)}",
-            steps=[act.call for act, _ in pairs],
-            cost=len(pairs),
-            destination=SKILL_UPDATE,
-            weak=indirect,
+        steps, signature = [act.call for act, _ in pairs], lines.signature(quote(line, 400))
+        yield finding_of(
+            "outdated-tool", trace, steps, weak=indirect, name=name, line=quote(line), signature=signature
         )
 
 

@@ -18,7 +18,7 @@ from retro_ledger.model import CHECKPOINT, PROJECT_RULE, SKILL_UPDATE, Entry
 from retro_ledger.redact import quote, scrub
 from retro_ledger.sessions.findings import MOST_EVIDENCE, Evidence, Finding, evidence, key_of, ranked
 from retro_ledger.sessions.trace import Trace
-from retro_ledger.signals import spotlight
+from retro_ledger.signals import finding_at, spotlight
 from retro_ledger.signals.survey import Surveyed
 from retro_ledger.store import layout
 from retro_ledger.system import files
@@ -161,15 +161,9 @@ def _broken_rules(rules: Sequence[Evidence], traces: Sequence[Trace]) -> Iterato
             if any(_banned(command, ban) for command in act.commands for ban in bans)
         ]
         if places:
-            yield Finding(
-                signal="rule-broken",
-                description=f'A written rule was broken anyway: "{quote(rule.excerpt, 140)}"',
-                destination=CHECKPOINT,
-                key=key_of(f"rule-broken {rule.excerpt}"),
-                count=len(places),
-                cost=10 * len(places),
-                evidence=(*places[: MOST_EVIDENCE - 1], replace(rule, excerpt=quote(rule.excerpt))),
-            )
+            shown = [*places[: MOST_EVIDENCE - 1], replace(rule, excerpt=quote(rule.excerpt))]
+            quoted = quote(rule.excerpt, 140)
+            yield finding_at("rule-broken", shown, count=len(places), rule=rule.excerpt, quoted=quoted)
 
 
 def _banned(command: Command, ban: list[str]) -> bool:
@@ -205,8 +199,18 @@ def _despite_fixes(workspace: Workspace, found: Sequence[Found]) -> Iterator[Fin
                 if run.started and run.started > fix.at
                 if landings.had_at(fix, run.commit, run.started) is not False
             ]
-            if later:
-                yield _ineffective(entry, str(workspace.root / entry.path), later)
+            if not later:
+                continue
+            back = _joined(later, "fix-ineffective", f"Back after the fix for {entry.ref}")
+            in_ledger = Evidence(str(workspace.root / entry.path), None, entry.ref)
+            yield replace(
+                back,
+                destination=CHECKPOINT,
+                cost=back.cost + 20,
+                weak=False,
+                evidence=(*back.evidence[: MOST_EVIDENCE - 1], in_ledger),
+                remedy=entry.workaround or back.remedy,
+            )
 
 
 def _keys_of(entry: Entry) -> set[str]:
@@ -216,19 +220,6 @@ def _keys_of(entry: Entry) -> set[str]:
     if cause and cause.nature in ("standing", "unknown"):
         keys.add(key_of(cause.key))
     return keys
-
-
-def _ineffective(entry: Entry, path: str, later: Sequence[Found]) -> Finding:
-    finding = _joined(later, "fix-ineffective", f"Back after the fix for {entry.ref}")
-    places = (*finding.evidence[: MOST_EVIDENCE - 1], Evidence(path, None, entry.ref))
-    return replace(
-        finding,
-        destination=CHECKPOINT,
-        cost=finding.cost + 20,
-        weak=False,
-        evidence=places,
-        remedy=entry.workaround or finding.remedy,
-    )
 
 
 def _joined(group: Sequence[Found], signal: str, lead: str) -> Finding:

@@ -2,24 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from retro_ledger import known
 from retro_ledger.agents.run import Call, Step
 from retro_ledger.matching.likeness import coverage
-from retro_ledger.model import (
-    PROJECT_RULE,
-)
+from retro_ledger.model import PROJECT_RULE
 from retro_ledger.redact import quote
 from retro_ledger.sessions.findings import Finding, evidence, key_of
 from retro_ledger.sessions.trace import Trace
 
 RELATED = 0.25
-
-
-def relevant(focus: str, findings: Sequence[Finding]) -> list[Finding]:
-    """The findings that bear on the focus. A weak one counts too, since the person asked."""
-    return [replace(each, weak=False) for each in findings if bears_on(focus, each)]
 
 
 def bears_on(focus: str, finding: Finding) -> bool:

@@ -1,7 +1,7 @@
 """Read runs and find their friction: the first half of a scan, a packet and a report of metrics."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time
 from functools import partial
 from pathlib import Path
@@ -11,9 +11,9 @@ from retro_ledger.agents.readers.source import WHOLE, Extent
 from retro_ledger.agents.run import Run
 from retro_ledger.errors import InputError, RetroError
 from retro_ledger.failures.problems import NO_TEAM, TeamProblems
+from retro_ledger.iterables import Progress
 from retro_ledger.model import Notice
-from retro_ledger.sessions import findings
-from retro_ledger.sessions.findings import Finding
+from retro_ledger.sessions.findings import Finding, evidence, ranked
 from retro_ledger.sessions.trace import Trace
 from retro_ledger.settings import Settings
 from retro_ledger.signals import delegation, spotlight
@@ -37,7 +37,7 @@ class Selection:
     history: bool = False
     since: date | None = None
     focus: str | None = None
-    progress: Callable[[str, int, int], None] | None = None
+    progress: Progress | None = None
     #: Adds to each run what its transcript lacks.
     amend: Callable[[Run], None] | None = None
 
@@ -69,11 +69,13 @@ def survey(
     if selection.amend:
         for run in runs:
             selection.amend(run)
-    surveyed = _examine_all(runs, workspace.settings, _team_problems(workspace.root, warnings))
+    surveyed = examine(runs, workspace.settings, _team_problems(workspace.root, warnings))
     for each in surveyed:
         run = each.run
         if selection.focus:
-            each.findings = spotlight.relevant(selection.focus, each.findings)
+            # A weak finding counts too, since the person asked.
+            relevant = (it for it in each.findings if spotlight.bears_on(selection.focus, it))
+            each.findings = [replace(it, weak=False) for it in relevant]
         if run.items is not None and not any(item.notes.get("session-tracking") for item in run.items):
             warnings.append(
                 f"{run.path}: no implementation run data found: no item has a session-tracking note"
@@ -93,19 +95,11 @@ def _team_problems(root: Path, warnings: list[str]) -> TeamProblems:
     return team
 
 
-def examine(run: Run, settings: Settings) -> Surveyed:
-    return _examine_all([run], settings, NO_TEAM)[0]
-
-
-def _examine_all(runs: Sequence[Run], settings: Settings, team: TeamProblems) -> list[Surveyed]:
+def examine(runs: Sequence[Run], settings: Settings, team: TeamProblems = NO_TEAM) -> list[Surveyed]:
     """Traces are needed again, so they are made here. Only the findings of many runs use the second core."""
     traced = [[Trace(member, team) for member in run.family()] for run in runs]
-
-    def ranked_findings(traces: list[Trace]) -> list[Finding]:
-        return findings.ranked(_findings(traces[0].run, traces, settings))
-
-    found = second_core.mapped(ranked_findings, traced, worth_it_from=_MANY_RUNS)
-    return [Surveyed(traces[0].run, traces, each) for traces, each in zip(traced, found, strict=True)]
+    found = second_core.mapped(partial(_findings, settings), traced, worth_it_from=_MANY_RUNS)
+    return [Surveyed(*each) for each in zip(runs, traced, found, strict=True)]
 
 
 def _runs(workspace: Workspace, selection: Selection, extent: Extent) -> tuple[list[Run], list[str]]:
@@ -117,7 +111,10 @@ def _runs(workspace: Workspace, selection: Selection, extent: Extent) -> tuple[l
 
         runs, warnings = past_sessions(top, since=since, extent=extent, progress=progress)
         if not runs:
-            raise RetroError(_no_history(top, selection.since, warnings))
+            when = f" since {selection.since}" if since else ""
+            none = f"no session of {top}{when} is in the agents' folders or in Entire's checkpoints"
+            next_step = "to read transcripts from elsewhere, run `retro scan FOLDER`"
+            raise RetroError("; ".join([none, *warnings, next_step]))
         return runs, warnings
     if selection.last:
         from retro_ledger.agents.history.folders import latest
@@ -127,27 +124,16 @@ def _runs(workspace: Workspace, selection: Selection, extent: Extent) -> tuple[l
     return [run for run in runs if not (since and run.ended and run.ended < since)], warnings
 
 
-def _no_history(top: Path, since: date | None, warnings: Sequence[str]) -> str:
-    when = f" since {since}" if since else ""
-    return "; ".join(
-        [
-            f"no session of {top}{when} is in the agents' folders or in Entire's checkpoints",
-            *warnings,
-            "to read transcripts from elsewhere, run `retro scan FOLDER`",
-        ]
-    )
-
-
-def _findings(run: Run, traces: list[Trace], settings: Settings) -> list[Finding]:
+def _findings(settings: Settings, traces: list[Trace]) -> list[Finding]:
+    run, expected = traces[0].run, settings.expected_models
     if run.log:
         from retro_ledger.signals.run_logs import tasks
 
-        return tasks.findings(run, run.log)
+        return ranked(tasks.findings(run.log))
     if run.items is not None:
         from retro_ledger.signals.run_logs import notes
 
-        return notes.findings(run, run.items, settings.expected_models)
-    handoffs = delegation.handoffs(run, settings.expected_models)
-    places = [(each, findings.evidence(run, call)) for call, _, each in handoffs if each.aligned is False]
-    mismatches = delegation.misaligned(run, places, settings.expected_models)
-    return findings_in(traces, settings.scan) + mismatches
+        return ranked(notes.findings(run, run.items, expected))
+    handoffs = delegation.handoffs(run, expected)
+    places = [(each, evidence(run, call)) for call, _, each in handoffs if each.aligned is False]
+    return ranked([*findings_in(traces, settings.scan), *delegation.misaligned(run, places, expected)])

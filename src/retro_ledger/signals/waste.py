@@ -1,22 +1,137 @@
-"""Signals in calls that worked but cost more than they had to. Most are weak: habits, not faults."""
+"""Signals in effort that could have been spared: the person's, then the agent's. Many are mere habits."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby, islice
+from itertools import groupby, islice, takewhile
 
+from retro_ledger.agents.run import Call, Mark, Prompt, Step
 from retro_ledger.failures import programs
 from retro_ledger.failures.shell import Command
 from retro_ledger.iterables import grouped
-from retro_ledger.model import HARNESS_ARTEFACT, PERSONAL_RULE, PROJECT_RULE, SKILL_UPDATE
+from retro_ledger.matching import likeness
 from retro_ledger.redact import quote
+from retro_ledger.sessions import speech
 from retro_ledger.sessions.findings import LARGE_OUTPUT, Finding
-from retro_ledger.sessions.trace import Act, Trace, calls, times
-from retro_ledger.signals.people import recurring
+from retro_ledger.sessions.trace import STEPPING_IN, Act, Trace, calls
+from retro_ledger.signals import finding_of
+from retro_ledger.text import digest
 
+#: How many earlier requests a prompt is compared with.
+_RECENT = 3
+#: The similarity of two prompts that differ in a word or so.
+_NEARLY_SAME = 0.85
+_CHORE = r"(?i)(?:\w+\W+){0,3}(?:commit|push|continue)\b"
 #: Output that costs as much context as one more call does.
 _CHARACTERS_A_CALL = 20_000
 #: About a tenth of a model's context.
 _HUGE = 100_000
 _STRUCTURED = {".json": "jq", ".yaml": "yq", ".yml": "yq"}
+
+
+def repeated_prompts(trace: Trace) -> Iterator[Finding]:
+    """Much the same request again within a few turns, after the agent had answered it."""
+    chains: list[list[Prompt]] = []
+    for prompt in trace.prompts:
+        request = _request(prompt)
+        chain = next((each for each in chains[-_RECENT:] if likeness.alike(request, _request(each[0]))), None)
+        if not chain:
+            chains.append([prompt])
+        elif len(likeness.subjects(request)) >= 3 and trace.worked_between(chain[-1], prompt):
+            chain.append(prompt)
+    for first, *again in chains:
+        if not again:
+            continue
+        reworded = len(again) == 1 and likeness.similarity(_request(first), _request(again[0])) < _NEARLY_SAME
+        # After a commit or a push the same words start a new round, such as the next review.
+        delivered = any(
+            first.line < act.call.line < again[-1].line and act.runs("git commit", "git push")
+            for act in trace.shell
+        )
+        yield finding_of(
+            "prompt-repetition",
+            trace,
+            [*again, first],
+            cost=STEPPING_IN * len(again),
+            weak=reworded or delivered or bool(re.match(_CHORE, first.text)),
+            prompt=first.text,
+            request=quote(_request(first), 140),
+        )
+
+
+def _request(prompt: Prompt) -> str:
+    return speech.typed(prompt.text)[:400]
+
+
+def prompt_sequences(trace: Trace) -> Iterator[Finding]:
+    """Two to five prompts that keep coming in the same order."""
+    prompts = [prompt for prompt in trace.prompts if not speech.is_only("resumes", prompt.text)]
+    shapes = [" ".join(re.findall(r"[^\W\d_]+", prompt.text[:200].lower())[:8]) for prompt in prompts]
+    for starts, length in islice(_recurring(shapes, least=2), 3):
+        first = slice(starts[0], starts[0] + length)
+        yield finding_of(
+            "prompt-sequence",
+            trace,
+            [prompts[start + offset] for offset in range(length) for start in starts],
+            count=len(starts),
+            cost=length * len(starts),
+            weak=len(starts) < 3,
+            order=" → ".join(f'"{quote(prompt.text, 40)}"' for prompt in prompts[first]),
+            digest=digest(str(sorted(shapes[first])))[:8],
+        )
+
+
+def _recurring(shapes: list[str], least: int) -> Iterator[tuple[list[int], int]]:
+    """Where two to five different shapes recur in order, and how many. The widest cover comes first."""
+    found = []
+    for length in range(2, 6):
+        counts = Counter(zip(*(shapes[offset:] for offset in range(length)), strict=False))
+        found += [
+            (count * length, gram)
+            for gram, count in counts.items()
+            if count >= least and len(set(gram)) == length and "" not in gram
+        ]
+    taken: set[str] = set()
+    for _, gram in sorted(found, key=lambda each: -each[0]):
+        if taken.isdisjoint(gram):
+            taken.update(gram)
+            places = (start for start, shape in enumerate(shapes) if shape == gram[0])
+            yield [start for start in places if tuple(shapes[start : start + len(gram)]) == gram], len(gram)
+
+
+def missed_skills(trace: Trace) -> Iterator[Finding]:
+    """A skill that the person called for, where the agent went on without loading it."""
+    missed: dict[str, list[Step]] = {}
+    for index, step in enumerate(trace.steps):
+        name = _skill_called_for(trace, step)
+        if not name:
+            continue
+        following = trace.steps[index + 1 : index + 30]
+        turn = list(takewhile(lambda later: not isinstance(later, Prompt), following))
+        if turn and not any(map(_loads_skill, turn)):
+            missed.setdefault(name, []).append(step)
+    for name, steps in missed.items():
+        yield finding_of("skill-not-invoked", trace, steps, name=name)
+
+
+def reapprovals(trace: Trace) -> Iterator[Finding]:
+    """The same kind of call approved three times or more."""
+    for name, acts in grouped((act for act in trace.acts if act.call.approved), lambda act: act.name).items():
+        if len(acts) >= 3:
+            yield finding_of("permission-reapproval", trace, calls(acts), name=name)
+
+
+def _skill_called_for(trace: Trace, step: Step) -> str:
+    if isinstance(step, Mark) and step.event == "command" and step.text not in programs.SLASH_COMMANDS:
+        return step.text
+    named = isinstance(step, Prompt) and re.search(r"(?i)\buse the [`/]?([\w:-]+)`? skill", step.text)
+    return named[1] if named and named[1] in trace.run.skills else ""
+
+
+def _loads_skill(step: Step) -> bool:
+    if isinstance(step, Call):
+        return step.kind == "skill" or step.text.endswith("SKILL.md")
+    return isinstance(step, Mark) and step.event == "skill"
 
 
 def verbose_output(trace: Trace) -> Iterator[Finding]:
@@ -35,20 +150,14 @@ def verbose_output(trace: Trace) -> Iterator[Finding]:
         acts.sort(key=lambda act: (act.number not in squeezed, -act.call.size))
         weak = not (filled or _floods(acts))
         largest = acts[0].call.text.rpartition("/")[2] if name == "read" else acts[0].call.text
-        description = "Reading large files" if name == "read" else f"`{name}`"
-        description += f" gave {size // 1000:,} kB of output"
+        title = "Reading large files" if name == "read" else f"`{name}`"
+        title += f" gave {size // 1000:,} kB of output"
         if largest not in (name, "") and not weak:
-            description += f", as in `{quote(largest, 60)}`"
+            title += f", as in `{quote(largest, 60)}`"
         if filled:
-            description += ", and the context had to be compacted"
-        yield trace.finding(
-            cause=f"verbose-output {name}",
-            description=description,
-            steps=calls(acts),
-            cost=size // _CHARACTERS_A_CALL + 5 * filled,
-            destination=SKILL_UPDATE,
-            weak=weak,
-        )
+            title += ", and the context had to be compacted"
+        cost = size // _CHARACTERS_A_CALL + 5 * filled
+        yield finding_of("verbose-output", trace, calls(acts), cost=cost, weak=weak, title=title, name=name)
 
 
 def _before_compaction(trace: Trace) -> set[int]:
@@ -78,11 +187,8 @@ def _filtered_next(trace: Trace, act: Act) -> bool:
     call, last_word = following[0].call, act.call.text.rpartition(" ")[2]
     if call.kind == "search":
         return act.call.kind != "search" and act.call.size < _HUGE
-    return bool(last_word) and last_word in call.text and any(map(_filters, following[0].commands))
-
-
-def _filters(command: Command) -> bool:
-    return command.program in programs.FILTERS
+    filters = any(command.program in programs.FILTERS for command in following[0].commands)
+    return bool(last_word) and last_word in call.text and filters
 
 
 def call_counts(trace: Trace) -> Iterator[Finding]:
@@ -93,16 +199,9 @@ def call_counts(trace: Trace) -> Iterator[Finding]:
         if turn and len(acts) >= 20 and len(trace.prompts[turn - 1].text) <= 200
     ]
     if turns:
-        turns.sort(key=lambda turn: -turn[1])
-        prompt, count = turns[0]
-        yield trace.finding(
-            cause="call-count",
-            description=f'A short request took {count} tool calls: "{quote(prompt.text)}"',
-            steps=[prompt for prompt, _ in turns],
-            cost=count // 10,
-            destination=PROJECT_RULE,
-            weak=True,
-        )
+        prompts, counts = zip(*sorted(turns, key=lambda turn: -turn[1]), strict=True)
+        most, request = counts[0], quote(prompts[0].text)
+        yield finding_of("call-count", trace, prompts, cost=most // 10, calls=most, request=request)
 
 
 def serial_calls(trace: Trace) -> Iterator[Finding]:
@@ -115,15 +214,8 @@ def serial_calls(trace: Trace) -> Iterator[Finding]:
             runs.append(acts)
     if runs:
         runs.sort(key=len, reverse=True)
-        yield trace.finding(
-            cause="serial-calls",
-            description=f"{len(runs[0])} files were read one request at a time, not together",
-            steps=[act.call for acts in runs for act in acts],
-            count=len(runs),
-            cost=len(runs[0]) // 2,
-            destination=PERSONAL_RULE,
-            weak=True,
-        )
+        steps, longest = [act.call for acts in runs for act in acts], len(runs[0])
+        yield finding_of("serial-calls", trace, steps, count=len(runs), cost=longest // 2, files=longest)
 
 
 def tool_sequences(trace: Trace) -> Iterator[Finding]:
@@ -132,36 +224,21 @@ def tool_sequences(trace: Trace) -> Iterator[Finding]:
     shapes = [
         act.name if act.checks or act.changes or act.name.startswith(("git ", "mcp")) else "" for act in acts
     ]
-    for starts, length in islice(recurring(shapes, least=3), 3):
+    for starts, length in islice(_recurring(shapes, least=3), 3):
         names = shapes[starts[0] : starts[0] + length]
-        yield trace.finding(
-            cause="tool-sequence " + " ".join(sorted(names)),
-            description=f"The same calls ran in order {len(starts)} times, which one script could do: "
-            + " → ".join(f"`{name}`" for name in names),
-            steps=[acts[start].call for start in starts],
-            cost=len(starts) * (length - 1) // 2,
-            destination=HARNESS_ARTEFACT,
-            weak=True,
-        )
+        order = " → ".join(f"`{name}`" for name in names)
+        steps, cost = [acts[start].call for start in starts], len(starts) * (length - 1) // 2
+        yield finding_of("tool-sequence", trace, steps, cost=cost, order=order, names=" ".join(sorted(names)))
 
 
 def wrong_tools(trace: Trace) -> Iterator[Finding]:
     """Line tools on structured files, and `cat` on a huge one."""
-    found = [
-        (act, advice)
-        for act in trace.shell
-        for advice in {_advice(act, each) for each in act.commands}
-        if advice
-    ]
-    for advice, pairs in grouped(found, lambda pair: pair[1]).items():
-        yield trace.finding(
-            cause=f"wrong-tool {advice}",
-            description=f"{advice}: {quote(pairs[0][0].call.text, 70)}",
-            steps=[act.call for act, _ in pairs],
-            cost=len(pairs),
-            destination=SKILL_UPDATE,
-            weak=True,
-        )
+    found: dict[str, list[Call]] = {}
+    for act in trace.shell:
+        for advice in filter(None, {_advice(act, each) for each in act.commands}):
+            found.setdefault(advice, []).append(act.call)
+    for advice, steps in found.items():
+        yield finding_of("wrong-tool", trace, steps, advice=advice, command=quote(steps[0].text, 70))
 
 
 def _advice(act: Act, command: Command) -> str:
@@ -200,11 +277,5 @@ def re_reads(trace: Trace) -> Iterator[Finding]:
                 again.setdefault(part[0], [first]).append(act)
     for path, acts in again.items():
         name = quote(path.rpartition("/")[2], 60)
-        yield trace.finding(
-            cause=f"re-read {name}",
-            description=f"{name} was read {times(len(acts))} with no change between",
-            steps=calls([*acts[1:], acts[0]]),
-            cost=len(acts) - 1,
-            destination=PROJECT_RULE,
-            weak=len(acts) < 4,
-        )
+        steps = calls([*acts[1:], acts[0]])
+        yield finding_of("re-read", trace, steps, cost=len(acts) - 1, weak=len(acts) < 4, name=name)

@@ -3,7 +3,7 @@
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -12,10 +12,6 @@ from retro_ledger.cli import console, options
 from retro_ledger.cli.options import flag, text
 from retro_ledger.model import choice
 from retro_ledger.system import files
-from retro_ledger.text import counted
-
-if TYPE_CHECKING:
-    from retro_ledger.scan.scanning import Scan
 
 _JUDGES = ", ".join(catalog.JUDGES)
 _PATHS = "Transcripts, run folders, exported run notes, or folders of them."
@@ -88,18 +84,25 @@ def scan(
                 progress=progress,
                 answer=reply,
             )
+    # Imported late, since `--help` loads every command.
+    from retro_ledger.views.scan import problems as view
+
     console.warn(result.warnings)
     if as_page:
         from retro_ledger.views.page import scan as page
 
         sys.stdout.write(page.render(result, datetime.now(UTC)))
-    elif evals and not json:
-        from retro_ledger.views.scan.findings import listing
-
-        console.out("\n".join(listing(result.cross_session, Path.cwd())) or "No failing eval was found.")
+    elif json:
+        console.out_json(view.document(result))
+    elif evals:
+        lines = view.numbered(result.cross_session, Path.cwd())
+        console.out("\n".join(lines) or "No failing eval was found.")
+    elif sys.stdout.isatty():
+        console.show(view.styled(view.text(result, Path.cwd(), everything=weak, by_model=by_model)))
     else:
-        _report(result, everything=weak, by_model=by_model, json=json)
-    _report_kept(result)
+        console.out(view.text(result, Path.cwd(), everything=weak, by_model=by_model))
+    for line in view.what_was_kept(result):
+        console.note(line)
 
 
 def read_answer(context: typer.Context, name: str) -> str:
@@ -109,30 +112,6 @@ def read_answer(context: typer.Context, name: str) -> str:
     reply = console.read_stdin() if name == "-" else files.read_text(options.path(context, Path(name)))
     answer.read(reply, "stdin" if name == "-" else name)
     return reply
-
-
-def _report(result: "Scan", *, everything: bool, by_model: bool, json: bool) -> None:
-    from retro_ledger.views.scan import findings, problems
-
-    if json:
-        console.out_json(findings.document(result))
-        return
-    report = findings.text(result, Path.cwd(), everything=everything, by_model=by_model)
-    if sys.stdout.isatty():
-        console.show(problems.styled(report))
-    else:
-        console.out(report)
-
-
-def _report_kept(result: "Scan") -> None:
-    if result.records:
-        folder = Path(result.records[0]).parent.as_posix()
-        console.note(
-            f"Wrote {counted(len(result.records), 'record')} in {folder}. Read them, then commit them."
-        )
-    if result.kept is not None:
-        step = " `retro drain --action all` saves them." if result.kept else ""
-        console.note(f"Kept {counted(result.kept, 'new finding')}.{step}")
 
 
 def metrics(

@@ -9,10 +9,9 @@ from statistics import mean
 from retro_ledger import known
 from retro_ledger.agents.run import Item, Run
 from retro_ledger.matching import likeness
-from retro_ledger.model import LESSON
 from retro_ledger.redact import quote, redact
-from retro_ledger.sessions.findings import MOST_EVIDENCE, Evidence, Finding, key_of
-from retro_ledger.signals import delegation
+from retro_ledger.sessions.findings import Evidence, Finding
+from retro_ledger.signals import delegation, finding_at
 from retro_ledger.signals.delegation import Delegation
 
 _TRACKING = "session-tracking"
@@ -126,23 +125,14 @@ def delegations(item: Item, settings: Mapping[str, str]) -> Iterator[Delegation]
         )
 
 
-def findings(run: Run, items: Sequence[Item], settings: Mapping[str, str]) -> list[Finding]:
+def findings(run: Run, items: Sequence[Item], settings: Mapping[str, str]) -> Iterator[Finding]:
     """The friction that the notes name, and seats on the wrong model."""
     points = [(item, point) for item in items for point in _points(_sections(item)["friction"])]
-    found = [
-        Finding(
-            signal="noted-friction",
-            description=f"The notes report friction: {quote(group[0][1], 250)}",
-            destination=LESSON,
-            key=key_of(group[0][1]),
-            count=len(group),
-            cost=4 * len(group),
-            evidence=tuple(_place(run, item) for item, _ in group[:MOST_EVIDENCE]),
-        )
-        for group in likeness.clustered(points, lambda pair: pair[1])
-    ]
+    for group in likeness.clustered(points, lambda pair: pair[1]):
+        at, point = [_place(run, item) for item, _ in group], group[0][1]
+        yield finding_at("noted-friction", at, point=point, quoted=quote(point, 250))
     places = [(each, _place(run, item)) for item in items for each in delegations(item, settings)]
-    return found + delegation.misaligned(run, places, settings)
+    yield from delegation.misaligned(run, places, settings)
 
 
 def _place(run: Run, item: Item) -> Evidence:

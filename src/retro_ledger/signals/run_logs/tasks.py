@@ -1,6 +1,7 @@
 """What a run folder says: how its tasks went, why checks failed, and what the next run should know."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from retro_ledger import known
@@ -8,9 +9,10 @@ from retro_ledger.agents import loading
 from retro_ledger.agents.run import Log, LogEvent, Run, Task
 from retro_ledger.iterables import grouped
 from retro_ledger.matching import likeness
-from retro_ledger.model import HARNESS_ARTEFACT, LESSON
+from retro_ledger.model import HARNESS_ARTEFACT
 from retro_ledger.redact import quote
-from retro_ledger.sessions.findings import MOST_EVIDENCE, Evidence, Finding, key_of
+from retro_ledger.sessions.findings import Evidence, Finding
+from retro_ledger.signals import finding_at
 from retro_ledger.store import learnings
 from retro_ledger.system import files
 from retro_ledger.text import counted
@@ -74,22 +76,13 @@ def _label(task: Task) -> str:
     return quote(f"{task.id} {task.title}{size}")
 
 
-def findings(run: Run, log: Log) -> list[Finding]:
+def findings(log: Log) -> Iterator[Finding]:
     """One finding for each cause of failed checks, replans and blockers."""
-    return [
-        Finding(
-            signal="run-failure",
-            description=f"{_tally(group)}: {quote(group[0].reason, 200)}",
-            destination=HARNESS_ARTEFACT if group[0].tier == "mech" else LESSON,
-            key=key_of(group[0].reason),
-            count=len(group),
-            cost=5 * len(group),
-            evidence=tuple(
-                Evidence(each.path, each.line, quote(each.reason)) for each in group[:MOST_EVIDENCE]
-            ),
-        )
-        for group in _causes(log)
-    ]
+    for group in _causes(log):
+        places = [Evidence(each.path, each.line, quote(each.reason)) for each in group]
+        reason, tally = group[0].reason, _tally(group)
+        found = finding_at("run-failure", places, tally=tally, reason=reason, quoted=quote(reason, 200))
+        yield replace(found, destination=HARNESS_ARTEFACT) if group[0].tier == "mech" else found
 
 
 def _has_work(log: Log) -> bool:
@@ -112,9 +105,8 @@ def _drafts(run: Run, log: Log) -> list[Learning]:
     tasks = report(log)
     clean = "; ".join(tasks.first_time[:3])
     if clean:
-        drafts.append(
-            Learning("planning", f"Passed first time: {clean}. Cut similar work to this size.", clean)
-        )
+        lesson = f"Passed first time: {clean}. Cut similar work to this size."
+        drafts.append(Learning("planning", lesson, clean))
     spent = [] if log.tokens is None else [f"{log.tokens:,} tokens"]
     spent += [] if log.cost is None else [f"${log.cost:.2f}"]
     figures = f"Run {quote(run.id)} finished {tasks.done} of {counted(tasks.total, 'task')}"

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from retro_ledger.metrics.measures import MANY_FIX_ROUNDS, RunMetrics
 from retro_ledger.metrics.report import Metrics
+from retro_ledger.sessions.findings import Finding
 from retro_ledger.signals.run_logs.notes import NoteReport
 from retro_ledger.signals.run_logs.tasks import TaskReport
 from retro_ledger.text import counted, one_line
@@ -39,13 +40,17 @@ def text(metrics: Metrics, start: Path) -> str:
     }
     lines = list(_heading(metrics))
     if not runs:
-        return "\n".join(
-            [*lines, "A pull request counts when it is linked to an issue, or says that it closes it."]
-        )
+        lines.append("A pull request counts when it is linked to an issue, or says that it closes it.")
+        return "\n".join(lines)
     compact = len(runs) > _FULL_RUNS
     flags = _flags(runs) if compact else {}
     lines += _overview(runs, flags, start) if compact else _table(runs, start)
-    lines += _longest_phase(runs)
+    phases = [(seconds, name, label) for label, run in runs.items() for name, seconds in run.phases.items()]
+    if phases:
+        seconds, name, label = max(phases)
+        lines.append(f"Longest phase: {name} of {label} ({duration(seconds)})")
+    else:
+        lines.append("Longest phase: n/a")
     escalations = _escalations(runs)
     flows = _flows({label: run for label, run in runs.items() if label in flags or not compact})
     room = _LINES - len(lines) - len(escalations) - 6
@@ -133,24 +138,25 @@ def _table(runs: Mapping[str, RunMetrics], start: Path) -> Iterator[str]:
     for label, run in runs.items():
         pull = run.pull_request
         if pull:
-            sessions = f"{counted(len(pull.sessions), 'session')}" if pull.sessions else "no session found"
-            yield from wrapped(
-                f"{label} {one_line(pull.title, 60)} ({pull.state}; {sessions} on {pull.branch})"
-            )
+            sessions = counted(len(pull.sessions), "session") if pull.sessions else "no session found"
+            yield from wrapped(f"{label} {_name(run, start, 60)} ({pull.state}; {sessions} on {pull.branch})")
             if not pull.sessions:
                 continue
         else:
-            yield f"{label} {_tail(short(run.path, start), 72 - len(run.agent))} ({run.agent})"
-        shares = ", ".join(
-            f"{role} {'~' * run.cost_estimated}{share:.0%}" for role, share in [*run.roles.items()][:4]
-        )
+            yield f"{label} {_name(run, start, 72 - len(run.agent))} ({run.agent})"
+        largest = list(run.roles.items())[:4]
+        shares = ", ".join(f"{role} {'~' * run.cost_estimated}{share:.0%}" for role, share in largest)
         measure = "cost" if run.cost_usd else "tokens"
         roles = f"Roles by {measure}: {shares}" if shares else "Roles: n/a"
         for line in (roles, *_facts(run)):
             yield from wrapped(line, "   ")
 
 
-def _tail(path: str, width: int) -> str:
+def _name(run: RunMetrics, start: Path, width: int) -> str:
+    """The title of a pull request, or the end of a run's path."""
+    if run.pull_request:
+        return one_line(run.pull_request.title, width)
+    path = short(run.path, start)
     return path if len(path) <= width else "…" + path[1 - width :]
 
 
@@ -217,32 +223,17 @@ def _flags(runs: Mapping[str, RunMetrics]) -> dict[str, list[str]]:
 
 
 def _overview(runs: Mapping[str, RunMetrics], flags: Mapping[str, list[str]], start: Path) -> Iterator[str]:
-    shown = sorted(runs, key=lambda label: (label not in flags, -(runs[label].total_tokens or 0)))[
-        :_OVERVIEW_RUNS
-    ]
+    ranked = sorted(runs, key=lambda label: (label not in flags, -(runs[label].total_tokens or 0)))
+    shown = ranked[:_OVERVIEW_RUNS]
     for label in filter(shown.__contains__, runs):
         run = runs[label]
         spent = _cost(run) if run.cost_usd is not None else f"{_amount(run.total_tokens)} tokens"
         rounds = f"review {run.review_rounds}, fix {run.fix_rounds}, "
         facts = spent if run.review_rounds is None else rounds + spent
         facts += f" [{', '.join(flags[label])}]" if label in flags else ""
-        room = max(12, 73 - len(facts) - len(label))
-        name = (
-            one_line(run.pull_request.title, room)
-            if run.pull_request
-            else _tail(short(run.path, start), room)
-        )
-        yield f"{label} {name} -> {facts}"
+        yield f"{label} {_name(run, start, max(12, 73 - len(facts) - len(label)))} -> {facts}"
     if len(runs) > len(shown):
         yield f"and {counted(len(runs) - len(shown), 'more run')}; --json has them all"
-
-
-def _longest_phase(runs: Mapping[str, RunMetrics]) -> list[str]:
-    phases = [(seconds, name, label) for label, run in runs.items() for name, seconds in run.phases.items()]
-    if not phases:
-        return ["Longest phase: n/a"]
-    seconds, name, label = max(phases)
-    return [f"Longest phase: {name} of {label} ({duration(seconds)})"]
 
 
 def _flows(runs: Mapping[str, RunMetrics]) -> list[str]:
@@ -259,24 +250,20 @@ def _findings(metrics: Metrics, room: int) -> Sequence[str]:
         return ["Findings: none"]
     lines = ["Findings, ranked"]
     for rank, finding in enumerate(metrics.findings, 1):
-        paths = [Path(place.path) for place in finding.evidence]
-        runs = [
-            f"#{number}"
-            for number, run in enumerate(metrics.runs, 1)
-            if any(
-                path == Path(run.path) or path.is_relative_to(Path(run.path).with_suffix(""))
-                for path in paths
-            )
-        ]
+        runs = [f"#{number}" for number, run in enumerate(metrics.runs, 1) if _is_in(finding, Path(run.path))]
         where = f" in {', '.join(runs[:3])}" if runs and len(metrics.runs) > 1 and not metrics.issue else ""
-        entry = wrapped(
-            f"{one_line(finding.description, 160 if metrics.issue else 105)} → {finding.destination}{where}",
-            f"{rank:>2}. ",
-        )
+        description = one_line(finding.description, 160 if metrics.issue else 105)
+        entry = wrapped(f"{description} → {finding.destination}{where}", f"{rank:>2}. ")
         if rank > 3 and len(lines) + len(entry) > room:
             return [*lines, f"    {'--json' if metrics.issue else '`retro scan`'} lists the rest."]
         lines += entry
     return lines
+
+
+def _is_in(finding: Finding, run: Path) -> bool:
+    """Sub-agents' transcripts lie in a folder that is named after the run's file."""
+    paths = (Path(place.path) for place in finding.evidence)
+    return any(path == run or path.is_relative_to(run.with_suffix("")) for path in paths)
 
 
 def _escalations(runs: Mapping[str, RunMetrics]) -> list[str]:
