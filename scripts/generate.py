@@ -8,7 +8,7 @@ from pathlib import Path
 import typer
 
 import retro_ledger
-from retro_ledger.cli.app import app
+from retro_ledger.cli.assembly import assembled
 
 PROJECT = Path(__file__).resolve().parent.parent
 MARKER = "<!-- Everything below is written by `just docs`. -->\n"
@@ -21,7 +21,7 @@ def usage(argument: object) -> str:
 
 def commands() -> str:
     sections = []
-    for name, command in typer.main.get_command(app).commands.items():
+    for name, command in typer.main.get_command(assembled()).commands.items():
         arguments = [usage(it) for it in command.params if it.param_type_name == "argument"]
         sections += [
             f"## {name}",

@@ -10,7 +10,7 @@ import pytest
 import typer
 
 import retro_ledger
-from retro_ledger.cli.app import app
+from retro_ledger.cli.assembly import assembled
 
 from support import REPOSITORY, Project
 
@@ -39,7 +39,7 @@ def surface():
             lines.append(
                 f"{name}({it.name}) {place}" + ("" if it.default is it.empty else f" = {it.default!r}")
             )
-    for name, command in typer.main.get_command(app).commands.items():
+    for name, command in typer.main.get_command(assembled()).commands.items():
         options = (it for it in command.params if it.param_type_name == "option")
         lines += [f"retro {name}", *(f"retro {name} {flag}" for it in options for flag in it.opts)]
     return lines

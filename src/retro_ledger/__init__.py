@@ -8,14 +8,17 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from retro_ledger._api import *  # noqa: F403
 else:
-
+    # The API is loaded on first use, so that `retro observe` does not pay for all of it.
     def __getattr__(name: str) -> object:
-        # The API is loaded on first use, so that `retro observe` does not pay for all of it.
-        if name[0].isupper() or name == "__all__":
+        if name == "__all__":
+            return __dir__()
+        if name[0].isupper():
             from retro_ledger import _api
 
             return getattr(_api, name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:
-        return list(__getattr__("__all__"))
+        from retro_ledger import _api
+
+        return [name for name in dir(_api) if name[0].isupper()]

@@ -28,8 +28,8 @@ if TYPE_CHECKING:
     from retro_ledger.problems.harvest import Harvest
     from retro_ledger.problems.mark import Marked
     from retro_ledger.problems.problems import Problem
-    from retro_ledger.problems.prune import Pruned
     from retro_ledger.problems.refs import StoredEntry
+    from retro_ledger.problems.triage import Pruned
     from retro_ledger.repair.fixing import Repairs
     from retro_ledger.scan.scanning import Scan
 
@@ -183,7 +183,7 @@ class Ledger:
     ) -> Pruned:
         """List old retros or, with `apply`, delete them. `force` includes uncommitted ones."""
         from retro_ledger.problems.harvest import Filters
-        from retro_ledger.problems.prune import prune
+        from retro_ledger.problems.triage import prune
 
         return prune(self._workspace, older_than, Filters(plan, agent), apply=apply, force=force)
 

@@ -2,8 +2,7 @@ import json
 import subprocess
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from troubles import changed, history
 
 from retro_ledger import Ledger, Observation

@@ -5,8 +5,7 @@ import shutil
 
 import jsonschema
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from retro_ledger import DisabledError, Ledger, Observation
 from retro_ledger.redact import redact

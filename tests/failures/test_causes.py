@@ -1,6 +1,5 @@
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from retro_ledger.failures.causes import cause_of, causes
 from retro_ledger.failures.excerpts import telling_lines

@@ -6,8 +6,7 @@ import re
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from retro_ledger.failures.causes import causes, team_causes
 from retro_ledger.failures.hidden import hidden_causes

@@ -5,8 +5,7 @@ from itertools import combinations
 from random import Random
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from retro_ledger.matching.grouping import Note, group
 from retro_ledger.matching.titles import shared_terms

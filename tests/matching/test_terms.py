@@ -1,6 +1,5 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from retro_ledger.matching.likeness import similarity
 from retro_ledger.matching.terms import spellings, terms

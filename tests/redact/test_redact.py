@@ -5,8 +5,7 @@ import uuid
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from retro_ledger import known
 from retro_ledger.redact import MASK, redact

@@ -1,7 +1,6 @@
 from datetime import UTC, datetime
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from retro_ledger import schema
 from retro_ledger.store import conform, writing

@@ -1,7 +1,6 @@
 import pytest
 import yaml
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from retro_ledger.errors import FormatError
 from retro_ledger.system import yamledit, yamlio, yamlout

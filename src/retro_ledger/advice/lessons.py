@@ -9,8 +9,7 @@ from retro_ledger import settings
 from retro_ledger.advice.guard import objection
 from retro_ledger.model import Notice
 from retro_ledger.redact import scrub
-from retro_ledger.store import layout, learnings
-from retro_ledger.store import lessons as store
+from retro_ledger.store import layout, learnings, lessons as store
 from retro_ledger.store.lessons import Lesson
 from retro_ledger.system import files
 from retro_ledger.text import one_line

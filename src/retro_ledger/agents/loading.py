@@ -14,8 +14,7 @@ import msgspec
 
 from retro_ledger.agents.catalog import FORMATS, has_shape, transcripts_of
 from retro_ledger.agents.readers import run_logs
-from retro_ledger.agents.readers.source import WHOLE, Extent, Source
-from retro_ledger.agents.readers.source import Blob as Blob
+from retro_ledger.agents.readers.source import WHOLE, Blob as Blob, Extent, Source
 from retro_ledger.agents.run import Call, Reply, Request, Run, Step
 from retro_ledger.errors import FormatError, RetroError
 from retro_ledger.system import second_core

@@ -13,8 +13,7 @@ from retro_ledger.errors import InputError
 from retro_ledger.fixes import briefs, drafting, staging, suggest, writers
 from retro_ledger.fixes.drafting import EncodeOptions as EncodeOptions
 from retro_ledger.fixes.places import project
-from retro_ledger.fixes.staging import TITLE_LENGTH, Plan
-from retro_ledger.fixes.staging import Encoded as Encoded
+from retro_ledger.fixes.staging import TITLE_LENGTH, Encoded as Encoded, Plan
 from retro_ledger.matching.titles import title as title_of
 from retro_ledger.model import DESTINATIONS, Entry, choice
 from retro_ledger.problems import advice, mark

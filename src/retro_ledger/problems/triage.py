@@ -1,24 +1,28 @@
-"""Put a backlog in order: name, merge and split problems, and close them in bulk."""
+"""Put a backlog in order: name, merge and split problems, close them in bulk, and prune old retros."""
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from pathlib import PurePosixPath
 
 from retro_ledger.errors import InputError
 from retro_ledger.iterables import grouped
 from retro_ledger.matching.terms import dot, summed, terms
 from retro_ledger.matching.vectors import profile, vectors
 from retro_ledger.model import Entry, problem_key
-from retro_ledger.problems import mark
+from retro_ledger.problems import mark, reading
 from retro_ledger.problems.groups import Group, distinct
-from retro_ledger.problems.harvest import matches
+from retro_ledger.problems.harvest import Filters, matches
 from retro_ledger.problems.mark import Marked, apply, typed_text
 from retro_ledger.problems.problems import Problem
 from retro_ledger.problems.refs import Refs, current
 from retro_ledger.redact import redact
-from retro_ledger.store import namings
+from retro_ledger.store import layout, minih, namings
 from retro_ledger.store.namings import Naming
+from retro_ledger.system import files, git
+from retro_ledger.system.repository import Repository
 from retro_ledger.text import digest, one_line
 from retro_ledger.workspace import Workspace
 
@@ -170,3 +174,60 @@ def most_alike(problems: Sequence[Problem], index: int) -> list[int]:
     likeness = [dot(weighted[index], other) for other in weighted]
     close = [other for other, value in enumerate(likeness) if value >= _WORTH_ASKING and other != index]
     return sorted(close, key=lambda other: -likeness[other])
+
+
+@dataclass(frozen=True, slots=True)
+class Pruned:
+    """The retros that go, how many open or suggested entries go with them, and the old ones that stay.
+
+    `uncommitted` stay because git could not bring them back.
+    """
+
+    retros: tuple[str, ...]
+    open_entries: int
+    uncommitted: tuple[str, ...]
+    applied: bool
+
+
+def prune(
+    workspace: Workspace, older_than: timedelta, filters: Filters, *, apply: bool, force: bool
+) -> Pruned:
+    root, now = workspace.root, workspace.now()
+    read = reading.read(workspace)
+    # Logs are never edited. Deleting a retro made from one of their runs would bring the run back, open.
+    unread = {notice.path for notice in read.skipped}
+    runs = {
+        run["retro_id"] for log in minih.paths(root) if log not in unread for run in minih.runs(root, log, [])
+    }
+    old = [it for it in filters.retros(read.retros) if now - it.started_at > older_than and it.id not in runs]
+    safe = _committed(workspace)
+    going = [retro for retro in old if force or retro.path in safe]
+    if apply and going:
+        with files.locked(layout.writable(root, layout.BUFFERS)):
+            # The folder is resolved and the name is not, so a symlink goes and its target stays.
+            names = (PurePosixPath(retro.path) for retro in going)
+            doomed = [layout.writable(root, str(name.parent)) / name.name for name in names]
+            workspace.require_enabled()
+            for path in doomed:
+                path.unlink(missing_ok=True)
+                with suppress(OSError):
+                    path.parent.rmdir()
+    return Pruned(
+        tuple(retro.path for retro in going),
+        sum(entry.unresolved for retro in going for entry in retro.entries),
+        tuple(retro.path for retro in old if not force and retro.path not in safe),
+        apply,
+    )
+
+
+def _committed(workspace: Workspace) -> set[str]:
+    """Retro files whose content is exactly what HEAD has."""
+    repository = Repository(workspace.root)
+    folders = layout.RETRO_FOLDERS
+    in_head = repository.files("HEAD", *folders)
+    if not in_head:
+        return set()
+    changed = git.run(
+        workspace.root, "diff", "--relative", "--no-renames", "-z", "--name-only", "HEAD", "--", *folders
+    )
+    return in_head.keys() - changed.split("\0")

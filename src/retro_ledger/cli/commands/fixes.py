@@ -163,8 +163,7 @@ def verify(
     as_json: Json = False,
 ) -> None:
     """Prove a fix: its commands fail without it, and pass with it."""
-    from retro_ledger.views import documents
-    from retro_ledger.views import fixes as view
+    from retro_ledger.views import documents, fixes as view
 
     ledger = options.ledger(context)
     results = ledger.verify(*refs or (), landed=landed, dry_run=True)
@@ -205,8 +204,7 @@ def value(
     as_json: Json = False,
 ) -> None:
     """Show which fixes hold, and what still hurts."""
-    from retro_ledger.views import documents
-    from retro_ledger.views import value as view
+    from retro_ledger.views import documents, value as view
 
     with console.progress() as progress:
         found = options.ledger(context).value(top=3, progress=progress, history=history)

@@ -53,8 +53,7 @@ def lessons(
     as_json: Json = False,
 ) -> None:
     """Print the approved lessons that apply, fenced as data."""
-    from retro_ledger.views import documents
-    from retro_ledger.views import lessons as view
+    from retro_ledger.views import documents, lessons as view
 
     served = options.ledger(context).lessons(role=role, languages=lang or ())
     console.warn(f"skipped {notice}" for notice in served.skipped)

@@ -1,5 +1,0 @@
-"""Every command at once, for whatever lists them."""
-
-from retro_ledger.cli.assembly import assembled
-
-app = assembled()
