@@ -142,14 +142,14 @@ def _build(workspace: Workspace, surveyed: Sources) -> Table:
         title, remedy = _title(record["title"]), _served(record["remedy"])
         problems.append(Summary(_unsaved_id(key), title, remedy, "record"))
     sessions = list(dict.fromkeys(map(_session, sorted(entries, key=ranking.age))))
-    going_on = (rank for rank, pair in enumerate(ranked) if _goes_on(*pair, sessions, workspace.root))
+    ongoing = (rank for rank, pair in enumerate(ranked) if _still_happens(*pair, sessions, workspace.root))
     return table.create(
         workspace.root,
         problems,
         _without_passing_mentions(learnt, problems),
         sources=surveyed,
         team=team.records,
-        unresolved=list(islice(going_on, _LISTED)),
+        unresolved=list(islice(ongoing, _LISTED)),
         skipped=list(map(str, saved.skipped)),
     )
 
@@ -158,7 +158,7 @@ def _session(entry: Entry) -> str:
     return entry.session or entry.retro_id
 
 
-def _goes_on(problem: Summary, group: Group, sessions: list[str], root: Path) -> bool:
+def _still_happens(problem: Summary, group: Group, sessions: list[str], root: Path) -> bool:
     """Not if it has gone quiet, or its missing path now exists. `sessions` are the ledger's, oldest first."""
     if not (problem.unresolved and problem.recurs_or_saved):
         return False

@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from retro_ledger import settings
 from retro_ledger.advice import upkeep
@@ -20,9 +19,6 @@ from retro_ledger.store import languages, retros
 from retro_ledger.store.unsaved import buffers, claims
 from retro_ledger.system import files
 from retro_ledger.workspace import Workspace
-
-if TYPE_CHECKING:
-    from retro_ledger.problems.problems import Problems
 
 RECENT_RETROS = 50
 #: How long a large ledger's first briefing waits for its table.
@@ -90,14 +86,18 @@ def drafts(workspace: Workspace, payload: Payload, deadline: float) -> Iterator[
             briefing.dispatch = hooks.mode == "dispatch" and sum(ended) >= hooks.dispatch_threshold
             briefing.waiting = _waiting(workspace) if behind else briefing.waiting
     yield briefing
-    problems: Problems | None = None
     regressed: tuple[str, ...] = ()
     with step("looking for regressions"):
-        problems, regressed = _regressions(workspace)
+        if paths := _bearing_on_regressions(workspace):
+            from retro_ledger.problems import reading
+            from retro_ledger.problems.problems import Problems
+
+            problems = Problems(reading.read(workspace, only=paths))
+            regressed = tuple(sorted(group.id for group in problems.groups if problems.relapse(group).sure))
     briefing.regressed = regressed if nudges else ()
     yield briefing
     # A drain does this too, but a session's end has no time to read the whole ledger.
-    if problems and regressed:
+    if regressed:
         retire_failed(workspace, problems)
 
 
@@ -109,18 +109,6 @@ def _costliest(workspace: Workspace, most: int, deadline: float) -> tuple[Summar
     listed = upkeep.consult(workspace, lambda table: table.unresolved() if table.sources.ref == ref else [])
     # What one session said of one incident is no standing advice.
     return tuple(problem for problem in listed or () if problem.remedy and problem.sessions > 1)[:most]
-
-
-def _regressions(workspace: Workspace) -> tuple["Problems | None", tuple[str, ...]]:
-    """The problems that were read for this, and the ids of those that have surely come back."""
-    paths = _bearing_on_regressions(workspace)
-    if not paths:
-        return None, ()
-    from retro_ledger.problems import reading
-    from retro_ledger.problems.problems import Problems
-
-    found = Problems(reading.read(workspace, only=paths))
-    return found, tuple(sorted(group.id for group in found.groups if found.relapse(group).sure))
 
 
 def _languages(workspace: Workspace) -> list[str]:

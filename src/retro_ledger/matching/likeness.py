@@ -100,15 +100,11 @@ def contradicts(text: str, texts: Sequence[str]) -> bool:
 
 def _has_another_code(text: str, texts: Sequence[str]) -> bool:
     """A 504 is not a 401, and port 3000 is not port 5432."""
-    for numbers in (fault_codes, _ports):
+    for numbers in (fault_codes, re.compile(LEXICON["patterns"]["port"]).findall):
         own, known = set(numbers(text)), {number for it in texts for number in numbers(it)}
         if own and known and own.isdisjoint(known):
             return True
     return False
-
-
-def _ports(text: str) -> Sequence[str]:
-    return re.findall(r"(?i)(?:\bport |localhost:)(\d{2,5})\b", text)
 
 
 def _has_another_subject(text: str, texts: Sequence[str]) -> bool:

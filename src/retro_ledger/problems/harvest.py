@@ -142,6 +142,7 @@ def summarise(read: Reading, problems: Problems, filters: Filters, top: int | No
     last_week = now - timedelta(days=7)
     warnings = [*read.warnings, *problems.landings.skipped]
     written = lessons.read_all(workspace.root, None, []) if own else []
+    statuses = Counter(entry.status if entry.status in STATUSES else "other" for entry in entries)
     held = Counter(retro.repo for retro in read.retros)
     listed = friction[:top], blocking[:_BLOCKING], wins[:top]
     described = iter(problems.describe_all([found for part in listed for found in part], timeline))
@@ -149,7 +150,7 @@ def summarise(read: Reading, problems: Problems, filters: Filters, top: int | No
     return Harvest(
         generated_at=now,
         retros=retros,
-        counts=count(entries),
+        counts={"total": len(entries), **dict.fromkeys(STATUSES, 0), **statuses},
         problems=worst,
         problem_count=len(friction),
         blocking=also_blocking,
@@ -177,8 +178,3 @@ def _ranked(problems: Problems, entries: Sequence[Entry], min_count: int) -> lis
     if min_count == 1:
         return lists
     return [[found for found in ranked if len(distinct(found[1])) >= min_count] for ranked in lists]
-
-
-def count(entries: Sequence[Entry]) -> dict[str, int]:
-    found = Counter(entry.status if entry.status in STATUSES else "other" for entry in entries)
-    return {"total": len(entries), **dict.fromkeys(STATUSES, 0), **found}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -27,8 +27,8 @@ class Reading:
     warnings: tuple[Notice, ...]
     #: By the `repo` of their entries.
     workspaces: Mapping[str | None, Workspace]
-    namings: Mapping[str, Naming] = field(default_factory=dict)
-    landings: Mapping[str | None, Landings] = field(default_factory=dict)
+    namings: Mapping[str, Naming]
+    landings: Mapping[str | None, Landings]
 
     @property
     def team(self) -> TeamProblems:

@@ -8,11 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from retro_ledger.advice import looking_up
+from retro_ledger.advice.table import inert
+from retro_ledger.capture import observe as capture
 from retro_ledger.cli import options
 from retro_ledger.errors import RetroError
 from retro_ledger.model import Observation
 from retro_ledger.store import layout
 from retro_ledger.text import counted, one_line
+from retro_ledger.views import lessons
 from retro_ledger.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -42,11 +46,6 @@ def mcp(
 def server(folder: Path, agent: str | None) -> "MCPServer":
     from mcp.server.mcpserver import Context, ListRoots, MCPServer, Resolve
     from mcp.types import ListRootsResult, ToolAnnotations
-
-    from retro_ledger.advice import looking_up
-    from retro_ledger.advice.table import inert
-    from retro_ledger.capture import observe as capture
-    from retro_ledger.views import lessons
 
     served = MCPServer("retro", log_level="WARNING")
     reads = ToolAnnotations(read_only_hint=True, open_world_hint=False)
