@@ -12,9 +12,7 @@ _TOKEN = re.compile(
     r"""|(?:\$\([^()\n]{0,200}+\)|\$|[^\s'"\\;&|()<>$]++|'[^']*+'?|"(?>(?:[^"\\]++|\\.)*)"?|\\.)+"""
 )
 _ENDS = frozenset(("||", "&&", ";", "&", "|", "(", ")", "\n"))
-_CHECK_WORD = re.compile(
-    r"(?<!la)test|lint|check(?!out)|build|compile|verify|validate|clippy|e2e|\b(?:vet|ci|spec|tsc)\b"
-)
+_CHECK = r"(?<!la)test|lint|check(?!out)|build|compile|verify|validate|clippy|e2e|\b(?:vet|ci|spec|tsc)\b"
 
 
 class Command(NamedTuple):
@@ -89,6 +87,9 @@ def _command(typed: list[str], *, reads_pipe: bool, piped: bool, writes: bool) -
         word = words[start]
         if word in programs.PREFIXES or "=" in word or word[:1] in "-0123456789":
             start += 1
+        elif word == "corepack" and not programs.NODE_MANAGERS.isdisjoint(words[start + 1 : start + 2]):
+            # It launches only package managers. `corepack enable` is a command of its own.
+            start += 1
         elif " ".join(words[start : start + 2]).rpartition("/")[2] in programs.LAUNCHERS:
             start += 2
         elif word in programs.WRAPPERS and "--" in words[start:-1] and words[start + 1] in programs.WRAPS:
@@ -127,7 +128,7 @@ def _checks(program: str, name: str, args: tuple[str, ...]) -> bool:
         return "--version" not in args
     if program in programs.RUNNERS:
         targets = (name, *args) if program in programs.BUILDERS else (name,)
-        return name != "npm ci" and any(map(_CHECK_WORD.search, targets))
+        return name != "npm ci" and any(re.search(_CHECK, target) for target in targets)
     if program in ("python", "python3", "node") and args:
         return "test" in args[0][:80] or args[1:2] == ("test",)
-    return program.endswith((".sh", ".py")) and bool(_CHECK_WORD.search(program))
+    return program.endswith((".sh", ".py")) and bool(re.search(_CHECK, program))
