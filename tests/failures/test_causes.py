@@ -107,6 +107,35 @@ def test_of_several_commands_the_one_that_complained_is_blamed(command, error, b
     assert causes(command, error)[0].command.name == blamed
 
 
+@pytest.mark.parametrize(
+    ("command", "name"), [("corepack pnpm run test", "pnpm run test"), ("corepack enable", "corepack")]
+)
+def test_corepack_launches_only_package_managers(command, name):
+    assert causes(command, "Error: the server refused")[0].command.name == name
+
+
+@pytest.mark.parametrize(
+    "personal",
+    [
+        *(
+            "/home/ann",
+            r"C:\Users\ann",
+            r"C:\Documents and Settings\ann",
+            "/srv/people/ann",
+            "-srv-people-ann",
+        ),
+        *("/tmp/pytest-of-ann", "/run/media/ann", "/tmp/hsperfdata_ann", "/var/_bazel_ann"),
+        *("ann@shop.io", "ann%40shop.io", "93.184.216.34", "2a00:1450:4009::ab"),
+    ],
+)
+def test_a_key_is_the_same_once_a_person_is_masked(personal, monkeypatch):
+    monkeypatch.setenv("HOME", "/srv/people/ann")
+    error = f"Error: no way to {personal} from here"
+    stored = kept("deploy", error)
+    assert stored.error != error
+    assert causes("deploy", error)[0].key == cause_of(stored).key
+
+
 def test_a_runners_last_word_alone_is_no_cause():
     assert causes("mise run test", "[test] ERROR task failed\nExit code 1") == ()
 

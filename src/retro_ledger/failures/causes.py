@@ -1,10 +1,9 @@
 """Why a call failed, as a key that is the same wherever the same thing goes wrong.
 
-The failure hook imports this, so it does without dataclasses.
+The failure hook imports this, so it does without dataclasses, and loads redaction only where it must.
 """
 
-from __future__ import annotations
-
+import os
 import re
 from collections.abc import Sequence
 from functools import lru_cache
@@ -14,7 +13,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from retro_ledger.failures import lines, problems, programs, shell
 from retro_ledger.failures.problems import NO_TEAM, Hit, Nature, Problem, TeamProblems
 from retro_ledger.failures.shell import Command
-from retro_ledger.redact import people
 
 if TYPE_CHECKING:
     from retro_ledger.model import Failure
@@ -23,7 +21,7 @@ _MOST_CAUSES = 8
 #: A program that fails after this few lines has said why in the first. Otherwise it does in the last.
 _SHORT_OUTPUT = 3
 #: A line of this many words is the same fault whichever program met it.
-_TELLS_ALONE = 6
+_DISTINCT_WORDS = 6
 #: Programs that an agent's shell may run under another's name.
 _RUN_IN_PLACE_OF = {"ugrep": "grep", "bfs": "find"}
 
@@ -59,7 +57,7 @@ class Cause(NamedTuple):
         return self.kind.startswith("missing-")
 
 
-def cause_of(failure: Failure, team: TeamProblems = NO_TEAM) -> Cause | None:
+def cause_of(failure: "Failure", team: TeamProblems = NO_TEAM) -> Cause | None:
     """The likeliest cause. None when the failure says nothing of its own, as with a bare exit code."""
     return next(iter(causes(failure.command, failure.error, team)), None)
 
@@ -83,11 +81,15 @@ def team_causes(command: str, output: str, team: TeamProblems) -> tuple[Cause, .
 
 @lru_cache(maxsize=4096)
 def _general_causes(command: str, error: str) -> tuple[Cause, ...]:
+    printed = {line: line for line in lines.all_bare(error) if line and not lines.is_quoted(line)}
     # A key is committed, and must be the same for a live failure as for its stored form.
-    own = (line for line in lines.all_bare(error) if line and not lines.is_quoted(line))
-    printed = {people.mask(line): line for line in own}
-    said = list(printed)
-    found = _of_tool(command, said) if shell.is_tool_call(command) else _of_shell(command, said)
+    dashed_home = os.environ.get("HOME", "").rstrip("/").replace("/", "-")
+    if lines.holds("personal", error) or dashed_home in error.replace("/", "-"):
+        from retro_ledger.redact import people
+
+        printed = {people.mask(line): line for line in printed}
+    output = list(printed)
+    found = _of_tool(command, output) if shell.is_tool_call(command) else _of_shell(command, output)
     first_of_each: dict[str, Cause] = {}
     for cause in found:
         first_of_each.setdefault(cause.key, cause._replace(line=printed[cause.line]))
@@ -99,74 +101,75 @@ def speaks(line: str, commands: Sequence[Command]) -> bool:
     return bool(_speaker(line, commands) or lines.starts("shell_speaks", line))
 
 
-def _of_tool(command: str, said: list[str]) -> list[Cause]:
+def _of_tool(command: str, output: list[str]) -> list[Cause]:
     (called,) = shell.called(command)
-    said = [line for line in said if not lines.is_boilerplate(line)] or said
+    output = [line for line in output if not lines.is_boilerplate(line)] or output
     # Past its first lines, the error of an edit quotes the file.
-    known = _known(problems.TOOL_FAMILIES, command, said[:3])
-    if known or not said or any(map(lines.is_work, said)):
+    known = _known(problems.TOOL_FAMILIES, command, output[:3])
+    if known or not output or any(map(lines.is_work, output)):
         return known[:1]
-    errors = _errors(said[:2], ()) or filter(lines.is_sentence, said if len(said) <= _SHORT_OUTPUT else ())
+    short = output if len(output) <= _SHORT_OUTPUT else []
+    errors = _errors(output[:2], ()) or filter(lines.is_sentence, short)
     return _keyed([(line, called) for line in errors][:1])
 
 
-def _of_shell(command: str, said: list[str]) -> list[Cause]:
+def _of_shell(command: str, output: list[str]) -> list[Cause]:
     commands = shell.commands(command)
-    said = _own_lines(commands, said)
-    facts = [line for line in said if not lines.holds("assertion", line)]
+    output = _own_lines(commands, output)
+    facts = [line for line in output if not lines.holds("assertion", line)]
     known = _known(problems.SHELL_FAMILIES, command, facts)
-    if known and any(lines.holds("needs_an_edit", line) for line in said):
+    if known and any(lines.holds("needs_an_edit", line) for line in output):
         known = [cause for cause in known if cause.kind != "unformatted"]
     if any(cause.nature == "standing" for cause in known):
         return sorted(known, key=lambda cause: cause.nature != "standing")
-    work = _work(main_command(commands), said)
+    work = _work(main_command(commands), output)
     if work:
         # A failing test often names a file that it expected.
         return [*(cause for cause in known if cause.kind != "missing-path"), *work]
-    return known or _unknown_errors(commands, said)
+    return known or _unknown_errors(commands, output)
 
 
-def _own_lines(commands: Sequence[Command], said: list[str]) -> list[str]:
+def _own_lines(commands: Sequence[Command], output: list[str]) -> list[str]:
     """The lines without what came from printed files, what was echoed, and a compiler's warnings."""
     echoed = {" ".join(each.args) for each in commands if each.program == "echo"}
-    said = [line for line in said if line not in echoed and not lines.holds("compiler_warning", line)]
+    output = [line for line in output if line not in echoed and not lines.holds("compiler_warning", line)]
     if commands and all(each.only_looks for each in commands):
-        return [line for line in said if speaks(line, commands) or lines.starts("refusal", line)]
+        return [line for line in output if speaks(line, commands) or lines.starts("refusal", line)]
     if any(each.searches for each in commands):
-        return [line for line in said if speaks(line, commands) or not lines.starts("search_hit", line)]
-    return said
+        return [line for line in output if speaks(line, commands) or not lines.starts("search_hit", line)]
+    return output
 
 
-def _work(blamed: Command | None, said: list[str]) -> list[Cause]:
+def _work(blamed: Command | None, output: list[str]) -> list[Cause]:
     """The first sign of ordinary work, then each test and each error that could be met again."""
     if blamed and blamed.name in programs.REPORTERS:
-        return [_unknown(line, blamed)._replace(nature="work") for line in said[:1]]
+        return [_unknown(line, blamed)._replace(nature="work") for line in output[:1]]
     runs_code = not blamed or blamed.program not in programs.CLIENTS
-    work = [line for line in said if lines.is_work(line, runs_code=runs_code)]
-    tests = [line for line in said if lines.failed_test(line)]
+    work = [line for line in output if lines.is_work(line, runs_code=runs_code)]
+    tests = [line for line in output if lines.failed_test(line)]
     placed = [line for line in work if re.search(lines.PLACE, line)]
     return [
         *(_unknown(line, blamed)._replace(nature="work") for line in work[:1]),
         *(_failed_test(line, blamed) for line in tests[:4]),
-        *(_old_error(line, blamed) for line in placed[:3]),
+        *(_standing_error(line, blamed) for line in placed[:3]),
     ]
 
 
-def _unknown_errors(commands: Sequence[Command], said: list[str]) -> list[Cause]:
+def _unknown_errors(commands: Sequence[Command], output: list[str]) -> list[Cause]:
     blamed = main_command(commands)
-    errors = _errors(said, commands)
-    plain = [line for line in said if not lines.is_boilerplate(line)]
+    errors = _errors(output, commands)
+    plain = [line for line in output if not lines.is_boilerplate(line)]
     # A line that ends in a question, as with `grep`, fails without a word. So may a check.
     if not errors and blamed and not blamed.checks and commands[-1].name not in programs.QUESTIONS:
         errors = list(filter(lines.is_sentence, plain if len(plain) <= _SHORT_OUTPUT else plain[-1:]))[:1]
     return _keyed([(line, _speaker(line, commands) or blamed) for line in errors])
 
 
-def _errors(said: list[str], commands: Sequence[Command]) -> list[str]:
+def _errors(output: list[str], commands: Sequence[Command]) -> list[str]:
     """The lines that may say why, those that start as errors do first."""
     sure, likely = [], []
-    for before, line in pairwise(["", *said]):
-        if lines.is_boilerplate(line) or (lines.starts("heading", line) and line != said[-1]):
+    for before, line in pairwise(["", *output]):
+        if lines.is_boilerplate(line) or (lines.starts("heading", line) and line != output[-1]):
             continue
         troubled = lines.tells_of_trouble(line)
         if lines.starts("heading", before) or (troubled and lines.is_error(line)):
@@ -180,7 +183,7 @@ def _keyed(errors: Sequence[tuple[str, Command | None]]) -> list[Cause]:
     """A cause for each line. The first has another, which it shares with the same words about other names."""
     found = [_unknown(line, command) for line, command in errors]
     wording = lines.signature(lines.without_names(found[0].line)) if found else ""
-    if len(wording.split()) >= _TELLS_ALONE:
+    if len(wording.split()) >= _DISTINCT_WORDS:
         found.insert(1, found[0]._replace(key=wording))
     return found
 
@@ -204,7 +207,7 @@ def _unknown(line: str, command: Command | None) -> Cause:
     if command and command.name.startswith("gh api"):
         # Its errors are all alike, and the end of the address tells what was asked.
         key = f"gh api {re.sub(r'[?].*|[0-9]+', '', command.name).rstrip('/').rpartition('/')[2]} {key}"
-    elif command and len(key.split()) < _TELLS_ALONE:
+    elif command and len(key.split()) < _DISTINCT_WORDS:
         key = f"{command.program} {key}"
     return Cause(key, line, "unknown", command=command)
 
@@ -215,7 +218,7 @@ def _failed_test(line: str, command: Command | None) -> Cause:
     return Cause(key, line, "work", title, "", command, kind="failed-test", subject=name)
 
 
-def _old_error(line: str, command: Command | None) -> Cause:
+def _standing_error(line: str, command: Command | None) -> Cause:
     """An error in the code, as it is described if it turns out to stand from one session to the next."""
     subject = lines.signature(line)
     key = f"same-error {subject}"
@@ -224,10 +227,10 @@ def _old_error(line: str, command: Command | None) -> Cause:
     return Cause(key, line, "work", title, remedy, command, local=False, kind="same-error", subject=subject)
 
 
-def _known(families: tuple[str, ...], command: str, said: Sequence[str]) -> list[Cause]:
+def _known(families: tuple[str, ...], command: str, output: Sequence[str]) -> list[Cause]:
     """A cause for each line that shows a shipped problem. The first problem to claim a line has it."""
     by_line: dict[str, Hit] = {}
-    for hit in problems.shipped(families).hits(command, "\n".join(said)):
+    for hit in problems.shipped(families).hits(command, "\n".join(output)):
         by_line.setdefault(hit.line, hit)
     return [_cause(hit._replace(subject=hit.subject.rstrip("."))) for hit in by_line.values()]
 
@@ -251,22 +254,21 @@ def _cause(hit: Hit) -> Cause:
 
 
 def _nature(problem: Problem, kind: str, subject: str, command: Command | None) -> Nature:
-    if command and command.program in programs.PROBES and problem.probed:
+    if not command:
+        return problem.nature
+    if command.program in programs.PROBES and problem.probed:
         return problem.probed
-    if command and command.checks and problem.printed_by and problem.nature == "unknown":
+    if command.checks and problem.printed_by and problem.nature == "unknown":
         # Tests put git into odd states on purpose.
         return "work"
-    if command and kind in ("bad-option", "bad-subcommand") and _is_under_development(command):
+    if kind in ("bad-option", "bad-subcommand") and _is_under_development(command):
         # A program's own usage errors are tried on purpose while it is being written.
         return "work"
-    if command and kind == "bad-option" and command.only_looks and not _has_option(command, subject):
+    options = (arg.partition("=")[0] for arg in command.args)
+    if kind == "bad-option" and command.only_looks and subject not in options:
         # A quote went astray, and made an option of some other word.
         return "slip"
     return problem.nature
-
-
-def _has_option(command: Command, option: str) -> bool:
-    return any(arg.partition("=")[0] == option for arg in command.args)
 
 
 def _blamed(hit: Hit) -> Command | None:

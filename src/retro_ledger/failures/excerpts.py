@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
 
+from retro_ledger import known
 from retro_ledger.failures import lines, shell
-from retro_ledger.redact import redact
 
 _OWN_TEXT = r"(?s)<(retro-briefing|retro-packet|retro-hint)>.*?(?:</\1>|\Z)"
 #: How much is read at each end of the output of a call that failed, and of one that passed.
@@ -14,12 +14,7 @@ _FAILED_WINDOW = 40_000
 _PASSED_WINDOW = 3000
 _MOST_LINES = 24
 _LINE_WIDTH = 300
-#: Where output that ended with exit code 0 may tell of trouble all the same.
-_CUES = (
-    *("not found", "no such", "no match", "error", "fail", "fatal", "denied", "unknown ", "diff in "),
-    *("deprecat", " instead", "no longer", "not permitted", "reformat", "style issues", "illegal "),
-    *("cannot ", "in progress", "to fix"),
-)
+_CUES: list[str] = known.load("lines")["words"]["despite_success"]
 #: How a shell signs a complaint.
 _SHELLS = ("sh:", "(eval):")
 #: How many lines with one word are looked at, from each end of a failure's output.
@@ -32,7 +27,7 @@ def clip(text: str, most: int) -> str:
         return text
     head, tail = text[: most * 2 // 3], text[-most // 3 :]
     if "PRIVATE KEY" in text:
-        return redact(head)
+        return _redacted(head)
     return f"{head.rpartition(' ')[0] or head[:-100]} … {tail.partition(' ')[2]}"
 
 
@@ -43,8 +38,8 @@ def without_own(text: str) -> str:
 
 def telling_lines(text: str, *, failed: bool) -> str:
     """The lines of a command's output that may tell of trouble. A failure also keeps both ends."""
-    text = _plain(without_own(text), _FAILED_WINDOW if failed else _PASSED_WINDOW)
-    kept = _reasons(text) if failed else _cued(text)
+    text = _plain(text, _FAILED_WINDOW if failed else _PASSED_WINDOW)
+    kept = _reasons(text) if failed else _lines_at(text, _starts(_lowered(text), _CUES, 2))[:_MOST_LINES]
     return "\n".join(clip(line, _LINE_WIDTH) for line in kept)
 
 
@@ -56,21 +51,27 @@ def passed_lines(command: str, text: str) -> str:
     commands = shell.commands(command)
     if not any(each.prints for each in commands) or not all(each.only_looks for each in commands):
         return telling_lines(text, failed=False)
-    text = _plain(without_own(text), _PASSED_WINDOW)
+    text = _plain(text, _PASSED_WINDOW)
     speakers = {*_SHELLS, *(f"{each.program}: " for each in commands)}
-    found = (_line_at(text, start).strip() for start in sorted(_starts(text, speakers, 2)))
-    return "\n".join(clip(line, _LINE_WIDTH) for line in dict.fromkeys(found))
+    return "\n".join(clip(line, _LINE_WIDTH) for line in _lines_at(text, _starts(text, speakers, 2)))
 
 
 def _plain(text: str, window: int) -> str:
+    text = without_own(text)
     if "PRIVATE KEY" in text:
-        text = redact(text)
+        text = _redacted(text)
     if len(text) > 2 * window:
         head, tail = text[:window], text[-window:]
         text = head.rpartition(" ")[0] + "\n" + re.sub(r"^\S*", "", tail)
     if "\x1b" in text:
         text = re.sub(r"\x1b\[[0-9;?]{0,20}[A-Za-z]", "", text)
     return text
+
+
+def _redacted(text: str) -> str:
+    from retro_ledger.redact import redact  # Late, since the failure hook seldom needs it.
+
+    return redact(text)
 
 
 def _reasons(text: str) -> list[str]:
@@ -88,24 +89,23 @@ def _reasons(text: str) -> list[str]:
     reasons: list[int] = []
     others: list[int] = []
     for start in sorted(_starts(lowered, lines.TROUBLE, _MOST_MATCHES) | plain | places):
-        said = lines.bare(_line_at(text, start))
-        kind = " ".join(re.findall(r"[A-Za-z]+", said[:80])[:2])
-        if kinds[kind] >= 2 or lines.is_quoted(said):
+        line = lines.bare(_line_at(text, start))
+        kind = " ".join(re.findall(r"[A-Za-z]+", line[:80])[:2])
+        if kinds[kind] >= 2 or lines.is_quoted(line):
             continue
         kinds[kind] += 1
-        if lines.starts("heading", said) and start != last:
+        if lines.starts("heading", line) and start != last:
             reasons.append(text.index("\n", start) + 1)
-        telling = start in plain or lines.is_error(said) or lines.failed_test(said)
-        (reasons if telling and not lines.is_boilerplate(said) else others).append(start)
+        telling = start in plain or lines.is_error(line) or lines.failed_test(line)
+        (reasons if telling and not lines.is_boilerplate(line) else others).append(start)
     ends = [0, len(every[0]) + 1, last - len(every[-2]) - 1, last]
     wanted = dict.fromkeys([*ends, *reasons[:8], *reasons[-4:], *others[:4], *others[-4:], *reasons, *others])
     return [_line_at(text, start) for start in sorted(list(wanted)[:_MOST_LINES])]
 
 
-def _cued(text: str) -> list[str]:
-    """Most calls pass, so this never splits the text."""
-    found = (_line_at(text, start).strip() for start in sorted(_starts(_lowered(text), _CUES, 2)))
-    return list(dict.fromkeys(found))[:_MOST_LINES]
+def _lines_at(text: str, starts: set[int]) -> list[str]:
+    """In order, and each once. Most calls pass, so this never splits the text."""
+    return list(dict.fromkeys(_line_at(text, start).strip() for start in sorted(starts)))
 
 
 def _starts(lowered: str, words: Iterable[str], most: int) -> set[int]:

@@ -5,18 +5,14 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from retro_ledger import known
+from retro_ledger.known.cues import Cues, has_cues
 
 TROUBLE: list[str] = known.load("lines")["words"]["trouble"]
 PLAIN_REASONS: list[str] = known.load("lines")["words"]["plain_reasons"]
-#: For each kind of line, its patterns, each beside a word without which it cannot match.
-_PATTERNS: dict[str, list[tuple[str, str]]] = known.load("lines")["line_kinds"]
+#: For each kind of line, its patterns, each after its rarest cue and its other cues. See `known.cues`.
+_PATTERNS: dict[str, list[tuple[str, Cues, str]]] = known.load("lines")["line_kinds"]
+_MASKS = {name: "|".join(patterns) for name, patterns in known.load("lines")["masks"].items()}
 PLACE = r"\.\w{1,4}(?::\d+:|\(\d+,\d+\))"
-_VARIABLE = (
-    r"https?://\S+|(?<!\S)\S*[/\\]|\b[0-9a-f]{8}-[0-9a-f-]{27}\b|\b[0-9a-f]{7,}\b|\b\d[\d.]{0,20}+ ?m?s\b"
-    r"|\b\d{4}-\d\d-\d\dT[\d:.]+Z?|(['\"`])[^'\"`\n]{25,300}\1"
-)
-#: What a line is about: a quoted word, or one with a dot, a slash, an underscore or a digit inside.
-_NAMES = r"""(?<!\w)(['"`])[^'"`]*\1|(?<!\S)\S*\w[./\\_\d]\w\S*"""
 
 
 def starts(kind: str, line: str) -> re.Match[str] | None:
@@ -31,8 +27,8 @@ def holds(kind: str, text: str) -> re.Match[str] | None:
 
 def _first(find: Callable[[str, str], re.Match[str] | None], kind: str, text: str) -> re.Match[str] | None:
     folded = text.casefold()
-    for word, pattern in _PATTERNS[kind]:
-        if word in folded and (found := find(pattern, text)):
+    for word, others, pattern in _PATTERNS[kind]:
+        if word in folded and has_cues(folded, others) and (found := find(pattern, text)):
             return found
     return None
 
@@ -80,11 +76,6 @@ def is_sentence(line: str) -> bool:
     return sum(map(str.islower, words)) >= 2 or not all(map(str.isascii, words))
 
 
-def advice(line: str) -> str:
-    found = holds("advice", line)
-    return found[1] if found else ""
-
-
 def failed_test(line: str) -> str:
     """The name of the test that the line reports as failed, if it does."""
     found = starts("failed_test", line)
@@ -93,12 +84,12 @@ def failed_test(line: str) -> str:
 
 def masked(line: str) -> str:
     """The line without what differs each time: addresses, folders, hashes, durations and long quotations."""
-    return re.sub(_VARIABLE, "…", line)
+    return re.sub(_MASKS["variable"], "…", line)
 
 
 def without_names(line: str) -> str:
     """The line as it would read of any file, branch or package."""
-    return re.sub(_NAMES, "…", line[:400])
+    return re.sub(_MASKS["names"], "…", line[:400])
 
 
 @lru_cache(maxsize=4096)

@@ -5,14 +5,15 @@ dataclasses.
 """
 
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from retro_ledger import known
-from retro_ledger.failures import lines, patterns, shell
+from retro_ledger.failures import lines, shell
 from retro_ledger.failures.shell import Command
-from retro_ledger.known.cues import cues, parse, rarest_cues
+from retro_ledger.known.cues import Cues, cues, has_cues, parse, rarest_cues
 
 #: `standing` outlives the session. What is `unknown` is a problem only if it keeps coming back.
 #: A `slip` is the model's own mistake, and `work` is a red test or a compile error.
@@ -25,6 +26,13 @@ SHELL_FAMILIES = (
 )
 TOOL_FAMILIES = ("policies", "tools", "machine")
 
+_LONGEST_PATTERN = 1000
+#: The processor time that one search may take. An ordinary one takes a thousandth of it.
+_MOST_SECONDS = 0.1
+_MOST_COPIES = 10_000
+#: The patterns that ran out of time in this process, and so are not tried again.
+_too_slow: set[str] = set()
+
 
 class Problem(NamedTuple):
     """In a shipped problem, `key`, `title` and `remedy` are templates."""
@@ -33,7 +41,7 @@ class Problem(NamedTuple):
     title: str
     match: Sequence[Mapping[str, str]]
     #: For each item of `match`, the words without which it cannot match. See `known.cues`.
-    cues: Sequence[Sequence[Sequence[str]]]
+    cues: Sequence[Cues]
     remedy: str = ""
     #: The remedy for some subjects, such as what to run in place of a missing program.
     remedy_for: Mapping[str, str] = {}
@@ -79,7 +87,7 @@ class Problems:
         folded = output.casefold()
         for number, item in sorted({place for word, place in self._rarest_cues if word in folded}):
             problem = Problem(**self.records[number])
-            if all(any(word in folded for word in words) for words in problem.cues[item]):
+            if has_cues(folded, problem.cues[item]):
                 yield from self._hits_of(problem, item, command, output)
 
     def _hits_of(self, problem: Problem, item: int, command: str, output: str) -> Iterator[Hit]:
@@ -124,7 +132,23 @@ class TeamProblems(Problems):
         return self._search(pattern, output) or self._search(pattern, "\n".join(lines.all_bare(output)))
 
     def _search(self, pattern: str, text: str) -> list[re.Match[str]]:
-        return patterns.search(pattern, text)
+        """Only the first match, and none once time has run out: a team's pattern must not hang a hook.
+
+        `re` cannot be stopped, and holds up all threads. `regex` takes the same syntax and a time limit.
+        """
+        if pattern in _too_slow:
+            return []
+        # Imported late: it takes as long as the rest of a hook, which seldom gets this far.
+        import regex
+
+        # To `regex`, `{id}` asks for a fuzzy match. To `re` it is text.
+        exact = re.sub(r"(\\N?.|\{\d*,?\d*\})|\{", lambda found: found[1] or r"\{", pattern)
+        try:
+            found: Any = regex.search(exact, text, regex.MULTILINE, timeout=_MOST_SECONDS)
+        except (TimeoutError, MemoryError, RecursionError, regex.error):
+            _too_slow.add(pattern)
+            return []
+        return [found] if found else []
 
 
 NO_TEAM = TeamProblems()
@@ -157,12 +181,42 @@ def item_fault(item: object) -> tuple[str, str]:
             return name, f"an item of match has only `error` and `command`, not `{str(name)[:40]}`"
         if not isinstance(pattern, str | None):
             return name, f"the {name} pattern must be text; quote it"
-        if pattern and (why := patterns.fault(pattern)):
+        if pattern and (why := _pattern_fault(pattern)):
             return name, f"the {name} pattern {why}"
     name = "error" if item.get("error") else "command"
     if parse(item[name]).getwidth()[0] == 0 and "(?=" not in item[name]:
         return name, f"the {name} pattern matches empty text, and so any call; give words that it must have"
     return "", ""
+
+
+def _pattern_fault(pattern: str) -> str:
+    """Why the pattern cannot be used, as in `does not compile: …`. Empty if it can."""
+    if len(pattern) > _LONGEST_PATTERN:
+        return f"is longer than {_LONGEST_PATTERN} characters; split it into several items"
+    if "\b" in pattern:
+        return "holds a backspace; write `\\b` in single quotes, or as `\\\\b` in double quotes"
+    try:
+        # `re` only warns of `[[:alpha:]]`, which it does not read as its writer meant.
+        with warnings.catch_warnings(action="error"):
+            parsed = parse(pattern)
+        re.compile(pattern)
+    except (re.error, Warning, OverflowError, RecursionError, ValueError) as error:
+        return f"does not compile: {error}; put a backslash before a bracket or `*` that is meant as text"
+    if _copies(parsed) > _MOST_COPIES:
+        return "repeats too much; take out a repeat that is inside another"
+    if pattern in _too_slow:
+        return "takes too long to run; take out a repeat that is inside another"
+    return ""
+
+
+def _copies(part: Any) -> int:
+    """How large the part is once each repeat is written out, as compiling does. That has no time limit."""
+    if isinstance(part, tuple) and getattr(part[0], "name", "").endswith("REPEAT"):
+        least, _, repeated = part[1]
+        return int(least + 1) * _copies(repeated)
+    if part is None or isinstance(part, int):
+        return 0
+    return 1 + sum(map(_copies, part))
 
 
 def _line_of(found: re.Match[str]) -> str:

@@ -54,10 +54,16 @@ def rarest_cues(needed: Cues) -> list[str]:
     return needed[0] if needed else [""]
 
 
+def has_cues(folded: str, needed: Cues) -> bool:
+    return all(any(word in folded for word in words) for words in needed)
+
+
 def with_cues(data: dict[str, Any]) -> dict[str, Any]:
     """A file's problems and kinds of line as they are used. Only tests need the examples."""
     for kind, patterns in data.get("line_kinds", {}).items():
-        data["line_kinds"][kind] = [(word, each) for each in patterns for word in rarest_cues(cues(each))]
+        data["line_kinds"][kind] = [
+            (word, cues(each)[1:], each) for each in patterns for word in rarest_cues(cues(each))
+        ]
     for problem in data.get("problem", ()):
         for match in problem["match"]:
             match["error"] = match["error"].replace("{NAME}", _NAME)

@@ -106,10 +106,10 @@ def best_cure(found: Sequence[Occurrence]) -> Cure | None:
     if not cure:
         return None
     votes = spread(cured_by(found, cure))
-    if cure.kind == "again":
-        # A failure that edits cure as often is not flaky.
-        shown += [each for each in found if each.diagnosis.edited]
-        return cure if 2 * votes > spread(shown) and 4 * votes >= spread(found) else None
+    # A failure that edits cure as often is not flaky.
+    edited = [each for each in found if each.diagnosis.edited]
+    if cure.kind == "again" and 2 * votes <= spread(shown + edited):
+        return None
     return cure if 2 * votes >= spread(shown) and 4 * votes >= spread(found) else None
 
 
@@ -198,12 +198,12 @@ def _advice(found: Sequence[Occurrence], cause: Cause) -> str | None:
 
 def _printed_advice(found: Sequence[Occurrence]) -> str:
     """What the error itself says to do, where most occurrences say the same."""
-    outputs = (each.act.call.output.split("\n") for each in found)
-    advised = Counter(
-        text for output in outputs for text in sorted({lines.advice(lines.bare(it)) for it in output})
-    )
+    advised = Counter[str]()
+    for each in found:
+        matches = (lines.holds("advice", line) for line in lines.all_bare(each.act.call.output))
+        advised.update(sorted({match[1] for match in matches if match}))
     for advice, count in advised.most_common() if len(found) > 1 else ():
-        is_plain = advice and not re.search(r"://|\||:$", advice)
+        is_plain = not re.search(r"://|\||:$", advice)
         if is_plain and 2 * count > len(found) and not objection(advice, "session"):
             return f"The error says: {advice.rstrip('.')}"
     return ""
