@@ -8,7 +8,7 @@ from pathlib import Path
 
 from retro_ledger.agents import names
 from retro_ledger.agents.run import Run, Step
-from retro_ledger.capture.findings import NewFinding
+from retro_ledger.capture.findings import NewFinding, keep_findings
 from retro_ledger.failures.causes import cause_of
 from retro_ledger.iterables import grouped
 from retro_ledger.model import Failure, Observation
@@ -17,6 +17,8 @@ from retro_ledger.scan.problems import Candidate, RecurringProblem
 from retro_ledger.sessions.diagnosis import WRONG_FOLDER
 from retro_ledger.sessions.findings import Evidence, Finding, evidence, fingerprint, key_of
 from retro_ledger.sessions.trace import command_of
+from retro_ledger.text import digest
+from retro_ledger.workspace import Workspace
 
 #: An entry that cost this many calls is more than annoying.
 _DEGRADING = 8
@@ -52,6 +54,30 @@ def keepable(
         seen = (replace(finding, remedy=None) if finding.failure else finding for finding in apart)
         result.strong.extend(_new(run, finding, undated) for finding in seen)
     return result
+
+
+def keep(workspace: Workspace, found: Keepable, in_focus: Finding | None) -> int:
+    """Count the new entries. Where a focus matched nothing, what the person reported is itself kept."""
+    if found.strong or not in_focus:
+        return keep_findings(workspace, found.strong)
+    reported = Observation(description=f"Reported: {in_focus.description}", source="user")
+    return keep_findings(workspace, [_of_no_session(workspace, in_focus.key, reported)])
+
+
+def keep_streaks(workspace: Workspace, findings: Sequence[Finding]) -> int:
+    """One entry for each streak of failed evals, which its oldest run names."""
+    new = []
+    for it in findings:
+        runs = tuple(map(str, it.evidence))
+        observation = Observation(description=it.description, target=it.signal, problem=it.key, evidence=runs)
+        new.append(_of_no_session(workspace, f"{it.key} {it.anchor}", observation))
+    return keep_findings(workspace, new)
+
+
+def _of_no_session(workspace: Workspace, name: str, seen: Observation) -> NewFinding:
+    """A later scan knows it by its `name`."""
+    agent = names.calling() or names.UNKNOWN
+    return NewFinding(fingerprint=digest(name)[:16], observation=seen, agent=agent, time=workspace.now())
 
 
 def _findings_of(candidate: Candidate) -> Iterator[tuple[Run, Finding, bool]]:

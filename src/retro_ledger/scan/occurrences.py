@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from retro_ledger.agents.run import Run
 from retro_ledger.failures.causes import Cause, team_causes
@@ -12,13 +13,21 @@ from retro_ledger.sessions.diagnosis import Diagnosis, diagnose
 from retro_ledger.sessions.trace import Act, Trace, causes_of, command_of
 
 
-class Occurrence(NamedTuple):
-    """One failed call. `trace` is that of the session itself, or of one of its sub-agents."""
+@dataclass(eq=False)
+class Occurrence:
+    """One failed call. `trace` is that of the session itself, or of one of its sub-agents.
+
+    Its output shows the `apparent` cause. What the session did next may show the real `cause` to be another.
+    """
 
     session: Run
     trace: Trace
     act: Act
-    diagnosis: Diagnosis
+    apparent: Cause
+
+    @cached_property
+    def diagnosis(self) -> Diagnosis:
+        return diagnose(self.trace, self.act, self.apparent)
 
     @property
     def cause(self) -> Cause:
@@ -35,24 +44,28 @@ class Occurrence(NamedTuple):
         return from_root(self.act.call.folder or ".", self.trace.run.project) != "."
 
 
+def failures(sessions: Iterable[Sequence[Trace]]) -> Iterator[Occurrence]:
+    """Each under its likeliest cause. A session is its own trace and then those of its sub-agents."""
+    for traces in sessions:
+        for trace in traces:
+            yield from (Occurrence(traces[0].run, trace, act, cause) for act, cause in trace.failed)
+
+
 def occurrences(sessions: Sequence[Sequence[Trace]]) -> Iterator[Occurrence]:
-    """Each session is given as its own trace and then those of its sub-agents."""
-    failed = [
-        (traces[0].run, trace, act) for traces in sessions for trace in traces for act, _ in trace.failed
-    ]
-    met = {(id(run), cause.key) for run, _, act in failed for cause in _suspects(act)}
+    """The `failures` that may be problems."""
+    failed = list(failures(sessions))
+    met = {(id(each.session), cause.key) for each in failed for cause in _suspects(each.act)}
     reach = Counter(key for _, key in met)
-    for session, trace, act in failed:
+    for each in failed:
+        act = each.act
         # What is a problem in one call, such as a missing path, is the same one where `ls` met it.
         suspects = _suspects(act) or [cause for cause in act.causes if cause.kind and cause.key in reach]
+        is_work = each.apparent.nature == "work" and not act.name.startswith(("git ", "gh "))
         if suspects:
-            cause = max(suspects, key=lambda each: reach[each.key])
-            yield Occurrence(session, trace, act, diagnose(trace, act, cause))
-        elif act.causes[0].nature == "work" and not act.name.startswith(("git ", "gh ")):
-            diagnosis = diagnose(trace, act, act.causes[0])
-            # It was not the code's fault if the same code passed once it was run in another way.
-            if diagnosis.direct and not diagnosis.flaky:
-                yield Occurrence(session, trace, act, diagnosis)
+            yield replace(each, apparent=max(suspects, key=lambda cause: reach[cause.key]))
+        # It was not the code's fault if the same code passed once it was run in another way.
+        elif is_work and each.diagnosis.direct and not each.diagnosis.flaky:
+            yield each
 
 
 def recorded(sessions: Sequence[Sequence[Trace]], claims: TeamProblems) -> Iterator[Occurrence]:
@@ -65,7 +78,7 @@ def recorded(sessions: Sequence[Sequence[Trace]], claims: TeamProblems) -> Itera
                     causes = causes_of(call, claims) + causes
                 record = next((cause for cause in causes if cause.kind == "team"), None)
                 if record:
-                    yield Occurrence(traces[0].run, trace, act, diagnose(trace, act, record))
+                    yield Occurrence(traces[0].run, trace, act, record)
 
 
 def spread(found: Iterable[Occurrence]) -> int:

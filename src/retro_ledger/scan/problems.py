@@ -1,6 +1,5 @@
 """Join occurrences into problems, and rank them."""
 
-import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -100,13 +99,13 @@ def candidates(sessions: Sequence[Sequence[Trace]], known: TeamProblems = NO_TEA
     return [_quiet_if_stopped(each, dated) if each.recurs else each for each in found]
 
 
-def ranked(problems: Iterable[RecurringProblem]) -> list[RecurringProblem]:
-    """Costliest first, by the geometric mean of sessions and calls lost. One long struggle does not win."""
-    return sorted(problems, key=lambda problem: (-_weight(problem), problem.key))
+def ranked(found: Iterable[Candidate]) -> list[Candidate]:
+    """Costliest first, by the product of sessions and calls lost. One long struggle does not win."""
+    return sorted(found, key=lambda each: (-_weight(each.problem), each.problem.key))
 
 
-def _weight(problem: RecurringProblem) -> float:
-    return math.sqrt(problem.sessions * (problem.cost.calls or STEPPING_IN * problem.sessions))
+def _weight(problem: RecurringProblem) -> int:
+    return problem.sessions * (problem.cost.calls or STEPPING_IN * problem.sessions)
 
 
 def _of_correction(remarks: Sequence[Remark]) -> Candidate:

@@ -1,26 +1,24 @@
 """Find friction in transcripts and run logs."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from retro_ledger.agents import names
 from retro_ledger.agents.catalog import JUDGES
 from retro_ledger.agents.readers.source import WHOLE, Extent
 from retro_ledger.agents.run import Run
 from retro_ledger.errors import InputError, RetroError
-from retro_ledger.model import Observation
 from retro_ledger.redact import quote
 from retro_ledger.scan import problems
 from retro_ledger.scan.problems import Candidate, RecurringProblem
 from retro_ledger.scan.review import Rejected, Reviewed
 from retro_ledger.sessions.findings import MOST_FINDINGS, Finding
-from retro_ledger.signals import recurrence, spotlight
+from retro_ledger.signals import recurrence
 from retro_ledger.signals.catalog import not_measurable
+from retro_ledger.signals.spotlight import concerns, spotlight
 from retro_ledger.signals.survey import Selection, Surveyed, survey
-from retro_ledger.text import digest
 from retro_ledger.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -86,12 +84,12 @@ def scan(
     surveyed, candidates, warnings, focus = found.surveyed, found.candidates, found.warnings, selection.focus
     if learn and not any(each.run.log for each in surveyed):
         raise InputError("--learn needs a run folder: one that holds run.json and its events")
-    _with_learnt_remedies(surveyed, candidates)
+    _prefer_learnt_remedies(surveyed, candidates)
     in_focus, related = None, []
     if focus:
         from retro_ledger.scan.review.packet import related_to
 
-        in_focus = spotlight.spotlight(focus, [trace for each in surveyed for trace in each.traces])
+        in_focus = spotlight(focus, [trace for each in surveyed for trace in each.traces])
         related = related_to(workspace, focus)
     listed = [each.problem for each in candidates if each.recurs]
     problem_at = {place: problem.key for problem in listed for place in problem.evidence}
@@ -99,9 +97,14 @@ def scan(
     across = recurrence.across(workspace, surveyed, problem_at, projects, focus)
     kept, records = None, []
     if keep:
+        from retro_ledger.scan import entries
+
         records = keep_claims(workspace, found)
-        entries = keepable(workspace, surveyed, candidates, everything=weak, focused=bool(focus))
-        kept = _keep(workspace, entries, in_focus)
+        sessions = [(each.run, _shown(each, weak=weak)) for each in surveyed]
+        if len(surveyed) > FEW_SESSIONS and not weak and not focus:
+            # Of a whole history's one-offs, only those that can help a later session are worth a commit.
+            sessions = [(run, [it for it in shown if _is_lasting(run, it)]) for run, shown in sessions]
+        kept = entries.keep(workspace, entries.keepable(sessions, candidates, workspace.now()), in_focus)
     return Scan(
         sessions=tuple(_session(workspace, each, projects[each.run.project], weak=weak) for each in surveyed),
         cross_session=tuple(across if weak else [each for each in across if not each.weak][:MOST_FINDINGS]),
@@ -160,12 +163,8 @@ def _by_model(workspace: Workspace, selection: Selection, reply: str | None, jud
 
 def _in_order(candidates: Sequence[Candidate], focus: str | None) -> list[Candidate]:
     """Costliest first. With a focus, only what bears on it."""
-    by_problem = {id(each.problem): each for each in candidates}
-    return [
-        by_problem[id(problem)]
-        for problem in problems.ranked(each.problem for each in candidates)
-        if not focus or spotlight.concerns(focus, f"{problem.title} {problem.example}")
-    ]
+    ranked = problems.ranked(candidates)
+    return [it for it in ranked if not focus or concerns(focus, f"{it.problem.title} {it.problem.example}")]
 
 
 def keep_claims(workspace: Workspace, found: Reviewed, keys: Collection[str] | None = None) -> list[str]:
@@ -192,38 +191,12 @@ def packet(workspace: Workspace, selection: Selection) -> str:
 def scan_evals(workspace: Workspace, *, keep: bool) -> Scan:
     """A scan of the installed skills' CI, in place of sessions."""
     from retro_ledger.metrics import evals
+    from retro_ledger.scan import entries
 
     workspace.require_enabled()
     findings, warnings = evals.failing(workspace.root)
-    # One entry for each streak of failed runs, which its oldest run names.
-    streaks = {
-        f"{each.key} {each.anchor}": Observation(
-            description=each.description,
-            target=each.signal,
-            problem=each.key,
-            evidence=tuple(map(str, each.evidence)),
-        )
-        for each in findings
-    }
-    kept = _keep_once(workspace, streaks) if keep else None
+    kept = entries.keep_streaks(workspace, findings) if keep else None
     return Scan(sessions=(), cross_session=tuple(findings), kept=kept, warnings=tuple(warnings))
-
-
-def keepable(
-    workspace: Workspace,
-    surveyed: Sequence[Surveyed],
-    candidates: Sequence[Candidate],
-    *,
-    everything: bool = False,
-    focused: bool = False,
-) -> "Keepable":
-    from retro_ledger.scan import entries
-
-    sessions = [(each.run, _shown(each, weak=everything)) for each in surveyed]
-    if len(surveyed) > FEW_SESSIONS and not everything and not focused:
-        # Of a whole history's one-offs, only those that can help a later session are worth a commit.
-        sessions = [(run, [each for each in found if _is_lasting(run, each)]) for run, found in sessions]
-    return entries.keepable(sessions, candidates, workspace.now())
 
 
 def read_session(
@@ -237,9 +210,12 @@ def read_session(
 
     Reading stops when `time.monotonic()` reaches `deadline`, and what was read by then is used.
     """
+    from retro_ledger.scan.entries import keepable
+
     found = _by_rules(workspace, Selection([transcript], amend=amend), Extent(deadline))
     complete = all(member.complete for each in found.surveyed for member in each.run.family())
-    return keepable(workspace, found.surveyed, found.candidates), complete
+    sessions = [(each.run, _shown(each, weak=False)) for each in found.surveyed]
+    return keepable(sessions, found.candidates, workspace.now()), complete
 
 
 def _is_lasting(run: Run, finding: Finding) -> bool:
@@ -248,7 +224,7 @@ def _is_lasting(run: Run, finding: Finding) -> bool:
     return is_rule or run.log is not None or run.items is not None
 
 
-def _with_learnt_remedies(surveyed: Sequence[Surveyed], candidates: Sequence[Candidate]) -> None:
+def _prefer_learnt_remedies(surveyed: Sequence[Surveyed], candidates: Sequence[Candidate]) -> None:
     """What cured a failure in these sessions is better advice than what cures it in general."""
     remedies = {place: each.problem.remedy for each in candidates for place in each.problem.evidence}
     for session in surveyed:
@@ -283,35 +259,11 @@ def _session(workspace: Workspace, surveyed: Surveyed, project: str, *, weak: bo
     )
 
 
-def _learn(workspace: Workspace, surveyed: list[Surveyed], warnings: list[str]) -> list[str]:
+def _learn(workspace: Workspace, surveyed: list[Surveyed], warnings: list[str]) -> Iterator[str]:
     from retro_ledger.signals.run_logs.tasks import learn
 
-    lessons = []
     for each in surveyed:
         if each.run.log:
             written, reasons = learn(workspace, each.run, each.run.log)
-            lessons += written
             warnings += reasons
-    return lessons
-
-
-def _keep(workspace: Workspace, found: "Keepable", in_focus: Finding | None) -> int:
-    """Where a focus matched nothing, what the person reported is itself kept."""
-    from retro_ledger.capture.findings import keep_findings
-
-    if found.strong or not in_focus:
-        return keep_findings(workspace, found.strong)
-    reported = Observation(description=f"Reported: {in_focus.description}", source="user")
-    return _keep_once(workspace, {in_focus.key: reported})
-
-
-def _keep_once(workspace: Workspace, observations: Mapping[str, Observation]) -> int:
-    """Keep what comes from no session. Each is given under a name by which a later scan knows it."""
-    from retro_ledger.capture.findings import NewFinding, keep_findings
-
-    agent = names.calling() or names.UNKNOWN
-    new = [
-        NewFinding(fingerprint=digest(name)[:16], observation=each, agent=agent, time=workspace.now())
-        for name, each in observations.items()
-    ]
-    return keep_findings(workspace, new)
+            yield from written

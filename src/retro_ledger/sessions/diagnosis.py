@@ -55,7 +55,8 @@ def diagnose(trace: Trace, failed: Act, cause: Cause) -> Diagnosis:
             worked, cures = worked or found_in, [right_path]
     between = [act for act in later if worked and act.number < worked.number]
     before = worked.commands[: worked.commands.index(retry)] if worked and retry else ()
-    edited = any(map(_may_have_edited, between)) or any(map(changes.edits, before))
+    ran = [*(command for act in between for command in act.commands), *before]
+    edited = any(map(changes.edits, ran)) or any(act.changes and not act.commands for act in between)
     if worked and retry and not cures:
         if wrapped := changes.wrapping(failed, worked):
             cures = [wrapped]
@@ -135,10 +136,6 @@ def _cures(
         yield Cure("escalated", "", "", tried.text, worked.text, "escalated")
     if worked.folder != tried.folder and _is_inside(worked.folder):
         yield Cure("folder", tried.folder, worked.folder, tried.text, worked.text, worked.folder)
-
-
-def _may_have_edited(act: Act) -> bool:
-    return any(map(changes.edits, act.commands)) if act.commands else act.changes
 
 
 def _is_inside(path: str) -> bool:

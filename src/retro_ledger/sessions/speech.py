@@ -1,7 +1,7 @@
 """How people take issue with an agent, and how it speaks of its work. The words are in known/speech.toml."""
 
 import re
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Literal
 
 from retro_ledger import known
@@ -20,19 +20,10 @@ _CLAIMS: dict[Claim, tuple[str, ...]] = {
     "passing": ("pass", "green", "succeed"),
     "fixed": ("fixed", "now works"),
 }
-
-
-@cache
-def _any(name: str) -> str:
-    return f"(?:{'|'.join(known.load('speech')[name])})"
-
-
-def _filler() -> str:
-    return rf"(?:{_any('filler')}\W+){{0,3}}"
-
-
-def _no_and_pause() -> str:
-    return rf"{_any('no')}(?: {_any('no')})* ?(?:[,.!:;—–]++|- ) *+"
+#: For each list of phrases, a pattern for any one of them.
+_ANY = {name: f"(?:{'|'.join(it)})" for name, it in known.load("speech").items() if isinstance(it, list)}
+_FILLER = rf"(?:{_ANY['filler']}\W+){{0,3}}"
+_NO_AND_PAUSE = rf"{_ANY['no']}(?: {_ANY['no']})* ?(?:[,.!:;—–]++|- ) *+"
 
 
 def _plain(text: str) -> str:
@@ -41,11 +32,11 @@ def _plain(text: str) -> str:
 
 def says(name: str, text: str) -> re.Match[str] | None:
     """Where the text holds one of the phrases in the list of that name."""
-    return re.search(_NOT_WITHIN_A_WORD + _any(name), _plain(text))
+    return re.search(_NOT_WITHIN_A_WORD + _ANY[name], _plain(text))
 
 
 def _opens_with(pattern: str, text: str) -> bool:
-    return bool(re.match(_filler() + pattern, _plain(text)))
+    return bool(re.match(_FILLER + pattern, _plain(text)))
 
 
 def typed(prompt: str) -> str:
@@ -62,18 +53,18 @@ def _own_words(prompt: str) -> str:
 
 @lru_cache(maxsize=256)
 def _stated(prompt: str) -> str:
-    return re.sub(_any("supposed"), "…", _own_words(prompt).lower())
+    return re.sub(_ANY["supposed"], "…", _own_words(prompt).lower())
 
 
 def tone(prompt: str) -> Tone | None:
     own, stated = _own_words(prompt), _stated(prompt)
-    if _opens_with(_any("opens_against"), stated) or says("says_wrong", stated):
+    if _opens_with(_ANY["opens_against"], stated) or says("says_wrong", stated):
         return "overrules"
     if ("!!!" in own or _shouts(own)) and not says("pleased", stated):
         return "overrules"
-    if _opens_with(rf"(?:{_no_and_pause()}(?!{_any('satisfied')})\S|{_any('declines')})", stated):
+    if _opens_with(rf"(?:{_NO_AND_PAUSE}(?!{_ANY['satisfied']})\S|{_ANY['declines']})", stated):
         return "declines"
-    if _opens_with(_any("states_rule"), own) or says("doubts", stated):
+    if _opens_with(_ANY["states_rule"], own) or says("doubts", stated):
         return "objects"
     return "swears" if says("swears", stated) else None
 
@@ -84,7 +75,7 @@ def objects(prompt: str) -> bool:
 
 
 def _shouts(text: str) -> bool:
-    if "\n" in text or not re.search(_any("shouted"), text):
+    if "\n" in text or not re.search(_ANY["shouted"], text):
         return False
     words = re.findall(r"[^\W\d_]{2,}", text)
     return len(words) >= 2 and sum(map(str.isupper, words)) >= 0.8 * len(words)
@@ -94,8 +85,8 @@ def rule_in(prompt: str) -> str:
     """The sentence in which a correction says what to do from now on, if it has one."""
     paragraph = typed(prompt)[:600].partition("\n\n")[0]
     for sentence in re.split(r"(?<=[.!?]) +|\n", paragraph):
-        rule = re.sub(f"(?i)^{_filler()}(?:{_no_and_pause()})?", "", sentence).rstrip(".! ")
-        if _opens_with(_any("states_rule"), rule) or re.match(r"(?i)(?:please )?use \S", rule):
+        rule = re.sub(f"(?i)^{_FILLER}(?:{_NO_AND_PAUSE})?", "", sentence).rstrip(".! ")
+        if _opens_with(_ANY["states_rule"], rule) or re.match(r"(?i)(?:please )?use \S", rule):
             return rule[0].upper() + rule[1:]
     return ""
 
@@ -107,17 +98,17 @@ def forbids(rule: str) -> bool:
 
 def is_only(name: str, prompt: str) -> bool:
     """Whether the prompt is one phrase of that list, and no more."""
-    return len(prompt) < 20 and bool(re.fullmatch(rf"\W*+{_any(name)}\W*", prompt.lower()))
+    return len(prompt) < 20 and bool(re.fullmatch(rf"\W*+{_ANY[name]}\W*", prompt.lower()))
 
 
 def reports_failure(prompt: str) -> bool:
     """Whether the person pastes a failure, or says that something does not work."""
-    return bool(says("still_broken", _stated(prompt)) or re.search(_any("pasted_failure"), prompt))
+    return bool(says("still_broken", _stated(prompt)) or re.search(_ANY["pasted_failure"], prompt))
 
 
 def reports_ci_failure(prompt: str) -> bool:
     """Whether the person says that CI is red, or pastes a job of it."""
-    return bool(says("ci_is_red", _stated(prompt)) or re.search(_any("pasted_ci"), prompt))
+    return bool(says("ci_is_red", _stated(prompt)) or re.search(_ANY["pasted_ci"], prompt))
 
 
 def claim(reply: str) -> tuple[Claim, str] | None:
@@ -134,9 +125,8 @@ def claim(reply: str) -> tuple[Claim, str] | None:
 
 
 def concedes(reply: str) -> bool:
-    return bool(
-        re.match(rf"\W*(?:[ao]h\W+)?(?:{_any('concedes')}|{_any('apologises')})", _plain(reply[:100]))
-    )
+    opening = _plain(reply[:100])
+    return bool(re.match(rf"\W*(?:[ao]h\W+)?(?:{_ANY['concedes']}|{_ANY['apologises']})", opening))
 
 
 def says_is_missing(reply: str, program: str) -> bool:

@@ -174,37 +174,34 @@ def causes_of(call: Call, team: TeamProblems = NO_TEAM) -> tuple[Cause, ...]:
 
     The exit code alone can mislead in both directions.
     """
-    if call.outcome not in ("failed", "blocked"):
-        unseen = call.kind == "shell" and call.output and call.outcome in ("ok", "pending")
-        found = hidden_causes(call.text, call.output, team) if unseen else None
-        return () if found is None else found or _unexplained(call)
-    found = causes(command_of(call), call.output, team)
-    if call.outcome == "blocked" and not (found and found[0].title):
-        return (_blocked(call),)
-    return found or _unexplained(call)
-
-
-def _blocked(call: Call) -> Cause:
-    command = main_command(shell.commands(call.text)) if call.kind == "shell" else None
-    name = command.name if command else call.tool
-    line = lines.bare(call.output.partition("\n")[0])
-    if "hook" in line.lower():
-        # A hook gives its own reason, which is the same whatever the command.
-        reason = re.split(r"\]: |hook error: ", line)[-1]
-        title = f"A hook blocks `{name}`: {reason}"
-        return Cause(f"blocked {lines.signature(reason)}", line, "standing", title, command=command)
-    title = f"A permission rule blocks `{name}`"
-    remedy = "Allow it in the agent's permission settings, or say in the instructions what to use instead"
-    return Cause(f"blocked {name}", line, "standing", title, remedy, command, kind="blocked", subject=name)
-
-
-def _unexplained(call: Call) -> tuple[Cause, ...]:
+    if call.outcome in ("failed", "blocked"):
+        found = causes(command_of(call), call.output, team)
+    else:
+        may_hide = call.kind == "shell" and call.output and call.outcome in ("ok", "pending")
+        hidden = hidden_causes(call.text, call.output, team) if may_hide else None
+        if hidden is None:
+            return ()
+        found = hidden
+    if found and (call.outcome != "blocked" or found[0].title):
+        return found
     commands = shell.commands(call.text) if call.kind == "shell" else ()
     command = main_command(commands)
-    answered_no = commands and commands[-1].name in programs.QUESTIONS and not (command and command.checks)
-    if answered_no:
-        return ()
-    return (Cause(f"failed {command.name if command else call.tool}", "", "work", command=command),)
+    name = command.name if command else call.tool
+    if call.outcome == "blocked":
+        return (_blocked(name, call.output)._replace(command=command),)
+    answered_no = command and not command.checks and commands[-1].name in programs.QUESTIONS
+    return () if answered_no else (Cause(f"failed {name}", "", "work", command=command),)
+
+
+def _blocked(name: str, output: str) -> Cause:
+    line = lines.bare(output.partition("\n")[0])
+    if "hook" in line.lower():
+        # A hook gives its own reason, which is the same whatever the command.
+        why = re.split(r"\]: |hook error: ", line)[-1]
+        return Cause(f"blocked {lines.signature(why)}", line, "standing", f"A hook blocks `{name}`: {why}")
+    title = f"A permission rule blocks `{name}`"
+    remedy = "Allow it in the agent's permission settings, or say in the instructions what to use instead"
+    return Cause(f"blocked {name}", line, "standing", title, remedy, kind="blocked", subject=name)
 
 
 def reason(cause: Cause) -> str:

@@ -1,21 +1,29 @@
-"""Replay a model's claims on every past call, and keep those that stand as the team's records."""
+"""Check what a model's answer says against the sessions.
+
+A claim is replayed on every past call, and becomes one of the team's records if it stands. A finding must
+cite a real line.
+"""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
 
+from retro_ledger import model, schema
 from retro_ledger.advice.guard import objection
 from retro_ledger.failures import lines, stored
 from retro_ledger.failures.causes import team_causes
 from retro_ledger.failures.problems import TeamProblems, match_fault
+from retro_ledger.known import load
 from retro_ledger.redact import quote, scrub
 from retro_ledger.scan import problems
 from retro_ledger.scan.cost import cost
 from retro_ledger.scan.problems import Candidate
-from retro_ledger.scan.review import Rejected, Reviewed, findings, packet
+from retro_ledger.scan.review import Rejected, Reviewed, packet
 from retro_ledger.scan.review.answer import Answer, Claim
-from retro_ledger.sessions.findings import key_of
+from retro_ledger.sessions.findings import Evidence, Finding, key_of, ranked
 from retro_ledger.sessions.trace import Act, command_of
 from retro_ledger.signals.survey import Surveyed
 from retro_ledger.store import namings
@@ -25,6 +33,7 @@ from retro_ledger.workspace import Workspace
 
 #: The syntax between the stretches of literal text in a pattern.
 _SYNTAX = r"\[[^\]]*\]|\\[a-zA-Z]|\.(?=[*+?{])|[(){}|*+?^$]"
+_COSTS = {"blocking": 15, "degrading": 8, "annoying": 4}
 
 
 @dataclass(slots=True)
@@ -62,8 +71,8 @@ def take_in(workspace: Workspace, before: Reviewed, answer: Answer) -> Reviewed:
 
     false_alarms = [left.pop(key) for key in doubted - records.keys() if key in left]
     refuted = {place for each in false_alarms for place in each.problem.evidence}
-    findings.weaken(surveyed, [] if of_history else answer.false_alarms, refuted)
-    warnings = [*before.warnings, *answer.warnings, *findings.add(surveyed, answer.findings)]
+    _weaken(surveyed, [] if of_history else answer.false_alarms, refuted)
+    warnings = [*before.warnings, *answer.warnings, *_add_findings(surveyed, answer.findings)]
 
     merged = []
     for claim in rewordings:
@@ -221,3 +230,68 @@ def _example(replay: _Replay) -> list[dict[str, str]]:
 
 def _union(earlier: namings.Items | None, new: Sequence[dict[str, str]]) -> namings.Items:
     return (*(earlier or ()), *(item for item in new if item not in (earlier or ())))
+
+
+def _weaken(surveyed: Sequence[Surveyed], numbers: Collection[str], places: Collection[Evidence]) -> None:
+    """Make weak the listed findings with these numbers, and any whose strongest evidence is in `places`."""
+    listed = packet.listed_findings(surveyed)
+    doubted = {id(each) for number, each in listed.items() if str(number) in numbers}
+
+    def is_false(finding: Finding) -> bool:
+        return id(finding) in doubted or any(place in places for place in finding.evidence[:1])
+
+    for session in surveyed:
+        session.findings = ranked(replace(it, weak=True) if is_false(it) else it for it in session.findings)
+
+
+def _add_findings(surveyed: Sequence[Surveyed], items: Sequence[Any]) -> Iterator[str]:
+    """Add each item of an answer's `findings` to the run that it cites. Give warnings of those dropped."""
+    deviations = schema.deviations({"findings": list(items)}, "judge") if items else []
+    for where, message in deviations:
+        yield f"the answer is not valid at /{'/'.join(map(str, where))}: {message}"
+    invalid = {where[1] for where, _ in deviations if where[1:]}
+    valid = (item for index, item in enumerate(items) if index not in invalid)
+    if dropped := sum(not _add_finding(item, surveyed) for item in valid):
+        yield f"dropped {counted(dropped, 'finding')} of the judge's that cited no real line"
+
+
+def _add_finding(item: dict[str, Any], surveyed: Sequence[Surveyed]) -> bool:
+    for session in surveyed:
+        cited = [place for pointer in item["evidence"] for place in _resolve(pointer, session)]
+        if cited:
+            session.findings = ranked([*session.findings, _finding(item, cited)])
+            return True
+    return False
+
+
+def _finding(item: dict[str, Any], cited: list[Evidence]) -> Finding:
+    signal, description, suggested = item["target"], item["description"], item.get("suggested_encoding", "")
+    destination, _, change = (part.strip() for part in suggested.partition(":"))
+    if destination not in model.DESTINATIONS:
+        destination, change = load("judged")[signal]["destination"], suggested.strip(": ")
+    return Finding(
+        signal=signal,
+        description=quote(f"{description} Suggested: {change}" if change else description, 600),
+        destination=destination,
+        key=key_of(f"{signal} {description}"),
+        count=len(set(cited)),
+        cost=_COSTS[item.get("severity", "degrading")],
+        evidence=tuple(dict.fromkeys(cited)),
+        # A model words the same finding differently each time, but cites the same line.
+        anchor=f"{signal} {cited[0].line or item['evidence'][0]}",
+    )
+
+
+def _resolve(pointer: str, surveyed: Surveyed) -> list[Evidence]:
+    """The place that `path:number` names in this session, if it is one."""
+    found = re.fullmatch(r"(.+):(\d{1,9})(?:-\d+)?", pointer.strip())
+    if not found:
+        return []
+    name, number = Path(found[1]).parts, int(found[2])
+    files = [(run.path, run.lines, run.numbered) for run in surveyed.run.family()]
+    if surveyed.run.log:
+        files += [(event.path, event.line, True) for event in surveyed.run.log.events]
+    for path, length, numbered in files:
+        if Path(path).parts[-len(name) :] == name and 1 <= number <= length:
+            return [Evidence(path, number) if numbered else Evidence(path, None, message=number)]
+    return []

@@ -2,15 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
-from retro_ledger.agents.run import Run
 from retro_ledger.failures import lines, programs
-from retro_ledger.failures.causes import Cause
 from retro_ledger.failures.excerpts import clip
 from retro_ledger.iterables import grouped
 from retro_ledger.redact import scrub
-from retro_ledger.sessions.diagnosis import Diagnosis, diagnose
+from retro_ledger.scan.occurrences import Occurrence, failures, spread
 from retro_ledger.sessions.trace import Act, Trace, command_of
 from retro_ledger.signals.survey import Surveyed
 from retro_ledger.text import counted, one_line, printable
@@ -22,28 +19,15 @@ _LATEST = 30
 _WORTH = {"standing": 1.0, "unknown": 1.0, "work": 0.3, "slip": 0.1}
 
 
-class Failed(NamedTuple):
-    session: Run
-    trace: Trace
-    act: Act
-    cause: Cause
-
-
 #: The calls that failed with one error.
-Error = list[Failed]
+Error = list[Occurrence]
 
 
 def errors(surveyed: Sequence[Surveyed]) -> list[Error]:
     """The commonest first. Among equals, alike errors stand together."""
-    failed = (
-        Failed(each.run, trace, act, cause)
-        for each in surveyed
-        for trace in each.traces
-        for act, cause in trace.failed
-    )
     return sorted(
-        grouped(failed, _sort_of).values(),
-        key=lambda error: (-_sessions(error), -_WORTH[error[0].cause.nature], error[0].cause.key),
+        grouped(failures(each.traces for each in surveyed), _sort_of).values(),
+        key=lambda error: (-spread(error), -_WORTH[error[0].apparent.nature], error[0].apparent.key),
     )
 
 
@@ -58,16 +42,16 @@ def passages(found: Sequence[Error], listed: Mapping[int, int]) -> Iterator[tupl
         for example in range(min(len(error), _MOST_EXAMPLES))
         for sequel in (0, 1)
     ]
-    worth = [(_sessions(error) + len(error) / 10) * _WORTH[error[0].cause.nature] for error in found]
+    worth = [(spread(error) + len(error) / 10) * _WORTH[error[0].apparent.nature] for error in found]
     # An error's second example is worth a quarter of its first, and what followed a call half of the call.
     places.sort(key=lambda place: -worth[place[0]] / (place[1] + 1) ** 2 / (place[2] + 1))
-    examples: dict[int, list[tuple[Failed, Diagnosis]]] = {}
+    examples: dict[int, Error] = {}
     for index, example, sequel in places:
         heading = [] if index in examples else [_heading(found[index], listed)]
         if heading:
             examples[index] = _examples(found[index])
-        for failed, diagnosis in examples[index][example : example + 1]:
-            text = [*heading, *(_sequel(failed, diagnosis) if sequel else _failure(failed))]
+        for failed in examples[index][example : example + 1]:
+            text = [*heading, *(_sequel(failed) if sequel else _failure(failed))]
             if text:
                 yield (index, example, sequel), "\n".join(text)
 
@@ -79,7 +63,7 @@ def left_out(missing: Sequence[Error]) -> str:
     commonest = ", ".join(f"{one_line(scrub(name), 24)} {count}" for name, count in names.most_common(4))
     return (
         f"Left out for room: {counted(len(missing), 'error')} of {counted(names.total(), 'call')} "
-        f"({commonest}), none in more than {counted(max(map(_sessions, missing)), 'session')}."
+        f"({commonest}), none in more than {counted(max(map(spread, missing)), 'session')}."
     )
 
 
@@ -95,41 +79,36 @@ def usual_commands(surveyed: Sequence[Surveyed]) -> Iterator[str]:
             yield f"{count} sessions: {one_line(scrub(command), 90)}"
 
 
-def _sort_of(failed: Failed) -> str:
+def _sort_of(failed: Occurrence) -> str:
     """Reports of CI's state all differ in their words, and are one sort of failure."""
-    is_report = failed.cause.nature == "work" and failed.act.name in programs.REPORTERS
-    return failed.act.name if is_report else failed.cause.key
-
-
-def _sessions(error: Error) -> int:
-    return len({id(each.session) for each in error})
+    is_report = failed.apparent.nature == "work" and failed.act.name in programs.REPORTERS
+    return failed.act.name if is_report else failed.apparent.key
 
 
 def _heading(error: Error, listed: Mapping[int, int]) -> str:
     numbers = sorted({listed[id(each.act)] for each in error if id(each.act) in listed})
     where = f", listed as {' and '.join(map(str, numbers))}" if numbers else ""
-    spread = f"{counted(_sessions(error), 'session')}, {len(error)} calls" if error[1:] else "once"
-    return f"\n# {spread}{where}"
+    often = f"{counted(spread(error), 'session')}, {len(error)} calls" if error[1:] else "once"
+    return f"\n# {often}{where}"
 
 
-def _examples(error: Error) -> list[tuple[Failed, Diagnosis]]:
+def _examples(error: Error) -> Error:
     """Calls that differ from each other. Those that were cured come first, and then the shortest."""
 
-    def traits(failed: Failed) -> tuple[object, ...]:
-        return id(failed.session), failed.act.name, failed.cause.line
+    def traits(failed: Occurrence) -> tuple[object, ...]:
+        return id(failed.session), failed.act.name, failed.apparent.line
 
-    distinct = {(each.act.call.text, each.cause.line): each for each in error[-_LATEST:]}.values()
-    left = [(each, diagnose(each.trace, each.act, each.cause)) for each in distinct]
-    left.sort(key=lambda pair: (pair[1].worked is None, len(pair[0].act.call.text)))
-    chosen: list[tuple[Failed, Diagnosis]] = []
+    distinct = {(each.act.call.text, each.apparent.line): each for each in error[-_LATEST:]}.values()
+    left = sorted(distinct, key=lambda each: (each.diagnosis.worked is None, len(each.act.call.text)))
+    chosen: Error = []
     while left and len(chosen) < _MOST_EXAMPLES:
-        seen = {trait for failed, _ in chosen for trait in traits(failed)}
-        index = min(range(len(left)), key=lambda index: len(seen.intersection(traits(left[index][0]))))
-        chosen.append(left.pop(index))
+        seen = {trait for failed in chosen for trait in traits(failed)}
+        chosen.append(min(left, key=lambda each: len(seen.intersection(traits(each)))))
+        left.remove(chosen[-1])
     return chosen
 
 
-def _failure(failed: Failed) -> Iterator[str]:
+def _failure(failed: Occurrence) -> Iterator[str]:
     """The call, the line that rules blame, and the next most telling ones, in the order printed."""
     yield f"$ {_call(failed.trace, failed.act, 170)}"
     output = list(dict.fromkeys(line.strip() for line in failed.act.call.output.split("\n") if line.strip()))
@@ -137,9 +116,9 @@ def _failure(failed: Failed) -> Iterator[str]:
     def rank(line: str) -> tuple[bool, ...]:
         bare = lines.bare(line)
         is_noise = lines.is_boilerplate(bare) or lines.is_quoted(bare)
-        return bare != failed.cause.line, is_noise, not lines.tells_of_trouble(bare)
+        return bare != failed.apparent.line, is_noise, not lines.tells_of_trouble(bare)
 
-    is_understood = failed.cause.title and failed.cause.nature != "work"
+    is_understood = failed.apparent.title and failed.apparent.nature != "work"
     telling = [line for line in output if not line.startswith("Exit code ")]
     shown = sorted(telling, key=rank)[: 2 if is_understood else 3]
     for line in sorted(shown, key=output.index):
@@ -147,8 +126,8 @@ def _failure(failed: Failed) -> Iterator[str]:
         yield f"> {clip(printable(_local(failed.trace, line)), 240 if line == shown[0] else 140)}"
 
 
-def _sequel(failed: Failed, diagnosis: Diagnosis) -> Iterator[str]:
-    trace, act, worked = failed.trace, failed.act, diagnosis.worked
+def _sequel(failed: Occurrence) -> Iterator[str]:
+    trace, act, worked = failed.trace, failed.act, failed.diagnosis.worked
     later = [each for each in trace.acts_after(act, 6) if each.turn == act.turn]
     later = [each for each in later if each.call.batch != act.call.batch]
     for reply in trace.replies_after(act.call, 1):
@@ -164,7 +143,7 @@ def _sequel(failed: Failed, diagnosis: Diagnosis) -> Iterator[str]:
         if each is not worked:
             yield f"next{' (failed)' * bool(each.causes)}: {_call(trace, each, 140)}"
     if worked:
-        edited = any(each.call.kind == "edit" for each in diagnosis.lost[1:])
+        edited = any(each.call.kind == "edit" for each in failed.diagnosis.lost[1:])
         # Of another tool's arguments, only the path or the pattern is known.
         same = "the same command" if act.commands else "the same tool"
         how = same if repeated else _call(trace, worked, 170)

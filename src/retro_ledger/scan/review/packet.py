@@ -21,8 +21,7 @@ from retro_ledger.problems import problems, reading
 from retro_ledger.redact import quote, scrub
 from retro_ledger.scan.problems import Candidate
 from retro_ledger.scan.review import Reviewed, digest
-from retro_ledger.scan.review.findings import listed_findings
-from retro_ledger.sessions.findings import Finding
+from retro_ledger.sessions.findings import MOST_FINDINGS, Finding, ranked
 from retro_ledger.sessions.trace import Trace
 from retro_ledger.signals.spotlight import RELATED, concerns
 from retro_ledger.signals.survey import Surveyed
@@ -110,6 +109,12 @@ def listed_problems(candidates: Sequence[Candidate]) -> dict[int, Candidate]:
     return dict(enumerate([each for each in candidates if each.recurs][:_MOST_PROBLEMS], 1))
 
 
+def listed_findings(surveyed: Sequence[Surveyed]) -> dict[int, Finding]:
+    """By their numbers in a packet."""
+    strong = (finding for each in surveyed for finding in each.findings if not finding.weak)
+    return dict(enumerate(ranked(strong)[: 2 * MOST_FINDINGS], 1))
+
+
 def _task(name: str) -> str:
     return files.read_text(Path(__file__).with_name(name))
 
@@ -124,7 +129,9 @@ def _of_history(
     packet.add("Commands that often pass", digest.usual_commands(surveyed), 0.04)
     errors = digest.errors(surveyed)
     if focus:
-        errors = [it for it in errors if concerns(focus, f"{it[0].act.call.text[:300]} {it[0].cause.line}")]
+        errors = [
+            it for it in errors if concerns(focus, f"{it[0].act.call.text[:300]} {it[0].apparent.line}")
+        ]
     numbers = {id(it.act): number for number, each in listed.items() for it in each.occurrences}
     heading = f"The failed calls of {len(surveyed)} sessions, by error"
     lines = (_Line(heading, text, place) for place, text in digest.passages(errors, numbers))
