@@ -1,6 +1,6 @@
 import pytest
 import yaml
-from hypothesis import given, settings, strategies as st
+from hypothesis import example, given, settings, strategies as st
 
 from retro_ledger.errors import FormatError
 from retro_ledger.system import yamledit, yamlio, yamlout
@@ -58,6 +58,7 @@ def test_bad_yaml_is_refused_with_its_cause_and_line(text, reason, line):
 
 @settings(max_examples=60)
 @given(st.text(), st.text(max_size=30))
+@example("\tstarts with a tab", "key")
 def test_what_is_dumped_reads_back_the_same_in_any_parser(text, key):
     document = {"patch": text + "x\n", "other": [text], "map": {key: None}}
     dumped = yamlio.dump(document, blocks=frozenset({"patch"}))

@@ -3,7 +3,7 @@
 import os
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from retro_ledger.errors import FormatError, RetroError
@@ -64,10 +64,14 @@ def appended(text: str, added: str, *, gap: bool = True) -> str:
     return text + (plain(added).rstrip("\n") + "\n").replace("\n", newline)
 
 
+def names_in(folder: Path) -> list[str]:
+    """In order. A folder that is not there has none."""
+    return sorted(path.name for path in folder.iterdir()) if folder.is_dir() else []
+
+
 def justfile(folder: Path) -> str:
     """The name of the folder's justfile, which `just` finds in any letter case, or the usual name."""
-    found = (path.name for path in sorted(folder.iterdir()) if path.name.lower() in ("justfile", ".justfile"))
-    return next(found, "justfile")
+    return next((name for name in names_in(folder) if name.lower() in ("justfile", ".justfile")), "justfile")
 
 
 def inside(folder: Path, name: str | Path) -> Path:
@@ -158,27 +162,20 @@ def locked(folder: Path, timeout: float = 30) -> Iterator[None]:
     """Hold the lock of an ignored folder. The system frees it when its process dies."""
     make_ignored(folder)
     path = inside(folder, ".lock")
-    descriptor = _lock_if_free(path)
-    if descriptor is not None:
-        try:
-            yield
-        finally:
-            os.close(descriptor)
-        return
+    with _lock_if_free(path) or _wait_for_lock(path, timeout):
+        yield
+
+
+def _wait_for_lock(path: Path, timeout: float) -> AbstractContextManager[object]:
     from filelock import FileLock, Timeout
 
-    lock = FileLock(path)
     try:
-        lock.acquire(timeout=timeout, poll_interval=0.01)
+        return FileLock(path).acquire(timeout=timeout, poll_interval=0.01)
     except Timeout:
-        raise RetroError(f"another process has held {lock.lock_file} for {timeout:g} s; try again") from None
-    try:
-        yield
-    finally:
-        lock.release()
+        raise RetroError(f"another process has held {path} for {timeout:g} s; try again") from None
 
 
-def _lock_if_free(path: Path) -> int | None:
+def _lock_if_free(path: Path) -> ExitStack | None:
     """Take the lock as filelock does on Unix, without importing it: that is a quarter of `observe`.
 
     Waiting, other systems and every failure are left to filelock.
@@ -193,6 +190,5 @@ def _lock_if_free(path: Path) -> int | None:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         # Some versions of filelock delete the file as they let go.
         if os.fstat(descriptor).st_nlink:
-            unless_locked.pop_all()
-            return descriptor
+            return unless_locked.pop_all()
     return None

@@ -95,8 +95,8 @@ class Repository:
         """Every checkout that git knows of, the main one first. Some may have been deleted."""
         return list(map(Path, re.findall(r"(?m)^worktree (.+)", self.ask("worktree", "list", "--porcelain"))))
 
-    def remote_url(self, name: str = "origin") -> str | None:
-        return self.ask("remote", "get-url", "--", name) or None
+    def remote_url(self) -> str | None:
+        return self.ask("remote", "get-url", "origin") or None
 
     def log(self, *args: str, revisions: Iterable[str] = ()) -> list[Commit]:
         """The commits that `git log` lists, in its order. `revisions` may be too many for arguments."""

@@ -5,17 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from yaml import (
-    CollectionEndEvent,
-    CollectionStartEvent,
-    MappingEndEvent,
-    MappingStartEvent,
-    NodeEvent,
-    SequenceEndEvent,
-)
+import yaml
 
 from retro_ledger.errors import FormatError
-from retro_ledger.system import files, yamlio
+from retro_ledger.system import files, yamlio, yamlout
 from retro_ledger.system.yamlio import Dialect
 from retro_ledger.text import to_json
 
@@ -40,18 +33,17 @@ class Span:
 
 def locate(text: str, dialect: Dialect = yamlio.PLAIN) -> Span:
     """The spans of a document that `yamlio.load` accepts."""
-    stream: Iterator[Any] = (
-        event for event in yamlio.events(text) if isinstance(event, NodeEvent | CollectionEndEvent)
-    )
+    wanted = yaml.NodeEvent | yaml.CollectionEndEvent
+    stream: Iterator[Any] = (event for event in yamlio.events(text) if isinstance(event, wanted))
 
     def read(event: Any) -> Span:
         span = Span(event.start_mark.index, event.end_mark.index, event.start_mark.index)
-        if not isinstance(event, CollectionStartEvent):
+        if not isinstance(event, yaml.CollectionStartEvent):
             span.style = getattr(event, "style", "") or ""
             return span
         span.style = "flow" if event.flow_style else "block"
-        while type(first := next(stream)) not in (MappingEndEvent, SequenceEndEvent):
-            if isinstance(event, MappingStartEvent):
+        while type(first := next(stream)) not in (yaml.MappingEndEvent, yaml.SequenceEndEvent):
+            if isinstance(event, yaml.MappingStartEvent):
                 key = dialect.key(getattr(first, "value", ""))
                 child = span.children[key] = read(next(stream))
                 child.lead = first.start_mark.index
@@ -65,6 +57,11 @@ def locate(text: str, dialect: Dialect = yamlio.PLAIN) -> Span:
         return span
 
     return next(map(read, stream), Span(0, 0))
+
+
+def line_of(text: str, path: Sequence[str | int], dialect: Dialect = yamlio.PLAIN) -> int:
+    """The line of the value at `path`, or of the deepest part of the path that exists."""
+    return yamlio.line_at(text, locate(text, dialect).nearest(path))
 
 
 def rewrite(text: str, old: Any, new: Any, dialect: Dialect = yamlio.PLAIN) -> str:
@@ -128,21 +125,12 @@ def _addition(text: str, parent: Span, added: dict[str, Any]) -> _Splice:
     first = next(iter(parent.children.values())).lead
     indent = first - text.rfind("\n", 0, first) - 1
     at = _next_line(text, parent.end)
-    newline = files.newline_of(text[max(0, at - 2) : at])
-    return at, at, "".join(line + newline for line in _block(added, indent))
+    lines = yamlout.block(added, " " * indent, lambda _, value: _inline(value))
+    return at, at, lines.replace("\n", files.newline_of(text[max(0, at - 2) : at]))
 
 
 def _next_line(text: str, end: int) -> int:
     return text.index("\n", end - 1) + 1
-
-
-def _block(mapping: dict[str, Any], indent: int) -> Iterator[str]:
-    for key, value in mapping.items():
-        if isinstance(value, dict):
-            yield f"{' ' * indent}{key}:"
-            yield from _block(value, indent + 2)
-        else:
-            yield f"{' ' * indent}{key}: {_inline(value)}"
 
 
 def _inline(value: Any) -> str:

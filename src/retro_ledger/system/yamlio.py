@@ -4,7 +4,6 @@ Reading goes through libyaml's events, not a loader: that keeps `1.10` and `1234
 catches a repeated key, and stops at a limit before deep nesting or aliases cost anything.
 """
 
-import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,6 +22,7 @@ from yaml.cyaml import CParser  # type: ignore[attr-defined]
 
 from retro_ledger.errors import FormatError
 from retro_ledger.system import yamlout
+from retro_ledger.text import to_json
 
 _TOO_DEEP = "nested deeper than the limit of {} levels"
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
@@ -129,7 +129,7 @@ def _build(text: str, dialect: Dialect, typed: bool) -> Any:  # noqa: C901 - the
             if event.anchor not in anchors:
                 raise _refusal(f"bad YAML: *{event.anchor} is an alias with no anchor; quote it", text, event)
             value, anchor = anchors[event.anchor], None
-            budget = _spend(budget, value, dialect.max_depth - len(stack))
+            budget = _budget_after(budget, value, dialect.max_depth - len(stack))
             if budget < 0:
                 raise _refusal("its YAML aliases expand past the limit", text, event)
         else:
@@ -164,12 +164,12 @@ def _merged(mapping: dict[str, Any]) -> dict[str, Any]:
     return {key: value for source in (*reversed(sources), mapping) for key, value in source.items()}
 
 
-def _spend(budget: int, value: Any, levels: int) -> int:
+def _budget_after(budget: int, value: Any, levels: int) -> int:
     """What is left of the alias budget after one more copy of `value`; negative past a limit."""
     if not isinstance(value, dict | list):
         return budget - 1 - len(str(value))
     for child in [*value, *value.values()] if isinstance(value, dict) else value:
-        budget = _spend(budget, child, levels - 1) if levels else -1
+        budget = _budget_after(budget, child, levels - 1) if levels else -1
         if budget < 0:
             return -1
     return budget - 1
@@ -188,28 +188,13 @@ def dump(document: Any, *, blocks: frozenset[str] = frozenset()) -> str:
 
     Values of `blocks` keys are written line by line where that is exact.
     """
-    from ruamel.yaml import YAML
-    from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
 
-    def styled(value: Any, key: str = "") -> Any:
-        if isinstance(value, dict):
-            return {name(inner): styled(item, inner) for inner, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [styled(item) for item in value]
-        if not isinstance(value, str):
-            return value
-        exact = key in blocks and re.sub(r"[\n\t]", "", value).isprintable() and re.search(r"\S\n\Z", value)
-        return LiteralScalarString(value) if exact else DoubleQuotedScalarString(value)
+    def style(key: str, value: Any) -> str:
+        text = value if key in blocks and isinstance(value, str) else ""
+        if not (re.sub(r"[\n\t]", "", text).isprintable() and re.search(r"\S\n\Z", text)):
+            return to_json(value)
+        # A parser takes the indentation from the first line, unless a number gives it.
+        opening = "|2" if text[0].isspace() else "|"
+        return f"{opening}\n" + re.sub(r"(?m)^(?=.)", "  ", text.removesuffix("\n"))
 
-    def name(key: str) -> str:
-        return key if yamlout.KEY.fullmatch(key) else DoubleQuotedScalarString(key)
-
-    writer = YAML()
-    writer.width = 1 << 30
-    writer.indent(mapping=2, sequence=4, offset=2)
-    writer.representer.add_representer(
-        type(None), lambda it, _: it.represent_scalar("tag:yaml.org,2002:null", "null")
-    )
-    stream = io.StringIO()
-    writer.dump(styled(document), stream)
-    return stream.getvalue()
+    return yamlout.block(document, "  " if isinstance(document, list) else "", style)
