@@ -22,6 +22,26 @@ def find(text: str) -> re.Match[str] | None:
     return _DATE.search(text)
 
 
+def leading(text: str) -> re.Match[str] | None:
+    """A date that only marks stand before."""
+    found = find(text[:80])
+    before = text[: found.start()] if found else ""
+    return found if re.fullmatch(r"(?:\[[xX]\]|\W|_|RESOLVED|FIXED)*", before) else None
+
+
+def trailing(text: str) -> re.Match[str] | None:
+    """A date in brackets, or after a dash, at the end."""
+    found = re.search(r"(?:[(\[]| [—–-] )([^()\[\]—–]{8,32}?)[\])*_. ]*$", text[-44:])
+    date = found and find(found[1])
+    return date if found and date and date[0] == found[1] else None
+
+
+def set_apart(text: str) -> re.Match[str] | None:
+    """A trailing date, or one in brackets after a short title, as in `**Slow lint** (2026-05-18): …`."""
+    bracketed = re.search(r"[(\[]([^()\[\]]{8,32})[)\]]", text[:120])
+    return trailing(text) or (_DATE.match(bracketed[1]) if bracketed else None)
+
+
 class Calendar:
     """Reads one file's dates. `03/04/2026` is read only if another, such as `25/04/2026`, shows the order."""
 

@@ -2,18 +2,18 @@
 
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 
+from retro_ledger import known
 from retro_ledger.agents import names
 from retro_ledger.errors import FormatError, InputError
 from retro_ledger.failures.stored import kept
-from retro_ledger.importing import earlier, records, written
-from retro_ledger.importing.note import Log, Note
-from retro_ledger.iterables import grouped
+from retro_ledger.importing import records, written
+from retro_ledger.importing.notes import Earlier, Log, Note, words
 from retro_ledger.model import Entry, Notice, Retro
 from retro_ledger.redact import scrub
 from retro_ledger.store import conform, fixes, layout, retros, writing
@@ -24,17 +24,7 @@ from retro_ledger.text import counted, digest, one_line
 from retro_ledger.times import stamp
 from retro_ledger.workspace import Workspace
 
-_LOG = re.compile(
-    r"(?i)/(?:\.?papercuts\.(?:md|txt|jsonl)|napkin\.md|\.learnings/(?:errors|learnings|feature_requests)\.md"
-    r"|expertise/[^/]+\.jsonl|\d{14}[^/]*/friction\.md)$"
-)
-#: The only hidden folders that are searched.
-_TOOL_FOLDERS = (".agents", ".claude", ".codex", ".cursor", ".github", ".learnings", ".mulch")
-#: These hold other people's logs, examples of logs, or prompts that are named after them.
-_FOREIGN = (
-    *("node_modules", "vendor", "venv", "target", "dist", "build", "worktrees"),
-    *("testdata", "fixtures", "templates", "examples", "skills", "commands", "prompts", "rules"),
-)
+_SEARCH = known.load("logs")["search"]
 MAX_DEPTH = 5
 
 
@@ -113,7 +103,7 @@ def _name_and_date(log: Log, path: Path) -> None:
     seen = Counter[str]()
     for note in log.notes:
         day = note.time.date() if note.time else ""
-        name = note.id or f"{day} {' '.join(earlier.words(note.text))}"
+        name = note.id or f"{day} {' '.join(words(note.text))}"
         seen[name] += 1
         note.id = digest(f"{name} {seen[name]}")[:16]
         if not note.time:
@@ -126,16 +116,18 @@ def _plan(
     workspace: Workspace, read: dict[str, Log]
 ) -> tuple[list[ImportedLog], list[Fields], dict[Entry, Note]]:
     """What each log gives, the new retros, and the stored entries that their log has closed since."""
-    stored = earlier.Earlier(workspace.root)
+    earlier = Earlier(workspace.root)
     logs: list[ImportedLog] = []
     closing: dict[Entry, Note] = {}
-    new: dict[str | None, tuple[str, str, Note]] = {}
+    new: set[str | None] = set()
+    days: dict[tuple[str, str, date], list[tuple[str, Note]]] = defaultdict(list)
     for name, log in read.items():
         added, closed = len(new), len(closing)
-        for note, before in stored.matched(name, log.notes):
-            if not before:
-                new.setdefault(note.id, (name, log.tool, note))
-            elif note.status != "open" and before.was_open and before.entry.unresolved:
+        for note, before in earlier.matched(name, log.notes):
+            if not before and note.id not in new:
+                new.add(note.id)
+                days[log.tool, _agent(log.tool, note), _time(note).date()].append((name, note))
+            elif before and note.status != "open" and before.was_open and before.entry.unresolved:
                 closing[before.entry] = note
         logs.append(
             ImportedLog(
@@ -147,11 +139,7 @@ def _plan(
                 closed=len(closing) - closed,
             )
         )
-    days = grouped(new.values(), lambda it: (it[1], _agent(it[1], it[2]), _time(it[2]).date()))
-    documents = [
-        _retro(tool, agent, [(name, note) for name, _, note in notes])
-        for (tool, agent, _), notes in days.items()
-    ]
+    documents = [_retro(tool, agent, notes) for (tool, agent, _), notes in days.items()]
     return logs, sorted(documents, key=lambda document: document["retro_id"]), closing
 
 
@@ -242,15 +230,16 @@ def _logs_in(folder: Path) -> Iterator[Path]:
     """The logs in a folder and below it, but not those of other repositories."""
     for parent, folders, leaves in os.walk(folder):
         here = Path(parent)
-        yield from (here / name for name in sorted(leaves) if _LOG.search((here / name).as_posix()))
+        paths = (here / name for name in sorted(leaves))
+        yield from (path for path in paths if re.search(_SEARCH["log"], path.as_posix()))
         deeper = len(here.relative_to(folder).parts) < MAX_DEPTH
         folders[:] = [name for name in sorted(folders) if deeper and _is_searched(here / name)]
 
 
 def _is_searched(folder: Path) -> bool:
     if folder.name.startswith("."):
-        return folder.name in _TOOL_FOLDERS
-    return folder.name not in _FOREIGN and not os.path.lexists(folder / ".git")
+        return folder.name in _SEARCH["tool_folders"]
+    return folder.name not in _SEARCH["foreign_folders"] and not os.path.lexists(folder / ".git")
 
 
 def read_log(path: Path) -> Log:

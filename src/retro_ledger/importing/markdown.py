@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
+from retro_ledger import known
 from retro_ledger.errors import FormatError
 from retro_ledger.importing import dates
 from retro_ledger.text import FENCE, closing_fence
@@ -28,29 +29,8 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}m")
 #: Dashes and arrows that an editor read as Windows-1252 and saved again.
 _MOJIBAKE = {"â€”": "—", "â€“": "–", "â†’": "→"}
 
-#: What each label that logs use stands for. Of several remedies, the earlier label's comes first.
-_LABELS = {
-    "text": "summary, cut, friction, papercut, problem, issue, what, what happened, what went wrong, "
-    "description, current behavior, current behaviour, symptom, mistake, gotcha, requested capability, "
-    "lesson, learning",
-    "remedy": "do instead, what to do instead, instead, workaround, fix, solution, remedy, suggested fix, "
-    "suggested action, possible solution, possible fix, proposed fix, likely fix, plausible fix, idea, "
-    "suggestion, prevention, suggested implementation, correct approach",
-    "error": "error, error message",
-    "command": "command, command attempted, command/operation attempted",
-    "status": "status",
-    "severity": "severity, priority",
-    "time": "logged, date",
-    "resolved": "resolved",
-    "resolution": "resolution, notes",
-    "problem": "pattern-key",
-    "target": "area, surface",
-    "source": "source",
-    "other": "context, details, impact, metadata, reporter, model, agent, tags, cause, root cause, evidence, "
-    "expected behavior, expected behaviour, minimal reproducible example, repro, reproduction, doing, task, "
-    "user context, complexity estimate, recurrence, recurrence-count, see also, related files, reproducible",
-}
-ROLES = {label: role for role, labels in _LABELS.items() for label in labels.split(", ")}
+#: What each label stands for.
+ROLES = {label: role for role, labels in known.load("logs")["labels"].items() for label in labels}
 #: Nobody wraps text at fewer columns.
 _WRAP_WIDTH = 50
 _LABELLED = re.compile(r"[*_]{0,2}([A-Za-z][A-Za-z /-]{1,28}?)[*_]{0,2} ?[:：](?:\*\*|__|\*(?= ))?\s*")
@@ -165,7 +145,9 @@ def outline(lines: Sequence[Line]) -> Section:
 def cells(line: Line) -> list[str] | None:
     """The cells of a table's row. A bar that is escaped or in backticks is text."""
     text = line.text.strip()
-    if line.code or not (text.startswith("|") or (" | " in text and _starts_with_date(text))):
+    date = dates.find(text[:60]) if " | " in text else None
+    date_is_first_cell = date and date.start() == 0 and text[date.end() :].lstrip().startswith("|")
+    if line.code or not (text.startswith("|") or date_is_first_cell):
         return None
     found: list[list[str]] = [[]]
     paired = text.count("`") % 2 == 0
@@ -176,11 +158,6 @@ def cells(line: Line) -> list[str] | None:
             found[-1].append(part.replace("\\|", "|"))
     joined = ["".join(parts).strip() for parts in found]
     return joined[text.startswith("|") : -1 if not joined[-1] else None]
-
-
-def _starts_with_date(text: str) -> bool:
-    found = dates.find(text[:60])
-    return bool(found and found.start() == 0 and text[found.end() :].lstrip().startswith("|"))
 
 
 def prose(lines: Sequence[Line]) -> str:

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from retro_ledger.errors import FormatError
-from retro_ledger.importing.note import Log, Note, severity_of
+from retro_ledger.importing.notes import Log, Note, severity_of
 from retro_ledger.model import word
 from retro_ledger.store.retros import Fields, bad_time, table, text_of
 from retro_ledger.text import counted
@@ -28,7 +28,7 @@ def read(text: str) -> Log:
                 log.tool = "mulch"
             if kind == "resolve":
                 resolutions.append(record)
-            elif kind == "failure" or kind == "cut" or (not kind and "text" in record):
+            elif kind in ("failure", "cut") or (not kind and "text" in record):
                 note = _failure(line, record) if kind == "failure" else _cut(line, record)
                 # Git's union merge repeats lines, and the first wins.
                 notes.setdefault(note.id or line, note)
@@ -44,9 +44,7 @@ def read(text: str) -> Log:
             closed.resolved_at = parse_time(text_of(record, "ts") or "")
     log.notes = list(notes.values())
     if not log.notes and not resolutions and not any("recorded_at" in record for _, record in records):
-        line, reason = (
-            log.left_out[0] if log.left_out else (1, "it has neither papercuts nor mulch's records")
-        )
+        line, reason = next(iter(log.left_out), (1, "it has neither papercuts nor mulch's records"))
         raise FormatError(reason.removesuffix("; this line was left out"), line)
     if others and log.tool != "mulch":
         log.left_out.append((others[0][0], f"left out {counted(len(others), 'record')} of an unknown kind"))

@@ -6,20 +6,15 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import NamedTuple
 
+from retro_ledger import known
 from retro_ledger.importing import dates, markdown
 from retro_ledger.importing.markdown import Line, Section
 
 #: As in `[ERR-20260720-017]`.
 ID = re.compile(r"\[?\b([A-Z]{3,4})-(20\d\d)-?(\d\d)-?(\d\d)-[\w-]+\]?")
 CHECKBOX = re.compile(r"\[([ xX])\]\s")
-_PLACEHOLDER = re.compile(r"YYYY-?MM|ISO-8601 timestamp|<(?:date|timestamp|title)>|\[date\]", re.I)
-_INSTRUCTIONS = re.compile(
-    r"(?i)\W*(?:(?:curation|entry|log|status) )?(?:rules|format|template|usage|conventions?|guidelines|about"
-    r"|instructions|definitions|purpose|how to .*|when to .*|what (?:belongs|counts|to log).*|examples?)\W*"
-)
-_LIST_OF_ENTRIES = re.compile(r"(?i)\W*(?:open|active|entries|log|backlog|unresolved|papercuts)\b.{0,12}")
-_CLOSED = re.compile(r"(?i)\W*(?:resolved|closed|fixed|done|completed)\b.{0,12}")
-_MISTAKES = re.compile(r"(?i)mistake|correct|corre[cç]|gotcha|pitfall|n.t work|not work|fail|\berro|friction")
+_HEADINGS = known.load("logs")["headings"]
+_PHRASES = known.load("logs")["phrases"]
 _COLUMNS = ("date", "source", "what went wrong", "what to do instead")
 #: A heading of more words than this is a sentence about one thing, not the name of a group.
 _GROUP_WORDS = 3
@@ -62,71 +57,53 @@ class _Open(NamedTuple):
     bare: bool
 
 
-def split(lines: Sequence[Line], *, napkin: bool, known: bool) -> tuple[list[Piece], list[Piece]]:
-    """The entries, and the text that is left out. Undated text can be an entry only in a `known` log."""
+def split(lines: Sequence[Line], *, napkin: bool, is_log: bool) -> tuple[list[Piece], list[Piece]]:
+    """The entries, and the text that is left out. Undated text is an entry only if the file `is_log`."""
     splitter = _Splitter()
     splitter.walk(markdown.outline(list(_with_lost_headings(lines))), _Place())
     pieces = [piece for piece in splitter.pieces if not _is_template(piece)]
-    wanted = _napkin_entries(pieces) if napkin else _log_entries(pieces, known=known)
+    wanted = _napkin_entries(pieces) if napkin else _log_entries(pieces, is_log=is_log)
     taken = set(map(id, wanted))
     return wanted, [*(piece for piece in pieces if id(piece) not in taken), *splitter.stray]
 
 
-def leading_date(text: str) -> re.Match[str] | None:
-    """A date that only marks stand before."""
-    found = dates.find(text[:80])
-    before = text[: found.start()] if found else ""
-    return found if re.fullmatch(r"(?:\[[xX]\]|\W|_|RESOLVED|FIXED)*", before) else None
+def _heads(what: str, title: str) -> bool:
+    return bool(re.fullmatch(_HEADINGS[what], title))
 
 
-def trailing_date(text: str) -> re.Match[str] | None:
-    """A date in brackets, or after a dash, at the end."""
-    found = re.search(r"(?:[(\[]| [—–-] )([^()\[\]—–]{8,32}?)[\])*_. ]*$", text[-44:])
-    date = found and dates.find(found[1])
-    return date if found and date and date[0] == found[1] else None
-
-
-def bracketed_date(text: str) -> re.Match[str] | None:
-    """A date in brackets after a short title or an id, as in `**Slow lint** (2026-05-18): …`."""
-    found = re.search(r"[(\[]([^()\[\]]{8,32})[)\]]", text[:120])
-    date = found and dates.find(found[1])
-    return date if date and date.start() == 0 else None
-
-
-def _log_entries(pieces: list[Piece], *, known: bool) -> list[Piece]:
+def _log_entries(pieces: list[Piece], *, is_log: bool) -> list[Piece]:
     """Beside entries that are sure, only those that stand among them and have their form."""
     forms = {(piece.under, bool(piece.title)) for piece in pieces if piece.sure}
     if not forms:
-        return pieces if known else []
+        return pieces if is_log else []
     first = next(piece.line for piece in pieces if piece.sure)
 
     def belongs(piece: Piece) -> bool:
         if piece.title:
             return (piece.under, True) in forms and len(piece.title.split()) > _GROUP_WORDS
-        listed = _LIST_OF_ENTRIES.fullmatch(piece.under) and piece.under.lower() != "papercuts"
-        return bool(listed or piece.closed) or ((piece.under, False) in forms and piece.line > first)
+        listed = _heads("entries", piece.under) and piece.under.lower() != "papercuts"
+        return listed or piece.closed or ((piece.under, False) in forms and piece.line > first)
 
     return [piece for piece in pieces if piece.sure or belongs(piece)]
 
 
 def _napkin_entries(pieces: list[Piece]) -> list[Piece]:
     """A napkin also holds preferences and facts. Its table of corrections, if it has one, is the log."""
-    if not any(piece.row for piece in pieces):
-        return [piece for piece in pieces if piece.sure or _MISTAKES.search(piece.under)]
-    return [
-        piece
-        for piece in pieces
-        if piece.row or (piece.sure and (_MISTAKES.search(piece.under) or _has_labels(piece.lines[1:])))
-    ]
+    has_table = any(piece.row for piece in pieces)
+
+    def belongs(piece: Piece) -> bool:
+        is_mistake = bool(re.search(_HEADINGS["mistakes"], piece.under))
+        if not has_table:
+            return piece.sure or is_mistake
+        return piece.row or (piece.sure and (is_mistake or _has_labels(piece.lines[1:])))
+
+    return list(filter(belongs, pieces))
 
 
 def _is_template(piece: Piece) -> bool:
     first = piece.title or piece.lines[0].text
-    if re.fullmatch(
-        r"(?i)[_*]*(?:\([^()]*\)|(?:none|nothing|no entries)(?: \w+){0,2}\.?|\.\.\.|…)[_*]*", first
-    ):
-        return True
-    return bool(_PLACEHOLDER.search(first[:40]) and not dates.find(first) and not ID.search(first))
+    unfilled = re.search(_PHRASES["placeholder"], first[:40]) and not (dates.find(first) or ID.search(first))
+    return bool(unfilled or re.fullmatch(_PHRASES["nothing_yet"], first))
 
 
 def _has_labels(lines: Sequence[Line]) -> bool:
@@ -164,7 +141,7 @@ class _Splitter:
 
     def walk(self, section: Section, place: _Place) -> None:
         title = section.title
-        if _INSTRUCTIONS.fullmatch(title) and not any(map(_starts_dated, section.body)):
+        if _heads("instructions", title) and not any(map(_starts_dated, section.body)):
             for child in section.children:
                 if dates.find(child.title) or ID.search(child.title):
                     self.walk(child, place)
@@ -172,7 +149,7 @@ class _Splitter:
             self._entry(section, place)
         else:
             date = dates.find(title)
-            closed = place.closed or bool(_CLOSED.fullmatch(title))
+            closed = place.closed or _heads("closed", title)
             inner = _Place(title, date[0] if date else place.date, closed, section.level)
             self._list(section.body, inner)
             for child in section.children:
@@ -223,8 +200,7 @@ class _Splitter:
                 if paragraphs > (_INTRODUCTION if place.level <= 1 else 1):
                     self.stray.append(Piece(line.number, under=place.title))
         for piece in self.pieces[start:]:
-            text = markdown.prose(piece.lines)
-            piece.sure |= bool(trailing_date(text) or bracketed_date(text))
+            piece.sure |= bool(dates.set_apart(markdown.prose(piece.lines)))
 
     def _bare(self, line: Line, below: Line, place: _Place) -> Piece:
         """A line that starts with a date is a header, such as `time — model — user`, or the text itself."""
@@ -237,7 +213,7 @@ class _Splitter:
 
     def _row(self, line: Line, row: list[str], below: Line, place: _Place) -> None:
         """A row becomes labelled lines. A table may go on after a gap, or lack its header."""
-        dated = any(leading_date(cell) for cell in row[:2])
+        dated = any(dates.leading(cell) for cell in row[:2])
         if not any(re.search(r"[^\W_]", cell) for cell in row):
             return
         if not dated and (re.fullmatch(r"[|:\s-]+", below.text) or _is_header(row)):
@@ -253,7 +229,7 @@ class _Splitter:
         if len(row) < len(columns) and "source" in columns and len(row) > 1 and len(row[1].split()) > 2:
             columns.remove("source")
         if not columns:
-            columns = ["date", "description"] if leading_date(row[0]) else ["number", "date", "description"]
+            columns = ["date", "description"] if dates.leading(row[0]) else ["number", "date", "description"]
         row = [*row[: len(columns) - 1], " | ".join(row[len(columns) - 1 :])]
         piece = self._add(line.number, place, sure=True)
         piece.row = True
@@ -269,11 +245,11 @@ def _opens_paragraph_entry(body: Sequence[Line], start: int, current: _Open | No
     if any(_label(line) == "date" and dates.find(line.text) for line in paragraph):
         return True
     started_with_date = current and _starts_dated(current.piece.lines[0])
-    return not started_with_date and bool(trailing_date(markdown.prose(paragraph)))
+    return not started_with_date and bool(dates.trailing(markdown.prose(paragraph)))
 
 
 def _has_clock(line: Line) -> bool:
-    found = leading_date(line.content)
+    found = dates.leading(line.content)
     return bool(found and found["clock"])
 
 
@@ -287,7 +263,7 @@ def _is_header(row: list[str]) -> bool:
 
 
 def _starts_dated(line: Line) -> bool:
-    return not line.code and not line.text.lstrip().startswith(">") and bool(leading_date(line.content))
+    return not line.code and not line.text.lstrip().startswith(">") and bool(dates.leading(line.content))
 
 
 def _label(line: Line) -> str | None:
@@ -312,7 +288,7 @@ def _is_entry(section: Section) -> bool:
     title, date = section.title, dates.find(section.title)
     if _is_marked(title):
         return True
-    if (section.level <= 1 and not date) or _LIST_OF_ENTRIES.fullmatch(title) or _CLOSED.fullmatch(title):
+    if (section.level <= 1 and not date) or _heads("entries", title) or _heads("closed", title):
         return False
     words = len(re.findall(r"\w[\w.'-]*", title.replace(date[0], "") if date else title))
     top = [line for line in section.body if line.text and not line.code and line.indent < 2]

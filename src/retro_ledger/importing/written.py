@@ -5,34 +5,19 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
+from retro_ledger import known
 from retro_ledger.errors import FormatError
 from retro_ledger.importing import dates, markdown, splitting
 from retro_ledger.importing.dates import Calendar
 from retro_ledger.importing.markdown import Line
-from retro_ledger.importing.note import Log, Note, severity_of
+from retro_ledger.importing.notes import Log, Note, severity_of
 from retro_ledger.importing.splitting import CHECKBOX, ID, Piece
 from retro_ledger.system import yamlio
 from retro_ledger.text import counted, one_line
 from retro_ledger.times import parse_time
 
-_KINDS = {"LRN": "insight", "FEAT": "magic-wand"}
-_STATUSES = {
-    "encoded": r"(?i)\W*(?:resolved|fixed|done|closed|completed?|implemented|promoted)",
-    "wontfix": r"(?i)\W*(?:won.?t.?fix|rejected|declined)",
-}
-_RESOLVED = re.compile(
-    r"(?<!PARTIALLY )(?<!PARTLY )(?<!NOT )(?<![\w`-])(?:RESOLVED|FIXED)\b(?![`_])"
-    r"|(?:^|(?<=[.!)] )|(?<=\*\*)|(?<=[\[(]))(?:[Rr]esolved|[Ff]ixed)(?=[:\])*]| \(?20\d\d-)|^✅|^~~",
-    re.M,
-)
-_REMEDY = re.compile(
-    r"(?is)(?:^|(?<=[.;!)] )|(?<=\*\*)|(?<=[—–→] )|(?<=\n))(?:the )?"
-    r"(?:do instead|workaround(?: was| is)?|fix|solution)\**:\**\s+(.+)"
-)
-_ADVICE = re.compile(
-    r"^(?:Use|Used|Run|Prefer|Pass|Set|Call|Quote|Restart|Fixed by|Worked around)\b"
-    r"|\b(?:fixe[sd] it|worked|works|instead)\.$"
-)
+_KNOWN = known.load("logs")
+_RESOLVED = re.compile(_KNOWN["phrases"]["resolved"])
 #: Paragraphs that an empty log has, to say what it is for.
 _MOST_IN_A_TEMPLATE = 2
 _SEPARATORS = " \t—–-:：·|,"
@@ -47,7 +32,7 @@ def read(path: Path, text: str) -> Log:
         return Log("frog", [_frog(path, header, lines, calendar)])
     title = next((line.text for line in lines if line.heading), "")
     tool = _tool(f"{path.parent.name}/{path.name} {title}".lower(), body)
-    pieces, rest = splitting.split(lines, napkin=tool == "napkin", known=tool is not None)
+    pieces, rest = splitting.split(lines, napkin=tool == "napkin", is_log=tool is not None)
     log = Log(tool or "papercuts")
     for piece in pieces:
         note = _note(piece, calendar)
@@ -126,7 +111,7 @@ def _note(piece: Piece, calendar: Calendar) -> Note:
     parts = {label: markdown.prose(found) for label, found in markdown.labelled_parts(lines).items()}
     _take_parts(note, {label: text for label, text in parts.items() if text}, calendar)
     _take_title(note, head)
-    date = splitting.trailing_date(note.text) or splitting.bracketed_date(note.text)
+    date = dates.set_apart(note.text)
     if date and not note.time:
         note.time = calendar.read(date[0], piece.line)
     mark = _RESOLVED.search(note.text)
@@ -142,11 +127,11 @@ def _note(piece: Piece, calendar: Calendar) -> Note:
 
 def _remedy_in(text: str) -> str:
     """What follows a word such as `Workaround:`, or else a later sentence that says what to do."""
-    named = _REMEDY.search(text)
+    named = re.search(_KNOWN["phrases"]["remedy"], text)
     if named:
         return named[1]
     sentences = re.split(r"(?<=[.!?;])\s+", text)[1:]
-    return next((sentence for sentence in sentences if _ADVICE.search(sentence)), "")
+    return next((it for it in sentences if re.search(_KNOWN["phrases"]["advice"], it)), "")
 
 
 def _take_id(note: Note, title: str) -> str:
@@ -154,7 +139,8 @@ def _take_id(note: Note, title: str) -> str:
     if not found:
         return title
     # Ids are chosen by hand and often used twice, so the rest of the heading is part of the name.
-    note.id, note.kind = " ".join(title[found.start() :].split()), _KINDS.get(found[1], "difficulty")
+    note.id = " ".join(title[found.start() :].split())
+    note.kind = _KNOWN["kinds"].get(found[1], "difficulty")
     note.time = parse_time("-".join(found.groups()[1:])) or note.time
     note.extra["id"] = found[0].strip("[]")
     return title.replace(found[0], "")
@@ -162,7 +148,7 @@ def _take_id(note: Note, title: str) -> str:
 
 def _take_date(note: Note, text: str, calendar: Calendar, *, anywhere: bool) -> str:
     """The text without its date, and without the marks that set the date off."""
-    found = splitting.leading_date(text) or (dates.find(text) if anywhere else None)
+    found = dates.leading(text) or (dates.find(text) if anywhere else None)
     if not found:
         return text
     note.time = calendar.read(found[0], note.line)
@@ -193,14 +179,12 @@ def _take_parts(note: Note, parts: dict[str, str], calendar: Calendar) -> None:
     note.severity = severity_of(value("severity") or value("priority"))
     note.target, note.problem = value("area"), value("pattern-key")
     note.by_user = value("source").lower().startswith("user")
-    note.status = next(
-        (ours for ours, theirs in _STATUSES.items() if re.match(theirs, value("status"))), "open"
-    )
+    statuses = (ours for ours, theirs in _KNOWN["statuses"].items() if re.match(theirs, value("status")))
+    note.status = next(statuses, "open")
     note.resolved_at = calendar.read(value("resolved")[:40], note.line)
     note.resolution = parts.get("notes") or parts.get("resolution", "")
-    note.command = next(
-        (_code(parts[label]) for label in parts if markdown.ROLES.get(label) == "command"), ""
-    )
+    commands = (text for label, text in parts.items() if markdown.ROLES.get(label) == "command")
+    note.command = _code(next(commands, ""))
     note.error = _code(parts.get("error") or parts.get("error message", ""))
     note.extra |= parts
 

@@ -3,8 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 
+from retro_ledger import known
 from retro_ledger.agents import names
 from retro_ledger.model import KINDS, SEVERITIES, Notice, word
 from retro_ledger.store import layout
@@ -18,24 +20,12 @@ _BOUNDARY = re.compile(r"^(?=## |>[^\n#]{0,8}## )", re.M)
 _HEADING = re.compile(r"## (\d{4}-\d\d-\d\dT\S+) [—–-]+ (.+)")
 _BULLET = re.compile(r"[-*] \**([A-Za-z][A-Za-z -]{0,30}?)\**(?: \(target: ([^)\n]*)\))?\**:\** ?(.*)", re.S)
 _DIFFICULTY = re.compile(r"\[([^\]\n]*)\] (?:([^:\n]{1,64}): )?(.*)", re.S)
-_KINDS = {
-    "magicwand": "magic-wand",
-    "workedwell": "gift",
-    "confusing": "confusion",
-    "difficulties": "difficulty",
-    "suggestions": "improvement-suggestion",
-    "improvementsuggestions": "improvement-suggestion",
-    "coordination": "coordination",
-}
-_LABELS = {*_KINDS, "runid", "rundir", "planid", "summary"}
+_LOG_NAME = r"(?i)^[^.].*(?<!\.legacy)\.md$"
 
 
 def paths(root: Path) -> list[str]:
-    folder = root / layout.MINIH_LOGS
-    names = sorted(path.name for path in folder.iterdir()) if folder.is_dir() else []
-    return [
-        f"{layout.MINIH_LOGS}/{name}" for name in names if re.search(r"(?i)^[^.].*(?<!\.legacy)\.md$", name)
-    ]
+    logs = files.names_in(root / layout.MINIH_LOGS)
+    return [f"{layout.MINIH_LOGS}/{name}" for name in logs if re.search(_LOG_NAME, name)]
 
 
 def holds(path: str) -> bool:
@@ -47,22 +37,21 @@ def runs(root: Path, path: str, warnings: list[Notice]) -> Iterator[Fields]:
     line = 1
     for block in _BOUNDARY.split(files.read_text(root / path)):
         heading = _HEADING.match(block)
-        if heading and parse_time(heading[1]):
-            yield _run(heading, block[heading.end() :])
+        if heading and (started_at := parse_time(heading[1])):
+            yield _run(heading, started_at, block[heading.end() :])
         elif heading:
             warnings.append(Notice(path, line, bad_time("the run's time", heading[1]) + "; run left out"))
         line += block.count("\n")
 
 
-def _run(heading: re.Match[str], body: str) -> Fields:
-    started_at = parse_time(heading[1])
-    assert started_at
+def _run(heading: re.Match[str], started_at: datetime, body: str) -> Fields:
     name, _, run_id = heading[2].strip().partition(" / ")
+    kinds = known.load("logs")["minih"]["kinds"]
     facts, entries, numbers = {}, [], Counter[str]()
     for bullet in filter(None, map(_BULLET.match, _bullets(body))):
         label = re.sub(r"[ -]", "", bullet[1].lower())
         facts[label] = bullet[3].strip()
-        for fields in _entries(_KINDS[label], bullet[2], bullet[3]) if label in _KINDS else ():
+        for fields in _entries(kinds[label], bullet[2], bullet[3]) if label in kinds else ():
             numbers[fields["kind"]] += 1
             entries.append({"id": f"{KINDS[fields['kind']]}-{numbers[fields['kind']]:03}", **fields})
     agent, run_id = names.spelled(name), facts.get("runid") or run_id or heading[1]
@@ -80,10 +69,11 @@ def _run(heading: re.Match[str], body: str) -> Fields:
 
 def _bullets(body: str) -> list[str]:
     """Split at the labels that minih writes. Its text is not escaped, so other lines belong to the text."""
+    minih = known.load("logs")["minih"]
     bullets: list[list[str]] = []
     for line in body.split("\n"):
         found = _BULLET.match(line)
-        if found and re.sub(r"[ -]", "", found[1].lower()) in _LABELS:
+        if found and re.sub(r"[ -]", "", found[1].lower()) in (*minih["facts"], *minih["kinds"]):
             bullets.append([line])
         elif bullets:
             bullets[-1].append(line)

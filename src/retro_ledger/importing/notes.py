@@ -1,20 +1,60 @@
-"""What earlier imports brought in, so that a note is known again after its log was edited."""
+"""What any log says before it is an entry, and how a note is known again after its log was edited."""
 
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from retro_ledger import known
 from retro_ledger.errors import FormatError
-from retro_ledger.importing.note import Note
 from retro_ledger.iterables import grouped
-from retro_ledger.model import Entry
+from retro_ledger.model import Entry, word
 from retro_ledger.redact import scrub
 from retro_ledger.store import retros
-from retro_ledger.store.retros import DIALECT, table, text_of
+from retro_ledger.store.retros import table, text_of
 from retro_ledger.store.unsaved import unreviewed
-from retro_ledger.system import yamlio
+
+
+@dataclass(slots=True, kw_only=True)
+class Note:
+    """`id` is the other tool's own. `extra` holds the text that an entry has no field for, by its label."""
+
+    line: int
+    text: str
+    time: datetime | None = None
+    undated: bool = False
+    id: str | None = None
+    kind: str = "difficulty"
+    remedy: str = ""
+    severity: str | None = None
+    target: str = ""
+    problem: str = ""
+    command: str = ""
+    error: str = ""
+    agent: str = ""
+    by_user: bool = False
+    status: str = "open"
+    resolution: str = ""
+    resolved_at: datetime | None = None
+    extra: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Log:
+    """One file. `left_out` has the line and the reason for each part that did not become a note."""
+
+    tool: str
+    notes: list[Note] = field(default_factory=list)
+    left_out: list[tuple[int, str]] = field(default_factory=list)
+
+
+def severity_of(typed: str) -> str | None:
+    severities = known.load("logs")["severities"]
+    return next((ours for ours, theirs in severities.items() if word(typed) in theirs), None)
+
 
 #: An edited note still has this share of its old words.
 SAME_WORDS = 0.85
@@ -33,6 +73,8 @@ def words(text: str) -> list[str]:
 
 
 class Earlier:
+    """What earlier imports brought in."""
+
     def __init__(self, root: Path) -> None:
         self._by_id = dict(_stored(root))
         self._by_log = grouped(self._by_id, lambda name: _log_of(self._by_id[name].entry))
@@ -66,9 +108,9 @@ def _stored(root: Path) -> Iterator[tuple[str, Stored]]:
         if b"imported:" not in unreviewed.content_of(root / path):
             continue
         with suppress(FormatError):
-            entries = retros.read(root, path, []).entries
-            listed = yamlio.load(retros.header_text(root, path), DIALECT).get("entries") or []
-            for entry, fields in zip(entries, listed, strict=True):
+            document = retros.load(root, path)
+            entries = retros.read(root, path, [], document).entries
+            for entry, fields in zip(entries, document.get("entries") or [], strict=True):
                 own = table(table(fields, "system"), "retro")
                 name = text_of(own, "imported")
                 if name:
