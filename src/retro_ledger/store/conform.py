@@ -16,6 +16,7 @@ from retro_ledger.redact import MASK, redact
 from retro_ledger.store.retros import Fields, bad_time, table, text_of
 from retro_ledger.times import parse_time, stamp
 
+_REF = r"[^:]+:[A-Z]+-[0-9]{3,}"
 #: Every entry has much the same keys.
 _redacted_name = lru_cache(maxsize=256)(redact)
 
@@ -64,18 +65,14 @@ def entry(typed: Fields, now: datetime, doubts: list[str]) -> Fields:
     else:
         doubts.append(f"severity {severity[:40]!r} is none of {', '.join(SEVERITIES)}")
     listed = rest.get("references")
-    if isinstance(listed, list) and all(re.fullmatch(r"[^:]+:[A-Z]+-[0-9]{3,}", _text(it)) for it in listed):
+    if isinstance(listed, list) and all(isinstance(it, str) and re.fullmatch(_REF, it) for it in listed):
         made["references"] = rest.pop("references")
     made["system"] = _system(rest, now, doubts)
     return made
 
 
-def _text(value: object) -> str:
-    return value if isinstance(value, str) else ""
-
-
 def _kind(rest: Fields) -> str:
-    if word(_text(rest.get("kind"))) == "win":
+    if word(text_of(rest, "kind") or "") == "win":
         return "gift"
     try:
         return choice("kind", str(rest.pop("kind", "difficulty")), KINDS)

@@ -65,8 +65,7 @@ def read_all(root: Path, ref: str | None, skipped: list[Notice]) -> list[Lesson]
 
 
 def names(root: Path) -> list[str]:
-    folder = root / layout.LESSONS
-    return sorted(path.name for path in folder.iterdir() if is_lesson(path.name)) if folder.is_dir() else []
+    return list(filter(is_lesson, files.names_in(root / layout.LESSONS)))
 
 
 def is_lesson(name: str) -> bool:
@@ -105,7 +104,7 @@ def parse(text: str, path: str) -> Lesson:
         raise FormatError("the front matter must be a mapping of fields")
 
     def flaw(key: str, reason: str) -> FormatError:
-        return FormatError(reason, yamlio.line_at(header, yamledit.locate(header, _DIALECT).nearest([key])))
+        return FormatError(reason, yamledit.line_of(header, [key], _DIALECT))
 
     for key in fields:
         meant = close_match(key, _KEYS)

@@ -73,14 +73,12 @@ def _level(page: str) -> str | None:
 
 def _newest_row(history: str) -> dict[str, str]:
     """The cells of the table's newest row by their headings, with its date under `date`."""
-    rows = [
-        line.strip().strip("|").split("|") for line in history.splitlines() if line.lstrip().startswith("|")
-    ]
+    lines = map(str.strip, history.splitlines())
+    rows = [line.strip("|").split("|") for line in lines if line.startswith("|")]
     newest: dict[str, str] = {}
     for row in rows[1:]:
-        day = next(
-            filter(None, (re.match(r"\s*(\d{4}-\d\d-\d\d)", cell) for cell in (row[0], *row[::-1]))), None
-        )
+        days = (re.match(r"\s*(\d{4}-\d\d-\d\d)", cell) for cell in (row[0], *row[::-1]))
+        day = next(filter(None, days), None)
         if day and day[1] >= newest.get("date", ""):
             newest = {head.strip().lower(): cell for head, cell in zip(rows[0], row, strict=False)}
             newest["date"] = day[1]

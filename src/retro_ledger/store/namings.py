@@ -14,6 +14,7 @@ from retro_ledger.errors import FormatError
 from retro_ledger.failures.problems import TeamProblems, item_fault
 from retro_ledger.model import Notice
 from retro_ledger.store import layout, retros
+from retro_ledger.store.retros import Flaw
 from retro_ledger.system import files, yamlio
 from retro_ledger.text import digest, is_slip, slug
 from retro_ledger.times import parse_time, stamp
@@ -30,8 +31,6 @@ _UNDATED = datetime.fromtimestamp(0, UTC)
 
 #: The items of `match` or `examples`, each with an `error`, a `command` or both.
 Items = tuple[Mapping[str, str], ...]
-#: The keys that lead to a mistake in a file, and what it is.
-Flaw = tuple[tuple[str | int, ...], str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,12 +55,12 @@ class Naming:
 
 
 def changes_anything(record: Naming, standing: Naming | None) -> bool:
-    return any((value or None) != (getattr(standing, name, None) or None) for name, value in _set(record))
+    return any((value or None) != (getattr(standing, name, None) or None) for name, value in _given(record))
 
 
 def overruled(record: Naming, standing: Naming | None) -> Iterator[Notice]:
     """A notice for each field of a new record that will have no effect, because a typed one wins."""
-    for name, value in _set(record):
+    for name, value in _given(record):
         if standing and name in standing.typed_in and value != getattr(standing, name):
             reason = f"the {name} that is typed in this file wins over the new one; edit it here"
             yield Notice(standing.typed_in[name], 1, reason)
@@ -79,7 +78,7 @@ def team_problems(namings: Mapping[str, Naming]) -> TeamProblems:
     return TeamProblems(records)
 
 
-def _set(record: Naming) -> list[tuple[str, Any]]:
+def _given(record: Naming) -> list[tuple[str, Any]]:
     return [(name, getattr(record, name)) for name in _SETTINGS if getattr(record, name) is not None]
 
 
@@ -95,12 +94,6 @@ def final_keys(namings: Mapping[str, Naming]) -> dict[str, str]:
     return final
 
 
-def paths(root: Path) -> list[str]:
-    folder = root / FOLDER
-    names = [path.name for path in folder.iterdir()] if folder.is_dir() else []
-    return [f"{FOLDER}/{name}" for name in sorted(names) if name.endswith((".yaml", ".yml"))]
-
-
 def read_all(root: Path, skipped: list[Notice]) -> dict[str, Naming]:
     """What stands for each key."""
     found = read_each(root, skipped).values()
@@ -109,7 +102,7 @@ def read_all(root: Path, skipped: list[Notice]) -> dict[str, Naming]:
         older = standing.get(newer.key, newer)
         standing[newer.key] = replace(
             older,
-            **dict(_set(newer)),
+            **dict(_given(newer)),
             named_at=max(older.named_at, newer.named_at),
             split_at=newer.named_at if newer.split else older.split_at,
             typed_in={**older.typed_in, **newer.typed_in},
@@ -120,26 +113,25 @@ def read_all(root: Path, skipped: list[Notice]) -> dict[str, Naming]:
 def read_each(root: Path, skipped: list[Notice]) -> dict[str, Naming]:
     """The record in each file. A bad pattern or example is left out, and the rest of its record stays."""
     found = {}
-    for path in paths(root):
+    for name in files.names_in(root / FOLDER):
+        if not name.endswith((".yaml", ".yml")):
+            continue
+        path = f"{FOLDER}/{name}"
         flaws: list[Flaw] = []
         try:
-            found[path] = _read(root, path, flaws)
+            text = files.read_text(root / path)
+            found[path] = _parse(text, path, flaws)
         except FormatError as error:
             is_unquoted = any(sign in error.reason for sign in ("escape", "mapping values", "expected"))
             way_out = "; try single quotes round the text" if is_unquoted else ""
             skipped.append(Notice(path, error.line, error.reason + way_out))
         else:
-            skipped += notices(root, path, flaws)
+            skipped += retros.notices(path, text, flaws)
     return found
 
 
-def notices(root: Path, path: str, flaws: list[Flaw]) -> list[Notice]:
-    """Each flaw of a record, at its line."""
-    return retros.notices(path, files.read_text(root / path), flaws) if flaws else []
-
-
-def _read(root: Path, path: str, flaws: list[Flaw]) -> Naming:
-    fields = yamlio.load(files.read_text(root / path), _DIALECT)
+def _parse(text: str, path: str, flaws: list[Flaw]) -> Naming:
+    fields = yamlio.load(text, _DIALECT)
     if not isinstance(fields, dict) or str(fields.get("schema_version", 1)).partition(".")[0] != "1":
         raise FormatError("not a problem record of version 1.x")
     for name in _TEXTS:
@@ -190,7 +182,7 @@ def _example_fault(item: Any) -> tuple[str, str]:
 def write(root: Path, naming: Naming) -> str:
     """Add a record, and give its path."""
     header = {"schema_version": "1.0", "key": naming.key, "named_at": stamp(naming.named_at, "milliseconds")}
-    text = yamlio.dump(header | dict(_set(naming)))
+    text = yamlio.dump(header | dict(_given(naming)))
     path = f"{FOLDER}/{slug(naming.key, 48) or 'problem'}-{digest(text)[:8]}.yaml"
     files.write(layout.writable(root, path), text)
     return path

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from datetime import date, datetime
 from functools import lru_cache
 from pathlib import Path
@@ -19,6 +19,8 @@ from retro_ledger.text import digest
 from retro_ledger.times import parse_time
 
 Fields = dict[str, Any]
+#: The keys that lead to a mistake in a file, and what it is.
+Flaw = tuple[tuple[str | int, ...], str]
 
 _PROSE = {"description", "workaround", "suggested_encoding", "summary", "resolved_by", "target"}
 _HEADER = ("schema_version", "retro_id", "agent", "started_at")
@@ -28,12 +30,8 @@ DIALECT = yamlio.Dialect(frozenset((*_PROSE, *_HEADER, *_OTHER_KEYS.split())), f
 _word = lru_cache(maxsize=512)(word)
 
 
-class _Flaw(Exception):
-    """What is wrong with a retro, and the keys that lead to it. Lines are looked up only then."""
-
-    def __init__(self, reason: str, *where: str | int) -> None:
-        self.reason = reason
-        self.where = where
+class _Unreadable(Exception):
+    """Its arguments are a `Flaw`. A line is looked up only for a retro that has one."""
 
 
 def paths(root: Path) -> Iterator[str]:
@@ -74,14 +72,16 @@ def read(root: Path, path: str, warnings: list[Notice], document: object = None)
     """
     if path.endswith("/"):
         raise FormatError("this folder cannot be read; check its permissions")
-    doubts: list[_Flaw] = []
+    doubts: list[Flaw] = []
     try:
         retro = decode(document or load(root, path), path, doubts)
-    except _Flaw as flaw:
-        raise FormatError(flaw.reason, line_of(root, path, *flaw.where)) from None
+    except _Unreadable as error:
+        where, reason = error.args
+        raise FormatError(reason, line_of(root, path, *where)) from None
     if doubts:
+        where, reason = doubts[0]
         more = f" (and {len(doubts) - 1} more such in this file)" if doubts[1:] else ""
-        warnings.append(Notice(path, line_of(root, path, *doubts[0].where), doubts[0].reason + more))
+        warnings.append(Notice(path, line_of(root, path, *where), reason + more))
     return retro
 
 
@@ -90,22 +90,23 @@ def load(root: Path, path: str) -> Any:
 
 
 def line_of(root: Path, path: str, *where: str | int) -> int:
-    text = header_text(root, path)
-    return yamlio.line_at(text, yamledit.locate(text, DIALECT).nearest(where))
+    return yamledit.line_of(header_text(root, path), where, DIALECT)
 
 
 def deviations(root: Path, path: str) -> list[Notice]:
     """Each way in which a readable retro departs from schema 1.0, in the order of its lines."""
     text = header_text(root, path)
     found = schema.deviations(yamlio.load(text, typed=True), "retro")
-    return notices(path, text, ((at, _labelled(at, message)) for at, message in found)) if found else []
+    return notices(path, text, [(at, _labelled(at, message)) for at, message in found])
 
 
-def notices(path: str, text: str, reasons: Iterable[tuple[Sequence[str | int], str]]) -> list[Notice]:
-    """Each reason at the line that its keys lead to, found in one pass over the text."""
+def notices(path: str, text: str, flaws: list[Flaw]) -> list[Notice]:
+    """Each flaw at the line that its keys lead to, found in one pass over the text."""
+    if not flaws:
+        return []
     spans = yamledit.locate(text, DIALECT)
     located, line, counted = [], 1, 0
-    for offset, reason in sorted((spans.nearest(at), reason) for at, reason in reasons):
+    for offset, reason in sorted((spans.nearest(at), reason) for at, reason in flaws):
         line, counted = line + text.count("\n", counted, offset), offset
         located.append(Notice(path, line, reason))
     return located
@@ -115,11 +116,11 @@ def _labelled(where: tuple[str | int, ...], message: str) -> str:
     return f"{where[-1]}: {message}" if where and isinstance(where[-1], str) else message
 
 
-def decode(document: Any, path: str, doubts: list[_Flaw]) -> Retro:
+def decode(document: Any, path: str, doubts: list[Flaw]) -> Retro:
     started_at = _check_header(document)
     listed = document.get("entries") or []
     if not isinstance(listed, list):
-        raise _Flaw("entries must be a list", "entries")
+        raise _Unreadable(("entries",), "entries must be a list")
     retro_id = document["retro_id"]
     shared = {
         "retro_id": retro_id,
@@ -142,22 +143,20 @@ def decode(document: Any, path: str, doubts: list[_Flaw]) -> Retro:
 
 def _check_header(document: Any) -> datetime:
     if not isinstance(document, dict):
-        raise _Flaw("the front matter must be a mapping of fields")
+        raise _Unreadable((), "the front matter must be a mapping of fields")
     version = text_of(document, "schema_version")
     if version and version.lower().removeprefix("v").partition(".")[0] != "1":
-        raise _Flaw(
-            f"unsupported schema_version {version[:20]}: this release reads version 1.x", "schema_version"
-        )
+        reason = f"unsupported schema_version {version[:20]}: this release reads version 1.x"
+        raise _Unreadable(("schema_version",), reason)
     for key in _HEADER:
         if key not in document or not (text_of(document, key) or key == "agent"):
-            raise _Flaw(f"the required field {key} is missing", key)
+            raise _Unreadable((key,), f"the required field {key} is missing")
     for key in ("retro_id", "started_at"):
         if re.search(r"<[^<>]+>", document[key]):
-            raise _Flaw(
-                f"unfilled template: {key} is still a placeholder; fill it in or delete the file", key
-            )
+            reason = f"unfilled template: {key} is still a placeholder; fill it in or delete the file"
+            raise _Unreadable((key,), reason)
     if not (started_at := parse_time(document["started_at"])):
-        raise _Flaw(bad_time("started_at", document["started_at"]), "started_at")
+        raise _Unreadable(("started_at",), bad_time("started_at", document["started_at"]))
     return started_at
 
 
@@ -168,27 +167,26 @@ def bad_time(key: str, value: object) -> str:
 
 
 def _entry(
-    fields: Any, index: int, prefix: str, shared: Fields, started_at: datetime, doubts: list[_Flaw]
+    fields: Any, index: int, prefix: str, shared: Fields, started_at: datetime, doubts: list[Flaw]
 ) -> Entry:
     if not isinstance(fields, dict):
-        raise _Flaw("an entry must be a mapping with id, kind and description", "entries", index)
+        raise _Unreadable(("entries", index), "an entry must be a mapping with id, kind and description")
     for key in ("id", "kind", "description"):
         if not text_of(fields, key):
             cause = "must be text; quote it" if fields.get(key) else "is missing"
-            raise _Flaw(f"the required field {key} of an entry {cause}", "entries", index, key)
+            raise _Unreadable(("entries", index, key), f"the required field {key} of an entry {cause}")
     system = table(fields, "system")
     # Some writers put lifecycle fields beside the description.
     lifecycle, own = fields | table(system, "compound"), table(system, "retro")
     status = _word(text_of(lifecycle, "status") or "open")
     if status not in STATUSES:
         reason = f"status {status[:40]!r} is none of {', '.join(STATUSES)}, so it counts as other"
-        doubts.append(_Flaw(reason, "entries", index, "system", "compound", "status"))
+        doubts.append((("entries", index, "system", "compound", "status"), reason))
     seen = text_of(lifecycle, "first_seen_at")
     first_seen_at = parse_time(seen) if seen else started_at
     if not first_seen_at:
-        doubts.append(
-            _Flaw(bad_time("first_seen_at", seen), "entries", index, "system", "compound", "first_seen_at")
-        )
+        reason = bad_time("first_seen_at", seen)
+        doubts.append((("entries", index, "system", "compound", "first_seen_at"), reason))
     severity = _word(text_of(fields, "severity") or "")
     # Every retro has the same few ids and targets, and a large ledger should hold each once.
     entry_id, target = sys.intern(fields["id"].strip()), text_of(fields, "target")

@@ -1,10 +1,11 @@
 """Writing new retros, and changing entries in those that exist."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from retro_ledger.errors import FormatError
+from retro_ledger.iterables import grouped
 from retro_ledger.model import Entry
 from retro_ledger.redact import scrub
 from retro_ledger.store import conform, layout, minih, retros
@@ -32,11 +33,9 @@ def render(document: Fields) -> str:
     It is not checked against the schema again: loading jsonschema takes a quarter of a hook's time.
     """
     kinds = Counter(entry["kind"] for entry in document["entries"])
-    body = [f"# Retro: {document['agent']}, {document['started_at'][:10]}", ""]
-    body += [
-        f"{counted(kinds.total(), 'entry')}: {', '.join(f'{n} {kind}' for kind, n in kinds.items())}.",
-        "",
-    ]
+    title = f"# Retro: {document['agent']}, {document['started_at'][:10]}"
+    tally = ", ".join(f"{number} {kind}" for kind, number in kinds.items())
+    body = [title, "", f"{counted(kinds.total(), 'entry')}: {tally}.", ""]
     for entry in document["entries"][:20]:
         body.append(f"- **{entry['id']}** {markdown(entry['description'], 160)}")
     if kinds.total() > 20:
@@ -66,11 +65,9 @@ def change_entries(
 
     Every file is edited in memory first, so one that cannot be edited stops them all.
     """
-    by_retro: dict[tuple[str, str], dict[Entry, Change]] = defaultdict(dict)
-    for entry, change in changes.items():
-        by_retro[entry.path, entry.retro_id][entry] = change
+    by_retro = grouped(changes, lambda entry: (entry.path, entry.retro_id))
     with files.locked(layout.writable(root, layout.BUFFERS)):
-        edited = dict(_edit(root, group) for group in by_retro.values())
+        edited = dict(_edit(root, group, changes) for group in by_retro.values())
         targets = {name: layout.writable(root, name) for name in edited}
         before_writing()
         for name, text in edited.items():
@@ -79,12 +76,12 @@ def change_entries(
     return sorted(edited)
 
 
-def _edit(root: Path, changes: Mapping[Entry, Change]) -> tuple[str, str]:
-    path = next(iter(changes)).path
+def _edit(root: Path, of_one_retro: list[Entry], changes: Mapping[Entry, Change]) -> tuple[str, str]:
+    path = of_one_retro[0].path
     try:
         if minih.holds(path):
             # The log has no place for a status. The run becomes a retro with the same id, which then wins.
-            document = _adopted(_minih_run(root, next(iter(changes))))
+            document = _adopted(_minih_run(root, of_one_retro[0]))
             path = path_for(document)
             text = files.read_exact(root / path) if (root / path).exists() else render(document)
         else:
@@ -93,8 +90,8 @@ def _edit(root: Path, changes: Mapping[Entry, Change]) -> tuple[str, str]:
         header, body = yamlio.front_matter(text.removeprefix(bom))
         old = yamlio.load(header, DIALECT)
         entries, index_of = list(old["entries"]), _finder(old)
-        for entry, change in changes.items():
-            entries[index_of(entry)] = _changed(entries[index_of(entry)], change)
+        for entry in of_one_retro:
+            entries[index_of(entry)] = _changed(entries[index_of(entry)], changes[entry])
         text = bom + yamledit.rewrite(header, old, old | {"entries": entries}, DIALECT) + body
         _require_readable(text, path)
     except FormatError as error:
@@ -120,16 +117,13 @@ def _changed(fields: Fields, change: Change) -> Fields:
 
 def _finder(document: Fields) -> Callable[[Entry], int]:
     """Finds an entry's place in the file as it is now. A repeated id is told apart by its text."""
-    places: dict[str, list[int]] = defaultdict(list)
-    for index, fields in enumerate(document["entries"]):
-        places[fields["id"].strip()].append(index)
+    listed = document["entries"]
+    places = grouped(range(len(listed)), lambda index: listed[index]["id"].strip())
 
     def index_of(entry: Entry) -> int:
-        found = places[entry.id]
+        found = places.get(entry.id, [])
         if len(found) > 1:
-            found = [
-                index for index in found if document["entries"][index]["description"] == entry.description
-            ]
+            found = [index for index in found if listed[index]["description"] == entry.description]
         if len(found) != 1:
             raise FormatError(
                 f"{entry.id} is not in the file exactly once; run `retro check`", path=entry.path

@@ -91,11 +91,8 @@ class Change:
         if (path, blob) not in self._lines:
             text = self.repository.text(blob)
             found = self._tidy(path, text.split("\n"))
-            if (
-                self._landing
-                and blob != self.repository.find(self._landing, path)
-                and re.search(r"<!--|/\*", text)
-            ):
+            edited = self._landing and blob != self.repository.find(self._landing, path)
+            if edited and re.search(r"<!--|/\*", text):
                 landed = self.lines(self._landing, path)
                 spared = {landed[index] for index in lines.in_block_comments(landed)}
                 hidden = lines.in_block_comments(found)
@@ -124,9 +121,7 @@ class Change:
             for it in patch.edits
         ]
         every_added = {line for edit in edits for line in edit.added}
-        significant = (
-            _significant(every_added - known) if _has_code(every_added - known) else _significant(every_added)
-        )
+        significant = _significant(every_added - known if _has_code(every_added - known) else every_added)
         added: list[Added] = []
         checks: list[_Check] = []
         for edit in () if patch.deleted else edits[:_MAX_LINES]:
@@ -191,9 +186,7 @@ def _has_code(found: Iterable[str]) -> bool:
 
 def _comments_out(new: Sequence[str], gone: Sequence[str]) -> bool:
     """Whether an edit only comments lines out. It counts as a deletion, so the comment may go too."""
-    return (
-        bool(new) and _has_code(gone) and not _has_code(new) and all(line in "\n".join(new) for line in gone)
-    )
+    return _has_code(gone) and not _has_code(new) and all(line in "\n".join(new) for line in gone)
 
 
 def _only_spacing(patch: FilePatch) -> bool:

@@ -51,9 +51,8 @@ class Trail:
         if change.holds(commit):
             return "present"
         undone = self._graph.reverted(self._landing, commit)
-        if self._whole_commit and (
-            undone or any(it.text in change.lines(commit, it.path) for it in change.added)
-        ):
+        still_there = (it.text in change.lines(commit, it.path) for it in change.added)
+        if self._whole_commit and (undone or any(still_there)):
             return "absent" if undone else "present"
         parts = [*(place.presence for place in self._follow(commit)), *change.checked(commit)]
         presence = lines.overall(parts)
@@ -82,9 +81,8 @@ class Trail:
     def _step(self, parent: str, commit: str) -> tuple[_Place, ...]:
         change, places = self.change, self._places[parent]
         paths = {*change.paths, *(place.path for place in places)}
-        if all(
-            change.repository.find(parent, path) == change.repository.find(commit, path) for path in paths
-        ):
+        find = change.repository.find
+        if all(find(parent, path) == find(commit, path) for path in paths):
             return places
         left = [
             it for it in places if it.presence != "absent" and it.text not in change.lines(commit, it.path)
@@ -98,11 +96,10 @@ class Trail:
                 found.append(_Place(line.path, line.text))
             elif place not in left:
                 found.append(place)
+            elif (current := edited[place]) is not None:
+                found.append(_rated(line, place, renamed.get(place.path, place.path), current))
             else:
-                path = renamed.get(place.path, place.path)
-                found.append(
-                    _rated(line, place, path, edited[place]) or self._moved(place, parent, commit, holders)
-                )
+                found.append(self._moved(place, parent, commit, holders))
         return tuple(found)
 
     def _edited(self, place: _Place, parent: str, commit: str, path: str) -> str | None:
@@ -142,9 +139,7 @@ class Trail:
         return [name for name in names if f"{HARNESS}/" not in name][:_MAX_FILES]
 
 
-def _rated(line: Added, place: _Place, path: str, current: str | None) -> _Place | None:
-    if current is None:
-        return None
+def _rated(line: Added, place: _Place, path: str, current: str) -> _Place:
     if current == place.text:
         return _Place(path, current, place.presence)
     return _Place(path, current, lines.rate(line.replaced, line.text, place.text, current))

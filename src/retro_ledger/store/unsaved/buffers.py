@@ -57,9 +57,8 @@ def append(
         with suppress(OSError):
             path = shared_folder(root, top) / f"{agent}.{_owner(top)}{ENDING}"
             return _append(Buffer(path, agent), entries, timeout)
-    return _append(
-        Buffer(layout.writable(root, layout.BUFFERS) / f"{agent}{ENDING}", agent), entries, timeout
-    )
+    path = layout.writable(root, layout.BUFFERS) / f"{agent}{ENDING}"
+    return _append(Buffer(path, agent), entries, timeout)
 
 
 def _append(buffer: Buffer, entries: Sequence[Mapping[str, Any]], timeout: float) -> None:
@@ -139,9 +138,8 @@ def memorise(root: Path, top: Path | None, kind: str, name: str, content: str) -
 
 def memory_files(root: Path, top: Path | None, kind: str) -> list[Path]:
     """What `memorise` has written, newest first."""
-    return files.newest_first(
-        path for folder in _folders(root, top) for path in _listed(folder / kind, ".json")
-    )
+    found = (path for folder in _folders(root, top) for path in _listed(folder / kind, ".json"))
+    return files.newest_first(found)
 
 
 def _folders(root: Path, top: Path | None) -> list[Path]:
@@ -149,9 +147,7 @@ def _folders(root: Path, top: Path | None) -> list[Path]:
 
 
 def _listed(folder: Path, ending: str) -> list[Path]:
-    return (
-        [path for path in folder.iterdir() if path.name.lower().endswith(ending)] if folder.is_dir() else []
-    )
+    return [folder / name for name in files.names_in(folder) if name.lower().endswith(ending)]
 
 
 def every_file(root: Path, top: Path | None) -> list[Path]:

@@ -48,10 +48,8 @@ def count(buffers: Iterable[Buffer]) -> int:
     """How many blocks wait, without reading what they say."""
     total = 0
     for buffer in buffers:
-        try:
+        with suppress(FormatError):  # Drain and check name the cause.
             total += len(unclaimed(buffer))
-        except FormatError:
-            continue  # Drain and check name the cause.
     return total
 
 

@@ -45,9 +45,7 @@ def rescue(root: Path, top: Path | None, lock_timeout: float) -> list[str]:
     with files.locked(buffers.shared_folder(root, top), lock_timeout):
         for copy, name in _stranded(root, top).items():
             path = layout.writable(root, name)
-            if not path.exists() and not git.ask(
-                root, "rev-list", "--all", "--full-history", "-1", "--", name
-            ):
+            if not (path.exists() or git.ask(root, "rev-list", "--all", "--full-history", "-1", "--", name)):
                 text = files.read_exact(copy)
                 keep_copies(root, top, {name: text})
                 files.write(path, text)
