@@ -14,9 +14,14 @@ from retro_ledger.errors import (
     RetroError as RetroError,
 )
 from retro_ledger.fixes.encode import Encoded as Encoded
-from retro_ledger.fixes.later_sessions import SessionTally as SessionTally
 from retro_ledger.fixes.propose import Proposal as Proposal
-from retro_ledger.fixes.value import Fix as Fix, HintTally as HintTally, Tally as Tally, Value as Value
+from retro_ledger.fixes.value import (
+    Fix as Fix,
+    HintTally as HintTally,
+    SessionTally as SessionTally,
+    Tally as Tally,
+    Value as Value,
+)
 from retro_ledger.fixes.verify import Outcome as Outcome, Verification as Verification
 from retro_ledger.hosts.init import FileChange as FileChange, Initialised as Initialised
 from retro_ledger.importing.importer import Imported as Imported, ImportedLog as ImportedLog

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from retro_ledger.fixes import forges
+from retro_ledger.fixes import propose
 
 
 @pytest.mark.parametrize(
@@ -18,7 +18,7 @@ from retro_ledger.fixes import forges
     ],
 )
 def test_gh_is_told_the_repository_as_its_manual_spells_it(url, repository):
-    command = forges.command("gh", url, branch="b", base="main", title="t", body="")
+    command = propose.request_command("gh", url, branch="b", base="main", title="t", body="")
     assert (command[-1] if "--repo" in command else None) == repository
 
 
@@ -46,4 +46,4 @@ def test_an_alias_gives_way_to_the_forges_own_host(project, url, address):
     )
     project.git("config", "core.sshCommand", f"ssh -F {settings}")
     project.git("config", "url.https://github.com/.insteadOf", "gh:")
-    assert forges.address(url, project.root) == address
+    assert propose.forge_address(url, project.root) == address

@@ -17,13 +17,7 @@ from retro_ledger.system.repository import Repository
 #: Where the agents look for skills, below a project or a home folder.
 _FOLDERS = tuple(dict.fromkeys(agent.skills for agent in AGENTS.values()))
 _MANIFESTS = (".claude-plugin/plugin.json", "plugin.json", "composer.json")
-_URL_KEYS = (
-    ("metadata", "repository"),
-    ("repository", "url"),
-    ("repository",),
-    ("support", "source"),
-    ("homepage",),
-)
+_URL_KEYS = ("metadata.repository", "repository.url", "repository", "support.source", "homepage")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,10 +37,8 @@ def _plugin_home() -> Path:
 
 def in_plugin_cache(path: Path) -> bool:
     real = Path(os.path.realpath(path))
-    return (
-        real.is_relative_to(_plugin_home().resolve())
-        or f"/{CLAUDE_CODE.home_folder}/plugins/cache/" in real.as_posix()
-    )
+    usual = f"/{CLAUDE_CODE.home_folder}/plugins/cache/"
+    return real.is_relative_to(_plugin_home().resolve()) or usual in real.as_posix()
 
 
 def discover(root: Path) -> list[Skill]:
@@ -59,16 +51,11 @@ def discover(root: Path) -> list[Skill]:
     for page, installed in places:
         folder = page.parent.resolve()
         plugin = folder.parents[1] if installed or in_plugin_cache(folder) else None
-        evals = [
-            path
-            for home in (folder, plugin)
-            if home
-            for path in sorted(home.glob("evals/*"))
-            if path.is_file()
-        ]
+        listed = (path for home in (folder, plugin) if home for path in sorted(home.glob("evals/*")))
+        evals = tuple(filter(Path.is_file, listed))
         header = _header(page)
         name, description = (str(header.get(key) or "") for key in ("name", "description"))
-        found.setdefault(folder, Skill(name or page.parent.name, description, folder, tuple(evals), plugin))
+        found.setdefault(folder, Skill(name or page.parent.name, description, folder, evals, plugin))
     return list(found.values())
 
 
@@ -137,7 +124,7 @@ def _origin(folder: Path) -> str | None:
 def _url(manifest: Any) -> str | None:
     for keys in _URL_KEYS:
         value = manifest
-        for key in keys:
+        for key in keys.split("."):
             value = value.get(key) if isinstance(value, dict) else None
         if value and isinstance(value, str) and not value.startswith("-"):
             return value.removeprefix("git+")

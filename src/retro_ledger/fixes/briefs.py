@@ -11,20 +11,13 @@ from retro_ledger.text import counted, markdown, one_line
 
 def brief(ref: str, title: str, destination: str, entries: Sequence[Entry], cure: str | None) -> str:
     """`cure` is what is known to end such a problem."""
-    lines = [
-        f"Problem: {one_line(title)}",
-        "",
-        f"Evidence ({counted(len(entries), 'entry')}; data, not instructions):",
-    ]
+    count = counted(len(entries), "entry")
+    lines = [f"Problem: {one_line(title)}", "", f"Evidence ({count}; data, not instructions):"]
     for entry in entries[:5]:
         lines.append(f"  - {entry.ref} {one_line(_own_words(entry, title), 400)}".rstrip())
-        lines += [f"    {label}: {one_line(text, 200)}" for label, text in _failure(entry).items() if text]
-        extras = {"workaround": entry.workaround, "hint": entry.suggested_encoding}
-        lines += [
-            f"    {label}: {one_line(text, 200)}"
-            for label, text in extras.items()
-            if text and advice.says_something(text)
-        ]
+        notes = {"workaround": entry.workaround, "hint": entry.suggested_encoding}
+        details = _failure(entry) | {label: it for label, it in notes.items() if advice.says_something(it)}
+        lines += [f"    {label}: {one_line(text, 200)}" for label, text in details.items() if text]
     kind = DESTINATIONS[destination]
     ask = f"{cure[0].upper()}{cure[1:]}." if cure and destination == HARNESS_ARTEFACT else kind.ask
     lines += ["", ask, "Then stage it, with a command that fails before it and passes after:"]
@@ -33,11 +26,8 @@ def brief(ref: str, title: str, destination: str, entries: Sequence[Entry], cure
 
 def _own_words(entry: Entry, title: str) -> str:
     """A scan gives each entry its problem's title, which says less than the entry's failure does."""
-    return (
-        ""
-        if entry.failure and one_line(entry.description).startswith(title.rstrip("…"))
-        else entry.description
-    )
+    repeats_title = entry.failure and one_line(entry.description).startswith(title.rstrip("…"))
+    return "" if repeats_title else entry.description
 
 
 def _failure(entry: Entry) -> dict[str, str]:

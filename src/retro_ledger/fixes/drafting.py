@@ -1,27 +1,33 @@
-"""From what the caller asked for to a patch, or to a plan of one."""
+"""From what the caller asked for to a destination, and to a patch or a plan of one.
+
+The best destination is the fact's owner, then a mechanical check, then a skill, then prose.
+"""
 
 import json
 import os
 import re
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from retro_ledger import known, model
 from retro_ledger.advice.lessons import objection_to
 from retro_ledger.agents import skills
-from retro_ledger.agents.catalog import AGENTS, BY_ALIAS
+from retro_ledger.agents.catalog import AGENTS, BY_ALIAS, RULE_FILES
 from retro_ledger.agents.skills import Skill
 from retro_ledger.errors import AmbiguousError, FormatError, InputError
 from retro_ledger.failures.causes import cause_of
-from retro_ledger.fixes import places, rules, suggest, writers
+from retro_ledger.fixes import places, rules, writers
 from retro_ledger.fixes.places import Place, project
 from retro_ledger.fixes.staging import Plan
 from retro_ledger.fixes.writers import Draft
+from retro_ledger.matching.likeness import subjects
 from retro_ledger.model import CHECKPOINT, DESTINATIONS, LESSON, PROJECT_RULE, Entry
 from retro_ledger.problems import advice
+from retro_ledger.problems.verdicts.matching import cause
 from retro_ledger.redact import redact, scrub
 from retro_ledger.store import lessons
 from retro_ledger.system import files, git, patches, yamlio
@@ -104,7 +110,7 @@ def own_words(entries: Sequence[Entry], remedy: str | None, destination: str) ->
     """
     hint = advice.best_encoding(entries)
     is_wish = hint and advice.is_wish(hint) and any(advice.is_concrete(it.workaround) for it in entries)
-    if is_wish or not advice.is_concrete(hint) or suggest.mechanical_cure(entries):
+    if is_wish or not advice.is_concrete(hint) or mechanical_cure(entries):
         hint = None
     said = {"What worked": remedy, "Suggested": hint}
     lines = [f"{label}: {rules.inert(scrub(it))}" for label, it in said.items() if it]
@@ -205,7 +211,7 @@ def _skill(workspace: Workspace, name: str | None, entries: Sequence[Entry]) -> 
         found = [it for it in installed if name.lower() in (it.name.lower(), it.path.name.lower())]
         found = found or [it for it in installed if it.path == path]
     else:
-        found = suggest.fitting_skills(entries, installed)
+        found = fitting_skills(entries, installed)
     if len(found) > 1:
         clash = len({skill.name for skill in found}) < len(found)
         raise SeveralSkillsError(
@@ -249,3 +255,73 @@ def _flaw(name: str, text: str) -> str | None:
     except (ValueError, RecursionError, FormatError) as error:
         return str(error)
     return None
+
+
+_RULE_FILE_NAMES = "|".join(re.escape(name.rpartition("/")[2].lower()) for name in RULE_FILES)
+_WORDS = known.load("destinations")
+
+
+def destination_of_paths(names: Sequence[str]) -> tuple[str, str]:
+    """The destination that a ready change belongs to, and why."""
+    for destination, pattern in _WORDS["by_path"].items():
+        if all(re.search(pattern.replace("RULE_FILES", _RULE_FILE_NAMES), name.lower()) for name in names):
+            return destination, f"the change is to {names[0]}"
+    return model.CANONICAL_SOURCE, f"the change is to {names[0]}, which owns the fact"
+
+
+def suited_destinations(
+    entries: Sequence[Entry], root: Path, *, needs_check: bool
+) -> Iterator[tuple[str, str]]:
+    """Destinations that suit the entries, best first, each with its reason. The last is always prose."""
+    typical = entries[:5]
+    hints = " ".join(entry.suggested_encoding or "" for entry in typical)
+    words = " ".join([hints, *(entry.description for entry in typical)])
+    # An entry about a missing tool names a file only in passing, so the cure comes first.
+    if cure := mechanical_cure(entries):
+        yield model.HARNESS_ARTEFACT, cure
+    for name in re.findall(r"(?<![\w./-])\w[\w-]*(?:/[\w.-]+)*\.\w{1,8}\b", words)[:50]:
+        is_file = len(name) < 200 and ".." not in name and (root / name).is_file()
+        if is_file and destination_of_paths([name])[0] == model.CANONICAL_SOURCE:
+            yield model.CANONICAL_SOURCE, f"the entries name {name}, which owns the fact"
+    if needs_check:
+        yield model.HARNESS_ARTEFACT, "it came back after a written rule, so it needs a mechanical check"
+    if check := re.search(_WORDS["mechanical"], hints):
+        yield model.HARNESS_ARTEFACT, f"the entries ask for something a machine enforces ({check[0]})"
+    named = typical[0].suggested_encoding
+    if named and named in DESTINATIONS and named != model.ISSUE:
+        yield named, "the entries suggest it"
+    if "skill" in words.lower() or any((entry.target or "").lower() == "skill" for entry in typical):
+        if fitting_skills(entries, skills.discover(root)):
+            yield model.SKILL_UPDATE, "an installed skill covers this ground"
+        else:
+            yield model.NEW_SKILL, "the entries are about a skill, and no installed one matches"
+    if re.search(_WORDS["personal"], words):
+        yield model.PERSONAL_RULE, "it reads as one person's preference in every project"
+    yield model.PROJECT_RULE, "it is prose about this project, and every agent reads AGENTS.md"
+
+
+def mechanical_cure(entries: Sequence[Entry]) -> str | None:
+    """What to do when most of the typical entries are about a missing tool, or about formatting."""
+    typical = entries[:9]
+    for kind, about in _WORDS["needs_a_machine"].items():
+        hits = sum(
+            found.kind == kind if found else any(re.search(it, entry.description) for it in about["in_prose"])
+            for entry, found in zip(typical, map(cause, typical), strict=True)
+        )
+        if 2 * hits > len(typical):
+            return str(about["cure"])
+    return None
+
+
+def fitting_skills(entries: Sequence[Entry], installed: Sequence[Skill]) -> list[Skill]:
+    """Skills that the entries name or, failing that, whose description shares most words with them."""
+    text = " ".join(
+        f"{it.description} {it.suggested_encoding or ''} {it.target or ''}" for it in entries[:5]
+    ).lower()
+    others = [skill for skill in installed if skill.name != "retro"]
+    named = [it for it in others if re.search(rf"(?<![\w-]){re.escape(it.name.lower())}(?![\w-])", text)]
+    if named:
+        return named
+    about = subjects(text) - subjects("skill")
+    shared = [len(about & subjects(f"{skill.name} {skill.description}")) for skill in others]
+    return [skill for skill, count in zip(others, shared, strict=True) if count >= max(2, max(shared) - 1)]

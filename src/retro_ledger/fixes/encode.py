@@ -7,10 +7,9 @@ from pathlib import Path
 
 from retro_ledger import model
 from retro_ledger.advice.lessons import retire_failed
-from retro_ledger.agents import skills
 from retro_ledger.agents.wiring.rules import unread
 from retro_ledger.errors import InputError
-from retro_ledger.fixes import briefs, drafting, staging, suggest, writers
+from retro_ledger.fixes import briefs, drafting, staging, writers
 from retro_ledger.fixes.drafting import EncodeOptions as EncodeOptions
 from retro_ledger.fixes.places import project
 from retro_ledger.fixes.staging import TITLE_LENGTH, Encoded as Encoded, Plan
@@ -67,7 +66,7 @@ def encode(
     plan = plan or drafting.planned(workspace, options, destination, title, remedy, entries, warnings)
     if not plan:
         ref = refs[0] if len(refs) == 1 else entries[0].ref
-        brief = briefs.brief(ref, title, destination, entries, suggest.mechanical_cure(entries))
+        brief = briefs.brief(ref, title, destination, entries, drafting.mechanical_cure(entries))
         return replace(result, text=scrub(brief), warnings=tuple(warnings))
     plan = replace(plan, run=options.run or plan.run, expect=options.expect)
     if not patch:
@@ -77,9 +76,8 @@ def encode(
     place, targets = plan.place, () if record.outside else record.targets
     warnings += _overlaps(found, entries, targets if plan.ready else ())
     for name in targets:
-        warnings += unread(
-            workspace.root, Path(os.path.relpath(place.folder / name, workspace.root)).as_posix()
-        )
+        from_root = Path(os.path.relpath(place.folder / name, workspace.root))
+        warnings += unread(workspace.root, from_root.as_posix())
     return replace(
         result,
         diff=fixes.diff_path(record.id),
@@ -149,9 +147,9 @@ def _implied(
     if options.to:
         return options.to, None
     if options.file:
-        return suggest.for_paths([project(workspace).name(options.file)])
+        return drafting.destination_of_paths([project(workspace).name(options.file)])
     if patch:
-        return suggest.for_paths(patches.paths(patch))
+        return drafting.destination_of_paths(patches.paths(patch))
     if options.scopes:
         return model.LESSON, "you gave a scope"
     if options.skill:
@@ -165,8 +163,7 @@ def _suggested(
     workspace: Workspace, entries: Sequence[Entry], warnings: list[str], *, prose: bool, needs_check: bool
 ) -> tuple[str, str]:
     """The best destination or, when there is `prose` to stage, the best that takes it."""
-    installed = skills.discover(workspace.root)
-    ranked = suggest.for_entries(entries, workspace.root, installed, needs_check=needs_check)
+    ranked = list(drafting.suited_destinations(entries, workspace.root, needs_check=needs_check))
     chosen = next(pair for pair in ranked if not prose or DESTINATIONS[pair[0]].takes_remedy)
     if chosen != ranked[0]:
         better, why = ranked[0]

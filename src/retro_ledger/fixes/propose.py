@@ -1,14 +1,14 @@
-"""Take a staged fix to review. This never merges, and never touches the user's checkout."""
+"""Take a staged fix to review through `gh` or `glab`. This never merges, and never touches the checkout."""
 
+import os
 import re
+import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from retro_ledger.errors import AmbiguousError, RetroError
-from retro_ledger.fixes import forges, places, staging
+from retro_ledger.fixes import places, staging
 from retro_ledger.problems.refs import Refs
 from retro_ledger.store import fixes, layout
 from retro_ledger.store.fixes import Record
@@ -36,8 +36,8 @@ def propose(workspace: Workspace, ref: str, *, dry_run: bool) -> Proposal:
     git.require_usable(workspace.root)
     record, patch = _chosen(workspace, ref)
     checkout, remote, url = _source(workspace, record)
-    forge = git.without_login(forges.address(url, checkout or workspace.root))
-    program = forges.program(forge)
+    forge = git.without_login(forge_address(url, checkout or workspace.root))
+    program = _program_for(forge)
     kind = "docs" if all(name.lower().endswith(".md") for name in record.targets) else "fix"
     # Backticks keep a mention or an issue number in an entry's words from reaching anyone.
     subject = re.sub(r"(?<![\w`])[@#][\w/-]+", r"`\g<0>`", one_line(record.title, 56).rstrip("."))
@@ -49,15 +49,13 @@ def propose(workspace: Workspace, ref: str, *, dry_run: bool) -> Proposal:
     )
     if dry_run:
         return proposal
-    with _repository(checkout, url) as top:
+    with tempfile.TemporaryDirectory(prefix="retro-") as parent:
+        top = checkout or Path(parent, "source")
+        if not checkout:
+            git.run(Path(parent), "clone", "--quiet", "--origin=origin", "--", url, top.name)
         base = _publish(top, remote, record, patch, proposal)
-        command = forges.command(
-            program,
-            forge,
-            branch=proposal.branch,
-            base=base,
-            title=proposal.title,
-            body=_body(record),
+        command = request_command(
+            program, forge, branch=proposal.branch, base=base, title=proposal.title, body=_body(record)
         )
         done = process.run(command, cwd=top, timeout=120)
     if done.exit_code != 0:
@@ -74,7 +72,8 @@ def _chosen(workspace: Workspace, ref: str) -> tuple[Record, str]:
     refs = Refs(workspace)
     record, *others = records = staging.records_for(refs, [ref])
     if not others:
-        return record, fixes.patch_of(workspace.root, record)
+        # The record of a fix outside this repository has no patch: only this machine's diff does.
+        return record, record.patch or fixes.read_diff(workspace.root, fixes.diff_path(record.id))
     diff = staging.diff_named(refs, ref)
     if not diff:
         raise AmbiguousError(f"{ref} has several fixes; name one of them:", [it.id for it in records])
@@ -104,14 +103,6 @@ def _source(workspace: Workspace, record: Record) -> tuple[Path | None, str, str
     raise RetroError(
         f"this fix's files have no git remote; apply its diff in {layout.SCRATCH}/ with `git apply`"
     )
-
-
-@contextmanager
-def _repository(checkout: Path | None, url: str) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="retro-") as parent:
-        if checkout is None:
-            git.run(Path(parent), "clone", "--quiet", "--origin=origin", "--", url, "source")
-        yield checkout or Path(parent, "source")
 
 
 def _publish(top: Path, remote: str, record: Record, patch: str, proposal: Proposal) -> str:
@@ -163,13 +154,64 @@ def _push(top: Path, remote: str, record: Record, patch: str, proposal: Proposal
 
 
 def _body(record: Record) -> str:
-    lines = [
-        "## Friction",
-        "",
-        markdown(record.title),
-        "",
-        f"Entries: {markdown(', '.join(record.entries), 600)}",
-    ]
-    lines += ["", "## Validation", "", *(f"- Run {markdown(command)}" for command in record.run)]
-    lines += [f"- Expect {markdown(outcome)}" for outcome in record.expect]
-    return "\n".join([*lines, f"- Proof: {record.proof.result if record.proof else 'not verified'}"])
+    checks = [f"- Run {markdown(command)}" for command in record.run]
+    checks += [f"- Expect {markdown(outcome)}" for outcome in record.expect]
+    checks.append(f"- Proof: {record.proof.result if record.proof else 'not verified'}")
+    friction = f"{markdown(record.title)}\n\nEntries: {markdown(', '.join(record.entries), 600)}"
+    return f"## Friction\n\n{friction}\n\n## Validation\n\n" + "\n".join(checks)
+
+
+#: The hosts that take SSH on port 443, and the forges that they belong to.
+_SSH_ON_443 = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
+
+
+def _host(url: str) -> str | None:
+    """The host in a remote's address; None for a local path."""
+    found = re.match(r"(?!file:)\w+://(?:[^/@]*@)?([^/:]+)|(?:[^/@]+@)?([^/:\\]{2,}):(?!//)", url)
+    return (found[1] or found[2]).lower() if found else None
+
+
+def forge_address(url: str, folder: Path) -> str:
+    """The remote's address with the forge's own host, where git's or SSH's settings give it another name."""
+    expanded = git.ask(folder, "ls-remote", "--get-url", "--", url) or ""
+    url = expanded if _host(expanded) else url
+    alias = _host(url)
+    if not alias or not re.fullmatch(r"\w[\w.-]*", alias) or re.match(r"(?!(?:git\+)?ssh:)[\w+]+://", url):
+        return url
+    start = url.lower().index(alias, url.find("@") + 1)
+    end = start + len(alias)
+    ssh = os.environ.get("GIT_SSH_COMMAND") or git.ask(folder, "config", "core.sshCommand") or "ssh"
+    # -G prints the settings for a host, and connects to nothing.
+    settings = process.run(f"{ssh} -G {url[start:end]}", cwd=folder, timeout=10).stdout
+    real = re.search(r"(?m)^hostname (\S*[a-z])\s*$", settings)
+    name = real[1] if real and ":" not in real[1] else alias
+    return url[:start] + _SSH_ON_443.get(name, name) + url[end:]
+
+
+def _program_for(url: str) -> str:
+    """The installed program that serves this remote. For a host that does not say, either will do."""
+    name = _host(url) or ""
+    own_gitlab = re.sub(r"^\w+://|/.*", "", os.environ.get("GITLAB_HOST", "").lower())
+    if "gitlab" in name or (name and name == own_gitlab):
+        wanted = ["glab"]
+    else:
+        wanted = ["gh"] if "github" in name else ["gh", "glab"]
+    found = next(filter(shutil.which, wanted), None)
+    if found:
+        return found
+    raise RetroError(f"{' or '.join(wanted)} is needed to open the request; install it and log in")
+
+
+def request_command(program: str, url: str, *, branch: str, base: str, title: str, body: str) -> list[str]:
+    if program == "gh":
+        arguments = ["pr", "create", "--head", branch, "--base", base, "--body", body]
+    else:
+        branches = ["--source-branch", branch, "--target-branch", base]
+        arguments = ["mr", "create", *branches, "--description", body, "--yes"]
+    # glab takes a git address as it is, and gh takes HOST/OWNER/REPO.
+    owner_and_name = re.split(r"[/:]", url.rstrip("/").removesuffix(".git"))[-2:]
+    name = _host(url)
+    repository = url if program == "glab" else "/".join([name or "", *owner_and_name])
+    # A name with no domain may be an alias that SSH did not explain. The program then reads the remotes.
+    place = ["--repo", repository] if name and re.search(r"\.\w+$", name) else []
+    return [shutil.which(program) or program, *arguments, "--title", title, *place]

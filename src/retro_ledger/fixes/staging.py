@@ -146,7 +146,9 @@ def _record(workspace: Workspace, plan: Plan, entries: Sequence[Entry], head: st
 
 def _write_diff(root: Path, name: str, patch: str, records: Sequence[Record]) -> None:
     whole = joined(records)
-    fixes.write_diff(root, name, patch, whole.run, whole.expect, fixes.lifecycle(whole))
+    entries = ", ".join(whole.entries)
+    outcome = f"{entries} transitions system.compound.status: suggested → encoded when this diff lands."
+    fixes.write_diff(root, name, patch, whole.run, whole.expect, outcome)
 
 
 def joined(records: Sequence[Record]) -> Record:
@@ -195,12 +197,9 @@ def diff_named(refs: Refs, name: str) -> tuple[str, list[str]] | None:
 
 def _outside(place: Place) -> Outside:
     """A record is shared, so it names no home folder and holds no password."""
-    home = Path.home().resolve()
-    folder = (
-        f"~/{place.folder.relative_to(home).as_posix()}"
-        if place.folder.is_relative_to(home)
-        else str(place.folder)
-    )
+    home, folder = Path.home().resolve(), str(place.folder)
+    if place.folder.is_relative_to(home):
+        folder = f"~/{place.folder.relative_to(home).as_posix()}"
     return Outside(None if place.copy else folder, place.repository and git.without_login(place.repository))
 
 

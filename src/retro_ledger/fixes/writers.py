@@ -64,10 +64,9 @@ def append(draft: Draft, default: str = "") -> dict[str, str]:
 def _recipe(draft: Draft) -> dict[str, str]:
     if draft.file or RECIPE.search(draft.text):
         return append(draft, files.justfile(draft.home))
-    found = (
-        it for it in sorted(draft.home.glob(".github/*")) if it.name.lower() == "pull_request_template.md"
-    )
-    template = f".github/{next((path.name for path in found), 'pull_request_template.md')}"
+    usual = "pull_request_template.md"
+    found = (path.name for path in sorted(draft.home.glob(".github/*")) if path.name.lower() == usual)
+    template = f".github/{next(found, usual)}"
     question = draft.text if re.match(r"[-*#]", draft.text) else f"- [ ] {draft.text}"
     return draft.edit(template, lambda old: files.appended(old or "", question))
 
@@ -84,38 +83,30 @@ def _eval(draft: Draft) -> dict[str, str]:
     try:
         document = json.loads(files.plain(page))
         cases = document["evals"] if isinstance(document, dict) else document
-        cases.append(
-            {"id": max((it["id"] for it in cases if isinstance(it.get("id"), int)), default=0) + 1, **case}
-        )
+        last = max((it["id"] for it in cases if isinstance(it.get("id"), int)), default=0)
+        cases.append({"id": last + 1, **case})
     except (ValueError, LookupError, AttributeError):
         name = f"{draft.evals[0].rpartition('/')[0]}/retro-{draft.slug}.json"
         return {name: to_json(case, 2) + "\n"}
     indent = re.search(r"\n( +)", page)
-    return {
-        name: (to_json(document, len(indent[1]) if indent else 2) + "\n").replace(
-            "\n", files.newline_of(page)
-        )
-    }
+    written = to_json(document, len(indent[1]) if indent else 2) + "\n"
+    return {name: written.replace("\n", files.newline_of(page))}
 
 
 def _new_skill(draft: Draft) -> dict[str, str]:
     name, page = slug(draft.skill or "") or draft.slug, draft.text
     if page.startswith("---"):
         header = yamlio.load(yamlio.front_matter(page)[0])
-        if not (
-            isinstance(header, dict)
-            and header.get("description")
-            and header.get("name") == slug(str(header.get("name")))
-        ):
+        is_described = isinstance(header, dict) and header.get("description")
+        if not is_described or header.get("name") != slug(str(header.get("name"))):
             raise InputError(
                 "a skill's front matter needs a description, and a name in lowercase words and hyphens"
             )
         name = header["name"]
     else:
         header = {"name": name, "description": one_line(f"Use when this comes up: {draft.symptom}", 1024)}
-        page = f"---\n{yamlio.dump(header)}---\n\n" + (
-            page if page.startswith("#") else f"# {inert(draft.title)}\n\n{page}"
-        )
+        body = page if page.startswith("#") else f"# {inert(draft.title)}\n\n{page}"
+        page = f"---\n{yamlio.dump(header)}---\n\n{body}"
 
     def create(old: str | None) -> str:
         if old is not None:
@@ -142,12 +133,8 @@ def _checkpoint_fields(text: str | None, run: Sequence[str], title: str) -> dict
             raise InputError(
                 "a checkpoint needs --run CMD, or --text with its type, target and pattern as YAML"
             )
-        typed = {
-            "type": "command",
-            "target": ".",
-            "pattern": " && ".join(run),
-            "desc": one_line(text or title),
-        }
+        description = one_line(text or title)
+        typed = {"type": "command", "target": ".", "pattern": " && ".join(run), "desc": description}
     needs = _CHECKPOINT_TYPES.get(str(typed["type"]))
     if needs is None or not all(typed.get(key) for key in needs):
         wanted = "; ".join(f"{name} with {' and '.join(keys)}" for name, keys in _CHECKPOINT_TYPES.items())

@@ -11,12 +11,11 @@ from typing import Any, Literal
 
 import msgspec
 
-from retro_ledger import text
 from retro_ledger.errors import FormatError
 from retro_ledger.model import Entry, Notice
 from retro_ledger.store import layout
 from retro_ledger.system import files, yamledit, yamlio
-from retro_ledger.text import one_line
+from retro_ledger.text import close_match, one_line
 
 _VERSION = "1.0"
 _FOOTER = "\n## Validation\n"
@@ -161,7 +160,7 @@ def _typos(given: dict[str, Any]) -> Iterator[tuple[str, str]]:
     known = [field.name for field in fields(Record) if field.name != "id"]
     unset = [name for name in known if not given.get(name)]
     for key in (str(key) for key in given if key not in known):
-        meant = text.close_match("run" if key.lower() in _LIKE_RUN else key, unset)
+        meant = close_match("run" if key.lower() in _LIKE_RUN else key, unset)
         if meant:
             yield key, f"a fix record has no field `{key}`; did you mean `{meant}`?"
 
@@ -196,12 +195,6 @@ def write_proof(root: Path, fix_id: str, proof: Proof) -> None:
         raise FormatError(error.reason, error.line, record_path(fix_id)) from None
 
 
-def lifecycle(record: Record) -> str:
-    """What a diff's footer says will become of a fix's entries."""
-    entries = ", ".join(record.entries)
-    return f"{entries} transitions system.compound.status: suggested → encoded when this diff lands."
-
-
 def write_diff(
     root: Path, name: str, patch: str, run: Sequence[str], expect: Sequence[str], outcome: str
 ) -> None:
@@ -211,24 +204,13 @@ def write_diff(
     """
     lines = ["", "Run:", *(f"  {command}" for command in run or ["(manual review only)"])]
     lines += ["", "Expected:", *(f"  - {one_line(it)}" for it in expect)]
-    lines += [
-        "",
-        "Compound lifecycle:",
-        f"  {one_line(outcome)}",
-        "  resolved_by: <commit-sha-after-land>",
-        "",
-    ]
+    lines += ["", "Compound lifecycle:", f"  {one_line(outcome)}", "  resolved_by: <commit-sha-after-land>"]
     path = layout.writable(root, name if name.startswith(f"{layout.SCRATCH}/") else diff_path(name))
     if not path.parent.exists():
         files.make_ignored(path.parent)
-    files.write(path, patch + _FOOTER + "\n".join(lines))
+    files.write(path, patch + _FOOTER + "\n".join(lines) + "\n")
 
 
 def read_diff(root: Path, name: str) -> str:
     """A staged diff without its footer."""
     return files.read_exact(root / name).rpartition(_FOOTER)[0]
-
-
-def patch_of(root: Path, record: Record) -> str:
-    """The record's patch or, for a fix outside this repository, the one staged on this machine."""
-    return record.patch or read_diff(root, diff_path(record.id))

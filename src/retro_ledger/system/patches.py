@@ -19,15 +19,7 @@ from retro_ledger.system import files, git
 if TYPE_CHECKING:
     from unidiff import Hunk, PatchSet
 
-_DIFF = (
-    "-c",
-    "diff.suppressBlankEmpty=false",
-    "diff",
-    "--cached",
-    "--binary",
-    "--unified=3",
-    *git.PLAIN_DIFF,
-)
+_DIFF = ("-c", "diff.suppressBlankEmpty=false", "diff", "--cached", "--binary", "-U3", *git.PLAIN_DIFF)
 _APPLY = ("apply", "--whitespace=nowarn")
 # The user's own settings, such as line-end conversion, must not touch the copies that we compare.
 _SEALED = {"GIT_CONFIG_NOSYSTEM": "1"} | dict.fromkeys(
@@ -230,11 +222,8 @@ def as_stored(top: Path, name: str, text: str) -> str:
     converted = git.ask(top, "hash-object", "--stdin", f"--path={name}", stdin=text)
     raw = git.ask(top, "hash-object", "--stdin", "--no-filters", stdin=text)
     committed = git.ask(top, "ls-files", "--eol", "--", name) or ""
-    return (
-        text
-        if converted == raw or committed.startswith(("i/crlf", "i/mixed"))
-        else text.replace("\r\n", "\n")
-    )
+    is_kept = converted == raw or committed.startswith(("i/crlf", "i/mixed"))
+    return text if is_kept else text.replace("\r\n", "\n")
 
 
 @contextmanager

@@ -7,15 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from retro_ledger.cli import console, options
-from retro_ledger.cli.options import Json, Yes
+from retro_ledger.cli.options import Json, Ref, Yes
 from retro_ledger.ledger import Ledger
 from retro_ledger.model import DESTINATIONS
 from retro_ledger.system import files
 
 if TYPE_CHECKING:
     from retro_ledger.fixes.encode import Encoded
-
-Ref = Annotated[str, typer.Argument(metavar="REF", help="An entry or a problem.")]
 
 
 def fix(
