@@ -133,7 +133,7 @@ def planned(
     warnings: list[str],
 ) -> Plan | None:
     """What puts `--text`, or else the remedy, at the destination. None if there is nothing to write."""
-    text = options.text or ""
+    kind, text = DESTINATIONS[destination], options.text or ""
     failure = next((entry.failure for entry in entries if entry.failure), None)
     if not text and remedy and failure and destination == PROJECT_RULE:
         with suppress(rules.UnfitRuleError):
@@ -141,11 +141,10 @@ def planned(
             team = list({it.agent: BY_ALIAS[it.agent] for it in entries if it.agent in BY_ALIAS}.values())
             rewrite = rules.adding(workspace.root, rule, team, team)
             return Plan(title=title, destination=destination, place=project(workspace), rewrite=rewrite)
-    if not text and DESTINATIONS[destination].takes_remedy:
+    if not text and kind.takes_remedy:
         text = own_words(entries, remedy, destination)
     if not text and not (destination == CHECKPOINT and options.run):
         return None
-    kind = DESTINATIONS[destination]
     place, home, file, evals = _target(workspace, options, kind.owner, entries, warnings)
     draft = Draft(
         place=place,
@@ -214,16 +213,14 @@ def _skill(workspace: Workspace, name: str | None, entries: Sequence[Entry]) -> 
         found = fitting_skills(entries, installed)
     if len(found) > 1:
         clash = len({skill.name for skill in found}) < len(found)
-        raise SeveralSkillsError(
-            "several skills fit; choose one with --skill:",
-            [str(it.path) if clash else it.name for it in found],
-        )
+        names = [str(it.path) if clash else it.name for it in found]
+        raise SeveralSkillsError("several skills fit; choose one with --skill:", names)
     if not found:
         known = ", ".join(sorted({skill.name for skill in installed})) or "none"
-        cause = (
-            f"no installed skill is called {name!r}" if name else "no installed skill matches these entries"
+        cause = f"is called {name!r}" if name else "matches these entries"
+        raise InputError(
+            f"no installed skill {cause}; name one with --skill (installed: {known}), or use --to new-skill"
         )
-        raise InputError(f"{cause}; name one with --skill (installed: {known}), or use --to new-skill")
     return found[0]
 
 

@@ -132,9 +132,9 @@ def _push(top: Path, remote: str, record: Record, patch: str, proposal: Proposal
         raise RetroError(f"you have a branch {proposal.branch} already; push it yourself, or delete it")
     # Hook managers set a relative path to files that a fresh worktree lacks.
     hooks = ("-c", f"core.hooksPath={top / git.run(top, 'rev-parse', '--git-path', 'hooks').strip()}")
-    message = (
-        f"{proposal.title}\n\nEntries: {one_line(', '.join(record.entries), 600)}\n\nRetro-Fix: {record.id}\n"
-    )
+    entries = one_line(", ".join(record.entries), 600)
+    message = f"{proposal.title}\n\nEntries: {entries}\n\nRetro-Fix: {record.id}\n"
+    ref = f"refs/heads/{proposal.branch}"
     try:
         with patches.worktree(top, "FETCH_HEAD", "--no-track", "-b", proposal.branch) as folder:
             page = next((name for name in record.targets if name.endswith("SKILL.md")), None)
@@ -146,9 +146,7 @@ def _push(top: Path, remote: str, record: Record, patch: str, proposal: Proposal
                     f"the patch does not fit {proposal.remote}; update and stage it again\n{error}"
                 ) from None
             git.run(folder, *hooks, "commit", "--quiet", "--file=-", stdin=message, env=_FOR_HOOKS)
-            git.run(
-                folder, *hooks, "push", "--quiet", remote, f"refs/heads/{proposal.branch}", env=_FOR_HOOKS
-            )
+            git.run(folder, *hooks, "push", "--quiet", remote, ref, env=_FOR_HOOKS)
     finally:
         git.ask(top, "branch", "-D", proposal.branch)
 

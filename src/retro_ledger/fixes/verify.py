@@ -53,14 +53,11 @@ def verify(
     unread = [*landings.skipped, *fixes.missing(workspace.root, refs.reading.entries)]
     if unread and not names:
         raise RetroError(f"a fix cannot be read, so it cannot be verified: {unread[0]}")
-    staged = {entry.fix for entry in refs.reading.entries if entry.status == "suggested"}
     in_force = _in_force(workspace, refs) if landed else {}
-    wanted = in_force if landed else staged
-    records = (
-        records_for(refs, names) if names else [it for it in landings.records.values() if it.id in wanted]
-    )
+    wanted = in_force if landed else {it.fix for it in refs.reading.entries if it.status == "suggested"}
+    every = [record for record in landings.records.values() if record.id in wanted]
     results = []
-    for record in records:
+    for record in records_for(refs, names) if names else every:
         planned = Verification(fix=record.id, title=record.title, commands=record.run, result="planned")
         reason = _obstacle(workspace, record, landed=landed)
         if not reason and landed and record.id not in in_force:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from retro_ledger.fixes.encode import Encoded
-from retro_ledger.fixes.verify import Outcome, Verification
+from retro_ledger.fixes.verify import Verification
 from retro_ledger.model import DESTINATIONS, ISSUE
 from retro_ledger.system import git
 from retro_ledger.text import counted, printable
@@ -39,9 +39,8 @@ def next_steps(encoded: Encoded, root: Path, here: Path, *, applied: bool, prova
         # In a subfolder, `git apply` exits 0 and changes nothing.
         elsewhere = ["-C", str(folder)] if folder != here.resolve() else []
         make = "" if folder.is_dir() else f"mkdir -p {shlex.quote(str(folder))} && "
-        steps["apply it"] = make + shlex.join(
-            ["git", *elsewhere, "apply", reachable(root / encoded.diff, folder)]
-        )
+        diff = reachable(root / encoded.diff, folder)
+        steps["apply it"] = make + shlex.join(["git", *elsewhere, "apply", diff])
     if not folder or ((folder / ".git").exists() and git.ask(folder, "remote")):
         steps["send it to review"] = f"retro propose {ref}"
     steps["once it is in"] = "retro value" if own else f"retro mark encoded {' '.join(encoded.entries)}"
@@ -61,10 +60,8 @@ def commands(planned: Sequence[Verification], *, landed: bool) -> str:
     where = "on this checkout" if landed else "in throwaway worktrees, without the patch and with it"
     lines = [f"These commands will run {where}:"]
     for fix in planned:
-        lines += [
-            f"  {fix.fix}",
-            *(f"    $ {printable(command)}".replace("\n", "\\n") for command in fix.commands),
-        ]
+        lines.append(f"  {fix.fix}")
+        lines += [f"    $ {printable(command)}".replace("\n", "\\n") for command in fix.commands]
     return "\n".join(lines)
 
 
@@ -73,12 +70,9 @@ def verification(done: Verification) -> str:
     lines = [f"{done.fix}: {verdict}"]
     for when, outcomes in (("without", done.before), ("with", done.after)):
         if outcomes and outcomes[-1].exit_code != 0:
-            lines.append(f"  {when} the fix, {_failure(outcomes[-1])}")
+            last = outcomes[-1]
+            ended = "timed out" if last.exit_code is None else f"exited {last.exit_code}"
+            lines.append(f"  {when} the fix, `{last.command}` {ended}")
     if done.result == "failed" and done.after:
         lines += [f"    {line}" for line in done.after[-1].output.splitlines()[-12:]]
     return "\n".join(lines)
-
-
-def _failure(outcome: Outcome) -> str:
-    ended = "timed out" if outcome.exit_code is None else f"exited {outcome.exit_code}"
-    return f"`{outcome.command}` {ended}"

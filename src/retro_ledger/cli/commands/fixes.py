@@ -129,9 +129,8 @@ def asking(ledger: Ledger, ref: str, skill: str | None = None, **request: Any) -
         if not console.interactive():
             raise
         names = {str(number): name for number, name in enumerate(error.candidates, 1)}
-    console.note(
-        "\n".join(["Several skills fit:", *(f"  {number}. {name}" for number, name in names.items())])
-    )
+    listed = [f"  {number}. {name}" for number, name in names.items()]
+    console.note("\n".join(["Several skills fit:", *listed]))
     answer = None
     while answer is None or answer not in (*names, *names.values()):
         answer = console.ask(f"Which skill? [1-{len(names)}]: ")
@@ -169,10 +168,8 @@ def verify(
     if planned:
         console.note(view.commands(planned, landed=landed))
         console.require_consent("Run them?", yes=yes)
-        results = (
-            *ledger.verify(*(it.fix for it in planned), landed=landed),
-            *(it for it in results if it.reason),
-        )
+        skipped = [it for it in results if it.reason]
+        results = (*ledger.verify(*(it.fix for it in planned), landed=landed), *skipped)
     if as_json:
         console.out_json({"fixes": documents.plain(results)})
     elif results:
