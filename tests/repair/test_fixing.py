@@ -178,6 +178,9 @@ def test_agents_that_share_no_file_get_a_line_each(project, past):
         history(past, PYTEST) / "codex.jsonl", [codex("session_meta", id="c1", cwd="/work/shop"), *failing]
     )
     assert fix(project, past)["fixes"][0]["files"] == ["AGENTS.md", "CLAUDE.md"]
+    assert "Pi stops reading CLAUDE.md once AGENTS.md exists" in project.run("fix", past).stderr
+    project.write("AGENTS.md", "# Shop\n")
+    assert "stops reading" not in project.run("fix", past).stderr
 
 
 def test_a_link_stays_a_link(project, five):

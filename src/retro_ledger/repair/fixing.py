@@ -8,23 +8,33 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from retro_ledger.agents import catalog
+from retro_ledger.agents.wiring.rules import reads
+from retro_ledger.capture.observe import as_fields
 from retro_ledger.errors import InputError, RetroError
 from retro_ledger.fixes import staging
 from retro_ledger.fixes.places import project
 from retro_ledger.fixes.staging import Plan
+from retro_ledger.iterables import grouped
 from retro_ledger.model import Entry
+from retro_ledger.problems.refs import Refs
 from retro_ledger.redact import redact
-from retro_ledger.repair.books import Books
 from retro_ledger.repair.plans import Choice, Chooser, NoFixError, Repair
 from retro_ledger.scan import scanning
+from retro_ledger.scan.entries import keepable
 from retro_ledger.scan.problems import Candidate
 from retro_ledger.signals.survey import Selection
-from retro_ledger.store import layout
-from retro_ledger.store.fixes import REVIEWER
-from retro_ledger.system import git, patches
+from retro_ledger.store import conform, layout, writing
+from retro_ledger.store.fixes import REVIEWER, Record
+from retro_ledger.store.retros import Fields
+from retro_ledger.system import files, git, patches
 from retro_ledger.system.repository import Repository
-from retro_ledger.text import digest, one_line
+from retro_ledger.text import counted, digest, one_line
+from retro_ledger.times import stamp
 from retro_ledger.workspace import Workspace
+
+#: So many of a problem's causes get an entry each, and with it a hint.
+_MOST_CAUSES = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +62,66 @@ class Repairs:
     warnings: tuple[str, ...] = ()
 
 
+class LedgerState:
+    """The ledger as it was when this was made, by the keys of problems."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.refs = Refs(workspace)
+        self._entries = grouped(self.refs.reading.entries, lambda entry: entry.problem)
+        self._records = self.refs.problems.landings.records
+
+    def require_unfixed(self, key: str) -> None:
+        """Raise `NoFixError` if a person has decided on the problem, or it has a fix that must stand."""
+        entries = self._entries.get(key, [])
+        if entries and (decision := self.refs.problems.group_of(entries[0]).decided_by):
+            raise NoFixError(f"it is marked {decision.status}; `retro mark open {key}` undoes that")
+        if any(entry.status == "encoded" for entry in entries):
+            raise NoFixError("it has a fix already; `retro value` says whether that holds")
+        if self.awaits_commit(key):
+            raise NoFixError("its fix is in the work tree, and awaits your commit")
+        for record in self._staged(key):
+            if not record.before:
+                raise NoFixError(f"{record.id} is staged for it; `retro encode {key} --discard` drops that")
+
+    def awaits_commit(self, key: str) -> bool:
+        return any(map(self._is_in_work_tree, self._staged(key)))
+
+    def is_staged_as(self, keys: Sequence[str], diff: str) -> bool:
+        """Whether an earlier run staged these problems in this very diff."""
+        staged = (
+            self._staged(key) and any(it.resolved_by == diff for it in self.unresolved(key)) for key in keys
+        )
+        return all(staged) and (self._workspace.root / diff).is_file()
+
+    def unresolved(self, key: str) -> list[Entry]:
+        return [entry for entry in self._entries.get(key, ()) if entry.unresolved]
+
+    def entries_for(self, candidates: Sequence[Candidate]) -> dict[str, list[Entry]]:
+        """Each problem's open entries, once its earlier staged fix is discarded. One with none gets some."""
+        keys = [candidate.problem.key for candidate in candidates]
+        for fix_id in dict.fromkeys(record.id for key in keys for record in self._staged(key)):
+            staging.discard(self._workspace, fix_id)
+        new = [candidate for candidate in candidates if not self.unresolved(candidate.problem.key)]
+        if new:
+            _write_review(self._workspace, new)
+        now = LedgerState(self._workspace)
+        return {key: now.unresolved(key) for key in keys}
+
+    def _staged(self, key: str) -> list[Record]:
+        ids = {entry.fix for entry in self.unresolved(key)}
+        return [record for record in self._records.values() if record.id in ids]
+
+    def _is_in_work_tree(self, record: Record) -> bool:
+        """By its own lines, since the other fixes of its diff may have changed their neighbours."""
+        place = project(self._workspace)
+        for patch in patches.parse(record.patch or ""):
+            lines = {line.strip(" \t\r,") for line in (place.read(patch.path) or "").split("\n")}
+            if not lines >= {line.strip(" \t\r,") for edit in patch.edits for line in edit.added}:
+                return False
+        return bool(record.patch)
+
+
 def fix(
     workspace: Workspace,
     selection: Selection,
@@ -67,9 +137,9 @@ def fix(
     git.require_usable(workspace.root)
     reviewed = scanning.reviewed(workspace, selection, answer=answer, judge=judge)
     warnings = [*reviewed.warnings, *(f"rejected “{it.title}”: {it.reason}" for it in reviewed.rejected)]
-    books = Books(workspace)
+    state = LedgerState(workspace)
     chooser = Chooser(workspace, [each.traces for each in reviewed.surveyed])
-    chosen, left = _choose(_wanted(reviewed.candidates, only), chooser, books, top)
+    chosen, left = _choose(_wanted(reviewed.candidates, only), chooser, state, top)
     result = Repairs(
         diff=None, fixes=tuple(it.repair for it in chosen), left=left, sessions=len(reviewed.surveyed)
     )
@@ -78,18 +148,19 @@ def fix(
     plans, keys = [it.plan for it in chosen], [each.problem.key for it in chosen for each in it.candidates]
     patch = staging.checked_patch(workspace, plans, warnings)
     if not apply:
-        own = [entry for key in keys for entry in books.unresolved(key)]
-        patch = staging.after_waiting(workspace.root, books.refs, plans, patch, own, warnings)
+        own = [entry for key in keys for entry in state.unresolved(key)]
+        patch = staging.after_waiting(workspace.root, state.refs, plans, patch, own, warnings)
     claims = scanning.keep_claims(workspace, reviewed, keys)
     diff = f"{layout.SCRATCH}/fix-{digest(patch)[:8]}.diff"
-    if not books.is_staged_as(keys, diff):
-        entries = books.entries_for([each for it in chosen for each in it.candidates])
+    if not state.is_staged_as(keys, diff):
+        entries = state.entries_for([each for it in chosen for each in it.candidates])
         fixes = [
             (it.plan, [entry for each in it.candidates for entry in entries[each.problem.key]])
             for it in chosen
         ]
         staging.stage(workspace, fixes, patch, diff)
     place = project(workspace)
+    warnings += _hidden(workspace.root, [place.folder / name for name in patches.paths(patch)])
     if apply:
         patches.apply(place.folder, patch)
     ledger = (
@@ -97,6 +168,17 @@ def fix(
     )
     ignored = Repository(place.folder).ignored([*patches.paths(patch), *ledger])
     return replace(result, diff=diff, applied=apply, ignored=tuple(ignored), warnings=tuple(warnings))
+
+
+def _hidden(root: Path, written: Sequence[Path]) -> list[str]:
+    """A warning for each agent whose fallback file a new file of instructions would hide."""
+    return [
+        f"{agent.title} stops reading {agent.rules.fallback} once {name} exists; move what it needs there"
+        for agent in catalog.AGENTS.values()
+        if (root / agent.rules.fallback).is_file() and reads(root, agent, agent.rules.fallback)
+        for name in agent.rules.files
+        if root / name in written
+    ]
 
 
 def _wanted(candidates: Sequence[Candidate], only: Collection[str]) -> list[Candidate]:
@@ -109,17 +191,17 @@ def _wanted(candidates: Sequence[Candidate], only: Collection[str]) -> list[Cand
 
 
 def _choose(
-    candidates: Sequence[Candidate], chooser: Chooser, books: Books, top: int
+    candidates: Sequence[Candidate], chooser: Chooser, state: LedgerState, top: int
 ) -> tuple[list[Choice], tuple[LeftProblem, ...]]:
     chosen: list[Choice] = []
     left = []
     new: dict[str, str] = {}
     # Fixes that await their commit keep their places, so that a second run adds nothing to the first.
-    room = top - sum(books.awaits_commit(it.problem.key) for it in candidates)
+    room = top - sum(state.awaits_commit(it.problem.key) for it in candidates)
     for candidate in candidates:
         problem = candidate.problem
         try:
-            books.require_unfixed(problem.key)
+            state.require_unfixed(problem.key)
             choice = chooser.choose(candidate)
             if len(chosen) >= room:
                 raise NoFixError(f"costlier problems fill --top {top}")
@@ -159,3 +241,34 @@ def _transcripts(workspace: Workspace, entries: Sequence[Entry]) -> list[Path]:
     places = {re.split(r"(?::\d+)?(?:: |$)", it)[0] for entry in entries for it in entry.evidence}
     patterns = (os.path.expanduser(it) for it in places if ".json" in it)  # noqa: PTH111
     return sorted(workspace.root / name for it in patterns for name in glob.glob(it, root_dir=workspace.root))  # noqa: PTH207
+
+
+def _write_review(workspace: Workspace, candidates: Sequence[Candidate]) -> None:
+    now = workspace.now()
+    document = {
+        "schema_version": "1.0",
+        "retro_id": f"{stamp(now)}-{REVIEWER}-{os.urandom(4).hex()}",
+        "agent": REVIEWER,
+        "started_at": stamp(now),
+        "ended_at": stamp(now),
+        "summary": f"retro fix: {counted(len(candidates), 'recurring problem')} of past sessions",
+        "entries": conform.number([fields for it in candidates for fields in _entries(workspace, it)]),
+    }
+    workspace.require_enabled()
+    files.write(layout.writable(workspace.root, writing.path_for(document)), writing.render(document))
+
+
+def _entries(workspace: Workspace, candidate: Candidate) -> list[Fields]:
+    """The latest failure of each of its commonest causes. The sessions themselves stay out of the ledger."""
+    problem = candidate.problem
+    by_cause = sorted(grouped(candidate.occurrences, lambda it: it.cause.key).values(), key=len, reverse=True)
+    latest = [same[-1] for same in by_cause[:_MOST_CAUSES]]
+    sample = replace(candidate, occurrences=latest, corrections=candidate.corrections[-1:])
+    evidence = [counted(problem.sessions, "past session")]
+    evidence += [f"{problem.source.path}:{problem.source.line}"] if problem.source else []
+    entries = []
+    for finding in keepable([], [sample], workspace.now()).strong:
+        fields = as_fields(replace(finding.observation, evidence=tuple(evidence)), finding.time, clip=True)
+        fields["system"]["retro"]["finding"] = finding.fingerprint
+        entries.append(conform.entry({name: it for name, it in fields.items() if it}, finding.time, []))
+    return entries

@@ -12,7 +12,7 @@ from retro_ledger.fixes.places import Place, Rewrite, project
 from retro_ledger.fixes.staging import Plan
 from retro_ledger.model import CANONICAL_SOURCE, HARNESS_ARTEFACT, PROJECT_RULE
 from retro_ledger.redact import redact, scrub
-from retro_ledger.repair import corrections, wording
+from retro_ledger.repair import corrections
 from retro_ledger.repair.shell import ShellFix, shell_fix
 from retro_ledger.scan.cost import Cost
 from retro_ledger.scan.instructions import Instructions, says
@@ -128,17 +128,15 @@ class Chooser:
     def _instruction(self, candidate: Candidate) -> Choice:
         problem = candidate.problem
         sources = Sources(self._known, self._sessions)
-        said = [mention.line.path for mention in sources.rules(candidate)]
-        unaware = [
-            it for it in agents_of(candidate) if not any(self._known.reaches(name, it) for name in said)
-        ]
+        said = [mention.line for mention in sources.rules(candidate)]
+        unaware = sources.unaware(candidate, said)
         if said and not unaware:
             raise NoFixError(f"{problem.note[:1].lower()}{problem.note[1:]}; a second one would not help")
         path, right = next(iter(sources.dead_paths(candidate).items()), ("", None))
         if path and not candidate.recorded and not self._known.is_ignored(path):
-            rule = wording.for_missing(path, right)
+            rule = corrections.for_missing(path, right)
         else:
-            rule = wording.rule_for(candidate)
+            rule = corrections.rule_for(candidate)
         rewrite = rules.adding(self._root, rule, self._team, unaware)
         return self._choice(candidate, "instruction", rule, rewrite, ())
 

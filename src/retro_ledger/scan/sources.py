@@ -14,7 +14,7 @@ from retro_ledger.agents.catalog import Agent
 from retro_ledger.failures import shell
 from retro_ledger.failures.shell import Command
 from retro_ledger.scan import instructions
-from retro_ledger.scan.instructions import Instructions, Mention, says
+from retro_ledger.scan.instructions import Instructions, Line, Mention, says
 from retro_ledger.scan.occurrences import Occurrence
 from retro_ledger.scan.problems import Candidate, Source
 from retro_ledger.sessions.changes import Cure, are_alike, attempt, from_root
@@ -150,16 +150,20 @@ class Sources:
             found += [it for it in instructions.commands(pages, cure.new) if _prescribes(it, candidate)]
         return found
 
+    def unaware(self, candidate: Candidate, lines: Sequence[Line]) -> list[Agent]:
+        """The agents that hit the problem, and read none of these lines."""
+        agents = agents_of(candidate)
+        return [it for it in agents if not any(self._known.reaches(line.path, it) for line in lines)]
+
     def _note(self, candidate: Candidate) -> str:
         found = [mention.line for mention in self.rules(candidate)]
         if not found:
             return ""
-        agents = agents_of(candidate)
-        unaware = [it.title for it in agents if not any(self._known.reaches(line.path, it) for line in found)]
+        agents, unaware = agents_of(candidate), self.unaware(candidate, found)
         read = [line for line in found if all(self._known.reaches(line.path, agent) for agent in agents)]
         line = (read or found)[0]
         if unaware:
-            return f"The rule is at {line.path}:{line.number}, in a file that {unaware[0]} never reads"
+            return f"The rule is at {line.path}:{line.number}, in a file that {unaware[0].title} never reads"
         return f"The rule exists at {line.path}:{line.number}, and is not followed"
 
     def _commit(self, path: str, number: int) -> str | None:
