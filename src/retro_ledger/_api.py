@@ -52,7 +52,7 @@ from retro_ledger.scan.review import Rejected as Rejected
 from retro_ledger.scan.scanning import Scan as Scan, Session as Session
 from retro_ledger.sessions.findings import Evidence as Evidence, Finding as Finding
 from retro_ledger.signals.delegation import Delegation as Delegation
-from retro_ledger.signals.run_logs.notes import NoteReport as NoteReport
-from retro_ledger.signals.run_logs.tasks import TaskReport as TaskReport
+from retro_ledger.signals.run_folders import TaskReport as TaskReport
+from retro_ledger.signals.run_notes import NoteReport as NoteReport
 from retro_ledger.store.lessons import Lesson as Lesson
 from retro_ledger.store.maturity import Maturity as Maturity

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from retro_ledger.views.scan.metrics import escaped
+from retro_ledger.views.metrics import escaped
 
 from transcripts import run_folder, session, sub_agent, write_document
 

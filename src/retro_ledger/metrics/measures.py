@@ -12,11 +12,10 @@ from retro_ledger.metrics import spending
 from retro_ledger.redact import quote
 from retro_ledger.sessions.trace import Trace
 from retro_ledger.settings import Settings
-from retro_ledger.signals import delegation
+from retro_ledger.signals import delegation, run_folders, run_notes
 from retro_ledger.signals.delegation import Delegation, SubAgentCall
-from retro_ledger.signals.run_logs import notes, tasks
-from retro_ledger.signals.run_logs.notes import NoteReport
-from retro_ledger.signals.run_logs.tasks import TaskReport
+from retro_ledger.signals.run_folders import TaskReport
+from retro_ledger.signals.run_notes import NoteReport
 
 _ESCALATIONS = ("blocker", "stuck", "budget_stop", "run_abort")
 #: From this many rounds of fixes, a run deserves a look.
@@ -167,7 +166,7 @@ def _longest_turn(run: Run) -> dict[str, float]:
 
 
 def _of_log(known: RunMetrics, run: Run, log: Log) -> RunMetrics:
-    by_task = tasks.checks_by_task(log).values()
+    by_task = run_folders.checks_by_task(log).values()
     checks = [event for events in by_task for event in events]
     ending: Literal["green", "red"] = "green" if all(events[-1].passed for events in by_task) else "red"
     phases: dict[str, float] = {}
@@ -189,19 +188,19 @@ def _of_log(known: RunMetrics, run: Run, log: Log) -> RunMetrics:
             for event in log.events
             if event.kind in _ESCALATIONS
         ),
-        tasks=tasks.report(log),
+        tasks=run_folders.report(log),
     )
 
 
 def _of_notes(known: RunMetrics, items: Sequence[Item], settings: Settings) -> RunMetrics:
-    milliseconds = notes.total(items, "duration")
-    delegations = (each for item in items for each in notes.delegations(item, settings.expected_models))
+    milliseconds = run_notes.total(items, "duration")
+    delegations = (each for item in items for each in run_notes.delegations(item, settings.expected_models))
     return replace(
         known,
-        total_tokens=notes.total(items, "tokens"),
+        total_tokens=run_notes.total(items, "tokens"),
         duration_seconds=None if milliseconds is None else milliseconds / 1000,
         delegations=tuple(delegations),
-        notes=notes.report(items, settings.notes.checklist),
+        notes=run_notes.report(items, settings.notes.checklist),
     )
 
 

@@ -17,8 +17,7 @@ from retro_ledger.scan.review import Rejected, Reviewed
 from retro_ledger.sessions.findings import MOST_FINDINGS, Finding
 from retro_ledger.signals import recurrence
 from retro_ledger.signals.catalog import not_measurable
-from retro_ledger.signals.spotlight import concerns, spotlight
-from retro_ledger.signals.survey import Selection, Surveyed, survey
+from retro_ledger.signals.survey import Selection, Surveyed, concerns, spotlight, survey
 from retro_ledger.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -260,7 +259,7 @@ def _session(workspace: Workspace, surveyed: Surveyed, project: str, *, weak: bo
 
 
 def _learn(workspace: Workspace, surveyed: list[Surveyed], warnings: list[str]) -> Iterator[str]:
-    from retro_ledger.signals.run_logs.tasks import learn
+    from retro_ledger.signals.run_folders import learn
 
     for each in surveyed:
         if each.run.log:

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -14,7 +14,6 @@ from retro_ledger.failures.causes import Cause, causes, main_command
 from retro_ledger.failures.hidden import hidden_causes
 from retro_ledger.failures.problems import NO_TEAM, TeamProblems
 from retro_ledger.redact import quote, redact
-from retro_ledger.sessions.findings import MOST_EVIDENCE, Finding, evidence, key_of
 
 #: What it costs, counted in tool calls, when a person has to step in.
 STEPPING_IN = 8
@@ -85,36 +84,6 @@ class Trace:
             self.steps.append(step)
         self.failed = [(act, act.failure) for act in self.acts if act.failure]
         self.shell = [act for act in self.acts if act.commands]
-
-    def finding(
-        self,
-        cause: str,
-        description: str,
-        steps: Sequence[Step],
-        *,
-        cost: int,
-        destination: str,
-        weak: bool = False,
-        count: int = 0,
-        remedy: str = "",
-        anchor: str = "",
-    ) -> Finding:
-        """A finding at these steps, strongest first. `cause` is the same in every session.
-
-        The catalog fills in the signal's name.
-        """
-        return Finding(
-            signal="",
-            description=quote(description, 320),
-            destination=destination,
-            key=key_of(cause),
-            count=count or len(steps),
-            cost=cost,
-            weak=weak,
-            evidence=tuple(evidence(self.run, step) for step in steps[:MOST_EVIDENCE]),
-            remedy=quote(remedy, 320) if remedy else None,
-            anchor=anchor and f"{self.run.id} {anchor}",
-        )
 
     def acts_before(self, step: Step, most: int) -> list[Act]:
         """The calls just before a step, nearest last."""

@@ -18,8 +18,8 @@ from retro_ledger.model import CHECKPOINT, PROJECT_RULE, SKILL_UPDATE, Entry
 from retro_ledger.redact import quote, scrub
 from retro_ledger.sessions.findings import MOST_EVIDENCE, Evidence, Finding, evidence, key_of, ranked
 from retro_ledger.sessions.trace import Trace
-from retro_ledger.signals import finding_at, spotlight
-from retro_ledger.signals.survey import Surveyed
+from retro_ledger.signals import finding_at
+from retro_ledger.signals.survey import Surveyed, bears_on
 from retro_ledger.store import layout
 from retro_ledger.system import files
 from retro_ledger.system.repository import Repository
@@ -62,7 +62,7 @@ def across(
     rules = list(_rules(workspace.root, surveyed))[:_MOST_RULES] if surveyed else []
     every = [*_despite_fixes(workspace, found), *_broken_rules(rules, traces)]
     every += repeated(recurring, project_of)
-    return ranked(each for each in every if not focus or spotlight.bears_on(focus, each))
+    return ranked(each for each in every if not focus or bears_on(focus, each))
 
 
 def _rules(root: Path, surveyed: Sequence[Surveyed]) -> Iterator[Evidence]:

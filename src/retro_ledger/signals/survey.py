@@ -1,28 +1,34 @@
-"""Read runs and find their friction: the first half of a scan, a packet and a report of metrics."""
+"""Read runs, find their friction and narrow it to a focus: the first half of a scan, a packet or metrics."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time
 from functools import partial
 from pathlib import Path
 
+from retro_ledger import known
 from retro_ledger.agents import loading
 from retro_ledger.agents.readers.source import WHOLE, Extent
-from retro_ledger.agents.run import Run
+from retro_ledger.agents.run import Call, Run, Step
 from retro_ledger.errors import InputError, RetroError
 from retro_ledger.failures.problems import NO_TEAM, TeamProblems
 from retro_ledger.iterables import Progress
-from retro_ledger.model import Notice
-from retro_ledger.sessions.findings import Finding, evidence, ranked
+from retro_ledger.matching.likeness import coverage
+from retro_ledger.model import PROJECT_RULE, Notice
+from retro_ledger.redact import quote
+from retro_ledger.sessions.findings import Finding, evidence, key_of, ranked
 from retro_ledger.sessions.trace import Trace
 from retro_ledger.settings import Settings
-from retro_ledger.signals import delegation, spotlight
+from retro_ledger.signals import delegation
 from retro_ledger.signals.catalog import findings_in
 from retro_ledger.store import layout
 from retro_ledger.system import second_core
 from retro_ledger.workspace import Workspace
 
 _MANY_RUNS = 24
+#: A text that holds this share of a focus bears on it.
+RELATED = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +80,7 @@ def survey(
         run = each.run
         if selection.focus:
             # A weak finding counts too, since the person asked.
-            relevant = (it for it in each.findings if spotlight.bears_on(selection.focus, it))
+            relevant = (it for it in each.findings if bears_on(selection.focus, it))
             each.findings = [replace(it, weak=False) for it in relevant]
         if run.items is not None and not any(item.notes.get("session-tracking") for item in run.items):
             warnings.append(
@@ -127,13 +133,40 @@ def _runs(workspace: Workspace, selection: Selection, extent: Extent) -> tuple[l
 def _findings(settings: Settings, traces: list[Trace]) -> list[Finding]:
     run, expected = traces[0].run, settings.expected_models
     if run.log:
-        from retro_ledger.signals.run_logs import tasks
+        from retro_ledger.signals import run_folders
 
-        return ranked(tasks.findings(run.log))
+        return ranked(run_folders.findings(run.log))
     if run.items is not None:
-        from retro_ledger.signals.run_logs import notes
+        from retro_ledger.signals import run_notes
 
-        return ranked(notes.findings(run, run.items, expected))
+        return ranked(run_notes.findings(run, run.items, expected))
     handoffs = delegation.handoffs(run, expected)
     places = [(each, evidence(run, call)) for call, _, each in handoffs if each.aligned is False]
     return ranked([*findings_in(traces, settings.scan), *delegation.misaligned(run, places, expected)])
+
+
+def bears_on(focus: str, finding: Finding) -> bool:
+    words = " ".join([finding.description, *(place.excerpt for place in finding.evidence)])
+    return concerns(focus, words)
+
+
+def concerns(focus: str, text: str) -> bool:
+    return coverage(focus, text) >= RELATED
+
+
+def spotlight(focus: str, traces: Sequence[Trace]) -> Finding:
+    """The focus as a finding, which points at the steps that speak of it most."""
+    scored = [(coverage(focus, _text(step)), trace.run, step) for trace in traces for step in trace.steps]
+    best = sorted((each for each in scored if each[0] >= RELATED), key=lambda each: -each[0])[:5]
+    fitting = (name for name, cues in known.load("scan")["focus"].items() if re.search(cues, focus.lower()))
+    return Finding(
+        signal="spotlight",
+        description=quote(focus, 2000),
+        destination=next(fitting, PROJECT_RULE),
+        key=key_of(focus),
+        evidence=tuple(evidence(run, step) for _, run, step in best),
+    )
+
+
+def _text(step: Step) -> str:
+    return f"{step.text[:300]} {step.output[:300]}" if isinstance(step, Call) else step.text[:600]

@@ -11,8 +11,8 @@ from retro_ledger.system import git
 from retro_ledger.system.repository import Repository
 from retro_ledger.text import counted, one_line
 from retro_ledger.views.fixes import reachable
-from retro_ledger.views.scan.lines import wrapped
-from retro_ledger.views.scan.problems import figures
+from retro_ledger.views.lines import wrapped
+from retro_ledger.views.scan import figures
 
 _INDENT = " " * 4
 #: So many titles are shown for each reason to leave a problem.

@@ -85,7 +85,7 @@ def scan(
                 answer=reply,
             )
     # Imported late, since `--help` loads every command.
-    from retro_ledger.views.scan import problems as view
+    from retro_ledger.views import scan as view
 
     console.warn(result.warnings)
     if as_page:
@@ -126,7 +126,7 @@ def metrics(
     """
     if not paths:
         context.fail("Name a transcript, a folder or an issue. An issue needs quotes: '#42'.")
-    from retro_ledger.views.scan import metrics as view
+    from retro_ledger.views import metrics as view
 
     result = options.ledger(context).metrics(paths)
     console.warn(result.warnings)

@@ -23,8 +23,7 @@ from retro_ledger.scan.problems import Candidate
 from retro_ledger.scan.review import Reviewed, digest
 from retro_ledger.sessions.findings import MOST_FINDINGS, Finding, ranked
 from retro_ledger.sessions.trace import Trace
-from retro_ledger.signals.spotlight import RELATED, concerns
-from retro_ledger.signals.survey import Surveyed
+from retro_ledger.signals.survey import RELATED, Surveyed, concerns
 from retro_ledger.store import namings
 from retro_ledger.system import files
 from retro_ledger.workspace import Workspace

@@ -9,7 +9,7 @@ from retro_ledger.scan.scanning import Scan
 from retro_ledger.sessions.findings import Evidence
 from retro_ledger.text import counted, one_line
 from retro_ledger.views import page
-from retro_ledger.views.scan import problems
+from retro_ledger.views.scan import figures, heading, next_step, origin
 
 _MOST_EXAMPLES = 5
 _MOST_PROJECTS = 3
@@ -22,8 +22,8 @@ def render(scan: Scan, now: datetime) -> str:
         command="scan",
         names=projects if len(projects) <= _MOST_PROJECTS else [counted(len(projects), "project")],
         now=now,
-        scope=map(one_line, problems.heading(scan.sessions, scan.problems)),
-        next_step=one_line(problems.next_step(scan)),
+        scope=map(one_line, heading(scan.sessions, scan.problems)),
+        next_step=one_line(next_step(scan)),
         rows=[_row(problem) for problem in scan.problems],
     )
 
@@ -35,10 +35,10 @@ def _row(problem: RecurringProblem) -> dict[str, object]:
         "title": one_line(problem.title),
         "quiet": problem.quiet,
         "sessions": problem.sessions,
-        "facts": " · ".join(problems.figures(problem.cost)),
+        "facts": " · ".join(figures(problem.cost)),
         "remedy_term": "What worked" if problem.proven else "Try",
         "remedy": one_line(problem.remedy or ""),
-        "origin": one_line(problems.origin(problem)),
+        "origin": one_line(origin(problem)),
         "command": f"retro fix --only {problem.key}" if problem.remedy and not problem.quiet else "",
         "examples_term": counted(len(examples), "example") + of_all,
         "examples": examples,

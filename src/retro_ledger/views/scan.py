@@ -14,7 +14,7 @@ from retro_ledger.scan.problems import RecurringProblem
 from retro_ledger.scan.scanning import FEW_SESSIONS, Scan, Session
 from retro_ledger.sessions.findings import Evidence, Finding
 from retro_ledger.text import counted, one_line
-from retro_ledger.views.scan.lines import duration, finding_document, short, wrapped
+from retro_ledger.views.lines import duration, finding_document, short, wrapped
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -39,7 +39,7 @@ def _session_document(session: Session) -> dict[str, object]:
     fields: dict[str, object] = msgspec.to_builtins(replace(session, findings=(), metrics=None))
     fields["findings"] = list(map(finding_document, session.findings))
     if session.metrics:
-        from retro_ledger.views.scan.metrics import run_document
+        from retro_ledger.views.metrics import run_document
 
         fields["metrics"] = run_document(session.metrics)
     return fields
@@ -109,7 +109,7 @@ def _session(session: Session, start: Path) -> Iterator[str]:
     yield short(session.path, start)
     yield f"{session.agent}: {found}"
     if session.metrics:
-        from retro_ledger.views.scan.metrics import details
+        from retro_ledger.views.metrics import details
 
         yield from details(session.metrics)
     yield from numbered(session.findings, start, session.path)

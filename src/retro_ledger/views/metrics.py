@@ -9,10 +9,10 @@ from pathlib import Path
 from retro_ledger.metrics.measures import MANY_FIX_ROUNDS, RunMetrics
 from retro_ledger.metrics.report import Metrics
 from retro_ledger.sessions.findings import Finding
-from retro_ledger.signals.run_logs.notes import NoteReport
-from retro_ledger.signals.run_logs.tasks import TaskReport
+from retro_ledger.signals.run_folders import TaskReport
+from retro_ledger.signals.run_notes import NoteReport
 from retro_ledger.text import counted, one_line
-from retro_ledger.views.scan.lines import duration, finding_document, short, wrapped
+from retro_ledger.views.lines import duration, finding_document, short, wrapped
 
 _FULL_RUNS = 5
 _OVERVIEW_RUNS = 20

@@ -1,1 +1,0 @@
-"""What an orchestrator's run folders and exported notes say."""
