@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import NamedTuple
 
+from retro_ledger import known
 from retro_ledger.errors import ChoiceError, InputError
 
 #: Each kind that schema 1.0 knows, with the prefix of its entry ids.
@@ -34,7 +35,7 @@ _RUN_TOGETHER = {name.replace("-", ""): name for name in (*KINDS, *STATUSES, *SO
 
 
 class Destination(NamedTuple):
-    """A kind of fix. Its row in `DESTINATIONS` is all that the rest of the code knows about it."""
+    """A kind of fix. Its table in `known/destinations.toml` is all that the code knows about it."""
 
     #: As a person would say it.
     in_words: str
@@ -64,69 +65,7 @@ PROJECT_RULE = "project-rule"
 PERSONAL_RULE = "personal-rule"
 LESSON = "lesson"
 ISSUE = "issue"
-DESTINATIONS = {
-    CANONICAL_SOURCE: Destination(
-        "a correction at the source",
-        "Correct the document, code or schema that owns this fact.",
-        option="--changed PATH",
-        writer="append",
-        may_be_elsewhere=True,
-    ),
-    CHECKPOINT: Destination(
-        "a check in the skill",
-        "Write a command that fails while this mistake is present.",
-        option="--skill NAME",
-        writer="checkpoint",
-        owner="skill",
-        may_be_elsewhere=True,
-    ),
-    HARNESS_ARTEFACT: Destination(
-        "a mechanical fix",
-        "Add a recipe, hook or CI step that makes this impossible to hit.",
-        option="--changed PATH",
-        writer="recipe",
-    ),
-    SKILL_UPDATE: Destination(
-        "a rule in the skill",
-        "Write the instruction that the skill lacks.",
-        writer="skill-rule",
-        owner="skill",
-        is_prose=True,
-        takes_remedy=True,
-        may_be_elsewhere=True,
-    ),
-    NEW_SKILL: Destination(
-        "a skill of its own",
-        "Write the steps of a skill for this task.",
-        writer="skill",
-        is_prose=True,
-        has_own_file=True,
-    ),
-    PROJECT_RULE: Destination(
-        "a rule for this project",
-        "Write a rule of one or two sentences for AGENTS.md.",
-        writer="rule",
-        is_prose=True,
-        takes_remedy=True,
-    ),
-    PERSONAL_RULE: Destination(
-        "a rule for all your projects",
-        "Write a rule of one or two sentences for every project.",
-        writer="rule",
-        owner="person",
-        is_prose=True,
-        takes_remedy=True,
-    ),
-    LESSON: Destination(
-        "a proposed lesson",
-        "State the lesson in at most 600 characters, with no commands.",
-        writer="lesson",
-        is_prose=True,
-        has_own_file=True,
-        takes_remedy=True,
-    ),
-    ISSUE: Destination("an issue", "Open an issue with this draft."),
-}
+DESTINATIONS = {name: Destination(**row) for name, row in known.load("destinations")["kinds"].items()}
 
 
 def destination(name: str) -> Destination:
