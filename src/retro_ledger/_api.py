@@ -46,7 +46,7 @@ from retro_ledger.problems.triage import Pruned as Pruned
 from retro_ledger.problems.verdicts.relapse import FailedFix as FailedFix
 from retro_ledger.repair.fixing import LeftProblem as LeftProblem, Repairs as Repairs
 from retro_ledger.repair.plans import Repair as Repair
-from retro_ledger.scan.cost import Cost as Cost
+from retro_ledger.scan.occurrences import Cost as Cost
 from retro_ledger.scan.problems import RecurringProblem as RecurringProblem, Source as Source
 from retro_ledger.scan.review import Rejected as Rejected
 from retro_ledger.scan.scanning import Scan as Scan, Session as Session

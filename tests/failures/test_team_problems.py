@@ -8,8 +8,7 @@ from datetime import UTC, datetime
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from retro_ledger.failures.causes import causes, team_causes
-from retro_ledger.failures.hidden import hidden_causes
+from retro_ledger.failures.causes import causes, hidden_causes, team_causes
 from retro_ledger.failures.problems import TeamProblems, match_fault
 from retro_ledger.store import namings
 

@@ -10,12 +10,13 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from retro_ledger.failures import lines, problems, programs, shell
+from retro_ledger.failures import lines, problems, shell
 from retro_ledger.failures.problems import NO_TEAM, Hit, Nature, Problem, TeamProblems
 from retro_ledger.failures.shell import Command
 
 if TYPE_CHECKING:
     from retro_ledger.model import Failure
+
 
 _MOST_CAUSES = 8
 #: A program that fails after this few lines has said why in the first. Otherwise it does in the last.
@@ -142,9 +143,9 @@ def _own_lines(commands: Sequence[Command], output: list[str]) -> list[str]:
 
 def _work(blamed: Command | None, output: list[str]) -> list[Cause]:
     """The first sign of ordinary work, then each test and each error that could be met again."""
-    if blamed and blamed.name in programs.REPORTERS:
+    if blamed and blamed.name in shell.REPORTERS:
         return [_unknown(line, blamed)._replace(nature="work") for line in output[:1]]
-    runs_code = not blamed or blamed.program not in programs.CLIENTS
+    runs_code = not blamed or blamed.program not in shell.CLIENTS
     work = [line for line in output if lines.is_work(line, runs_code=runs_code)]
     tests = [line for line in output if lines.failed_test(line)]
     placed = [line for line in work if re.search(lines.PLACE, line)]
@@ -160,7 +161,7 @@ def _unknown_errors(commands: Sequence[Command], output: list[str]) -> list[Caus
     errors = _errors(output, commands)
     plain = [line for line in output if not lines.is_boilerplate(line)]
     # A line that ends in a question, as with `grep`, fails without a word. So may a check.
-    if not errors and blamed and not blamed.checks and commands[-1].name not in programs.QUESTIONS:
+    if not errors and blamed and not blamed.checks and commands[-1].name not in shell.QUESTIONS:
         errors = list(filter(lines.is_sentence, plain if len(plain) <= _SHORT_OUTPUT else plain[-1:]))[:1]
     return _keyed([(line, _speaker(line, commands) or blamed) for line in errors])
 
@@ -256,7 +257,7 @@ def _cause(hit: Hit) -> Cause:
 def _nature(problem: Problem, kind: str, subject: str, command: Command | None) -> Nature:
     if not command:
         return problem.nature
-    if command.program in programs.PROBES and problem.probed:
+    if command.program in shell.PROBES and problem.probed:
         return problem.probed
     if command.checks and problem.printed_by and problem.nature == "unknown":
         # Tests put git into odd states on purpose.
@@ -292,7 +293,7 @@ def _fields(subject: str, command: Command | None) -> dict[str, str]:
     program, name = (command.program, command.name) if command else ("the command", "the command")
     last = command.args[-1] if command and command.args else name
     # Agents reach for npm in any project, so it is no sign of which manager the project uses.
-    manager = min(programs.NODE_MANAGERS.intersection(command.lead if command else ()) - {"npm"}, default="")
+    manager = min(shell.NODE_MANAGERS.intersection(command.lead if command else ()) - {"npm"}, default="")
     return {
         "subject": subject,
         "program": program,
@@ -311,3 +312,32 @@ def _last_parts(path: str, count: int) -> str:
     """The end of a path, which is the same in every checkout."""
     parts = [part for part in path.replace("\\", "/").split("/") if part not in ("", ".") and part[1:] != ":"]
     return "/".join(parts[-count:]) or path
+
+
+def hidden_causes(command: str, output: str, team: TeamProblems = NO_TEAM) -> tuple[Cause, ...] | None:
+    """The causes of a call that exited with 0 and yet failed. None when it did not fail."""
+    commands = shell.commands(command)
+    printed = lines.all_bare(output)
+    # Beside a file or a log that was printed, only a signed complaint is this call's own.
+    prints = any(each.prints for each in commands)
+    can_hide = len(commands) > 1 or any(each.filtered for each in commands)
+    complaints = (line for line in printed if lines.starts("complaint", line))
+    if can_hide and not prints and (lines.holds("verdict", output) or any(complaints)):
+        return causes(command, output, team)
+    runs_gh = any(each.program == "gh" for each in commands)
+    signed = (
+        line for line in printed if speaks(line, commands) or (runs_gh and lines.starts("gh_speaks", line))
+    )
+    # Some agents run a command inside a script of their own, and record only the script's exit code.
+    own = "\n".join(signed if prints else printed if can_hide else [*signed, *complaints])
+    found = causes(command, own, team) if own else ()
+    sure = [cause for cause in found if cause.title and cause.line and cause.nature != "work"]
+    return tuple(cause for cause in sure if _is_own(cause, command, prints=prints)) or None
+
+
+def _is_own(cause: Cause, command: str, *, prints: bool) -> bool:
+    """A printed log may quote a shell too, but then of something that this line does not name."""
+    if not speaks(cause.line, shell.commands(command)):
+        return cause.nature == "standing"
+    subject = cause.subject or cause.line.rpartition(": ")[2]
+    return not prints or subject.rpartition("/")[2] in command

@@ -4,7 +4,37 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from retro_ledger.failures import programs
+from retro_ledger import known
+
+
+def _names(purpose: str) -> frozenset[str]:
+    return frozenset(known.load("programs")[purpose])
+
+
+PREFIXES = _names("prefixes")
+LAUNCHERS = _names("launchers")
+SECRET_LOADERS = _names("secret_loaders")
+WRAPPERS = SECRET_LOADERS | _names("wrappers")
+WRAPS = _names("wraps")
+ENVIRONMENTS = WRAPPERS | _names("environments")
+NODE_MANAGERS = _names("node_managers")
+BUILDERS = _names("builders")
+RUNNERS = BUILDERS | _names("runners")
+WITH_SUBCOMMANDS = RUNNERS | _names("with_subcommands")
+VALUED_OPTIONS = _names("valued_options")
+CHECKERS = _names("checkers")
+VIEWERS = _names("viewers")
+SEARCHERS = _names("searchers")
+QUOTERS = SEARCHERS | _names("quoters")
+PROBES = _names("probes")
+PRINTERS = _names("printers")
+HOUSEKEEPERS = _names("housekeepers")
+QUESTIONS = _names("questions")
+CLIENTS = _names("clients")
+REPORTERS = _names("reporters")
+FILTERS = _names("filters")
+SLASH_COMMANDS = _names("slash_commands")
+
 
 _HEREDOC = r"""(?s)<<-?[ ]?['"]?(\w{1,40})['"]?([^\n]*+)\n.*?(?:\n[ \t]*+\1\b|\Z)"""
 _TOKEN = re.compile(
@@ -37,14 +67,14 @@ class Command(NamedTuple):
 
     @property
     def searches(self) -> bool:
-        return self.name in programs.SEARCHERS and not self.reads_pipe
+        return self.name in SEARCHERS and not self.reads_pipe
 
     @property
     def prints(self) -> bool:
         """Whether its output is text from elsewhere, such as a file or a log."""
         if self.reads_pipe:
             return False
-        return self.name in programs.QUOTERS or "logs" in self.args[:2] or self.name.startswith("gh api")
+        return self.name in QUOTERS or "logs" in self.args[:2] or self.name.startswith("gh api")
 
 
 def is_tool_call(command: str) -> bool:
@@ -85,14 +115,14 @@ def _command(typed: list[str], *, reads_pipe: bool, piped: bool, writes: bool) -
     start = 0
     while start < len(words):
         word = words[start]
-        if word in programs.PREFIXES or "=" in word or word[:1] in "-0123456789":
+        if word in PREFIXES or "=" in word or word[:1] in "-0123456789":
             start += 1
-        elif word == "corepack" and not programs.NODE_MANAGERS.isdisjoint(words[start + 1 : start + 2]):
+        elif word == "corepack" and not NODE_MANAGERS.isdisjoint(words[start + 1 : start + 2]):
             # It launches only package managers. `corepack enable` is a command of its own.
             start += 1
-        elif " ".join(words[start : start + 2]).rpartition("/")[2] in programs.LAUNCHERS:
+        elif " ".join(words[start : start + 2]).rpartition("/")[2] in LAUNCHERS:
             start += 2
-        elif word in programs.WRAPPERS and "--" in words[start:-1] and words[start + 1] in programs.WRAPS:
+        elif word in WRAPPERS and "--" in words[start:-1] and words[start + 1] in WRAPS:
             start = words.index("--", start) + 1
         else:
             break
@@ -107,27 +137,25 @@ def _command(typed: list[str], *, reads_pipe: bool, piped: bool, writes: bool) -
     checks = _checks(program, name, args)
     in_place = program in ("sed", "yq") and any(arg.startswith("-i") for arg in args)
     changes = writes or in_place or (name == "git branch" and not {"-d", "-D", "-m", "-f"}.isdisjoint(args))
-    looks = (program in programs.VIEWERS or name in programs.VIEWERS) and not changes
+    looks = (program in VIEWERS or name in VIEWERS) and not changes
     lead = tuple(words[: start + 1])
     return (Command(program, name, args, reads_pipe, piped or writes, checks, looks, lead, tuple(typed)),)
 
 
 def _name(program: str, args: tuple[str, ...]) -> str:
-    if program not in programs.WITH_SUBCOMMANDS:
+    if program not in WITH_SUBCOMMANDS:
         return program
     pairs = zip(("", *args), args, strict=False)
-    plain = [
-        arg for before, arg in pairs if not arg.startswith("-") and before not in programs.VALUED_OPTIONS
-    ]
+    plain = [arg for before, arg in pairs if not arg.startswith("-") and before not in VALUED_OPTIONS]
     return " ".join([program, *plain[: 2 if program in ("gh", "glab") or plain[:1] == ["run"] else 1]])
 
 
 def _checks(program: str, name: str, args: tuple[str, ...]) -> bool:
     """Whether the command runs tests, a linter or a build."""
-    if program in programs.CHECKERS or name == "make":
+    if program in CHECKERS or name == "make":
         return "--version" not in args
-    if program in programs.RUNNERS:
-        targets = (name, *args) if program in programs.BUILDERS else (name,)
+    if program in RUNNERS:
+        targets = (name, *args) if program in BUILDERS else (name,)
         return name != "npm ci" and any(re.search(_CHECK, target) for target in targets)
     if program in ("python", "python3", "node") and args:
         return "test" in args[0][:80] or args[1:2] == ("test",)

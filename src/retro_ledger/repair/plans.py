@@ -14,8 +14,8 @@ from retro_ledger.model import CANONICAL_SOURCE, HARNESS_ARTEFACT, PROJECT_RULE
 from retro_ledger.redact import redact, scrub
 from retro_ledger.repair import corrections
 from retro_ledger.repair.shell import ShellFix, shell_fix
-from retro_ledger.scan.cost import Cost
 from retro_ledger.scan.instructions import Instructions, says
+from retro_ledger.scan.occurrences import Cost
 from retro_ledger.scan.problems import Candidate, Source
 from retro_ledger.scan.sources import Sources, agents_of
 from retro_ledger.sessions.findings import key_of

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from retro_ledger.agents.run import Run, Step
-from retro_ledger.failures import programs
+from retro_ledger.failures import shell
 from retro_ledger.failures.causes import Cause
 from retro_ledger.failures.problems import NO_TEAM, TeamProblems
 from retro_ledger.failures.shell import Command
@@ -16,8 +16,7 @@ from retro_ledger.iterables import grouped
 from retro_ledger.known import load
 from retro_ledger.redact import quote
 from retro_ledger.scan import remedies
-from retro_ledger.scan.cost import Cost, cost
-from retro_ledger.scan.occurrences import Occurrence, occurrences, recorded, spread
+from retro_ledger.scan.occurrences import Cost, Occurrence, cost, occurrences, recorded, spread
 from retro_ledger.sessions.changes import Cure, attempt
 from retro_ledger.sessions.diagnosis import WRONG_FOLDER
 from retro_ledger.sessions.findings import Evidence, evidence, gone_quiet, key_of
@@ -29,7 +28,7 @@ from retro_ledger.signals.corrections import Remark
 _TELLING_WORDS = 3
 _LONGEST_REMEDY = 600
 _LONGEST_EXCERPT = 300
-_RUNS_SCRIPT = tuple(f"{runner} run" for runner in programs.RUNNERS)
+_RUNS_SCRIPT = tuple(f"{runner} run" for runner in shell.RUNNERS)
 _PLURAL_TITLES: dict[str, str] = load("scan")["plural_titles"]
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from retro_ledger import known
 from retro_ledger.advice.guard import objection
-from retro_ledger.failures import lines, programs
+from retro_ledger.failures import lines, shell
 from retro_ledger.failures.causes import Cause
 from retro_ledger.failures.shell import Command
 from retro_ledger.iterables import grouped
@@ -46,7 +46,7 @@ class Habits:
             for trace in self._traces
             for act in trace.shell
             for command in act.commands
-            if command.lead[0] in programs.ENVIRONMENTS or "/" in command.lead[-1]
+            if command.lead[0] in shell.ENVIRONMENTS or "/" in command.lead[-1]
             if (not act.failure or act.failure.nature == "work") and "||" not in act.call.text
         ]
 
@@ -57,7 +57,7 @@ class Habits:
             return None
         if cause.kind == "missing-variable":
             # One such call shows where the project keeps its variables.
-            uses, needed = [use for use in self._uses if use[1].lead[0] in programs.SECRET_LOADERS], 1
+            uses, needed = [use for use in self._uses if use[1].lead[0] in shell.SECRET_LOADERS], 1
         elif cause.kind in ("missing-command", "missing-module", "toolchain-version"):
             uses, needed = [use for use in self._uses if use[1].program == failed.program], 2
         else:
@@ -242,7 +242,7 @@ def _right_folder(found: Sequence[Occurrence]) -> Remedy:
     """Names each folder with the commands that need it."""
     needs = []
     for same in sorted(grouped(found, lambda it: it.cause.subject).values(), key=len, reverse=True):
-        names = Counter(each.name for each in same if each.name not in programs.VIEWERS).most_common(2)
+        names = Counter(each.name for each in same if each.name not in shell.VIEWERS).most_common(2)
         commands = " and ".join(f"`{name}`" for name, _ in names) or "commands"
         folder = same[0].cause.subject
         step = "" if folder == "." else f" after `cd {shlex.quote(folder)}`"

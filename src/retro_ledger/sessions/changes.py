@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from retro_ledger import known
-from retro_ledger.failures import programs
+from retro_ledger.failures import shell
 from retro_ledger.failures.shell import Command
 from retro_ledger.sessions.trace import Act
 
@@ -272,7 +272,7 @@ def edits(command: Command) -> bool:
 
 def _asks(command: Command) -> bool:
     """It looks something up, and prepares nothing."""
-    is_lookup = command.program in programs.CLIENTS or command.program in programs.QUESTIONS
+    is_lookup = command.program in shell.CLIENTS or command.program in shell.QUESTIONS
     return is_lookup or _is_about_itself(command) or command.reads_pipe or command.name == "git add"
 
 

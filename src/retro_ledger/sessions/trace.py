@@ -9,9 +9,8 @@ from msgspec.structs import replace
 
 from retro_ledger.agents.catalog import as_command
 from retro_ledger.agents.run import Call, Mark, Prompt, Reply, Run, Step
-from retro_ledger.failures import lines, programs, shell
-from retro_ledger.failures.causes import Cause, causes, main_command
-from retro_ledger.failures.hidden import hidden_causes
+from retro_ledger.failures import lines, shell
+from retro_ledger.failures.causes import Cause, causes, hidden_causes, main_command
 from retro_ledger.failures.problems import NO_TEAM, TeamProblems
 from retro_ledger.redact import quote, redact
 
@@ -50,7 +49,7 @@ class Act:
             return self.call.text, self.call.span
         if self.commands and not self.changes and all(command.reads_pipe for command in self.commands[1:]):
             first = self.commands[0]
-            if first.program in programs.PRINTERS and first.args:
+            if first.program in shell.PRINTERS and first.args:
                 return first.args[-1], self.call.text
         return None
 
@@ -158,7 +157,7 @@ def causes_of(call: Call, team: TeamProblems = NO_TEAM) -> tuple[Cause, ...]:
     name = command.name if command else call.tool
     if call.outcome == "blocked":
         return (_blocked(name, call.output)._replace(command=command),)
-    answered_no = command and not command.checks and commands[-1].name in programs.QUESTIONS
+    answered_no = command and not command.checks and commands[-1].name in shell.QUESTIONS
     return () if answered_no else (Cause(f"failed {name}", "", "work", command=command),)
 
 

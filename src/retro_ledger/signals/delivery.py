@@ -7,7 +7,7 @@ from itertools import pairwise
 from retro_ledger import known
 from retro_ledger.agents.catalog import AGENTS
 from retro_ledger.agents.run import Call, Prompt, Reply, Step
-from retro_ledger.failures import programs
+from retro_ledger.failures import shell
 from retro_ledger.failures.shell import Command
 from retro_ledger.iterables import grouped
 from retro_ledger.redact import quote
@@ -78,7 +78,7 @@ def _lapses(trace: Trace) -> Iterator[tuple[str, str, list[Step]]]:
 def _may_check(act: Act) -> bool:
     """A sub-agent, or any script of the project's, may have tried the change."""
     return act.call.kind == "agent" or any(
-        not command.only_looks and command.program not in programs.HOUSEKEEPERS for command in act.commands
+        not command.only_looks and command.program not in shell.HOUSEKEEPERS for command in act.commands
     )
 
 

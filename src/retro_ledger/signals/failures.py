@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from retro_ledger import known
-from retro_ledger.failures import lines, programs
+from retro_ledger.failures import lines, shell
 from retro_ledger.failures.causes import Cause, causes
 from retro_ledger.failures.stored import kept
 from retro_ledger.iterables import grouped
@@ -145,7 +145,7 @@ def _streaks(trace: Trace) -> Iterator[list[tuple[Act, Cause]]]:
         if attempt in streaks and _ends_streak(act, streaks[attempt][-1][0]):
             yield streaks.pop(attempt)
         # Asking again how CI is doing is waiting, not retrying.
-        is_a_try = act.name not in programs.REPORTERS and not _is_merge_conflict(act)
+        is_a_try = act.name not in shell.REPORTERS and not _is_merge_conflict(act)
         if act.failure and act.failure.nature != "standing" and is_a_try:
             streaks.setdefault(attempt, []).append((act, act.failure))
     yield from streaks.values()
@@ -176,7 +176,7 @@ def _deprecation(act: Act) -> str:
     lowered = act.call.output.lower()
     if not any(cue in lowered for cue in ("deprecat", "no longer", " instead", " is now ")):
         return ""
-    quotes = act.runs("git commit", *programs.REPORTERS) or any(command.prints for command in act.commands)
+    quotes = act.runs("git commit", *shell.REPORTERS) or any(command.prints for command in act.commands)
     if quotes or act.failure or not (act.changes or act.checks):
         return ""
     own = (line for line in act.call.output.split("\n") if not line.startswith(("+", "-", "/", "#", "*")))

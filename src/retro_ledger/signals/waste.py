@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby, islice, takewhile
 
 from retro_ledger.agents.run import Call, Mark, Prompt, Step
-from retro_ledger.failures import programs
+from retro_ledger.failures import shell
 from retro_ledger.failures.shell import Command
 from retro_ledger.iterables import grouped
 from retro_ledger.matching import likeness
@@ -122,7 +122,7 @@ def reapprovals(trace: Trace) -> Iterator[Finding]:
 
 
 def _skill_called_for(trace: Trace, step: Step) -> str:
-    if isinstance(step, Mark) and step.event == "command" and step.text not in programs.SLASH_COMMANDS:
+    if isinstance(step, Mark) and step.event == "command" and step.text not in shell.SLASH_COMMANDS:
         return step.text
     named = isinstance(step, Prompt) and re.search(r"(?i)\buse the [`/]?([\w:-]+)`? skill", step.text)
     return named[1] if named and named[1] in trace.run.skills else ""
@@ -187,7 +187,7 @@ def _filtered_next(trace: Trace, act: Act) -> bool:
     call, last_word = following[0].call, act.call.text.rpartition(" ")[2]
     if call.kind == "search":
         return act.call.kind != "search" and act.call.size < _HUGE
-    filters = any(command.program in programs.FILTERS for command in following[0].commands)
+    filters = any(command.program in shell.FILTERS for command in following[0].commands)
     return bool(last_word) and last_word in call.text and filters
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from retro_ledger.iterables import grouped
-from retro_ledger.scan.cost import Cost
+from retro_ledger.scan.occurrences import Cost
 from retro_ledger.scan.problems import RecurringProblem
 from retro_ledger.scan.scanning import FEW_SESSIONS, Scan, Session
 from retro_ledger.sessions.findings import Evidence, Finding

@@ -21,7 +21,7 @@ from retro_ledger.agents.readers.builder import (
 from retro_ledger.agents.readers.source import Extent, Source
 from retro_ledger.agents.run import Call, Ending, Mark, Prompt, Request, Run
 from retro_ledger.errors import FormatError
-from retro_ledger.failures.programs import SLASH_COMMANDS
+from retro_ledger.failures.shell import SLASH_COMMANDS
 
 _NOT_TYPED = (
     *("<local-command-", "<bash-", "<teammate-message", "<user-prompt-submit-hook", "<user-memory-input"),

@@ -19,7 +19,7 @@ from retro_ledger.failures.problems import TeamProblems, match_fault
 from retro_ledger.known import load
 from retro_ledger.redact import quote, scrub
 from retro_ledger.scan import problems
-from retro_ledger.scan.cost import cost
+from retro_ledger.scan.occurrences import cost
 from retro_ledger.scan.problems import Candidate
 from retro_ledger.scan.review import Rejected, Reviewed, packet
 from retro_ledger.scan.review.answer import Answer, Claim

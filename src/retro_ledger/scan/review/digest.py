@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from retro_ledger.failures import lines, programs
+from retro_ledger.failures import lines, shell
 from retro_ledger.failures.excerpts import clip
 from retro_ledger.iterables import grouped
 from retro_ledger.redact import scrub
@@ -81,7 +81,7 @@ def usual_commands(surveyed: Sequence[Surveyed]) -> Iterator[str]:
 
 def _sort_of(failed: Occurrence) -> str:
     """Reports of CI's state all differ in their words, and are one sort of failure."""
-    is_report = failed.apparent.nature == "work" and failed.act.name in programs.REPORTERS
+    is_report = failed.apparent.nature == "work" and failed.act.name in shell.REPORTERS
     return failed.act.name if is_report else failed.apparent.key
 
 
