@@ -165,7 +165,7 @@ def test_an_entry_with_no_commit_is_only_a_possible_regression(project):
 def test_a_loose_match_raises_no_alarm_but_is_not_hidden(project, monkeypatch):
     land(project)
     session(project, PYTHON[3])
-    monkeypatch.setattr("retro_ledger.problems.verdicts.matching.Judge.sure", lambda *_: [])
+    monkeypatch.setattr("retro_ledger.problems.verdicts.relapse.Judge.sure", lambda *_: [])
     value = project.ledger.value()
     assert [(it.state, it.possibly_regressed) for it in value.harvest.problems] == [("open", True)]
     assert [(it.state, it.possibly_regressed) for it in value.fixes] == [("holding", True)]

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from retro_ledger.agents import names
-from retro_ledger.capture import known, remedies
+from retro_ledger.capture import known
 from retro_ledger.capture.observe import add_origin, as_fields
 from retro_ledger.failures.causes import cause_of
 from retro_ledger.iterables import grouped
@@ -45,7 +45,7 @@ def keep_findings(workspace: Workspace, findings: Sequence[NewFinding], *, lock_
     """Buffer the findings that the ledger does not know yet, and say how many there were."""
     workspace.require_enabled()
     unsaved = [_unsaved(workspace, finding) for finding in findings]
-    remedies.catch_up(workspace, unsaved, lock_timeout)
+    known.update_remedies(workspace, unsaved, lock_timeout)
     return _keep(workspace, unsaved, lock_timeout)
 
 

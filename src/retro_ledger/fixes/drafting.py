@@ -27,7 +27,7 @@ from retro_ledger.fixes.writers import Draft
 from retro_ledger.matching.likeness import subjects
 from retro_ledger.model import CHECKPOINT, DESTINATIONS, LESSON, PROJECT_RULE, Entry
 from retro_ledger.problems import advice
-from retro_ledger.problems.verdicts.matching import cause
+from retro_ledger.problems.verdicts.relapse import cause
 from retro_ledger.redact import redact, scrub
 from retro_ledger.store import lessons
 from retro_ledger.system import files, git, patches, yamlio

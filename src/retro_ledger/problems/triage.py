@@ -9,8 +9,8 @@ from pathlib import PurePosixPath
 
 from retro_ledger.errors import InputError
 from retro_ledger.iterables import grouped
+from retro_ledger.matching.grouping import profile, vectors
 from retro_ledger.matching.terms import dot, summed, terms
-from retro_ledger.matching.vectors import profile, vectors
 from retro_ledger.model import Entry, problem_key
 from retro_ledger.problems import mark, reading
 from retro_ledger.problems.groups import Group, distinct

@@ -8,7 +8,7 @@ from retro_ledger.fixes.value import Fix, Value
 from retro_ledger.iterables import grouped
 from retro_ledger.problems.problems import Problem
 from retro_ledger.text import counted, markdown
-from retro_ledger.views import parts, verdicts
+from retro_ledger.views import parts
 
 #: GitHub takes 65,536 characters in a comment. Bytes are never fewer, and the rest is room for a preface.
 _LIMIT = 64_000
@@ -113,7 +113,7 @@ def _problem(rank: str, problem: Problem) -> str:
 def _fix(fix: Fix) -> str:
     places = (f" in {_span(place)}" for place in (fix.commit and fix.commit[:8], fix.repo) if place)
     state = f"**{fix.state}**" if fix.state in ("regressed", "reverted") else fix.verdict
-    return _row(state, _span(fix.title) + "".join(places), verdicts.evidence(fix), parts.proof(fix))
+    return _row(state, _span(fix.title) + "".join(places), parts.evidence(fix), parts.proof(fix))
 
 
 def _span(text: str) -> str:

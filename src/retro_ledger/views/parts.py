@@ -13,10 +13,11 @@ from retro_ledger.fixes.value import Fix, Value
 from retro_ledger.problems.advice import says_something
 from retro_ledger.problems.harvest import Harvest
 from retro_ledger.problems.problems import Problem
-from retro_ledger.text import counted, one_line
+from retro_ledger.text import counted, markdown, one_line
 
 #: Sets off other people's text within a phrase, in the way that a format needs.
 Quoted = Callable[[str], str]
+EDITED = "edited since it landed, so its text cannot tell"
 
 NEEDS_CHECK = "A written rule did not stop it. Add a mechanical check."
 STALE = "Stale (open for 4 weeks, or suggested for 2)"
@@ -187,3 +188,43 @@ def columns(rows: Sequence[Sequence[RenderableType]], *, first_right: bool = Fal
     for row in rows:
         table.add_row(*row)
     return table
+
+
+def hits_before(fix: Fix) -> str:
+    """The one count of the time before it: of sessions where those can show the problem, else of retros."""
+    tally = fix.sessions
+    if not tally:
+        return f"hit {fix.before.hit:,} of {counted(fix.before.retros, 'retro')}"
+    return f"hit {tally.hit_before:,} of {counted(tally.ran_before, 'session')}"
+
+
+def hits_since(fix: Fix) -> str:
+    """As in "0 of 3 since; 1.2 expected; too early to tell"."""
+    tally = fix.sessions
+    hit, chances = (tally.hit_after, tally.ran_after) if tally else (fix.after.hit, fix.after.retros)
+    facts = [f"no session here has used {_either(tally.commands)} since" if tally else "no evidence yet"]
+    if chances:
+        which = f" that used {_either(tally.commands)}" if tally else ""
+        how = "" if fix.commit else " (by time alone)"
+        alike = f", and {fix.alike:,} like it" if fix.alike and not tally else ""
+        facts = [f"{hit:,} of {chances:,}{which} since{how}{alike}", f"{fix.expected:,.1f} expected"]
+    if tally and fix.after.hit > hit:
+        facts = [f"reported again in {counted(fix.after.hit, 'retro')}", *(facts if chances else ())]
+    if fix.possibly_regressed:
+        facts.append("possibly regressed")
+    elif fix.too_early and chances:
+        facts.append("too early to tell")
+    return "; ".join(facts)
+
+
+def evidence(fix: Fix) -> str:
+    """What is known of a fix on one line, claiming no more than the evidence shows."""
+    if fix.state == "staged":
+        return hits_before(fix)
+    doubt = f"; {EDITED}: run retro verify --landed" if fix.edited else ""
+    return f"{hits_before(fix)} before; {hits_since(fix)}{doubt}"
+
+
+def _either(commands: tuple[str, ...]) -> str:
+    first, *others = (markdown(name, 30) for name in commands)
+    return " or ".join([first, f"{len(others)} related commands"] if others[1:] else [first, *others])

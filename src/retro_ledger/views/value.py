@@ -9,7 +9,7 @@ from rich.text import Text
 
 from retro_ledger.fixes.value import Fix, HintTally, Value
 from retro_ledger.text import counted, one_line
-from retro_ledger.views import parts, verdicts
+from retro_ledger.views import parts
 from retro_ledger.views.parts import clipped, columns, heading
 
 _LISTED = 8
@@ -62,14 +62,14 @@ def _want_of_evidence(fix: Fix) -> tuple[bool, ...]:
 
 def _fix(fix: Fix) -> tuple[RenderableType, RenderableType]:
     facts = [
-        verdicts.before(fix) + ("" if fix.state == "staged" else " before"),
+        parts.hits_before(fix) + ("" if fix.state == "staged" else " before"),
         parts.proof(fix) if fix.id else None,
         fix.commit and fix.commit[:8],
     ]
     lines = [
         " · ".join(filter(None, facts)),
-        None if fix.state == "staged" else verdicts.since(fix),
-        verdicts.EDITED if fix.edited else None,
+        None if fix.state == "staged" else parts.hits_since(fix),
+        parts.EDITED if fix.edited else None,
         _command(fix),
     ]
     state = Text(f"  {fix.verdict}", style=parts.STATE_STYLES[fix.verdict])

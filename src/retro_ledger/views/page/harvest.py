@@ -21,7 +21,7 @@ from retro_ledger.problems.problems import Problem
 from retro_ledger.problems.ranking import age
 from retro_ledger.problems.trends import STEPS, Period
 from retro_ledger.text import counted, one_line, printable
-from retro_ledger.views import page, parts, verdicts
+from retro_ledger.views import page, parts
 from retro_ledger.views.page import isolated
 
 #: The fields of an entry, in the order of its values in the page's data.
@@ -186,8 +186,8 @@ class _Rows:
         repo, commit = fix.repo and isolated(fix.repo), fix.commit and fix.commit[:8]
         before, after = _counts(fix)
         landed = f"landed {fix.landed_at.date()}" if fix.landed_at else None
-        since = verdicts.since(fix) if fix.state != "staged" and after.of else None
-        facts = (repo, parts.proof(fix), commit, landed, since, verdicts.EDITED if fix.edited else None)
+        since = parts.hits_since(fix) if fix.state != "staged" and after.of else None
+        facts = (repo, parts.proof(fix), commit, landed, since, parts.EDITED if fix.edited else None)
         return _row(
             self._look_up([fix.repo], fix.entries),
             [fix.verdict, *(["possibly regressed"] if fix.possibly_regressed else [])],
