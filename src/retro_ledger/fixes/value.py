@@ -19,7 +19,7 @@ from retro_ledger.problems.mark import SHALLOW
 from retro_ledger.problems.problems import Problems
 from retro_ledger.problems.ranking import age
 from retro_ledger.problems.reading import Reading
-from retro_ledger.problems.verdicts import matching
+from retro_ledger.problems.verdicts import relapse
 from retro_ledger.problems.verdicts.landings import Landed, Landings
 from retro_ledger.sessions.findings import key_of
 from retro_ledger.store import fixes as records
@@ -103,7 +103,7 @@ class Sessions:
         keys = {entry.problem for entry in fix.entries if entry.problem}
         keys.update((recorded.problem, *recorded.causes) if recorded else ())
         keys.update(() if recorded else (cause.key for cause in self._causes(fix.entries)))
-        sightings = matching.Sightings(fix.entries, self._team)
+        sightings = relapse.Sightings(fix.entries, self._team)
         keys.update(
             key for key, title in self._titles.items() if sightings.of(Cause(key, "", "standing", title))
         )
@@ -118,7 +118,7 @@ class Sessions:
         return failed and failed | {name for it in self._all for name in named & it.ran}
 
     def _causes(self, entries: Sequence[Entry]) -> list[Cause]:
-        return list(filter(None, (matching.cause(entry, self._team) for entry in entries)))
+        return list(filter(None, (relapse.cause(entry, self._team) for entry in entries)))
 
 
 def _recorded_count(record: Record | None) -> Before | None:
