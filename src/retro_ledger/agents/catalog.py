@@ -1,4 +1,4 @@
-"""The agents of `known/agents.toml`, as named tuples, which load fastest.
+"""The agents of `known/agents.toml`, and what each of its keys means.
 
 No other code knows an agent by name, but for its own reader and plugin.
 """
@@ -8,12 +8,20 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from retro_ledger import known
 
 
-class Transcripts(NamedTuple):
+class _Table:
+    """Annotations name the keys. Defining named tuples or dataclasses would cost each hook milliseconds."""
+
+    def __init__(self, **fields: object) -> None:
+        assert fields.keys() <= type(self).__annotations__.keys(), f"unknown key among {list(fields)}"
+        vars(self).update(fields)
+
+
+class Transcripts(_Table):
     """Where an agent's transcripts are, how to tell them from others, and what they can show."""
 
     #: A module in `agents/readers`.
@@ -51,7 +59,7 @@ class Transcripts(NamedTuple):
                 yield Path(base), below
 
 
-class Hook(NamedTuple):
+class Hook(_Table):
     """One of the agent's events, the moment that it is to retro, and the seconds that `init` asks for."""
 
     moment: Literal["start", "failure", "end"]
@@ -67,7 +75,7 @@ class Hook(NamedTuple):
     handler: Mapping[str, object] = {}
 
 
-class HookFile(NamedTuple):
+class HookFile(_Table):
     """Hooks as commands in a JSON file."""
 
     path: str
@@ -91,14 +99,14 @@ class HookFile(NamedTuple):
     off_switch: tuple[str, bool] | None = None
 
 
-class Plugin(NamedTuple):
+class Plugin(_Table):
     """Hooks as a script that calls retro. `source` is a file in `agents/wiring/texts`."""
 
     path: str
     source: str
 
 
-class Payloads(NamedTuple):
+class Payloads(_Table):
     """How to read a tool call from a hook's payload. A place is a path of keys, with dots between."""
 
     #: The text in every one of these places counts.
@@ -118,7 +126,7 @@ class Payloads(NamedTuple):
     own_shape: Mapping[str, bool | str] = {}
 
 
-class Rules(NamedTuple):
+class Rules(_Table):
     """The files from which an agent takes a project's instructions."""
 
     files: Sequence[str] = ("AGENTS.md",)
@@ -137,7 +145,7 @@ class Rules(NamedTuple):
     setting: str = ""
 
 
-class Mcp(NamedTuple):
+class Mcp(_Table):
     """Where a project lists its MCP servers: under `key` in a JSON or TOML file."""
 
     path: str
@@ -146,7 +154,7 @@ class Mcp(NamedTuple):
     comments: bool = False
 
 
-class Shell(NamedTuple):
+class Shell(_Table):
     """Where a project sets up the agent's shell: at `key` in the file at `path`."""
 
     #: A start hook that adds to the file which the variable `key` names; a text that runs before each
@@ -156,7 +164,7 @@ class Shell(NamedTuple):
     key: str = ""
 
 
-class Agent(NamedTuple):
+class Agent(_Table):
     #: In hooks, buffers and retros.
     name: str
     title: str
@@ -228,7 +236,7 @@ def _agent(name: str, table: Mapping[str, Any]) -> Agent:
     fields["transcripts"] = FORMATS[table["transcripts"]["label"]]
     fields["hooks"] = tuple(Hook(**hook) for hook in table["hooks"])
     wiring = Plugin(**fields.pop("plugin")) if "plugin" in table else HookFile(**fields.pop("hook_file"))
-    return Agent(name, wiring=wiring, **fields)
+    return Agent(name=name, wiring=wiring, **fields)
 
 
 _TABLES = dict(known.load("agents"))
