@@ -152,3 +152,23 @@ def test_a_pattern_matches_just_where_python_says_it_does(pattern, text):
     if not match_fault([{"error": pattern}]):
         expected = re.search(pattern, text.strip())
         assert bool(team_causes("x", text.strip(), team({"error": pattern}))) == bool(expected)
+
+
+def test_an_error_that_is_pasted_with_its_brackets_matches_as_it_stands():
+    pasted = "widget cache (v2) is stale [E12]"
+    assert team_causes("make", f"error: {pasted}", team({"error": pasted}))
+    assert not team_causes("make", "error: widget cache (v3) is stale [E12]", team({"error": pasted}))
+
+
+@pytest.mark.parametrize(
+    ("typed", "says"),
+    [
+        (RECORD.replace("  - error", "\t- error"), "not tabs"),
+        (RECORD.replace("key: ", "key:\xa0"), "no-break space"),
+        (f"```yaml\n{RECORD}```\n", "Markdown fence"),
+    ],
+)
+def test_a_slip_that_is_hard_to_see_is_named(project, typed, says):
+    project.write(PATH, typed)
+    ((_, reason),) = errors(project)
+    assert says in reason

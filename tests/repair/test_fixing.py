@@ -1,4 +1,5 @@
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 import yaml
@@ -9,7 +10,7 @@ from retro_ledger import InputError, Ledger
 from ledgers import put
 from sessions import failed_call, fire
 from support import validate
-from transcripts import codex, codex_call, write_lines
+from transcripts import codex, codex_call, session, write_lines
 
 RULE = "- Run `uv run pytest`; plain `pytest` is not on the PATH.\n"
 UNFORMATTED = changed("cargo fmt --check", "Diff in src/main.rs:61:", "cargo fmt --all")
@@ -330,3 +331,36 @@ def test_the_text_gives_each_fix_with_its_cost_and_then_what_is_left(project, fi
     assert done.stdout.count("4 sessions · ") == 4
     assert "\nLeft 1 problem\n" in done.stdout
     assert "git apply scratch/fix-" in done.stderr
+
+
+def test_a_missing_script_is_corrected_wherever_the_file_runs_it(project, past):
+    project.write("CLAUDE.md", "Test with `npm run unit`. Watch: `npm run unit -- --watch`\n")
+    project.commit()
+    renamed = changed("npm run unit", 'npm error Missing script: "unit"', "npm run unit:all")
+    fix(project, history(past, renamed), "--apply")
+    assert project.read("CLAUDE.md") == "Test with `npm run unit:all`. Watch: `npm run unit:all -- --watch`\n"
+
+
+def test_a_problem_that_came_back_after_its_fix_can_get_another(project, past):
+    project.write("CLAUDE.md", "Run `python seed.py`.\n")
+    project.commit()
+    fix(project, history(past, PYTHON), "--apply")
+    project.commit()
+    again = session("s9", start=datetime.now(UTC) + timedelta(days=1))
+    PYTHON(again)
+    again.write(past / "s9.jsonl")
+    (left,) = fix(project, past)["left"]
+    assert f"came back after its fix; to try another, run `retro mark open {left['key']}`" in left["why"]
+    project.run("mark", "open", left["key"])
+    assert [it["kind"] for it in fix(project, past)["fixes"]] == ["instruction"]
+
+
+def test_a_fix_in_an_ignored_file_can_be_counted_without_a_commit(project, past):
+    project.write(".gitignore", "CLAUDE.md\n")
+    project.write("CLAUDE.md", "Run `python seed.py`.\n")
+    project.commit()
+    step = "retro mark encoded missing-command-python"
+    assert step in project.run("fix", history(past, PYTHON), "--apply").stderr
+    assert step in fix(project, past)["left"][0]["why"]
+    project.run(*step.split()[1:])
+    assert [it.state for it in project.ledger.value().fixes] == ["landed"]

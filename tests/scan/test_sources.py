@@ -34,6 +34,7 @@ def test_an_uncommitted_line_and_a_shallow_clone_name_no_commit(project, tmp_pat
         ("Never skip a test. Always run `pytest -q`; it is quick.", 1),
         ("## Commands\n\n- Test: `pytest`", 3),
         ("| Tests | `pytest -q` |", 1),
+        ("Do not skip a test.\nRun `pytest -q`.\nIt does not take long.", 2),
         ("```bash\n# All tests\n$ pytest tests  # quick\n```", 3),
         ("```\ncd api && pytest <file>\n```", 2),
         ("\ufeff# Shop\r\n\r\n```sh\r\npytest\r\n```\r", 4),
@@ -65,6 +66,10 @@ def test_a_line_that_gives_the_failing_command_is_the_source(project, tmp_path, 
         "Run `pytest --cov=shop` for coverage.",
         "```python\nimport pytest\n```",
         "<!--\nRun `pytest -q`.\n-->",
+        "Please do not\nrun `pytest -q`.",
+        "Here `pytest -q`\ndoes not work.",
+        "| Instead of | Use |\n|---|---|\n| `pytest -q` | `just test` |",
+        "On Windows, run `pytest -q`.",
     ],
 )
 def test_a_right_command_a_warning_or_a_mention_is_no_source(project, tmp_path, page):

@@ -232,7 +232,9 @@ def filled(template: Any, **values: str) -> Any:
 
 def _agent(name: str, table: Mapping[str, Any]) -> Agent:
     kinds = {"payloads": Payloads, "shell": Shell, "rules": Rules, "mcp": Mcp}
-    fields = {key: kinds[key](**value) if key in kinds else value for key, value in table.items()}
+    fields: dict[str, Any] = {
+        key: kinds[key](**value) if key in kinds else value for key, value in table.items()
+    }
     fields["transcripts"] = FORMATS[table["transcripts"]["label"]]
     fields["hooks"] = tuple(Hook(**hook) for hook in table["hooks"])
     wiring = Plugin(**fields.pop("plugin")) if "plugin" in table else HookFile(**fields.pop("hook_file"))

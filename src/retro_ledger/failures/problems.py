@@ -148,6 +148,9 @@ class TeamProblems(Problems):
         except (TimeoutError, MemoryError, RecursionError, regex.error):
             _too_slow.add(pattern)
             return []
+        # An error that was pasted as it was printed has brackets that are meant as text.
+        if not found and pattern in text:
+            found = re.search(re.escape(pattern), text)
         return [found] if found else []
 
 

@@ -15,6 +15,10 @@ from retro_ledger.system import files, git, patches, process
 from retro_ledger.system.repository import Repository
 from retro_ledger.workspace import Workspace
 
+_FITS_NOWHERE = (
+    "its patch applies to no commit here; if it builds on your uncommitted edits, "
+    "commit both and run `retro verify --landed`, or else stage it again"
+)
 _NO_HISTORY = (
     "it is broken or has not landed, and without the history this checkout cannot tell which; "
     "run `git fetch --unshallow`, or check out with `fetch-depth: 0`"
@@ -116,8 +120,7 @@ def _prove(workspace: Workspace, landings: Landings, record: Record, planned: Ve
     commits = filter(None, [head, landings.base(record), landing and f"{landing}^"])
     commit = next((commit for commit in commits if patches.fits(top, commit, patch, record.targets)), None)
     if commit is None:
-        reason = "its patch applies to no commit here; commit the files that it changes, or stage it again"
-        return replace(planned, result="failed", reason=reason)
+        return replace(planned, result="failed", reason=_FITS_NOWHERE)
     runs = []
     for patched in (False, True):
         with patches.worktree(top, commit) as folder:

@@ -83,7 +83,8 @@ def _right_command(text: str, cure: Cure | None) -> str | None:
     if not cure:
         return None
     if cure.kind == "instead":
-        return cure.worked if text == cure.failed else None
+        is_same_start = f"{text} ".startswith(f"{cure.failed} ")
+        return cure.worked + text.removeprefix(cure.failed) if is_same_start else None
     if cure.old:
         place = _only_place(cure.old, text)
         if not place:

@@ -71,14 +71,21 @@ class LedgerState:
         self._entries = grouped(self.refs.reading.entries, lambda entry: entry.problem)
         self._records = self.refs.problems.landings.records
 
-    def require_unfixed(self, key: str) -> None:
+    def require_unfixed(self, candidate: Candidate) -> None:
         """Raise `NoFixError` if a person has decided on the problem, or it has a fix that must stand."""
+        key = candidate.problem.key
         entries = self._entries.get(key, [])
         if entries and (decision := self.refs.problems.group_of(entries[0]).decided_by):
             raise NoFixError(f"it is marked {decision.status}; `retro mark open {key}` undoes that")
-        if any(entry.status == "encoded" for entry in entries):
+        if fixed := [entry for entry in entries if entry.status == "encoded"]:
+            times = (each.session.started for each in candidate.occurrences)
+            if any(at and it.encoded_at and at > it.encoded_at for at in times for it in fixed):
+                raise NoFixError(f"it came back after its fix; to try another, run `retro mark open {key}`")
             raise NoFixError("it has a fix already; `retro value` says whether that holds")
         if self.awaits_commit(key):
+            targets = [name for record in self._staged(key) for name in record.targets]
+            if Repository(project(self._workspace).folder).ignored(targets):
+                raise NoFixError(f"git ignores its fix; to count sessions from now: retro mark encoded {key}")
             raise NoFixError("its fix is in the work tree, and awaits your commit")
         for record in self._staged(key):
             if not record.before:
@@ -201,7 +208,7 @@ def _choose(
     for candidate in candidates:
         problem = candidate.problem
         try:
-            state.require_unfixed(problem.key)
+            state.require_unfixed(candidate)
             choice = chooser.choose(candidate)
             if len(chosen) >= room:
                 raise NoFixError(f"costlier problems fill --top {top}")

@@ -22,6 +22,8 @@ _SHELLS = ("", "sh", "bash", "zsh", "shell", "console", "terminal", "powershell"
 _LONGEST_LINE = 2000
 _PATH = r"[\w@.~/$*<>{}:-]*[\w/*>}]"
 _CLAUSE_END = r"[.;!?](?:\s|$)|[。；]"
+#: A blank line, an item of a list or a row of a table. None of them goes on with the sentence above.
+_ITEM = r"\s*(?:$|[-+*|]|\d+[.)] )"
 
 
 def says(what: str, text: str) -> bool:
@@ -31,9 +33,9 @@ def says(what: str, text: str) -> bool:
 
 class Line(NamedTuple):
     """`text` is exact, but for its LF. `above` is what introduces it: a heading, a lead-in, a comment,
-    or a command that sets up the shell.
+    a table's first row, the start of its sentence, or a command that sets up the shell.
 
-    `language` is that of its fenced block, and None outside one.
+    `language` is that of its fenced block, and None outside one. `below` goes on with its paragraph.
     """
 
     path: str
@@ -41,6 +43,7 @@ class Line(NamedTuple):
     text: str
     above: str
     language: str | None
+    below: str = ""
 
 
 class Mention(NamedTuple):
@@ -61,7 +64,8 @@ class Mention(NamedTuple):
 
     @property
     def after(self) -> str:
-        return re.split(_CLAUSE_END, _words_only(self.line.text[: self.end], self.line.text[self.end :]))[0]
+        head, tail = self.line.text[: self.end], f"{self.line.text[self.end :]} {self.line.below}"
+        return re.split(_CLAUSE_END, _words_only(head, tail))[0]
 
     @property
     def is_warned_of(self) -> bool:
@@ -165,17 +169,21 @@ def _lines(path: str, page: str) -> Iterator[Line]:
     prose = dict(outside_fences(texts))
     comments = (found.span() for found in re.finditer(r"(?s)<!--.{0,20000}?-->", page))
     hidden = {at for start, end in comments for at in _whole_lines(page, start, end)}
-    heading = lead_in = comment = set_up = language = ""
+    heading = lead_in = table_head = unfinished = comment = set_up = language = ""
     for at, text in enumerate(texts):
         bare = text.removeprefix(files.BOM).strip()
         if at in hidden:
             continue
         if at in prose:
-            is_item = not bare or re.match(r"[-*+|]|\d+[.)] ", bare)
-            yield Line(path, at + 1, text, f"{heading} {lead_in if is_item else ''}", None)
+            is_item, following = re.match(_ITEM, bare), prose.get(at + 1, "")
+            above = f"{lead_in} {table_head}" if is_item else unfinished
+            below = "" if re.match(rf"{_ITEM}|#+ ", following) else following
+            yield Line(path, at + 1, text, f"{heading} {above}", None, below)
             heading = bare if re.match(r"#+ ", bare) else heading
+            table_head = (table_head or bare) if bare.startswith("|") else ""
+            unfinished = re.split(_CLAUSE_END, bare)[-1]
             if bare.rstrip("*_").endswith(":") or re.fullmatch(r"\W*\*\*[^*]+\*\*", bare):
-                lead_in = re.split(_CLAUSE_END, bare)[-1]
+                lead_in = unfinished
             elif not is_item:
                 lead_in = ""
         elif fence := re.match(FENCE, bare):

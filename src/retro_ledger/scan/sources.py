@@ -205,10 +205,16 @@ class Sources:
             if _is_at_fault(written, failed, candidate) and self._fails_as_written(written, candidate)
         ]
         found.sort(key=lambda it: (order.index(it.line.path), it.line.number))
-        # A program that is missing fails in every line, whether or not a session has tried that one.
-        is_missing = candidate.cause and candidate.cause.kind == "missing-command" and candidate.cure
-        broken = {(it.line.path, orders[it].lead) for it in found if is_missing}
-        return found + [it for it, written in orders.items() if (it.line.path, written.lead) in broken]
+        # A missing program or task fails in every line, whether or not a session has tried that one.
+        cause, broken = candidate.cause, {(it.line.path, orders[it].lead) for it in found}
+        if not (cause and cause.is_missing and candidate.cure):
+            return found
+        return found + [
+            it
+            for it, written in orders.items()
+            if (it.line.path, written.lead) in broken
+            if cause.kind == "missing-command" or cause.subject in written.words
+        ]
 
     def _fails_as_written(self, written: Command, candidate: Candidate) -> bool:
         """A command that mostly works is a right one, which something else stops now and then."""
@@ -298,7 +304,7 @@ def _is_corrected(mention: Mention, candidate: Candidate) -> bool:
 
 def _is_an_order(mention: Mention, written: Command) -> bool:
     """A program's bare name is only a mention, unless the text says to run it."""
-    if mention.is_warned_of:
+    if mention.is_warned_of or says("is_elsewhere", f"{mention.line.above} {mention.before} {mention.after}"):
         return False
     if written.words[1:] or mention.line.language is not None:
         return True

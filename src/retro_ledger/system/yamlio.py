@@ -24,6 +24,12 @@ from retro_ledger.errors import FormatError
 from retro_ledger.system import yamlout
 from retro_ledger.text import to_json
 
+#: What is hard to see in an editor, and in libyaml's message.
+_SLIPS = {
+    r"(?m)^ *\t": "indent with spaces, not tabs",
+    r"[:-]\xa0": "a no-break space stands where a plain one must",
+    r"(?m)^```": "take out the Markdown fence",
+}
 _TOO_DEEP = "nested deeper than the limit of {} levels"
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _NO_KEY = object()
@@ -86,7 +92,10 @@ def load(text: str, dialect: Dialect = PLAIN, *, typed: bool = False) -> Any:
         reason = ", ".join(filter(None, (error.context, error.problem)))
         # Newer libyaml reads ahead, and meets its own limit before it gives us an event.
         reason = _TOO_DEEP.format(dialect.max_depth) if "nesting depth" in reason else f"bad YAML: {reason}"
-        raise FormatError(reason, line_at(text, mark.index if mark else 0)) from None
+        line = line_at(text, mark.index if mark else 0)
+        near = "\n".join(text.split("\n")[max(0, line - 2) : line])
+        slip = next((advice for pattern, advice in _SLIPS.items() if re.search(pattern, near)), "")
+        raise FormatError(f"bad YAML: {slip}" if slip else reason, line) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise FormatError(f"bad YAML: it holds the control character U+{error.character:04X}", line) from None

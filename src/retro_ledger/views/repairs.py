@@ -75,6 +75,8 @@ def next_steps(done: Repairs, root: Path, here: Path) -> str:
     )
     if done.ignored:
         steps["share what git ignores"] = shlex.join([*from_top, "add", "--force", *done.ignored])
+    if private := [fix.key for fix in done.fixes if set(fix.files) & set(done.ignored)]:
+        steps["or keep it to yourself"] = shlex.join(["retro", "mark", "encoded", *private])
     if any(fix.kind != "instruction" for fix in done.fixes):
         steps["prove it"] = "retro verify"
     if Repository(top).ask("remote"):

@@ -77,7 +77,7 @@ def _next_steps(scan: Scan, *, in_detail: bool, by_model: bool) -> Iterator[str]
         rest = f"{counted(more, 'more problem')}, " if more > 0 else ""
         yield f"--all shows {rest}the evidence and each session's own findings."
     if not by_model:
-        yield "Your agent finds more: say `/retro history`, or see --packet and --answer."
+        yield "Your agent finds more: `retro init --agent NAME`, then say `/retro history`."
     elif scan.kept is None:
         yield "Add --keep to save what stands, for hints and for `retro fix`."
     yield next_step(scan)

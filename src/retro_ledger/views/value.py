@@ -89,4 +89,7 @@ def _next_steps(found: Value) -> Iterator[str]:
     if any(fix.edited for fix in found.fixes):
         yield "To learn whether an edited fix still works, run `retro verify --landed`."
     if any(fix.sessions and fix.sessions.hit_after for fix in found.fixes):
-        yield "A session hit a fixed failure again. `retro scan --history` shows where."
+        yield (
+            "A session hit a fixed failure again. `retro scan --history` shows where. "
+            "`harvest` counts it after `retro scan --history --keep` and `retro drain --action all`."
+        )

@@ -204,3 +204,16 @@ def test_the_list_says_how_to_get_a_review_what_was_rejected_and_what_comes_next
     reply = json.dumps({"problems": [{"title": "Ghost", "match": "boo"}]})
     reviewed = project.run("scan", history, "--answer", "-", stdin=reply).stdout
     assert ("/retro history" in reviewed, "  - Ghost: matches no call" in reviewed) == (False, True)
+
+
+def test_a_claim_that_joins_listed_problems_or_loses_its_calls_is_pointed_out(project, history):
+    for number in range(3):
+        session(f"t{number}").bash("cargo test --lib", "error: no library targets found", exit=101).write(
+            history / f"t{number}.jsonl"
+        )
+    wide = {"title": "Wide", "match": [{"error": "no library targets found|python: command not found"}]}
+    narrow = {"title": "Narrow", "match": [{"error": "library"}]}
+    reply = json.dumps({"problems": [wide, narrow]})
+    warnings = "\n".join(project.ledger.scan([history], answer=reply).warnings)
+    assert "“Wide” makes one problem of these" in warnings
+    assert "“Narrow” is not listed" in warnings

@@ -68,11 +68,16 @@ def take_in(workspace: Workspace, before: Reviewed, answer: Answer) -> Reviewed:
     if records:
         candidates = problems.candidates([each.traces for each in surveyed], namings.team_problems(records))
     left = {each.problem.key: each for each in candidates}
+    overruled = [record.title for key, record in records.items() if key not in left]
 
     false_alarms = [left.pop(key) for key in doubted - records.keys() if key in left]
     refuted = {place for each in false_alarms for place in each.problem.evidence}
     _weaken(surveyed, [] if of_history else answer.false_alarms, refuted)
     warnings = [*before.warnings, *answer.warnings, *_add_findings(surveyed, answer.findings)]
+    warnings += [f"“{title}” is not listed: a longer pattern takes all of its calls" for title in overruled]
+    for replay in standing:
+        if len(joined := list(_covered(replay, trusted))) > 1:
+            warnings.append(f"“{replay.claim.title}” makes one problem of these: {', '.join(joined)}")
 
     merged = []
     for claim in rewordings:
