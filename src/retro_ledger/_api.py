@@ -5,7 +5,7 @@ from retro_ledger.advice.looking_up import Hint as Hint
 from retro_ledger.agents.run import Tokens as Tokens
 from retro_ledger.capture.drain import Drained as Drained
 from retro_ledger.capture.pending import Pending as Pending, PendingEntry as PendingEntry
-from retro_ledger.check.lint import Checked as Checked
+from retro_ledger.check import Checked as Checked
 from retro_ledger.errors import (
     AmbiguousError as AmbiguousError,
     DisabledError as DisabledError,
@@ -36,10 +36,10 @@ from retro_ledger.model import (
     Observation as Observation,
     Retro as Retro,
 )
+from retro_ledger.problems.groups import Cluster as Cluster
 from retro_ledger.problems.harvest import Harvest as Harvest
 from retro_ledger.problems.mark import Marked as Marked
 from retro_ledger.problems.problems import Problem as Problem
-from retro_ledger.problems.ranking import Cluster as Cluster
 from retro_ledger.problems.refs import StoredEntry as StoredEntry
 from retro_ledger.problems.trends import Period as Period
 from retro_ledger.problems.triage import Pruned as Pruned
@@ -47,8 +47,11 @@ from retro_ledger.problems.verdicts.relapse import FailedFix as FailedFix
 from retro_ledger.repair.fixing import LeftProblem as LeftProblem, Repairs as Repairs
 from retro_ledger.repair.plans import Repair as Repair
 from retro_ledger.scan.occurrences import Cost as Cost
-from retro_ledger.scan.problems import RecurringProblem as RecurringProblem, Source as Source
-from retro_ledger.scan.review import Rejected as Rejected
+from retro_ledger.scan.problems import (
+    RecurringProblem as RecurringProblem,
+    Rejected as Rejected,
+    Source as Source,
+)
 from retro_ledger.scan.scanning import Scan as Scan, Session as Session
 from retro_ledger.sessions.findings import Evidence as Evidence, Finding as Finding
 from retro_ledger.signals.delegation import Delegation as Delegation

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from retro_ledger.advice.looking_up import Hint
     from retro_ledger.capture.drain import Drained
     from retro_ledger.capture.pending import Pending
-    from retro_ledger.check.lint import Checked
+    from retro_ledger.check import Checked
     from retro_ledger.fixes.encode import Encoded
     from retro_ledger.fixes.propose import Proposal
     from retro_ledger.fixes.value import Value
@@ -390,7 +390,7 @@ class Ledger:
 
     def check(self, *, strict: bool = False) -> Checked:
         """Unreadable files and duplicate ids; with `strict`, every departure from the schema too."""
-        from retro_ledger.check.lint import check
+        from retro_ledger.check import check
 
         return check(self._workspace, strict=strict)
 

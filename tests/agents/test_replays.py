@@ -3,7 +3,7 @@ import copy
 import pytest
 
 from retro_ledger.agents.loading import load
-from retro_ledger.metrics.spending import total
+from retro_ledger.metrics.measures import total
 
 from transcripts import FULL_FORMATS, Claude, calls, failing_session, outcomes, prompts, session, write
 

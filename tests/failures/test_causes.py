@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from retro_ledger.failures.causes import cause_of, causes, hidden_causes
-from retro_ledger.failures.excerpts import telling_lines
+from retro_ledger.failures.lines import telling_lines
 from retro_ledger.failures.stored import MAX_COMMAND, MAX_ERROR, kept
 
 

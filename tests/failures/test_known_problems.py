@@ -11,7 +11,7 @@ import pytest
 from retro_ledger import known
 from retro_ledger.advice.guard import objection
 from retro_ledger.failures.causes import cause_of, causes
-from retro_ledger.failures.excerpts import telling_lines
+from retro_ledger.failures.lines import telling_lines
 from retro_ledger.failures.problems import SHELL_FAMILIES, TOOL_FAMILIES
 from retro_ledger.failures.stored import kept
 from retro_ledger.redact import scrub

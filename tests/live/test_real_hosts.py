@@ -7,7 +7,7 @@ import pytest
 
 from retro_ledger.agents.loading import load
 from retro_ledger.agents.run import Tokens
-from retro_ledger.metrics.spending import tokens
+from retro_ledger.metrics.measures import tokens
 from retro_ledger.store import retros
 
 from live import mock_model

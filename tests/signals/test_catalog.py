@@ -6,7 +6,7 @@ from retro_ledger.agents.loading import load
 from retro_ledger.sessions.findings import ranked
 from retro_ledger.sessions.trace import Trace
 from retro_ledger.settings import ScanSettings
-from retro_ledger.signals.catalog import DETECTORS, findings_in, not_measurable
+from retro_ledger.signals.survey import DETECTORS, findings_in, not_measurable
 
 from transcripts import REFUSED, session, write_lines
 

@@ -6,7 +6,7 @@ from retro_ledger.agents.loading import load
 from retro_ledger.sessions.findings import ranked
 from retro_ledger.sessions.trace import Trace
 from retro_ledger.settings import ScanSettings
-from retro_ledger.signals.catalog import findings_in
+from retro_ledger.signals.survey import findings_in
 
 from transcripts import session, write_lines
 

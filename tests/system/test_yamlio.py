@@ -3,7 +3,7 @@ import yaml
 from hypothesis import example, given, settings, strategies as st
 
 from retro_ledger.errors import FormatError
-from retro_ledger.system import yamledit, yamlio, yamlout
+from retro_ledger.system import yamlio, yamlout
 
 PROSE = yamlio.Dialect(frozenset({"note", "status"}), frozenset({"note"}))
 
@@ -84,10 +84,10 @@ def test_what_is_dumped_reads_back_the_same_in_any_parser(text, key):
     ],
 )
 def test_an_edit_changes_only_what_differs(before, new, after):
-    assert yamledit.rewrite(before, yamlio.load(before, PROSE), new, PROSE) == after
+    assert yamlio.rewrite(before, yamlio.load(before, PROSE), new, PROSE) == after
 
 
 def test_an_edit_that_would_reach_through_an_anchor_is_refused():
     text = "a: &x {key: old}\nb: *x\n"
     with pytest.raises(FormatError, match="other values too"):
-        yamledit.rewrite(text, yamlio.load(text), {"a": {"key": "new"}, "b": {"key": "old"}})
+        yamlio.rewrite(text, yamlio.load(text), {"a": {"key": "new"}, "b": {"key": "old"}})

@@ -16,8 +16,8 @@ from retro_ledger.failures.causes import Cause, cause_of
 from retro_ledger.matching.matcher import Ground, Signature
 from retro_ledger.matching.signatures import signatures
 from retro_ledger.model import Entry
-from retro_ledger.problems import advice, ranking, reading
-from retro_ledger.problems.groups import Group, anchor, distinct, groups
+from retro_ledger.problems import advice, reading
+from retro_ledger.problems.groups import Group, age, anchor, distinct, groups, severity_rank
 from retro_ledger.problems.reading import Reading
 from retro_ledger.redact import scrub
 from retro_ledger.sessions.findings import gone_quiet, key_of
@@ -130,7 +130,7 @@ def _build(workspace: Workspace, surveyed: Sources) -> Table:
     dismissed = {group for group in found if (entry := group.decided_by) and entry.status == "dismissed"}
     friction = [group for group in found if not group.good_news and group not in dismissed]
     ranked = [(_summary(group, records), group) for group in friction]
-    ranked.sort(key=lambda it: (-it[0].sessions, -it[0].times, ranking.severity_rank(it[1].members)))
+    ranked.sort(key=lambda it: (-it[0].sessions, -it[0].times, severity_rank(it[1].members)))
     learnt = [
         signature
         for rank, (problem, group) in enumerate(ranked)
@@ -141,7 +141,7 @@ def _build(workspace: Workspace, surveyed: Sources) -> Table:
         learnt += signatures(len(problems), [], record["title"], record["remedy"], key)
         title, remedy = _title(record["title"]), _served(record["remedy"])
         problems.append(Summary(_unsaved_id(key), title, remedy, "record"))
-    sessions = list(dict.fromkeys(map(_session, sorted(entries, key=ranking.age))))
+    sessions = list(dict.fromkeys(map(_session, sorted(entries, key=age))))
     ongoing = (rank for rank, pair in enumerate(ranked) if _still_happens(*pair, sessions, workspace.root))
     return table.create(
         workspace.root,
@@ -189,7 +189,7 @@ def _summary(group: Group, records: dict[str, fixes.Record]) -> Summary:
     # `retro fix` keeps one entry for a cause, and counts its sessions in the fix's record.
     fixed = (records[entry.fix] for entry in entries if entry.fix in records)
     counted = max((record.before.hit for record in fixed if record.before), default=0)
-    oldest = min(saved or group.members, key=ranking.age)
+    oldest = min(saved or group.members, key=age)
     return Summary(
         anchor(oldest)[: len(group.id)] if saved else _unsaved_id(group.key or oldest.description),
         _title(group.title),

@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from retro_ledger.capture.known import noted
+from retro_ledger.capture.findings import noted
 from retro_ledger.capture.pending import Content, Pending, own, pending, seen_at, shown
 from retro_ledger.errors import InputError, RetroError
 from retro_ledger.iterables import Progress, grouped
 from retro_ledger.model import GOOD_NEWS, Entry, Retro, choice
 from retro_ledger.store import conform, layout, retros, writing
 from retro_ledger.store.retros import Fields, text_of
-from retro_ledger.store.unsaved import claims, unreviewed, worktrees
+from retro_ledger.store.unsaved import buffers, claims, unreviewed
 from retro_ledger.store.unsaved.blocks import Block
 from retro_ledger.store.unsaved.buffers import Buffer
 from retro_ledger.store.unsaved.unreviewed import Unsaved
@@ -187,7 +187,7 @@ def _take(
 def _rescue(workspace: Workspace, lock_timeout: float) -> list[Retro]:
     """Bring back the retros that were deleted with a linked worktree."""
     try:
-        names = worktrees.rescue(workspace.root, workspace.top, lock_timeout)
+        names = buffers.rescue(workspace.root, workspace.top, lock_timeout)
     except git.UnusableError:
         return []  # The copies stay until git can say whether a branch has them.
     return [retros.read(workspace.root, name, []) for name in names]

@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -21,13 +21,22 @@ Ref = Annotated[str, typer.Argument(metavar="REF", help="An entry or a problem."
 Refs = Annotated[list[str] | None, typer.Argument(metavar="REF", help="Entries or problems.")]
 
 
-def text(metavar: str, help: str) -> object:
+def option(metavar: str, help: str, *names: str, default: str | None = None) -> Any:
     """An option that takes a value."""
-    return typer.Option(metavar=metavar, help=help, show_default=False)
+    return typer.Option(default, *names, metavar=metavar, help=help, show_default=False)
 
 
-def flag(name: str, help: str) -> object:
-    return typer.Option(name, help=help)
+def number(help: str, default: int | None = None) -> Any:
+    return typer.Option(default, metavar="N", min=1, help=help)
+
+
+def argument(metavar: str | None, help: str) -> Any:
+    """One that may be left out."""
+    return typer.Argument(None, metavar=metavar, help=help, show_default=False)
+
+
+def flag(name: str, help: str) -> Any:
+    return typer.Option(False, name, help=help)
 
 
 def ledger(context: typer.Context) -> Ledger:

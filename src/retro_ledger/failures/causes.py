@@ -86,9 +86,9 @@ def _general_causes(command: str, error: str) -> tuple[Cause, ...]:
     # A key is committed, and must be the same for a live failure as for its stored form.
     dashed_home = os.environ.get("HOME", "").rstrip("/").replace("/", "-")
     if lines.holds("personal", error) or dashed_home in error.replace("/", "-"):
-        from retro_ledger.redact import people
+        from retro_ledger import redact
 
-        printed = {people.mask(line): line for line in printed}
+        printed = {redact.mask_people(line): line for line in printed}
     output = list(printed)
     found = _of_tool(command, output) if shell.is_tool_call(command) else _of_shell(command, output)
     first_of_each: dict[str, Cause] = {}

@@ -2,7 +2,7 @@
 
 import shlex
 
-from retro_ledger.failures.excerpts import clip, telling_lines
+from retro_ledger.failures.lines import clip, telling_lines
 from retro_ledger.model import Failure
 from retro_ledger.redact import scrub
 

@@ -13,11 +13,10 @@ from retro_ledger.failures.causes import Cause
 from retro_ledger.iterables import Progress, grouped
 from retro_ledger.matching.titles import title
 from retro_ledger.model import Entry, Retro
-from retro_ledger.problems.groups import Group, distinct
+from retro_ledger.problems.groups import Group, age, distinct
 from retro_ledger.problems.harvest import Filters, Harvest, summarise
 from retro_ledger.problems.mark import SHALLOW
 from retro_ledger.problems.problems import Problems
-from retro_ledger.problems.ranking import age
 from retro_ledger.problems.reading import Reading
 from retro_ledger.problems.verdicts import relapse
 from retro_ledger.problems.verdicts.landings import Landed, Landings

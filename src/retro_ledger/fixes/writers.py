@@ -16,7 +16,7 @@ from retro_ledger.fixes.places import Place
 from retro_ledger.fixes.rules import inert, with_rule
 from retro_ledger.model import choice
 from retro_ledger.store import lessons
-from retro_ledger.system import files, yamledit, yamlio
+from retro_ledger.system import files, yamlio
 from retro_ledger.text import digest, one_line, slug, to_json
 
 RECIPE = re.compile(r"(?m)^@?[\w-][^\n:]*:(?!=)[^\n]*\n[ \t]+\S")
@@ -158,7 +158,7 @@ def _with_checkpoint(page: str | None, skill: str, fields: dict[str, Any]) -> st
     number = str(max(map(int, numbers)) + 1).zfill(len(numbers[0]))
     fields = {"id": f"{prefix}-{number}", **{key: value for key, value in fields.items() if key != "id"}}
     block = yamlio.dump([fields])
-    span = yamledit.locate(page).children.get("mechanical")
+    span = yamlio.locate(page).children.get("mechanical")
     if span is None:
         head, tail = files.appended(page, "mechanical:", gap=False), ""
     elif not listed:

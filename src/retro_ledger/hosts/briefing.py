@@ -13,9 +13,10 @@ from retro_ledger.advice.table import Summary
 from retro_ledger.agents.wiring.payload import Payload
 from retro_ledger.errors import FormatError, RetroError
 from retro_ledger.hosts import session_end
-from retro_ledger.hosts.excludes import outgrown_trial
+from retro_ledger.hosts.edits import outgrown_trial
 from retro_ledger.hosts.hook_state import HookState
-from retro_ledger.store import languages, retros
+from retro_ledger.store import retros
+from retro_ledger.store.lessons import languages_shown_by
 from retro_ledger.store.unsaved import buffers, claims
 from retro_ledger.system import files
 from retro_ledger.workspace import Workspace
@@ -114,7 +115,7 @@ def _costliest(workspace: Workspace, most: int, deadline: float) -> tuple[Summar
 def _languages(workspace: Workspace) -> list[str]:
     """From the manifests in the root, in the folder that the session is in, and in those between."""
     folders = [it for it in (workspace.start, *workspace.start.parents) if it.is_relative_to(workspace.root)]
-    return languages.shown_by(path.name for folder in folders for path in folder.iterdir())
+    return languages_shown_by(path.name for folder in folders for path in folder.iterdir())
 
 
 def _waiting(workspace: Workspace) -> tuple[tuple[str, int, int], ...]:

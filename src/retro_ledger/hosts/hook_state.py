@@ -15,7 +15,7 @@ import msgspec
 from retro_ledger.agents.run import Call, Run
 from retro_ledger.agents.wiring.payload import Payload
 from retro_ledger.errors import RetroError
-from retro_ledger.failures.excerpts import clip, telling_lines
+from retro_ledger.failures.lines import clip, telling_lines
 from retro_ledger.iterables import grouped
 from retro_ledger.redact import redact
 from retro_ledger.store import layout

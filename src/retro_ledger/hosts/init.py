@@ -12,8 +12,7 @@ from retro_ledger.agents.catalog import Agent
 from retro_ledger.agents.wiring import parts, rules
 from retro_ledger.agents.wiring.parts import SHARED_RULES, Part
 from retro_ledger.errors import InputError
-from retro_ledger.hosts.edits import Edits, FileChange
-from retro_ledger.hosts.excludes import Excludes
+from retro_ledger.hosts.edits import Edits, Excludes, FileChange
 from retro_ledger.store import layout
 from retro_ledger.system import files
 from retro_ledger.workspace import Workspace

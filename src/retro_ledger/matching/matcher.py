@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from retro_ledger.failures import lines, shell
 from retro_ledger.failures.causes import Cause, cause_of, causes, hidden_causes, team_causes
-from retro_ledger.failures.excerpts import clip, telling_lines, without_own
+from retro_ledger.failures.lines import clip, telling_lines, without_own
 from retro_ledger.failures.problems import NO_TEAM, TeamProblems
 
 if TYPE_CHECKING:

@@ -1,17 +1,17 @@
 """The figures of one run. Each is measured, or derived from prices and marked so, or None."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, TypeVar
 
-from retro_ledger.agents.run import Item, Log, Prompt, Run, Tokens
+from retro_ledger.agents.run import Item, Log, Prompt, Request, Run, Tokens
 from retro_ledger.iterables import grouped
-from retro_ledger.metrics import spending
 from retro_ledger.redact import quote
 from retro_ledger.sessions.trace import Trace
-from retro_ledger.settings import Settings
+from retro_ledger.settings import Price, Settings
 from retro_ledger.signals import delegation, run_folders, run_notes
 from retro_ledger.signals.delegation import Delegation, SubAgentCall
 from retro_ledger.signals.run_folders import TaskReport
@@ -20,6 +20,7 @@ from retro_ledger.signals.run_notes import NoteReport
 _ESCALATIONS = ("blocker", "stuck", "budget_stop", "run_abort")
 #: From this many rounds of fixes, a run deserves a look.
 MANY_FIX_ROUNDS = 3
+_Number = TypeVar("_Number", int, float)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -84,7 +85,7 @@ def measure(run: Run, traces: Sequence[Trace], settings: Settings) -> RunMetrics
     requests = [request for member in run.family() for request in member.requests]
     handoffs = delegation.handoffs(run, settings.expected_models)
     delegations = tuple(each for _, _, each in handoffs)
-    cost, estimated = spending.cost(requests, settings.prices)
+    cost, estimated = cost_of(requests, settings.prices)
     rounds = {each.role: each.round for each in delegations}
     reviewed = "review" in rounds or "fix" in rounds
     paused = [each for call, _, each in handoffs if "needs-decision" in call.output]
@@ -93,9 +94,9 @@ def measure(run: Run, traces: Sequence[Trace], settings: Settings) -> RunMetrics
         requests=sum(request.count for request in requests) or None,
         cost_usd=cost,
         cost_estimated=estimated,
-        tokens=spending.tokens(requests),
-        total_tokens=spending.total(requests),
-        peak_context=spending.peak_context(run.requests),
+        tokens=_sums(requests),
+        total_tokens=_total(requests),
+        peak_context=_peak_context(run.requests),
         context_window=run.window,
         roles=_shares(run, handoffs, settings, by_cost=bool(cost)),
         review_rounds=rounds.get("review", 0) if reviewed else None,
@@ -117,7 +118,7 @@ def _shares(run: Run, handoffs: list[SubAgentCall], settings: Settings, *, by_co
         role = roles.get(id(child)) or delegation.role_of(child.seat)[0]
         requests.setdefault(role, []).extend(each for member in child.family() for each in member.requests)
     spent = {
-        role: (spending.cost(own, settings.prices)[0] if by_cost else spending.total(own)) or 0
+        role: (cost_of(own, settings.prices)[0] if by_cost else _total(own)) or 0
         for role, own in requests.items()
     }
     return as_shares(spent)
@@ -206,3 +207,67 @@ def _of_notes(known: RunMetrics, items: Sequence[Item], settings: Settings) -> R
 
 def seconds_between(start: datetime | None, end: datetime | None) -> float | None:
     return max(0.0, (end - start).total_seconds()) if start and end else None
+
+
+def known_sum(figures: Iterable[_Number | None]) -> _Number | None:
+    """Unknown if any part is, or if there is none."""
+    listed = list(figures)
+    known = [figure for figure in listed if figure is not None]
+    return sum(known) if known and len(known) == len(listed) else None
+
+
+def _sums(requests: Sequence[Request]) -> Tokens:
+    """The sums. One that any request leaves out is unknown."""
+    return Tokens(*map(known_sum, zip(*(request.tokens for request in requests), strict=True)))
+
+
+def _total(requests: Sequence[Request]) -> int | None:
+    return known_sum(count for request in requests for count in request.tokens)
+
+
+def _peak_context(requests: Sequence[Request]) -> int | None:
+    """The most tokens that one request sent."""
+    sent = (
+        fresh + (read or 0) + (written or 0)
+        for request in requests
+        for fresh, _, read, written in [request.tokens]
+        if fresh is not None and request.count == 1
+    )
+    return max(sent, default=0) or None
+
+
+def cost_of(requests: Sequence[Request], prices: Mapping[str, Price]) -> tuple[float | None, bool]:
+    """Dollars, and whether any of them come from `prices`. One request with no price leaves it unknown."""
+    spent = [request for request in requests if request.cost is not None or request.tokens != (0, 0, 0, 0)]
+    costs = [_priced(request, prices) if request.cost is None else request.cost for request in spent]
+    if not costs or None in costs:
+        return None, False
+    return sum(filter(None, costs)), any(request.cost is None for request in spent)
+
+
+def unpriced_models(requests: Sequence[Request], prices: Mapping[str, Price]) -> list[str]:
+    """The models whose tokens are known, but lack a price."""
+    lacking = (
+        request.model
+        for request in requests
+        if request.cost is None and None not in request.tokens and any(request.tokens)
+        if _priced(request, prices) is None
+    )
+    return sorted(set(lacking))
+
+
+def _priced(request: Request, prices: Mapping[str, Price]) -> float | None:
+    price = prices.get(request.model) or prices.get(re.sub(r"-\d{4}-?\d\d-?\d\d$", "", request.model))
+    if not price:
+        return None
+    dollars = 0.0
+    rates = (price.input, price.output, price.cache_read, price.cache_write)
+    fresh, output, read, written = request.tokens
+    counts = (fresh, output, read, written and max(0, written - request.hour_writes))
+    for count, rate in zip(counts, rates, strict=True):
+        if count is None or (count and rate is None):
+            return None
+        dollars += count * (rate or 0) / 1e6
+    # Anthropic, which alone reports these writes, bills them at twice the input price.
+    hourly = 2 * price.input if price.cache_write_1h is None else price.cache_write_1h
+    return dollars + request.hour_writes * hourly / 1e6

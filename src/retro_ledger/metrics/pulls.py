@@ -11,8 +11,7 @@ from retro_ledger.agents.run import Call, Run, Tokens
 from retro_ledger.failures import shell
 from retro_ledger.metrics import reviews
 from retro_ledger.metrics.issues import Pull
-from retro_ledger.metrics.measures import PullRequest, RunMetrics, as_shares, seconds_between
-from retro_ledger.metrics.spending import known_sum
+from retro_ledger.metrics.measures import PullRequest, RunMetrics, as_shares, known_sum, seconds_between
 from retro_ledger.redact import quote
 from retro_ledger.signals.delegation import Delegation
 

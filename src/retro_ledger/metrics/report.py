@@ -12,7 +12,7 @@ from retro_ledger.agents.history.sessions import past_sessions
 from retro_ledger.agents.run import Run
 from retro_ledger.errors import InputError
 from retro_ledger.fixes.briefs import issue_draft
-from retro_ledger.metrics import gh, issues, pulls, reviews, spending
+from retro_ledger.metrics import gh, issues, measures, pulls, reviews
 from retro_ledger.metrics.issues import Pull
 from retro_ledger.metrics.measures import MANY_FIX_ROUNDS, RunMetrics, measure
 from retro_ledger.metrics.reviews import LessonDraft
@@ -123,7 +123,7 @@ def _gaps(runs: Sequence[Run], settings: Settings) -> Iterator[str]:
         if missing and not transcripts_of(run.agent).sums_sub_agents:
             yield f"{run.path}: the figures leave out {counted(missing, 'sub-agent')} with no transcript"
     requests = [request for run in runs for member in run.family() for request in member.requests]
-    unpriced = spending.unpriced(requests, settings.prices) if settings.prices else []
+    unpriced = measures.unpriced_models(requests, settings.prices) if settings.prices else []
     if unpriced:
         yield f"the settings lack a price (or cache price) for {quote(', '.join(unpriced), 300)}"
 

@@ -11,10 +11,8 @@ from retro_ledger.agents import names
 from retro_ledger.errors import InputError
 from retro_ledger.iterables import Progress
 from retro_ledger.model import KINDS, STATUSES, Entry, Notice, Retro, choice
-from retro_ledger.problems import ranking
-from retro_ledger.problems.groups import Group, distinct
+from retro_ledger.problems.groups import Cluster, Group, age, clusters, distinct, is_stale, worst_severity
 from retro_ledger.problems.problems import Listed, Problem, Problems
-from retro_ledger.problems.ranking import Cluster
 from retro_ledger.problems.reading import Reading
 from retro_ledger.problems.trends import Timeline
 from retro_ledger.store import lessons, maturity
@@ -132,12 +130,12 @@ def summarise(read: Reading, problems: Problems, filters: Filters, top: int | No
     friction, wins = _ranked(problems, entries, filters.min_count or 1)
     undecided = [found for found in friction if not found[0].decided_by]
     left_out = undecided[top:] if top else []
-    blocking = [found for found in left_out if ranking.worst_severity(found[1]) == "blocking"]
+    blocking = [found for found in left_out if worst_severity(found[1]) == "blocking"]
     blocking.sort(key=lambda found: max(entry.first_seen_at for entry in found[1]), reverse=True)
-    clusters = [it for it in ranking.clusters(entries) if it.count >= (filters.min_count or 1)]
+    by_target = [it for it in clusters(entries) if it.count >= (filters.min_count or 1)]
     records = (record for it in problems.landings_by_repo.values() for record in it.records.values())
     staged_at = {record.id: record.staged_at for record in records}
-    stale = (entry for entry in entries if ranking.is_stale(entry, now, staged_at.get(entry.fix or "")))
+    stale = (entry for entry in entries if is_stale(entry, now, staged_at.get(entry.fix or "")))
     encoded = (entry for entry in entries if entry.status == "encoded")
     last_week = now - timedelta(days=7)
     warnings = [*read.warnings, *problems.landings.skipped]
@@ -157,8 +155,8 @@ def summarise(read: Reading, problems: Problems, filters: Filters, top: int | No
         blocking_count=len(blocking),
         decided=len(friction) - len(undecided),
         wins=best,
-        clusters=tuple(clusters[: top and max(top, 10)]),
-        stale=tuple(sorted(stale, key=ranking.age)),
+        clusters=tuple(by_target[: top and max(top, 10)]),
+        stale=tuple(sorted(stale, key=age)),
         recently_encoded=tuple(it for it in encoded if (it.encoded_at or it.first_seen_at) >= last_week),
         harness=maturity.read(workspace.root, warnings) if own else Maturity(),
         buffered=claims.count(buffers.find(workspace.root, workspace.top, names.calling())) if own else 0,

@@ -8,8 +8,8 @@ from datetime import datetime
 from retro_ledger.errors import InputError
 from retro_ledger.iterables import grouped
 from retro_ledger.model import STATUSES, Entry, choice, word
+from retro_ledger.problems.groups import DECISIONS
 from retro_ledger.problems.problems import Problem, Problems
-from retro_ledger.problems.ranking import DECISIONS
 from retro_ledger.problems.refs import Refs
 from retro_ledger.redact import scrub
 from retro_ledger.store import writing

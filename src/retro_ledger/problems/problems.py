@@ -9,8 +9,16 @@ from typing import NamedTuple
 from retro_ledger.iterables import Progress
 from retro_ledger.matching.titles import shared_terms
 from retro_ledger.model import Entry
-from retro_ledger.problems import advice, ranking, trends
-from retro_ledger.problems.groups import Group, distinct, groups
+from retro_ledger.problems import advice, trends
+from retro_ledger.problems.groups import (
+    Group,
+    age,
+    distinct,
+    groups,
+    lacks_proof,
+    severity_rank,
+    worst_severity,
+)
 from retro_ledger.problems.reading import Reading
 from retro_ledger.problems.trends import Period, Timeline
 from retro_ledger.problems.verdicts.landings import Landings
@@ -120,9 +128,9 @@ class Problems:
                 bool(group.decided_by),
                 not self.relapse(group).sure,
                 -len(distinct(entries)),
-                ranking.severity_rank(entries),
+                severity_rank(entries),
                 not _proof_gap(entries),
-                min(map(ranking.age, entries)),
+                min(map(age, entries)),
             )
 
         found = (
@@ -148,12 +156,12 @@ class Problems:
 
     def _describe(self, listed: Listed, words: "_Words", timeline: Timeline) -> Problem:
         group, entries = listed
-        counted = distinct(sorted(entries, key=ranking.age))
+        counted = distinct(sorted(entries, key=age))
         relapse, decided_by = self.relapse(group), group.decided_by
         # What came back keeps the title and the past of what was fixed, even where their words differ.
         fixed = self.relapses.fixed_in(group) if relapse.sure else []
         retitled = fixed and not (group.naming and group.naming.title)
-        reported = distinct(sorted({*group.members, *fixed}, key=ranking.age))
+        reported = distinct(sorted({*group.members, *fixed}, key=age))
         return Problem(
             id=group.id,
             title=replace(self.group_of(fixed[0]), members=tuple(fixed)).title if retitled else words.title,
@@ -162,7 +170,7 @@ class Problems:
             retros=len({(entry.repo, entry.retro_id) for entry in counted}),
             agents=tuple(sorted({entry.agent for entry in entries})),
             repos=tuple(sorted({entry.repo for entry in entries if entry.repo})),
-            severity=ranking.worst_severity(entries),
+            severity=worst_severity(entries),
             proof_gap=_proof_gap(entries),
             possibly_regressed=relapse.possible,
             needs_check=relapse.prose,
@@ -205,7 +213,7 @@ def _words(listed: Listed) -> _Words:
 def _proof_gap(entries: Sequence[Entry]) -> bool:
     """Whether half of the most typical entries are about having no proof."""
     typical = entries[:9]
-    return 2 * sum(map(ranking.lacks_proof, typical)) >= len(typical)
+    return 2 * sum(map(lacks_proof, typical)) >= len(typical)
 
 
 def _state(entries: Sequence[Entry]) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
 from retro_ledger.agents.run import Run, Step
 from retro_ledger.failures import shell
@@ -23,6 +24,10 @@ from retro_ledger.sessions.findings import Evidence, evidence, gone_quiet, key_o
 from retro_ledger.sessions.trace import STEPPING_IN, Trace, reason
 from retro_ledger.signals import corrections
 from retro_ledger.signals.corrections import Remark
+from retro_ledger.signals.survey import Surveyed
+
+if TYPE_CHECKING:
+    from retro_ledger.store.namings import Naming
 
 #: Errors that agree in fewer words than this may have nothing else in common.
 _TELLING_WORDS = 3
@@ -277,3 +282,22 @@ def _example(occurrence: Occurrence) -> str:
     whole = (_failed_command(occurrence), occurrence.cause.line)
     parts = (text.replace(project, "") if project != "/" else text for text in whole)
     return " → ".join(quote(text, width) for text, width in zip(parts, (50, 120), strict=True) if text)
+
+
+@dataclass(frozen=True, slots=True)
+class Rejected:
+    """A model's claim that the sessions do not bear out, or that is not safe to pass on."""
+
+    title: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reviewed:
+    """Sessions and what they may have in common, costliest first. `records` are the claims that stand."""
+
+    surveyed: list[Surveyed]
+    candidates: list[Candidate]
+    warnings: list[str]
+    records: tuple["Naming", ...] = ()
+    rejected: tuple[Rejected, ...] = ()

@@ -12,12 +12,10 @@ from retro_ledger.agents.run import Run
 from retro_ledger.errors import InputError, RetroError
 from retro_ledger.redact import quote
 from retro_ledger.scan import problems
-from retro_ledger.scan.problems import Candidate, RecurringProblem
-from retro_ledger.scan.review import Rejected, Reviewed
+from retro_ledger.scan.problems import Candidate, RecurringProblem, Rejected, Reviewed
 from retro_ledger.sessions.findings import MOST_FINDINGS, Finding
 from retro_ledger.signals import recurrence
-from retro_ledger.signals.catalog import not_measurable
-from retro_ledger.signals.survey import Selection, Surveyed, concerns, spotlight, survey
+from retro_ledger.signals.survey import Selection, Surveyed, concerns, not_measurable, spotlight, survey
 from retro_ledger.workspace import Workspace
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ import msgspec
 from retro_ledger.errors import FormatError
 from retro_ledger.model import Entry, Notice
 from retro_ledger.store import layout
-from retro_ledger.system import files, yamledit, yamlio
+from retro_ledger.system import files, yamlio
 from retro_ledger.text import close_match, one_line
 
 _VERSION = "1.0"
@@ -166,7 +166,7 @@ def _typos(given: dict[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def _fault(text: str, key: str, reason: str) -> FormatError:
-    return FormatError(reason, yamlio.line_at(text, yamledit.locate(text).nearest([key])))
+    return FormatError(reason, yamlio.line_at(text, yamlio.locate(text).nearest([key])))
 
 
 def write(root: Path, record: Record) -> None:
@@ -190,7 +190,7 @@ def write_proof(root: Path, fix_id: str, proof: Proof) -> None:
             text += files.newline_of(text)
         old = yamlio.load(text)
         new = old | {"proof": (old.get("proof") or {}) | msgspec.to_builtins(proof)}
-        files.write(path, bom + yamledit.rewrite(text, old, new))
+        files.write(path, bom + yamlio.rewrite(text, old, new))
     except FormatError as error:
         raise FormatError(error.reason, error.line, record_path(fix_id)) from None
 

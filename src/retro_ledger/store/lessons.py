@@ -1,16 +1,18 @@
 """Lesson files: short, scoped statements that a person has approved, or has yet to."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from fnmatch import fnmatch
 from pathlib import Path
 
+from retro_ledger import known
 from retro_ledger.errors import FormatError, InputError, RetroError
 from retro_ledger.model import Notice, word
-from retro_ledger.store import languages, layout
+from retro_ledger.store import layout
 from retro_ledger.store.retros import Fields, text_of, texts_of
-from retro_ledger.system import files, yamledit, yamlio, yamlout
+from retro_ledger.system import files, yamlio, yamlout
 from retro_ledger.system.repository import Repository
 from retro_ledger.text import close_match
 from retro_ledger.times import parse_time
@@ -46,7 +48,7 @@ def scope(typed: str) -> str:
         return kind
     if kind not in ("lang", "role") or not re.fullmatch(r"[\w.+#-]{1,40}", name):
         raise InputError(f"{typed[:40]!r} is not a scope; use repo, lang:NAME or role:NAME")
-    return f"{kind}:{languages.canonical(name) if kind == 'lang' else name}"
+    return f"{kind}:{_language(name) if kind == 'lang' else name}"
 
 
 def read_all(root: Path, ref: str | None, skipped: list[Notice]) -> list[Lesson]:
@@ -104,7 +106,7 @@ def parse(text: str, path: str) -> Lesson:
         raise FormatError("the front matter must be a mapping of fields")
 
     def flaw(key: str, reason: str) -> FormatError:
-        return FormatError(reason, yamledit.line_of(header, [key], _DIALECT))
+        return FormatError(reason, yamlio.line_of(header, [key], _DIALECT))
 
     for key in fields:
         meant = close_match(key, _KEYS)
@@ -176,4 +178,19 @@ def retired(text: str) -> str:
     bom = files.BOM if text.startswith(files.BOM) else ""
     header, body = yamlio.front_matter(text.removeprefix(bom))
     fields = yamlio.load(header, _DIALECT)
-    return bom + yamledit.rewrite(header, fields, fields | {"status": "retired"}, _DIALECT) + body
+    return bom + yamlio.rewrite(header, fields, fields | {"status": "retired"}, _DIALECT) + body
+
+
+def _language(name: str) -> str:
+    """The name that scopes are compared by. An unknown language keeps its own."""
+    return next((own for own, facts in known.load("languages").items() if name in facts["names"]), name)
+
+
+def languages_shown_by(file_names: Iterable[str]) -> list[str]:
+    """The languages that a folder's manifests show."""
+    lowered = [name.lower() for name in file_names]
+    return [
+        language
+        for language, facts in known.load("languages").items()
+        if any(fnmatch(name, pattern) for pattern in facts["files"] for name in lowered)
+    ]

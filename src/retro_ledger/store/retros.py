@@ -14,7 +14,7 @@ from retro_ledger.agents import names
 from retro_ledger.errors import FormatError
 from retro_ledger.model import SEVERITIES, STATUSES, Entry, Failure, Notice, Retro, word
 from retro_ledger.store import layout
-from retro_ledger.system import files, yamledit, yamlio
+from retro_ledger.system import files, yamlio
 from retro_ledger.text import digest
 from retro_ledger.times import parse_time
 
@@ -90,7 +90,7 @@ def load(root: Path, path: str) -> Any:
 
 
 def line_of(root: Path, path: str, *where: str | int) -> int:
-    return yamledit.line_of(header_text(root, path), where, DIALECT)
+    return yamlio.line_of(header_text(root, path), where, DIALECT)
 
 
 def deviations(root: Path, path: str) -> list[Notice]:
@@ -104,7 +104,7 @@ def notices(path: str, text: str, flaws: list[Flaw]) -> list[Notice]:
     """Each flaw at the line that its keys lead to, found in one pass over the text."""
     if not flaws:
         return []
-    spans = yamledit.locate(text, DIALECT)
+    spans = yamlio.locate(text, DIALECT)
     located, line, counted = [], 1, 0
     for offset, reason in sorted((spans.nearest(at), reason) for at, reason in flaws):
         line, counted = line + text.count("\n", counted, offset), offset

@@ -10,7 +10,7 @@ from retro_ledger.model import Entry
 from retro_ledger.redact import scrub
 from retro_ledger.store import conform, layout, minih, retros
 from retro_ledger.store.retros import DIALECT, Fields, table
-from retro_ledger.system import files, yamledit, yamlio, yamlout
+from retro_ledger.system import files, yamlio, yamlout
 from retro_ledger.text import counted, markdown
 from retro_ledger.times import parse_time
 
@@ -92,7 +92,7 @@ def _edit(root: Path, of_one_retro: list[Entry], changes: Mapping[Entry, Change]
         entries, index_of = list(old["entries"]), _finder(old)
         for entry in of_one_retro:
             entries[index_of(entry)] = _changed(entries[index_of(entry)], changes[entry])
-        text = bom + yamledit.rewrite(header, old, old | {"entries": entries}, DIALECT) + body
+        text = bom + yamlio.rewrite(header, old, old | {"entries": entries}, DIALECT) + body
         _require_readable(text, path)
     except FormatError as error:
         raise FormatError(error.reason, error.line, path) from None

@@ -6,9 +6,9 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from retro_ledger.model import Entry
+from retro_ledger.problems.groups import Cluster, lacks_proof
 from retro_ledger.problems.harvest import Harvest
 from retro_ledger.problems.problems import Problem
-from retro_ledger.problems.ranking import Cluster, lacks_proof
 from retro_ledger.text import counted, one_line
 from retro_ledger.views import parts
 from retro_ledger.views.parts import clipped, columns, heading

@@ -2,7 +2,7 @@ import pytest
 
 from retro_ledger.agents.loading import load
 from retro_ledger.agents.run import Call, Mark, Prompt, Tokens
-from retro_ledger.metrics.spending import tokens
+from retro_ledger.metrics.measures import _sums as tokens
 
 from transcripts import REFUSED, Claude, calls, prompts, session, sub_agent, write_document
 

@@ -2,7 +2,7 @@ import pytest
 
 from retro_ledger.agents.loading import load
 from retro_ledger.agents.run import Reply, Tokens
-from retro_ledger.metrics.spending import cost, tokens
+from retro_ledger.metrics.measures import cost, tokens
 from retro_ledger.text import digest
 
 from transcripts import (

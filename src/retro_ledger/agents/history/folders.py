@@ -1,16 +1,24 @@
-"""Transcripts in the folders where each agent keeps them."""
+"""Transcripts in the folders where each agent keeps them, and which of them are a repository's own."""
 
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from retro_ledger.agents import catalog, loading
 from retro_ledger.agents.catalog import Agent, Transcripts
-from retro_ledger.agents.history import belonging
 from retro_ledger.agents.readers.source import Extent
-from retro_ledger.agents.run import Run
+from retro_ledger.agents.run import Call, Run
 from retro_ledger.errors import FormatError, RetroError
+from retro_ledger.failures import shell
+from retro_ledger.iterables import grouped
+from retro_ledger.system import files, git
+from retro_ledger.system.repository import Repository
+from retro_ledger.text import digest
+
+#: Each short id that is looked up may be one of ours by chance, so a session offers only a few.
+_MOST_COMMITS = 3
 
 
 def latest(root: Path) -> Path:
@@ -29,7 +37,7 @@ def newest(root: Path, agent: Agent | None = None) -> Path | None:
     for path, _ in transcripts([agent.transcripts] if agent else catalog.FORMATS.values()):
         with suppress(FormatError):
             run = opening(path)
-            if run.parent is None and run.steps and belonging.began_in([root], run):
+            if run.parent is None and run.steps and began_in([root], run):
                 return path
     return None
 
@@ -57,3 +65,118 @@ def opening(path: Path) -> Run:
     """Enough of a transcript to tell where it ran and who started it. Most say so in their first lines."""
     run = loading.read(path, Extent(lines=8))
     return run if run.complete or (run.project and run.steps) else loading.read(path, Extent(lines=100))
+
+
+def folder_of(run: Run) -> str:
+    """Where the session began. Empty if that is not known."""
+    marker = Path(run.path).parent.parent / ".project_root"
+    folder = files.read_text(marker).strip() if marker.is_file() else run.project
+    return folder if Path(folder).is_absolute() and "\0" not in folder else ""
+
+
+def is_within(roots: Sequence[Path], folder: str) -> bool:
+    return bool(folder) and any(map(Path(os.path.realpath(folder)).is_relative_to, roots))
+
+
+def is_foreign(roots: Sequence[Path], folder: str) -> bool:
+    """Whether the folder is in another repository, and not in one around ours."""
+    try:
+        top = git.top_level(Path(os.path.realpath(folder))) if folder else None
+    except OSError:
+        return True
+    return bool(top) and not is_within(roots, folder) and not any(top in root.parents for root in roots)
+
+
+def began_in(roots: Sequence[Path], run: Run) -> bool:
+    """Whether the start of a transcript shows that it is of one of these checkouts."""
+    hashes = (run.project, Path(run.path).parent.parent.name)
+    if is_within(roots, folder_of(run)) or any(digest(str(root)) in hashes for root in roots):
+        return True
+    # Folders such as `a-b` and `a/b` are filed under one name, and only the transcript tells them apart.
+    return is_filed_under(roots, run.path) and _slug(run.project) not in map(_slug, roots)
+
+
+def is_filed_under(roots: Sequence[Path], path: str) -> bool:
+    """Whether the agent keeps this file in a folder that is named for one of the checkouts."""
+    names = re.findall(r"/projects/(?=([^/]+)/)", Path(path).as_posix())
+    return bool(names) and _slug(names[-1]) in map(_slug, roots)
+
+
+def _slug(path: Path | str) -> str:
+    """Agents put dashes in a path's place, and differ in how many."""
+    return re.sub(r"[^a-z0-9]+", "-", str(path).lower()).strip("-")
+
+
+def adopted(repository: Repository, roots: Sequence[Path], runs: Sequence[Run]) -> list[Run]:
+    """Of runs that did not begin in a checkout that we know, those that are ours all the same."""
+    moved = _of_lost_checkouts(repository, [run for run in runs if run.parent is None])
+    ours = {run.id for run in moved} | {run.id for run in runs if _worked_in(roots, run)}
+    found = [run for run in runs if (run.parent or run.id) in ours]
+    for run in found:
+        run.steps = [it for it in run.steps if not (isinstance(it, Call) and is_foreign(roots, _place(it)))]
+    return found
+
+
+def _worked_in(roots: Sequence[Path], run: Run) -> bool:
+    """Whether at least half of the session's commands, reads and edits were in these checkouts."""
+    places = [_place(call) for call in _calls(run) if call.kind in ("shell", "read", "edit")]
+    inside = sum(is_within(roots, place) for place in places)
+    if not folder_of(run) and is_filed_under(roots, run.path):
+        return inside >= sum(is_foreign(roots, place) for place in places)
+    return 0 < len(places) <= 2 * inside
+
+
+def _of_lost_checkouts(repository: Repository, runs: Sequence[Run]) -> list[Run]:
+    """The runs in a folder that has been renamed or removed, and that showed a commit of this repository.
+
+    Another project may have had the folder at another time. So a run that shows no commit counts only
+    if the nearest runs there that show one, before it and after it, are ours.
+    """
+    lost = [run for run in runs if _has_lost_its_checkout(run)]
+    lost.sort(key=lambda run: run.started.timestamp() if run.started else 0)
+    seen = {run.path: list(_commits_seen(repository.folder, run))[:_MOST_COMMITS] for run in lost}
+    known = repository.known_commits(commit for commits in seen.values() for commit in commits)
+    verdicts = {path: any(it in known for it in commits) for path, commits in seen.items() if commits}
+    tops = sorted({Path(folder_of(run)) for run in lost if verdicts.get(run.path)})
+    by_top = grouped(lost, lambda run: next(filter(Path(folder_of(run)).is_relative_to, tops), None))
+    found = []
+    for group in (group for top, group in by_top.items() if top):
+        for index, run in enumerate(group):
+            before = [verdicts[it.path] for it in group[: index + 1] if it.path in verdicts]
+            after = [verdicts[it.path] for it in group[index:] if it.path in verdicts]
+            if all(before[-1:] + after[:1]):
+                found.append(run)
+    return found
+
+
+def _has_lost_its_checkout(run: Run) -> bool:
+    folder = folder_of(run)
+    # A removal may leave the folder behind, with a few ignored files in it.
+    was_checkout = run.commit or run.branch not in ("", "HEAD")
+    return bool(folder) and (
+        not os.path.lexists(folder) or bool(was_checkout and not git.top_level(Path(folder)))
+    )
+
+
+def _commits_seen(root: Path, run: Run) -> Iterator[str]:
+    """Commits of the repository in which the session began. One that it only visited does not count."""
+    if run.commit:
+        yield run.commit
+    for call in (call for call in _calls(run) if call.commit):
+        place = Path(_place(call))
+        if place.is_relative_to(run.project) and os.path.lexists(root / place.relative_to(run.project)):
+            yield call.commit
+
+
+def _calls(run: Run) -> Iterator[Call]:
+    return (step for step in run.steps if isinstance(step, Call))
+
+
+def _place(call: Call) -> str:
+    """The folder in which a command ran, or a file tool's path. Empty if that is not known."""
+    place = call.folder if call.kind == "shell" else call.text
+    for command in shell.commands(call.text) if call.kind == "shell" else ():
+        match command.words:
+            case ("cd" | "pushd", *_, folder) | ("git", "-C", folder, *_):
+                place = os.path.join(place, os.path.expanduser(folder))  # noqa: PTH111, PTH118
+    return os.path.normpath(place) if Path(place).is_absolute() and "\0" not in place else ""

@@ -8,8 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from retro_ledger.agents import catalog, loading
-from retro_ledger.agents.history import belonging, database, entire, folders
+from retro_ledger.agents.history import entire, folders
 from retro_ledger.agents.loading import Progress, Reading
+from retro_ledger.agents.readers import opencode
 from retro_ledger.agents.readers.source import WHOLE, Extent
 from retro_ledger.agents.run import Run
 from retro_ledger.errors import FormatError
@@ -78,7 +79,7 @@ class _Search:
                 (ours if is_ours else doubtful).extend(result)
             elif is_ours:
                 self.unread.append(result)
-        ours += belonging.adopted(self.repository, self.roots, doubtful)
+        ours += folders.adopted(self.repository, self.roots, doubtful)
         self.local.update(name for run in ours for name in (run.id, Path(run.path).stem))
         return ours
 
@@ -89,17 +90,17 @@ class _Search:
                 return
             try:
                 run = folders.opening(path)
-                folder = belonging.folder_of(run)
+                folder = folders.folder_of(run)
             except FormatError as error:
                 # Another project's damage is no news here.
-                if belonging.is_filed_under(self.roots, str(path)):
+                if folders.is_filed_under(self.roots, str(path)):
                     self.unread.append(error)
                 continue
             # Where a transcript names no folder, the name that it is filed under may be another's too.
-            is_ours = bool(run.project) and belonging.began_in(self.roots, run)
+            is_ours = bool(run.project) and folders.began_in(self.roots, run)
             if self.skip(str(path), f"{status.st_mtime_ns} {status.st_size}"):
                 self.local.update((run.id, path.stem))
-            elif is_ours or not belonging.is_foreign(self.roots, folder):
+            elif is_ours or not folders.is_foreign(self.roots, folder):
                 yield Reading(partial(loading.read_family, path, self.extent), status.st_size), is_ours
 
     def _in_databases(self) -> Iterator[tuple[Reading[list[Run]], bool]]:
@@ -107,16 +108,16 @@ class _Search:
             it for form in catalog.FORMATS.values() if form.is_database for it in folders.stored(form)
         ):
             try:
-                rows = database.rows(path)
+                rows = opencode.rows(path)
             except FormatError as error:
                 self.unread.append(error)
                 continue
             for row in rows:
-                blob = loading.Blob(f"{path}#{row.id}", partial(database.export, path, row))
+                blob = loading.Blob(f"{path}#{row.id}", partial(opencode.export, path, row))
                 if self.skip(blob.name, str(row.written)):
                     self.local.add(row.id)
-                elif self.is_recent(row.written) and not belonging.is_foreign(self.roots, row.folder):
-                    yield Reading(partial(self._alone, blob)), belonging.is_within(self.roots, row.folder)
+                elif self.is_recent(row.written) and not folders.is_foreign(self.roots, row.folder):
+                    yield Reading(partial(self._alone, blob)), folders.is_within(self.roots, row.folder)
 
     def _alone(self, blob: loading.Blob) -> list[Run]:
         return [loading.read(blob, self.extent)]

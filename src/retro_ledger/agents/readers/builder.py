@@ -1,18 +1,18 @@
-"""Assemble a `Run` from the things that a reader meets, in order."""
+"""Assemble a `Run` from the things that a reader meets, and notice when it has missed much of a file."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from sys import intern
 from typing import Any, cast
 
 import msgspec
 
-from retro_ledger.agents.catalog import ARGUMENTS, FORMATS, TOOL_KINDS, folder_of, subject_of
-from retro_ledger.agents.readers.losses import losses, settle_counts
+from retro_ledger.agents.catalog import ARGUMENTS, FORMATS, TOOL_KINDS, folder_of, subject_of, transcripts_of
 from retro_ledger.agents.readers.source import Source
 from retro_ledger.agents.run import Call, Ending, Event, Handoff, Kind, Mark, Prompt, Reply, Request, Run
-from retro_ledger.failures.excerpts import clip, passed_lines, telling_lines, without_own
+from retro_ledger.failures.lines import clip, passed_lines, telling_lines, without_own
+from retro_ledger.text import counted, one_line
 from retro_ledger.times import parse_time
 
 #: What an editor, or an app that drives the agent, adds to a prompt.
@@ -32,6 +32,14 @@ _COMMIT = re.compile(
 _HINT = re.compile(r"(?m)(?:^|(?<=: )|(?<=>))<retro-hint>((?s:.){1,1000}?)</retro-hint>")
 #: An agent adds the hint at the end, where only what other hooks said can follow it.
 _HINT_TAIL = 12_000
+#: A loss matters from this share of a file's lines.
+_MUCH = 0.1
+#: A field that matters, such as a call's error flag, may be in no more than this share of them.
+_RARE = 0.02
+#: A session that is still running, or was cut off, leaves a call or two open.
+_SEVERAL = 3
+#: An agent writes a few lines of its own before a word is said.
+_OPENING_LINES = 20
 
 
 class Block(msgspec.Struct, gc=False):
@@ -243,11 +251,75 @@ class Builder:
         run.requests = list(self.requests.values())
         run.branch = run.branch or self.branch
         run.lines, run.bad_lines, run.complete = source.lines or self.line, source.bad_lines, source.complete
-        run.losses = losses(run, source.dropped_fields, instructed=self.instructed)
-        run.losses += settle_counts(run.requests)
+        run.losses = _losses(run, source.dropped_fields, instructed=self.instructed)
+        run.losses += _settle_counts(run.requests)
         return run
 
 
 def _is_escalated(arguments: Mapping[str, object]) -> bool:
     asked = arguments.get("dangerouslyDisableSandbox") or arguments.get("with_escalated_permissions")
     return asked is True or arguments.get("sandbox_permissions") == "require_escalated"
+
+
+def _losses(run: Run, dropped_fields: Mapping[str, int], *, instructed: bool) -> list[str]:
+    """What is missing from the run. `instructed` says that something set the agent to work."""
+    found = []
+    bad = [line for line in run.bad_lines if line != run.lines]
+    if bad and len(bad) >= _MUCH * run.lines:
+        found.append(f"could not read {len(run.bad_lines):,} of {counted(run.lines, 'line')}")
+    # A document is one record, so how often a field was dropped in it is not known.
+    least = _least_drops(run.lines) if run.numbered else 0
+    fields = sorted(one_line(name, 60) for name, count in dropped_fields.items() if count >= least)
+    if fields:
+        found.append(f"ignored fields of an unexpected shape ({', '.join(fields[:5])})")
+    if run.complete:
+        found += _missing_steps(run, instructed)
+    return found
+
+
+def _least_drops(lines: int) -> float:
+    """How often a field must be dropped for that to be a new format, and not an odd record."""
+    return min(_MUCH * lines, max(_SEVERAL, _RARE * lines))
+
+
+def _settle_counts(requests: Sequence[Request]) -> list[str]:
+    """Take a token count that a few records of usage leave out as zero. One that most lack is a loss."""
+    # A request with no figure even for the cache never had a record of usage.
+    recorded = [request for request in requests if request.tokens[2] is not None]
+    partial = [request for request in recorded if None in request.tokens]
+    lacking, among = sum(it.count for it in partial), sum(it.count for it in recorded)
+    if _is_most(lacking, among):
+        return [f"found no input or output token count for {lacking:,} of {counted(among, 'request')}"]
+    for request in partial:
+        fresh, output, read, written = request.tokens
+        request.tokens = (fresh or 0, output or 0, read, written)
+    return []
+
+
+def _is_most(part: int, whole: int) -> bool:
+    return part >= _SEVERAL and 2 * part > whole
+
+
+def _missing_steps(run: Run, instructed: bool) -> list[str]:
+    calls = [step for step in run.steps if isinstance(step, Call)]
+    if not calls:
+        prompts = sum(isinstance(step, Prompt) for step in run.steps)
+        answered = run.requests or any(isinstance(step, Reply) for step in run.steps)
+        if not answered and prompts >= _SEVERAL:
+            return [f"found {counted(prompts, 'prompt')} but no answers"]
+        if not answered and not run.steps and run.lines > _OPENING_LINES:
+            return [f"found no conversation in {counted(run.lines, 'line')}"]
+        return []
+    found = []
+    if not instructed and run.parent is None:
+        found.append(f"found {counted(len(calls), 'tool call')} but no prompts")
+    shell = [call for call in calls if call.kind == "shell"]
+    awaited = calls if transcripts_of(run.agent).has_results else []
+    for lacking, among, what in (
+        (sum(not call.result_line for call in awaited), calls, "result"),
+        (sum(call.tool in ("", "tool") for call in calls), calls, "tool name"),
+        (sum(not call.text for call in shell), shell, "command"),
+    ):
+        if _is_most(lacking, len(among)):
+            found.append(f"found no {what} for {lacking:,} of {counted(len(among), 'call')}")
+    return found

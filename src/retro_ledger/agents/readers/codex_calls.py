@@ -14,7 +14,7 @@ import msgspec
 from retro_ledger.agents.catalog import AGENTS
 from retro_ledger.agents.readers.builder import Builder, text_of
 from retro_ledger.agents.run import Call, Ending
-from retro_ledger.failures.excerpts import clip
+from retro_ledger.failures.lines import clip
 
 _EXIT_CODE = re.compile(AGENTS["codex"].payloads.exit_line)
 _RUNNING = re.compile(r"(?:Process|Script) running with (session|cell) ID (\w+)")

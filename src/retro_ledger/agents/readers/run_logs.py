@@ -10,7 +10,7 @@ import msgspec
 from retro_ledger.agents.readers.builder import moment
 from retro_ledger.agents.readers.source import Source
 from retro_ledger.agents.run import Item, Log, LogEvent, Run, Task
-from retro_ledger.failures.excerpts import clip
+from retro_ledger.failures.lines import clip
 
 T = TypeVar("T")
 

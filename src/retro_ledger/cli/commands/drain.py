@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated
 
 import typer
 
 from retro_ledger.capture.drain import Drained
 from retro_ledger.cli import console, options
 from retro_ledger.cli.commands import fixes
-from retro_ledger.cli.options import DryRun, Json
+from retro_ledger.cli.options import DryRun, Json, option
 from retro_ledger.errors import ChoiceError
-from retro_ledger.hosts.excludes import outgrown_trial
+from retro_ledger.hosts.edits import outgrown_trial
 from retro_ledger.store import layout
 from retro_ledger.text import counted
 from retro_ledger.views import documents
@@ -26,15 +25,9 @@ _MENU = """
 
 def drain(
     context: typer.Context,
-    agent: Annotated[
-        str | None, options.text("A", "Whose buffer. Default: the calling agent's, else all.")
-    ] = None,
-    action: Annotated[
-        str | None, options.text("NAME", "Do not ask: all, save, task, plan, encode or dismiss.")
-    ] = None,
-    only: Annotated[
-        str | None, options.text("1,3", "Act on these entries. With save, the rest are dismissed.")
-    ] = None,
+    agent: str | None = option("A", "Whose buffer. Default: the calling agent's, else all."),
+    action: str | None = option("NAME", "Do not ask: all, save, task, plan, encode or dismiss."),
+    only: str | None = option("1,3", "Act on these entries. With save, the rest are dismissed."),
     dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:

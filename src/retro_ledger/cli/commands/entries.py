@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from retro_ledger.cli import console, options
-from retro_ledger.cli.options import Json, Ref, Refs
+from retro_ledger.cli.options import Json, Ref, Refs, argument, flag, number, option
 from retro_ledger.model import STATUSES
 from retro_ledger.problems.mark import Marked
 from retro_ledger.text import counted, one_line
@@ -28,26 +28,16 @@ def show(context: typer.Context, ref: Ref, as_json: Json = False) -> None:
 
 def mark(
     context: typer.Context,
-    status: Annotated[
-        str | None, typer.Argument(metavar="STATUS", help=f"One of: {', '.join(STATUSES)}.")
-    ] = None,
+    status: str | None = argument("STATUS", f"One of: {', '.join(STATUSES)}."),
     refs: Refs = None,
-    resolved_by: Annotated[
-        str | None, options.text("TEXT", "The commit or pull request that fixed it.")
-    ] = None,
-    reason: Annotated[str | None, options.text("TEXT", "Why. It is shown if the problem comes back.")] = None,
-    search: Annotated[str | None, options.text("TEXT", "Filter: problems that have these words.")] = None,
-    max_count: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Filter: problems with at most N entries.")
-    ] = None,
-    older_than: Annotated[str | None, options.text("90d", "Filter: problems not seen for so long.")] = None,
-    unnamed: Annotated[bool, options.flag("--unnamed", "Filter: problems that `group` never named.")] = False,
-    dry_run: Annotated[
-        bool, options.flag("--dry-run", "With filters: list them, and write nothing.")
-    ] = False,
-    landed: Annotated[
-        bool, options.flag("--landed", "Write down where staged fixes landed. Reports find that without it.")
-    ] = False,
+    resolved_by: str | None = option("TEXT", "The commit or pull request that fixed it."),
+    reason: str | None = option("TEXT", "Why. It is shown if the problem comes back."),
+    search: str | None = option("TEXT", "Filter: problems that have these words."),
+    max_count: int | None = number("Filter: problems with at most N entries."),
+    older_than: str | None = option("90d", "Filter: problems not seen for so long."),
+    unnamed: bool = flag("--unnamed", "Filter: problems that `group` never named."),
+    dry_run: bool = flag("--dry-run", "With filters: list them, and write nothing."),
+    landed: bool = flag("--landed", "Write down where staged fixes landed. Reports find that without it."),
 ) -> None:
     """Change the status of entries, in place.
 
@@ -80,13 +70,9 @@ def group(
     context: typer.Context,
     key: Annotated[str, typer.Argument(metavar="KEY", help="A name for the problem, such as no-python.")],
     refs: Refs = None,
-    title: Annotated[str | None, options.text("TEXT", "What is wrong, in a line.")] = None,
-    remedy: Annotated[
-        str | None, options.text("TEXT", "What to do instead. Agents get it as a hint.")
-    ] = None,
-    split: Annotated[
-        bool, options.flag("--split", "Take just these entries out of their problem. Give no KEY.")
-    ] = False,
+    title: str | None = option("TEXT", "What is wrong, in a line."),
+    remedy: str | None = option("TEXT", "What to do instead. Agents get it as a hint."),
+    split: bool = flag("--split", "Take just these entries out of their problem. Give no KEY."),
 ) -> None:
     """Merge, name or split problems: one key is one problem.
 

@@ -2,12 +2,12 @@
 
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from retro_ledger.cli import console, options
-from retro_ledger.cli.options import Json, Ref, Yes
+from retro_ledger.cli.options import Json, Ref, Yes, argument, flag, number, option
 from retro_ledger.ledger import Ledger
 from retro_ledger.model import DESTINATIONS
 from retro_ledger.system import files
@@ -18,24 +18,15 @@ if TYPE_CHECKING:
 
 def fix(
     context: typer.Context,
-    paths: Annotated[
-        list[Path] | None,
-        typer.Argument(
-            metavar="PATH", help="Transcripts, or folders of them. Default: this repository's history."
-        ),
-    ] = None,
-    since: Annotated[
-        str | None, options.text("DATE", "Only sessions from this day on, as 2026-05-18 or 7d.")
-    ] = None,
-    answer: Annotated[
-        str | None, options.text("FILE", "A model's reply to `scan --packet`; - for stdin.")
-    ] = None,
-    judge: Annotated[
-        str | None, options.text("NAME|CMD", "Get that reply from an agent or a command.")
-    ] = None,
-    top: Annotated[int, typer.Option(metavar="N", min=1, help="How many problems to fix.")] = 5,
-    only: Annotated[list[str] | None, options.text("KEY", "Fix only this problem. May be repeated.")] = None,
-    apply: Annotated[bool, options.flag("--apply", "Also put the diff in the work tree.")] = False,
+    paths: list[Path] | None = argument(
+        "PATH", "Transcripts, or folders of them. Default: this repository's history."
+    ),
+    since: str | None = option("DATE", "Only sessions from this day on, as 2026-05-18 or 7d."),
+    answer: str | None = option("FILE", "A model's reply to `scan --packet`; - for stdin."),
+    judge: str | None = option("NAME|CMD", "Get that reply from an agent or a command."),
+    top: int = number("How many problems to fix.", 5),
+    only: list[str] | None = option("KEY", "Fix only this problem. May be repeated."),
+    apply: bool = flag("--apply", "Also put the diff in the work tree."),
     as_json: Json = False,
 ) -> None:
     """Stage one small diff that stops the costliest problems. Needs no init, and commits nothing.
@@ -43,7 +34,7 @@ def fix(
     Each fix corrects the line that misleads agents, sets up their shell, or adds one line of instruction.
     """
     from retro_ledger.cli.commands.scan import read_answer
-    from retro_ledger.views import repairs as view
+    from retro_ledger.views import fixes as view
 
     ledger = options.ledger(context)
     reply = None if answer is None else read_answer(context, answer)
@@ -60,37 +51,28 @@ def fix(
         )
     console.warn(done.warnings)
     if as_json:
-        console.out_json(view.document(done))
+        console.out_json(view.repairs_document(done))
     else:
-        console.out(view.text(done))
+        console.out(view.repairs(done))
     if done.diff and (done.ignored or not as_json):
-        console.note(view.next_steps(done, ledger.root, Path.cwd()))
+        console.note(view.after_repairs(done, ledger.root, Path.cwd()))
 
 
 def encode(
     context: typer.Context,
     ref: Ref,
-    more: Annotated[
-        list[Path] | None, typer.Argument(metavar="PATH", help="More paths for --changed.")
-    ] = None,
-    to: Annotated[str | None, options.text("DESTINATION", f"One of: {', '.join(DESTINATIONS)}.")] = None,
-    skill: Annotated[
-        str | None, options.text("NAME", "The skill to update, add a checkpoint to, or create.")
-    ] = None,
-    scope: Annotated[list[str] | None, options.text("S", "A lesson's scope: repo, lang:X or role:R.")] = None,
-    run: Annotated[list[str] | None, options.text("CMD", "A command that fails without the fix.")] = None,
-    expect: Annotated[list[str] | None, options.text("TEXT", "What a reviewer should see with it.")] = None,
-    text: Annotated[
-        # Named outright: typer 0.27.0 would take the option's spelling from a metavar of the same name.
-        str | None,
-        typer.Option("--text", metavar="TEXT", help="Text for --file or the destination; - for stdin."),
-    ] = None,
-    file: Annotated[Path | None, options.text("PATH", "The file that --text is appended to.")] = None,
-    changed: Annotated[list[Path] | None, options.text("PATH", "Take the edits already made here.")] = None,
-    patch: Annotated[Path | None, options.text("FILE", "A patch, checked strictly; - for stdin.")] = None,
-    discard: Annotated[
-        bool, options.flag("--discard", "Drop the staged fix, and reopen its entries.")
-    ] = False,
+    more: list[Path] | None = argument("PATH", "More paths for --changed."),
+    to: str | None = option("DESTINATION", f"One of: {', '.join(DESTINATIONS)}."),
+    skill: str | None = option("NAME", "The skill to update, add a checkpoint to, or create."),
+    scope: list[str] | None = option("S", "A lesson's scope: repo, lang:X or role:R."),
+    run: list[str] | None = option("CMD", "A command that fails without the fix."),
+    expect: list[str] | None = option("TEXT", "What a reviewer should see with it."),
+    # Named outright: typer 0.27.0 would take the option's spelling from a metavar of the same name.
+    text: str | None = option("TEXT", "Text for --file or the destination; - for stdin.", "--text"),
+    file: Path | None = option("PATH", "The file that --text is appended to."),
+    changed: list[Path] | None = option("PATH", "Take the edits already made here."),
+    patch: Path | None = option("FILE", "A patch, checked strictly; - for stdin."),
+    discard: bool = flag("--discard", "Drop the staged fix, and reopen its entries."),
     as_json: Json = False,
 ) -> None:
     """Stage a fix as a diff in scratch/. Applies nothing.
@@ -150,12 +132,8 @@ def report(ledger: Ledger, encoded: "Encoded", *, applied: bool = False, provabl
 
 def verify(
     context: typer.Context,
-    refs: Annotated[
-        list[str] | None, typer.Argument(metavar="REF", help="Default: every staged fix.")
-    ] = None,
-    landed: Annotated[
-        bool, options.flag("--landed", "Re-run landed fixes on this checkout, for CI.")
-    ] = False,
+    refs: list[str] | None = argument("REF", "Default: every staged fix."),
+    landed: bool = flag("--landed", "Re-run landed fixes on this checkout, for CI."),
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
@@ -192,10 +170,8 @@ def propose(context: typer.Context, ref: Ref, yes: Yes = False) -> None:
 
 def value(
     context: typer.Context,
-    everything: Annotated[bool, options.flag("--all", "List every fix.")] = False,
-    history: Annotated[
-        bool, options.flag("--history", "Also show whether hints helped in past sessions.")
-    ] = False,
+    everything: bool = flag("--all", "List every fix."),
+    history: bool = flag("--history", "Also show whether hints helped in past sessions."),
     as_json: Json = False,
 ) -> None:
     """Show which fixes hold, and what still hurts."""

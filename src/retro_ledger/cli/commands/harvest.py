@@ -2,12 +2,12 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
 from retro_ledger.cli import console, options
-from retro_ledger.cli.options import Json, Yes
+from retro_ledger.cli.options import Json, Yes, flag, number, option
 from retro_ledger.errors import RetroError
 from retro_ledger.fixes.value import Value
 from retro_ledger.ledger import Ledger
@@ -21,40 +21,24 @@ from retro_ledger.views import documents
 
 def harvest(
     context: typer.Context,
-    plan: Annotated[str | None, options.text("P", "Only retros of this plan.")] = None,
-    agent: Annotated[str | None, options.text("A", "Only retros of this agent.")] = None,
-    since: Annotated[
-        str | None, options.text("DATE", "Only retros from this day on, as 2026-05-18 or 7d.")
-    ] = None,
-    kind: Annotated[str | None, options.text("K", "Only entries of this kind.")] = None,
-    search: Annotated[str | None, options.text("TEXT", "Only problems that have these words.")] = None,
-    min_count: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Only problems with at least N entries.")
-    ] = None,
-    top: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="How many problems. Default: 10.")
-    ] = None,
-    every: Annotated[bool, options.flag("--all", "Every problem, one-offs included.")] = False,
-    group_by: Annotated[
-        str, options.text("problem|target", "Rank problems, or kinds and targets.")
-    ] = "problem",
-    strict: Annotated[bool, options.flag("--strict", "Skip any retro that breaks schema 1.0.")] = False,
-    repo: Annotated[
-        list[Path] | None, options.text("DIR", "Rank across these repositories. Repeat it.")
-    ] = None,
+    plan: str | None = option("P", "Only retros of this plan."),
+    agent: str | None = option("A", "Only retros of this agent."),
+    since: str | None = option("DATE", "Only retros from this day on, as 2026-05-18 or 7d."),
+    kind: str | None = option("K", "Only entries of this kind."),
+    search: str | None = option("TEXT", "Only problems that have these words."),
+    min_count: int | None = number("Only problems with at least N entries."),
+    top: int | None = number("How many problems. Default: 10."),
+    every: bool = flag("--all", "Every problem, one-offs included."),
+    group_by: str = option("problem|target", "Rank problems, or kinds and targets.", default="problem"),
+    strict: bool = flag("--strict", "Skip any retro that breaks schema 1.0."),
+    repo: list[Path] | None = option("DIR", "Rank across these repositories. Repeat it."),
     as_json: Json = False,
-    form: Annotated[
-        str | None, typer.Option("--format", metavar="markdown|html|jsonl", help="Print a report.")
-    ] = None,
-    fail_on: Annotated[
-        str | None, options.text("regressed", "Exit 1 if a fixed problem has come back.")
-    ] = None,
-    prune: Annotated[bool, options.flag("--prune", "List old retros to delete.")] = False,
-    older_than: Annotated[str | None, options.text("90d", "With --prune: how old, in days or weeks.")] = None,
-    apply: Annotated[bool, options.flag("--apply", "With --prune: delete them.")] = False,
-    force: Annotated[
-        bool, options.flag("--force", "With --prune: even those git cannot bring back.")
-    ] = False,
+    form: str | None = option("markdown|html|jsonl", "Print a report.", "--format"),
+    fail_on: str | None = option("regressed", "Exit 1 if a fixed problem has come back."),
+    prune: bool = flag("--prune", "List old retros to delete."),
+    older_than: str | None = option("90d", "With --prune: how old, in days or weeks."),
+    apply: bool = flag("--apply", "With --prune: delete them."),
+    force: bool = flag("--force", "With --prune: even those git cannot bring back."),
     yes: Yes = False,
 ) -> None:
     """Rank the problems that keep coming back. Viewing writes nothing."""

@@ -1,12 +1,11 @@
 """What an agent runs while it works. It waits for these, so each loads only what it needs."""
 
 from dataclasses import asdict
-from typing import Annotated
 
 import typer
 
 from retro_ledger.cli import console, options, quick
-from retro_ledger.cli.options import Json
+from retro_ledger.cli.options import Json, argument, flag, option
 from retro_ledger.errors import InputError
 from retro_ledger.model import KINDS, SEVERITIES
 from retro_ledger.workspace import Workspace
@@ -14,28 +13,18 @@ from retro_ledger.workspace import Workspace
 
 def observe(
     context: typer.Context,
-    text: Annotated[str | None, typer.Argument(metavar="TEXT", help="What happened, or - for stdin.")] = None,
-    kind: Annotated[
-        str | None, options.text("K", f"One of: {', '.join(KINDS)}. The first is the default.")
-    ] = None,
-    target: Annotated[
-        str | None, options.text("T", "What it is about, such as tooling, skill or doc.")
-    ] = None,
-    severity: Annotated[str | None, options.text("S", f"One of: {', '.join(SEVERITIES)}.")] = None,
-    workaround: Annotated[str | None, options.text("W", "What got you past it.")] = None,
-    suggested_encoding: Annotated[str | None, options.text("H", "What would stop it for good.")] = None,
-    agent: Annotated[
-        str | None, options.text("A", "Whose buffer. Default: RETRO_AGENT, or the host.")
-    ] = None,
-    source: Annotated[
-        str | None, options.text("WHO", "Who noticed: user or agent-self (the default).")
-    ] = None,
-    problem: Annotated[str | None, options.text("KEY", "Join the problem with this key.")] = None,
-    command: Annotated[str | None, options.text("CMD", "The command that failed.")] = None,
-    error: Annotated[
-        str | None, options.text("TEXT", "What it printed, or - for stdin. Only the telling lines are kept.")
-    ] = None,
-    jsonl: Annotated[bool, typer.Option("--jsonl", help="Read many entries, a JSON object a line.")] = False,
+    text: str | None = argument("TEXT", "What happened, or - for stdin."),
+    kind: str | None = option("K", f"One of: {', '.join(KINDS)}. The first is the default."),
+    target: str | None = option("T", "What it is about, such as tooling, skill or doc."),
+    severity: str | None = option("S", f"One of: {', '.join(SEVERITIES)}."),
+    workaround: str | None = option("W", "What got you past it."),
+    suggested_encoding: str | None = option("H", "What would stop it for good."),
+    agent: str | None = option("A", "Whose buffer. Default: RETRO_AGENT, or the host."),
+    source: str | None = option("WHO", "Who noticed: user or agent-self (the default)."),
+    problem: str | None = option("KEY", "Join the problem with this key."),
+    command: str | None = option("CMD", "The command that failed."),
+    error: str | None = option("TEXT", "What it printed, or - for stdin. Only the telling lines are kept."),
+    jsonl: bool = flag("--jsonl", "Read many entries, a JSON object a line."),
 ) -> None:
     """Note friction in the agent's buffer.
 
@@ -49,10 +38,8 @@ def observe(
 
 def lessons(
     context: typer.Context,
-    role: Annotated[str | None, options.text("R", "Your role, such as implement or review.")] = None,
-    lang: Annotated[
-        list[str] | None, options.text("L", "A language in use, such as py or ts. Repeat it.")
-    ] = None,
+    role: str | None = option("R", "Your role, such as implement or review."),
+    lang: list[str] | None = option("L", "A language in use, such as py or ts. Repeat it."),
     as_json: Json = False,
 ) -> None:
     """Print the approved lessons that apply, fenced as data."""
@@ -68,11 +55,8 @@ def lessons(
 
 def recall(
     context: typer.Context,
-    text: Annotated[
-        str | None,
-        typer.Argument(help="An error or a question, or - to read it from stdin.", show_default=False),
-    ] = None,
-    command: Annotated[str | None, options.text("CMD", "The command that failed.")] = None,
+    text: str | None = argument(None, "An error or a question, or - to read it from stdin."),
+    command: str | None = option("CMD", "The command that failed."),
     as_json: Json = False,
 ) -> None:
     """Look up an error or a question, and print what worked before.

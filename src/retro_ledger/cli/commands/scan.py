@@ -3,13 +3,12 @@
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
 from retro_ledger.agents import catalog
 from retro_ledger.cli import console, options
-from retro_ledger.cli.options import flag, text
+from retro_ledger.cli.options import argument, flag, option
 from retro_ledger.model import choice
 from retro_ledger.system import files
 
@@ -20,21 +19,19 @@ _SUBJECTS = "Transcripts, run folders, exported run notes, folders of them, or a
 
 def scan(
     context: typer.Context,
-    paths: Annotated[list[Path] | None, typer.Argument(help=_PATHS, show_default=False)] = None,
-    last: Annotated[bool, flag("--last", "Scan this repository's newest transcript.")] = False,
-    history: Annotated[bool, flag("--history", "Scan all past sessions here. Needs no init.")] = False,
-    since: Annotated[str | None, text("DATE", "Only sessions from this day on, as 2026-05-18 or 7d.")] = None,
-    focus: Annotated[str | None, text("TEXT", "Look only at this problem. Needs no transcript.")] = None,
-    weak: Annotated[bool, flag("--all", "Show every problem and every finding, weak ones too.")] = False,
-    keep: Annotated[bool, flag("--keep", "Save new findings, and the claims that stand.")] = False,
-    packet: Annotated[bool, flag("--packet", "Print a document for a model to judge.")] = False,
-    judge: Annotated[str | None, text("NAME|CMD", f"Send the packet to {_JUDGES} or a command.")] = None,
-    answer: Annotated[str | None, text("FILE", "Replay a model's reply to --packet; - reads stdin.")] = None,
-    learn: Annotated[bool, flag("--learn", "Write a run folder's learnings.")] = False,
-    evals: Annotated[bool, flag("--evals", "Ask GitHub which installed skills fail their evals.")] = False,
-    form: Annotated[
-        str | None, typer.Option("--format", metavar="html", help="Print the problems as one HTML page.")
-    ] = None,
+    paths: list[Path] | None = argument(None, _PATHS),
+    last: bool = flag("--last", "Scan this repository's newest transcript."),
+    history: bool = flag("--history", "Scan all past sessions here. Needs no init."),
+    since: str | None = option("DATE", "Only sessions from this day on, as 2026-05-18 or 7d."),
+    focus: str | None = option("TEXT", "Look only at this problem. Needs no transcript."),
+    weak: bool = flag("--all", "Show every problem and every finding, weak ones too."),
+    keep: bool = flag("--keep", "Save new findings, and the claims that stand."),
+    packet: bool = flag("--packet", "Print a document for a model to judge."),
+    judge: str | None = option("NAME|CMD", f"Send the packet to {_JUDGES} or a command."),
+    answer: str | None = option("FILE", "Replay a model's reply to --packet; - reads stdin."),
+    learn: bool = flag("--learn", "Write a run folder's learnings."),
+    evals: bool = flag("--evals", "Ask GitHub which installed skills fail their evals."),
+    form: str | None = option("html", "Print the problems as one HTML page.", "--format"),
     json: options.Json = False,
 ) -> None:
     """Find the problems in agent transcripts, each with its remedy."""
@@ -116,7 +113,7 @@ def read_answer(context: typer.Context, name: str) -> str:
 
 def metrics(
     context: typer.Context,
-    paths: Annotated[list[str] | None, typer.Argument(help=_SUBJECTS, show_default=False)] = None,
+    paths: list[str] | None = argument(None, _SUBJECTS),
     json: options.Json = False,
 ) -> None:
     """Report what runs cost, and how their work flowed.

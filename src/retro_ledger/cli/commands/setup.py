@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from difflib import unified_diff
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
 from retro_ledger.agents.catalog import AGENTS
 from retro_ledger.agents.wiring.marked import is_untouched
 from retro_ledger.cli import console, options
-from retro_ledger.cli.options import DryRun, Json
+from retro_ledger.cli.options import DryRun, Json, argument, flag, option
 from retro_ledger.hosts.init import FileChange
 from retro_ledger.iterables import grouped
 from retro_ledger.ledger import Ledger
@@ -36,12 +36,10 @@ _MOST_FILES = 6
 
 def init(
     context: typer.Context,
-    agent: Annotated[list[str] | None, options.text("NAME", f"Wire in one of {_AGENTS}. Repeat it.")] = None,
-    remove: Annotated[bool, options.flag("--remove", "Take out the named agents, or else all.")] = False,
-    local: Annotated[
-        bool, options.flag("--local", "Change no tracked file, and hide new ones from git.")
-    ] = False,
-    mcp: Annotated[bool, options.flag("--mcp", "Also register `retro mcp` with the agents.")] = False,
+    agent: list[str] | None = option("NAME", f"Wire in one of {_AGENTS}. Repeat it."),
+    remove: bool = flag("--remove", "Take out the named agents, or else all."),
+    local: bool = flag("--local", "Change no tracked file, and hide new ones from git."),
+    mcp: bool = flag("--mcp", "Also register `retro mcp` with the agents."),
     dry_run: DryRun = False,
 ) -> None:
     """Set up the ledger, and wire in agents.
@@ -67,10 +65,9 @@ def init(
 
 def import_logs(
     context: typer.Context,
-    paths: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="[PATH]...", help="Logs, or folders that hold them. Default: this project's."),
-    ] = None,
+    paths: list[Path] | None = argument(
+        "[PATH]...", "Logs, or folders that hold them. Default: this project's."
+    ),
     dry_run: DryRun = False,
 ) -> None:
     """Bring in the friction logs of other tools.
@@ -138,7 +135,7 @@ def _change_lines(change: FileChange, *, dry_run: bool, diff: bool) -> Iterator[
 
 def check(
     context: typer.Context,
-    strict: Annotated[bool, options.flag("--strict", "Also fail on each departure from schema 1.0.")] = False,
+    strict: bool = flag("--strict", "Also fail on each departure from schema 1.0."),
     as_json: Json = False,
 ) -> None:
     """Fail on whatever in the ledger cannot be read as it was meant."""

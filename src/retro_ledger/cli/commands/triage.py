@@ -9,9 +9,9 @@ from retro_ledger.cli.commands import entries, fixes
 from retro_ledger.errors import ChoiceError, DisabledError, RetroError
 from retro_ledger.ledger import Ledger
 from retro_ledger.model import Entry
+from retro_ledger.problems.groups import Cluster
 from retro_ledger.problems.harvest import Harvest
 from retro_ledger.problems.problems import Problem
-from retro_ledger.problems.ranking import Cluster
 from retro_ledger.problems.triage import most_alike
 from retro_ledger.text import counted, one_line, slug
 from retro_ledger.views import harvest as view

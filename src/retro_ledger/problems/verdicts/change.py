@@ -1,22 +1,132 @@
 """Whether a commit has a patch, and what later edits made of the lines that the patch added."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
-from retro_ledger.problems.verdicts import lines
-from retro_ledger.problems.verdicts.lines import Presence
 from retro_ledger.system import files
 from retro_ledger.system.patches import Edit, FilePatch
 from retro_ledger.system.repository import Blob, Repository
 
+#: `changed` is a fix that has been edited, so that its text cannot tell whether it still works.
+Presence = Literal["present", "changed", "absent"]
+
+_COMMENT = re.compile(r"#(?![!\[])|//|/\*|<!--|;|--\s|%|::|~~|(?i:rem)\s")
+_BLOCKS = {"<!--": "-->", "/*": "*/"}
+_NUMBER = re.compile(r"\d{1,18}(?:\.\d{1,18})*")
+_WORD = re.compile(r"\w+(?:[-.]\w+)*")
+#: The share of their words that two lines have in common when one is an edit of the other.
+_ALIKE = 0.5
 #: Of a large patch, only so many files and so many lines of each are checked.
 _MAX_LINES = 40
 _MAX_FILES = 20
 
 #: Takes the change and a commit. A bound method would make a cycle, which keeps git's process alive.
 _Check = Callable[["Change", str], Presence]
+
+
+def comment_mark(line: str) -> str:
+    """What makes the line a comment in some language, or a heading in Markdown; else empty."""
+    found = _COMMENT.match(line.lstrip())
+    return found[0] if found else ""
+
+
+def in_block_comments(lines: Iterable[str]) -> set[int]:
+    """The indexes of the lines that stand between the marks of a block comment."""
+    inside = set()
+    closer = ""
+    for index, line in enumerate(lines):
+        if closer:
+            inside.add(index)
+        closer = closer or _BLOCKS.get(comment_mark(line), "")
+        if closer in line:
+            closer = ""
+    return inside
+
+
+def is_beside(line: str, neighbours: Collection[str], text: Sequence[str]) -> bool:
+    """Whether a line shares its indented block with one of its neighbours, if the text still has any."""
+    stripped = [it.strip() for it in text]
+    if line not in stripped or not any(it in stripped for it in neighbours):
+        return True
+    at = stripped.index(line)
+    depths = [len(it) - len(it.lstrip()) for it in text]
+    edges = [index for index, it in enumerate(stripped) if it and depths[index] < depths[at]]
+    start = max((index for index in edges if index < at), default=0)
+    end = min((index for index in edges if index > at), default=len(text))
+    return any(it in stripped[start : end + 1] for it in neighbours)
+
+
+def edited_form(line: str, new_lines: Iterable[str], in_its_place: Collection[str] = ()) -> str | None:
+    """Of a commit's new lines, the one that is an edit of `line`. Commenting it out is no edit."""
+    best, most = None, 0.0
+    for other in new_lines:
+        shared = overlap(line, other) if comment_mark(other) == comment_mark(line) else 0.0
+        if shared > most and (shared >= _ALIKE or other in in_its_place):
+            best, most = other, shared
+    return best
+
+
+def overlap(one: str, other: str) -> float:
+    """The share of words that two lines have in common, whatever their numbers."""
+    first, second = (_words(_NUMBER.sub("0", line)) for line in (one, other))
+    return 2 * len(first & second) / (len(first) + len(second) or 1)
+
+
+def rate(old: str | None, new: str, previous: str, current: str) -> Presence:
+    """Whether `current` keeps what a fix did in turning `old` into `new`. `previous` is its last form."""
+    if current == old:
+        return "absent"
+    if current.startswith(new) and comment_mark(current.removeprefix(new)):
+        return "present"
+    if _NUMBER.sub("0", current) == _NUMBER.sub("0", new):
+        return _rate_numbers(old, new, current)
+    if old is None:
+        return "changed"
+    if keeps_words(old, new, current):
+        return "present"
+    gained = _words(new) - _words(old)
+    taken_back = gained and not gained & _words(current) and _words(current) <= _words(previous) | _words(old)
+    return "absent" if taken_back else "changed"
+
+
+def keeps_words(old: str, new: str, current: str) -> bool:
+    """Whether `current` has the words that the fix put into a line, and none that it took out."""
+    gained, lost = _words(new) - _words(old), _words(old) - _words(new)
+    return bool(gained or lost) and gained <= _words(current) and not lost & _words(current)
+
+
+def _rate_numbers(old: str | None, new: str, current: str) -> Presence:
+    """A version or a limit that has gone further in the fix's direction keeps the fix."""
+    wanted, now = _numbers(new), _numbers(current)
+    before = _numbers(old or "")
+    if len(before) != len(wanted):
+        newer = all(it == was or (len(it) > 1 and it > was) for was, it in zip(wanted, now, strict=True))
+        return "present" if newer else "changed"
+    verdicts: set[Presence] = set()
+    for start, goal, reached in zip(before, wanted, now, strict=True):
+        if start < goal <= reached or reached <= goal < start:
+            verdicts.add("present")
+        elif reached <= start < goal or goal < start <= reached:
+            verdicts.add("absent")
+        elif start != goal:
+            verdicts.add("changed")
+    return overall(verdicts)
+
+
+def overall(parts: Collection[Presence]) -> Presence:
+    """A fix is present, or absent, only if all of it is."""
+    return next(iter(parts)) if len(set(parts)) == 1 else "changed"
+
+
+def _numbers(line: str) -> Sequence[tuple[int, ...]]:
+    return [tuple(map(int, number.split("."))) for number in _NUMBER.findall(line)]
+
+
+def _words(line: str) -> set[str]:
+    return set(_WORD.findall(line.casefold()))
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,8 +181,7 @@ class Change:
     def holds_in_place(self, commit: str) -> bool:
         """Whether it also has each line in the right block, such as the recipe that the patch changed."""
         return self.holds(commit) and all(
-            lines.is_beside(line.text, line.neighbours, self._raw_lines(commit, line.path))
-            for line in self.added
+            is_beside(line.text, line.neighbours, self._raw_lines(commit, line.path)) for line in self.added
         )
 
     def checked(self, commit: str) -> list[Presence]:
@@ -94,8 +203,8 @@ class Change:
             edited = self._landing and blob != self.repository.find(self._landing, path)
             if edited and re.search(r"<!--|/\*", text):
                 landed = self.lines(self._landing, path)
-                spared = {landed[index] for index in lines.in_block_comments(landed)}
-                hidden = lines.in_block_comments(found)
+                spared = {landed[index] for index in in_block_comments(landed)}
+                hidden = in_block_comments(found)
                 found = [line for index, line in enumerate(found) if index not in hidden or line in spared]
             self._lines[path, blob] = found
         return self._lines[path, blob]
@@ -132,8 +241,7 @@ class Change:
                 checks.append(partial(Change._is_removed, path=path, removed=gone))
             elif new:
                 added += [
-                    Added(path, line, lines.edited_form(line, gone, gone), neighbours.get(line, ()))
-                    for line in new
+                    Added(path, line, edited_form(line, gone, gone), neighbours.get(line, ())) for line in new
                 ]
             elif significant & set(edit.added):
                 checks.append(partial(Change._has_repeated_lines, path=path, edit=edit))
@@ -158,7 +266,7 @@ class Change:
     def _is_removed(self, commit: str, path: str, removed: Sequence[str]) -> Presence:
         now, before = self.lines(commit, path), self.lines(self._before, path)
         back = {now.count(line) >= max(1, before.count(line)) for line in _significant(set(removed))}
-        return lines.overall(["absent" if it else "present" for it in back])
+        return overall(["absent" if it else "present" for it in back])
 
     def _has_mode(self, commit: str, path: str, mode: str) -> Presence:
         blob = self.repository.find(commit, path)
@@ -181,7 +289,7 @@ def _significant(found: set[str]) -> set[str]:
 
 
 def _has_code(found: Iterable[str]) -> bool:
-    return any(re.search(r"\w", line) and not lines.comment_mark(line) for line in found)
+    return any(re.search(r"\w", line) and not comment_mark(line) for line in found)
 
 
 def _comments_out(new: Sequence[str], gone: Sequence[str]) -> bool:

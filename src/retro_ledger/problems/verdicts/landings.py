@@ -8,9 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from retro_ledger.model import Entry, Notice, destination
-from retro_ledger.problems.verdicts import lines
-from retro_ledger.problems.verdicts.change import Change
-from retro_ledger.problems.verdicts.lines import Presence
+from retro_ledger.problems.verdicts.change import Change, Presence, edited_form, keeps_words
 from retro_ledger.problems.verdicts.trail import Trail
 from retro_ledger.store import fixes
 from retro_ledger.store.fixes import Record
@@ -334,8 +332,8 @@ def _edits(change: Change, before: str, commit: str) -> Iterator[tuple[bool, boo
     """For each added line: whether the commit has its words, and whether it brings anything like it."""
     for line in change.added:
         new_lines = change.new_lines(before, commit, line.path)
-        edited = lines.edited_form(line.text, new_lines, new_lines)
-        merged = bool(edited and line.replaced and lines.keeps_words(line.replaced, line.text, edited))
+        edited = edited_form(line.text, new_lines, new_lines)
+        merged = bool(edited and line.replaced and keeps_words(line.replaced, line.text, edited))
         yield merged or line.text in change.lines(commit, line.path), edited is not None
 
 

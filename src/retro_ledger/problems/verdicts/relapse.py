@@ -18,8 +18,7 @@ from retro_ledger.matching.matcher import Matcher
 from retro_ledger.matching.signatures import matcher_of
 from retro_ledger.matching.terms import Vector, dot, summed, terms
 from retro_ledger.model import Entry, Failure
-from retro_ledger.problems.groups import Group, note
-from retro_ledger.problems.ranking import age
+from retro_ledger.problems.groups import Group, age, note
 from retro_ledger.problems.verdicts.landings import Landed, Landings
 from retro_ledger.store.fixes import is_fixed
 

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from retro_ledger.problems.verdicts import lines
-from retro_ledger.problems.verdicts.change import Added, Change
-from retro_ledger.problems.verdicts.lines import Presence
+from retro_ledger.problems.verdicts.change import Added, Change, Presence, edited_form, overall, rate
 from retro_ledger.store.layout import HARNESS
 from retro_ledger.system.repository import Graph
 
@@ -55,7 +53,7 @@ class Trail:
         if self._whole_commit and (undone or any(still_there)):
             return "absent" if undone else "present"
         parts = [*(place.presence for place in self._follow(commit)), *change.checked(commit)]
-        presence = lines.overall(parts)
+        presence = overall(parts)
         if presence != "changed":
             return presence
         if undone:
@@ -111,7 +109,7 @@ class Trail:
         new_lines = [line for line in after if line not in known][:_MAX_NEW_LINES]
         above = dict(zip(before, ["", *before], strict=False)).get(place.text)
         in_its_place = [line for line, over in zip(after, ["", *after], strict=False) if over == above]
-        return lines.edited_form(place.text, new_lines, in_its_place)
+        return edited_form(place.text, new_lines, in_its_place)
 
     def _moved(self, place: _Place, parent: str, commit: str, holders: Sequence[str]) -> _Place:
         """A line has moved if another file gained it in the same commit. An older copy proves less."""
@@ -142,4 +140,4 @@ class Trail:
 def _rated(line: Added, place: _Place, path: str, current: str) -> _Place:
     if current == place.text:
         return _Place(path, current, place.presence)
-    return _Place(path, current, lines.rate(line.replaced, line.text, place.text, current))
+    return _Place(path, current, rate(line.replaced, line.text, place.text, current))

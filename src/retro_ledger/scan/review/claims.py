@@ -20,8 +20,8 @@ from retro_ledger.known import load
 from retro_ledger.redact import quote, scrub
 from retro_ledger.scan import problems
 from retro_ledger.scan.occurrences import cost
-from retro_ledger.scan.problems import Candidate
-from retro_ledger.scan.review import Rejected, Reviewed, packet
+from retro_ledger.scan.problems import Candidate, Rejected, Reviewed
+from retro_ledger.scan.review import packet
 from retro_ledger.scan.review.answer import Answer, Claim
 from retro_ledger.sessions.findings import Evidence, Finding, key_of, ranked
 from retro_ledger.sessions.trace import Act, command_of

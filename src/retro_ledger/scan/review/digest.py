@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from retro_ledger.failures import lines, shell
-from retro_ledger.failures.excerpts import clip
+from retro_ledger.failures.lines import clip
 from retro_ledger.iterables import grouped
 from retro_ledger.redact import scrub
 from retro_ledger.scan.occurrences import Occurrence, failures, spread

@@ -19,8 +19,8 @@ from retro_ledger.iterables import grouped
 from retro_ledger.matching.likeness import coverage
 from retro_ledger.problems import problems, reading
 from retro_ledger.redact import quote, scrub
-from retro_ledger.scan.problems import Candidate
-from retro_ledger.scan.review import Reviewed, digest
+from retro_ledger.scan.problems import Candidate, Reviewed
+from retro_ledger.scan.review import digest
 from retro_ledger.sessions.findings import MOST_FINDINGS, Finding, ranked
 from retro_ledger.sessions.trace import Trace
 from retro_ledger.signals.survey import RELATED, Surveyed, concerns

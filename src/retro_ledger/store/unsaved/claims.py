@@ -21,7 +21,7 @@ from typing import NamedTuple
 from retro_ledger.errors import FormatError
 from retro_ledger.iterables import Progress, reported
 from retro_ledger.store import layout
-from retro_ledger.store.unsaved import blocks, worktrees
+from retro_ledger.store.unsaved import blocks, buffers
 from retro_ledger.store.unsaved.blocks import Block
 from retro_ledger.store.unsaved.buffers import Buffer
 from retro_ledger.system import files, git
@@ -118,7 +118,7 @@ def _publish(
     for name, text in reported(retros.items(), "Saving retros", progress):
         if not paths[name].exists():
             files.write(paths[name], text)
-    worktrees.keep_copies(root, git.top_level(root), retros)
+    buffers.keep_copies(root, git.top_level(root), retros)
 
 
 def _release(buffer: Buffer, keys: Sequence[str]) -> None:

@@ -16,9 +16,9 @@ import msgspec
 
 from retro_ledger.fixes.value import Fix, Value
 from retro_ledger.model import Entry
+from retro_ledger.problems.groups import age
 from retro_ledger.problems.harvest import Harvest
 from retro_ledger.problems.problems import Problem
-from retro_ledger.problems.ranking import age
 from retro_ledger.problems.trends import STEPS, Period
 from retro_ledger.text import counted, one_line, printable
 from retro_ledger.views import page, parts

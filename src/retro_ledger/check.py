@@ -1,27 +1,38 @@
-"""Lint the ledger's files. How much friction they hold is never judged."""
+"""Lint the ledger's files, and advise on the project's wiring. Friction itself is never judged."""
 
 import os
+import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from retro_ledger import settings
 from retro_ledger.advice.lessons import objection_to
-from retro_ledger.check import wiring
+from retro_ledger.agents import loading
+from retro_ledger.agents.catalog import Agent
+from retro_ledger.agents.history import folders
+from retro_ledger.agents.wiring import parts, rules
+from retro_ledger.agents.wiring.parts import peek
 from retro_ledger.errors import FormatError, RetroError
 from retro_ledger.failures.causes import team_causes
-from retro_ledger.failures.excerpts import telling_lines
+from retro_ledger.failures.lines import telling_lines
 from retro_ledger.failures.problems import TeamProblems, match_fault
+from retro_ledger.hosts import hook_state
+from retro_ledger.hosts.edits import outgrown_trial
 from retro_ledger.model import Notice, Retro, word
 from retro_ledger.problems import reading
 from retro_ledger.store import fixes, layout, lessons, minih, namings, retros
 from retro_ledger.store.namings import Naming
 from retro_ledger.store.retros import Fields, Flaw, table, text_of
 from retro_ledger.system import files, git, yamlio
-from retro_ledger.text import is_slip
+from retro_ledger.text import counted, is_slip, one_line
 from retro_ledger.workspace import Workspace
+
+#: A template's name, or that of a folder of them, in any letter case.
+_TEMPLATE = r"(?i)pull_request_template(\.\w+)?|merge_request_templates"
+_QUESTION = r"(?i)\bretro(?:s|spectives?)?\b|reusable.*pattern"
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +70,7 @@ def check(workspace: Workspace, *, strict: bool) -> Checked:
     except RetroError as error:
         warnings.append(Notice(".git", 1, str(error)))
     errors.sort(key=lambda notice: (notice.path, notice.line))
-    return Checked(len(read.retros), tuple(errors), tuple(warnings), tuple(wiring.advice(workspace)))
+    return Checked(len(read.retros), tuple(errors), tuple(warnings), tuple(_wiring_advice(workspace)))
 
 
 def _failed_examples(root: Path, standing: Mapping[str, Naming]) -> Iterator[Notice]:
@@ -177,8 +188,8 @@ def _stray_files(root: Path) -> list[Notice]:
 
 def _below(root: Path, folder: str) -> Iterator[str]:
     """Files and links to folders. Hidden files, backups and READMEs are meant to be passed over."""
-    for parent, folders, names in os.walk(root / folder):
-        links = [name for name in folders if Path(parent, name).is_symlink()]
+    for parent, subfolders, names in os.walk(root / folder):
+        links = [name for name in subfolders if Path(parent, name).is_symlink()]
         for name in sorted(names + links):
             if not name.lower().startswith((".", "readme")) and not name.endswith(("~", ".bak", ".orig")):
                 yield Path(parent, name).relative_to(root).as_posix()
@@ -189,3 +200,54 @@ def _has_field(path: Path, key: str, value: str | None = None) -> bool:
         fields = yamlio.load(yamlio.front_matter(files.read_text(path))[0])
         return isinstance(fields, dict) and key in fields and value in (None, fields[key])
     return False
+
+
+def _wiring_advice(workspace: Workspace) -> list[str]:
+    root, lines = workspace.root, []
+    if not any(re.search(_QUESTION, peek(path)) for path in _templates(workspace.top or root)):
+        lines.append("add a retro question to the pull request template")
+    agents = parts.wired_anywhere(root)
+    if not agents:
+        lines.append("no agent has an end hook; run `retro init --agent NAME`")
+    lines += _outdated(root)
+    lines += outgrown_trial(workspace)
+    for agent in agents:
+        lines += parts.switched_off(root, agent)
+    lines += parts.half_wired(root, agents)
+    lines += _misread(workspace.top or root, agents)
+    if (root / parts.SHARED_RULES).is_file():
+        lines += rules.unread(root, parts.SHARED_RULES)
+    with suppress(OSError, RetroError):
+        errors = hook_state.HookState(root).errors()
+        if errors:
+            lines.append(
+                f"hooks noted {counted(len(errors), 'error')} in {hook_state.LOG}; delete it once read. "
+                f"The last: {one_line(errors[-1], 200)}"
+            )
+    return lines
+
+
+def _outdated(root: Path) -> Iterator[str]:
+    for agent in parts.wired(root):
+        hooks = parts.hooks(agent)
+        text = peek(root / hooks.path)
+        try:
+            if hooks.added(text) != text:
+                yield f"the hooks of {agent.title} are not those of this release; run `retro init`"
+        except FormatError as error:
+            yield f"{hooks.path}:{error.line}: {error.reason}"
+
+
+def _misread(top: Path, agents: Iterable[Agent]) -> Iterator[str]:
+    """What is lost of each agent's newest transcript here, which tells when its format has moved on."""
+    for agent in agents:
+        path = folders.newest(top, agent)
+        if path:
+            yield from loading.misread(path)
+
+
+def _templates(top: Path) -> Iterator[Path]:
+    for folder in (".", ".github", ".gitlab", "docs"):
+        for path in (top / folder).glob("*"):
+            if re.fullmatch(_TEMPLATE, path.name):
+                yield from path.iterdir() if path.is_dir() else [path]
