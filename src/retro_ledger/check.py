@@ -12,7 +12,7 @@ from retro_ledger import settings
 from retro_ledger.advice.lessons import objection_to
 from retro_ledger.agents import loading
 from retro_ledger.agents.catalog import Agent
-from retro_ledger.agents.history import folders
+from retro_ledger.agents.history import sessions
 from retro_ledger.agents.wiring import parts, rules
 from retro_ledger.agents.wiring.parts import peek
 from retro_ledger.errors import FormatError, RetroError
@@ -176,11 +176,11 @@ def _stray_files(root: Path) -> list[Notice]:
         for path in _below(root, folder):
             if (root / path).is_dir():
                 found.append(Notice(path, 1, "a link to a folder is not followed; move its retros here"))
-            elif not path.lower().endswith(ending) and _has_field(root / path, "retro_id"):
+            elif not path.lower().endswith(ending) and "retro_id" in yamlio.header_of(root / path):
                 found.append(Notice(path, 1, f"this retro is not read; its name must end in {ending}"))
     for path in _below(root, layout.LESSONS):
         is_read = lessons.is_lesson(path.removeprefix(f"{layout.LESSONS}/"))
-        if not is_read and _has_field(root / path, "status", "approved"):
+        if not is_read and yamlio.header_of(root / path).get("status") == "approved":
             reason = f"this lesson is not read; it must be a .md file directly in {layout.LESSONS}"
             found.append(Notice(path, 1, reason))
     return found
@@ -193,13 +193,6 @@ def _below(root: Path, folder: str) -> Iterator[str]:
         for name in sorted(names + links):
             if not name.lower().startswith((".", "readme")) and not name.endswith(("~", ".bak", ".orig")):
                 yield Path(parent, name).relative_to(root).as_posix()
-
-
-def _has_field(path: Path, key: str, value: str | None = None) -> bool:
-    with suppress(FormatError):
-        fields = yamlio.load(yamlio.front_matter(files.read_text(path))[0])
-        return isinstance(fields, dict) and key in fields and value in (None, fields[key])
-    return False
 
 
 def _wiring_advice(workspace: Workspace) -> list[str]:
@@ -241,7 +234,7 @@ def _outdated(root: Path) -> Iterator[str]:
 def _misread(top: Path, agents: Iterable[Agent]) -> Iterator[str]:
     """What is lost of each agent's newest transcript here, which tells when its format has moved on."""
     for agent in agents:
-        path = folders.newest(top, agent)
+        path = sessions.newest(top, agent)
         if path:
             yield from loading.misread(path)
 

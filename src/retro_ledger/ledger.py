@@ -82,9 +82,9 @@ class Ledger:
 
     def recall(self, text: str = "", *, command: str = "") -> list[Hint]:
         """The remedies of the problems that an error or a question is about, best first; none when unsure."""
-        from retro_ledger.advice.looking_up import recall
+        from retro_ledger.advice.looking_up import look_up
 
-        return recall(self._workspace, text, command)
+        return look_up(self._workspace, text, command)[0]
 
     def pending(self, agent: str | None = None, *, progress: Progress | None = None) -> Pending:
         """What a drain would act on: the named or calling agent's entries, or else everyone's."""
@@ -139,10 +139,11 @@ class Ledger:
         `progress` is called with a stage's name, how much of it is done and how much there is.
         """
         from retro_ledger.problems.harvest import Filters, harvest
+        from retro_ledger.problems.problems import Problems
         from retro_ledger.problems.reading import read_repos
 
         reading = read_repos(self._workspace, self._paths(repos), strict=strict, progress=progress)
-        return harvest(reading, Filters(plan, agent, since, kind, search, min_count), top, progress)
+        return harvest(Problems(reading, progress), Filters(plan, agent, since, kind, search, min_count), top)
 
     def value(
         self,

@@ -1,9 +1,13 @@
 """Other people's text, made fit for a terminal, a file name or a quoted string."""
 
 import json
+import os
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
 
 # C0 and C1 controls, line separators, bidirectional overrides, lone surrogates and non-characters.
 _UNSAFE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
@@ -32,6 +36,16 @@ def to_json(value: object, indent: int | None = None) -> str:
     if dumped.isascii() and "\x7f" not in dumped:
         return dumped
     return re.sub(_UNSAFE, lambda found: f"\\u{ord(found[0]):04x}", dumped)
+
+
+def from_json(data: bytes | str, shape: type[T]) -> T | None:
+    """None if it is not JSON of that shape."""
+    import msgspec  # Late, because the failure hook does without it.
+
+    try:
+        return msgspec.json.decode(data, type=shape)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return None
 
 
 def slug(text: str, width: int = 64) -> str:
@@ -102,9 +116,7 @@ def close_match(typed: str, known: Collection[str]) -> str | None:
 
 def is_slip(typed: str, meant: str) -> bool:
     """Whether they differ by at most one letter added, dropped or changed, or two letters swapped."""
-    same = 0
-    while same < min(len(typed), len(meant)) and typed[same] == meant[same]:
-        same += 1
+    same = len(os.path.commonprefix([typed, meant]))
     typed, meant = typed[same:], meant[same:]
     swapped = typed[1:2] + typed[:1] + typed[2:]
     return meant in (typed[1:], swapped) or meant[1:] in (typed, typed[1:])

@@ -3,7 +3,7 @@ import copy
 import pytest
 
 from retro_ledger.agents.loading import load
-from retro_ledger.metrics.measures import total
+from retro_ledger.metrics.measures import total_tokens
 
 from transcripts import FULL_FORMATS, Claude, calls, failing_session, outcomes, prompts, session, write
 
@@ -19,7 +19,7 @@ FORKS = {
 
 def spent_and_done(folder):
     runs = [run for top in load([folder])[0] for run in top.family()]
-    return sum(total(run.requests) or 0 for run in runs), sum(len(calls(run)) for run in runs)
+    return sum(total_tokens(run.requests) or 0 for run in runs), sum(len(calls(run)) for run in runs)
 
 
 @pytest.mark.parametrize("agent", FULL_FORMATS)

@@ -7,7 +7,7 @@ import pytest
 
 from retro_ledger.agents.loading import load
 from retro_ledger.agents.run import Tokens
-from retro_ledger.metrics.measures import tokens
+from retro_ledger.metrics.measures import summed_tokens
 from retro_ledger.store import retros
 
 from live import mock_model
@@ -70,7 +70,7 @@ def test_a_session_is_briefed_recorded_and_read_and_its_resumption_keeps_the_pro
     assert outcomes(run) == [(FAILS, "failed"), (WORKS, "ok"), (observe, "ok")]
     assert "the database address is not set" in calls(run)[0].output
     fresh = mock_model.INPUT - mock_model.CACHED
-    assert tokens(run.requests) == Tokens(4 * fresh, 4 * mock_model.OUTPUT, 4 * mock_model.CACHED, 0)
+    assert summed_tokens(run.requests) == Tokens(4 * fresh, 4 * mock_model.OUTPUT, 4 * mock_model.CACHED, 0)
 
     (resumed,) = host.session("Now the invoices", resume=True).requests
     assert (resumed.count(PROMPT), resumed.count(LESSON)) == (1, 1)

@@ -43,13 +43,8 @@ def render(hints: list[Hint]) -> str:
     return "\n\n".join(paragraphs)
 
 
-def recall(workspace: Workspace, text: str, command: str) -> list[Hint]:
-    """Best first, from the ledger as it is now."""
-    return look_up(workspace, text, command)[0]
-
-
 def look_up(workspace: Workspace, text: str, command: str) -> tuple[list[Hint], list[str]]:
-    """The hints, and a warning for each of the ledger's files that could not be read."""
+    """The hints, best first, and a warning for each of the ledger's files that could not be read."""
     # An error that was copied from a web page has no-break spaces.
     spaced = text.replace("\N{NO-BREAK SPACE}", " ")
     problems, skipped = _ask(workspace, lambda stored: (_matching(stored, spaced, command), stored.skipped()))

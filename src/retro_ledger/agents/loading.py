@@ -15,14 +15,13 @@ import msgspec
 from retro_ledger.agents.catalog import FORMATS, has_shape, transcripts_of
 from retro_ledger.agents.readers import run_logs
 from retro_ledger.agents.readers.source import WHOLE, Blob as Blob, Extent, Source
-from retro_ledger.agents.run import Call, Reply, Request, Run, Step
+from retro_ledger.agents.run import Call, Reply, Request, Run
 from retro_ledger.errors import FormatError, RetroError
+from retro_ledger.iterables import Progress
 from retro_ledger.system import second_core
 from retro_ledger.text import counted
 
 T = TypeVar("T")
-#: Is told how many transcripts have been read, and how many there are.
-Progress = Callable[[int, int], None]
 
 #: What another process should have to read for it to be worth starting.
 _BYTES_A_PROCESS = 8_000_000
@@ -95,7 +94,7 @@ def read_each(readings: Sequence[Reading[T]], progress: Progress | None) -> Iter
     )
     for number, result in enumerate(results, 1):
         if progress:
-            progress(number, len(readings))
+            progress("Reading sessions", number, len(readings))
         yield result
 
 
@@ -112,10 +111,10 @@ def _size(path: Path) -> int:
     return 0
 
 
-def read_family(path: Path, extent: Extent = WHOLE) -> list[Run]:
+def read_family(path: Path | Blob, extent: Extent = WHOLE) -> list[Run]:
     """The run in a file, then those of its sub-agents that can be read, ready to be `joined`."""
     runs = [read(path, extent)]
-    for child in _child_files(runs[0]):
+    for child in _child_files(runs[0]) if isinstance(path, Path) else ():
         with suppress(FormatError):
             runs.append(read(child, extent))
             _adopt(runs[0], runs[-1])
@@ -182,16 +181,15 @@ def _candidates(folder: Path) -> Iterator[Path]:
 
 def read(file: Path | Blob, extent: Extent = WHOLE) -> Run:
     """The run in one file or run folder, without its sub-agents."""
-    if isinstance(file, Blob):
-        run = _read(Path(file.name), extent, file.read())
-        run.path, run.id = file.name, run.id or file.name
-        return run
-    if run_logs.is_run_folder(file):
+    if isinstance(file, Path) and run_logs.is_run_folder(file):
         return run_logs.read_folder(file)
-    if not file.is_file():
+    if isinstance(file, Path) and not file.is_file():
         raise FormatError("not a regular file" if file.exists() else "no such file or folder", path=str(file))
-    run = _read(file, extent, None)
-    run.id = run.id or str(file.resolve())
+    path, data = (Path(file.name), file.read()) if isinstance(file, Blob) else (file, None)
+    run: Run = _reader(Source(path, Extent(lines=_LINES_SNIFFED), data))(Source(path, extent, data))
+    if isinstance(file, Blob):
+        run.path, run.id = file.name, run.id or file.name
+    run.id = run.id or str(path.resolve())
     return run
 
 
@@ -200,11 +198,6 @@ def _child_files(run: Run) -> list[Path]:
     reader = transcripts_of(run.agent).reader
     find = getattr(_module(reader), "child_files", None) if reader and run.parent is None else None
     return find(Path(run.path), run) if find else []
-
-
-def _read(path: Path, extent: Extent, data: bytes | None) -> Run:
-    read: Callable[[Source], Run] = _reader(Source(path, Extent(lines=_LINES_SNIFFED), data))
-    return read(Source(path, extent, data))
 
 
 def _reader(source: Source) -> Any:
@@ -271,7 +264,7 @@ def _drop_repeated_requests(run: Run, seen: set[Hashable]) -> None:
     if run.requests and run.requests[:1] != own[:1]:
         end = own[0].line if own else run.lines + 1
         # The replay ends with the agent's last step before its first new request. A prompt after that is new.
-        replayed = (index for index, step in enumerate(run.steps) if step.line < end and _is_agents(step))
+        replayed = (at for at, it in enumerate(run.steps) if it.line < end and isinstance(it, Call | Reply))
         run.steps = run.steps[max(replayed, default=-1) + 1 :]
     run.requests = own
 
@@ -280,7 +273,3 @@ def _identity(run: Run, request: Request) -> Hashable:
     if len(request.id) >= _UNIQUE_ID_LENGTH:
         return request.id
     return run.parent or run.id, request.id, request.tokens
-
-
-def _is_agents(step: Step) -> bool:
-    return isinstance(step, Call | Reply)

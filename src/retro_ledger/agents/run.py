@@ -186,6 +186,10 @@ class Run:
     log: Log | None = None
     items: tuple[Item, ...] | None = None
 
+    @property
+    def calls(self) -> list[Call]:
+        return [step for step in self.steps if isinstance(step, Call)]
+
     def family(self) -> Iterator["Run"]:
         """This run, then those of its sub-agents."""
         yield self

@@ -1,18 +1,18 @@
 """Find installed skills, and where their sources are."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from retro_ledger.agents.catalog import AGENTS, CLAUDE_CODE
-from retro_ledger.errors import FormatError
+from retro_ledger.agents.wiring.parts import peek
+from retro_ledger.agents.wiring.payload import at
 from retro_ledger.system import files, yamlio
 from retro_ledger.system.repository import Repository
+from retro_ledger.text import from_json
 
 #: Where the agents look for skills, below a project or a home folder.
 _FOLDERS = tuple(dict.fromkeys(agent.skills for agent in AGENTS.values()))
@@ -53,7 +53,8 @@ def discover(root: Path) -> list[Skill]:
         plugin = folder.parents[1] if installed or in_plugin_cache(folder) else None
         listed = (path for home in (folder, plugin) if home for path in sorted(home.glob("evals/*")))
         evals = tuple(filter(Path.is_file, listed))
-        header = _header(page)
+        # Hosts load a skill whose header is not quite YAML, so its folder's name still finds it.
+        header = yamlio.header_of(page)
         name, description = (str(header.get(key) or "") for key in ("name", "description"))
         found.setdefault(folder, Skill(name or page.parent.name, description, folder, evals, plugin))
     return list(found.values())
@@ -65,15 +66,6 @@ def folder_for_new(root: Path) -> str:
         name for name in _FOLDERS if any(it.parent.name != "retro" for it in root.glob(f"{name}/*/SKILL.md"))
     ]
     return in_use[0] if len(in_use) == 1 else CLAUDE_CODE.skills
-
-
-def _header(page: Path) -> dict[str, Any]:
-    """Hosts load a skill whose header is not quite YAML, so its folder's name still finds it."""
-    with suppress(FormatError):
-        header = yamlio.load(yamlio.front_matter(files.read_text(page))[0])
-        if isinstance(header, dict):
-            return header
-    return {}
 
 
 def _plugins() -> Iterator[Path]:
@@ -121,18 +113,10 @@ def _origin(folder: Path) -> str | None:
     return Repository(folder).remote_url() if (folder / ".git").exists() else None
 
 
-def _url(manifest: Any) -> str | None:
-    for keys in _URL_KEYS:
-        value = manifest
-        for key in keys.split("."):
-            value = value.get(key) if isinstance(value, dict) else None
-        if value and isinstance(value, str) and not value.startswith("-"):
-            return value.removeprefix("git+")
-    return None
+def _url(manifest: object) -> str | None:
+    urls = (url for keys in _URL_KEYS if isinstance(url := at(manifest, keys), str))
+    return next((url.removeprefix("git+") for url in urls if url and not url.startswith("-")), None)
 
 
-def _json(path: Path) -> Any:
-    try:
-        return json.loads(files.read_text(path))
-    except (FormatError, ValueError, RecursionError):
-        return None
+def _json(path: Path) -> object:
+    return from_json(peek(path).removeprefix(files.BOM), object)

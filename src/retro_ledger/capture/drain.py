@@ -1,6 +1,5 @@
 """Turn buffers into retros, and hand entries on to planning tools or to `encode`."""
 
-import os
 import re
 import shlex
 from collections import Counter
@@ -10,20 +9,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from retro_ledger.capture.findings import noted
-from retro_ledger.capture.pending import Content, Pending, own, pending, seen_at, shown
+from retro_ledger.capture.pending import Content, Pending, own, pending, seen_at
 from retro_ledger.errors import InputError, RetroError
 from retro_ledger.iterables import Progress, grouped
 from retro_ledger.model import GOOD_NEWS, Entry, Retro, choice
-from retro_ledger.store import conform, layout, retros, writing
+from retro_ledger.store import layout, retros, writing
 from retro_ledger.store.retros import Fields, text_of
 from retro_ledger.store.unsaved import buffers, claims, unreviewed
 from retro_ledger.store.unsaved.blocks import Block
 from retro_ledger.store.unsaved.buffers import Buffer
 from retro_ledger.store.unsaved.unreviewed import Unsaved
-from retro_ledger.system import git
+from retro_ledger.system import files, git
 from retro_ledger.system.repository import Repository
 from retro_ledger.text import counted, one_line, printable
-from retro_ledger.times import stamp
 from retro_ledger.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -99,7 +97,9 @@ def drain(
         dismissed=sum(each.dismissed for each in taken),
         malformed=sum(each.malformed for each in taken),
         left=len(seen.entries) - len(decision.save | decision.dismiss),
-        set_aside=tuple(shown(workspace, each.aside) for each in taken if each.dismissed or each.malformed),
+        set_aside=tuple(
+            files.shown(each.aside, workspace.root) for each in taken if each.dismissed or each.malformed
+        ),
         warnings=(*map(str, seen.warnings), *dict.fromkeys(it for each in taken for it in each.warnings)),
     )
     if repeats:
@@ -242,20 +242,10 @@ def _as_retros(
         else:
             plan = _plan(workspace.start.as_posix(), branch if buffer.orphan else current_branch)
             ended_at = max(workspace.now(), ended_at)
-        started_at = min(map(seen_at, entries))
-        documents.append(
-            {
-                "schema_version": "1.0",
-                "retro_id": f"{stamp(started_at)}-{buffer.agent}-{os.urandom(4).hex()}",
-                "agent": buffer.agent,
-                "plan_id": plan,
-                "started_at": stamp(started_at),
-                "ended_at": stamp(ended_at),
-                "summary": f"retro drain: session-end save ({counted(len(entries), 'entry')})",
-                "entries": conform.number(entries),
-                "system": {"compound": {"bubble_action": "all-save" if action == "all" else action}},
-            }
-        )
+        summary = f"retro drain: session-end save ({counted(len(entries), 'entry')})"
+        header = writing.new_retro(buffer.agent, min(map(seen_at, entries)), ended_at, summary, entries)
+        system = {"compound": {"bubble_action": "all-save" if action == "all" else action}}
+        documents.append(header | {"plan_id": plan, "system": system})
     return documents
 
 

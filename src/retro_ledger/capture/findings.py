@@ -135,7 +135,7 @@ def _portable(workspace: Workspace, finding: NewFinding, evidence: str) -> str:
         # An agent that keeps its sessions in a database exported this one for the hook.
         place = f"{finding.agent} session {finding.session or path.stem}"
     elif path.is_relative_to(workspace.root):
-        place = path.relative_to(workspace.root).as_posix()
+        place = files.shown(path, workspace.root)
     return scrub(place + separator + excerpt)
 
 
@@ -146,13 +146,13 @@ def new_only(workspace: Workspace, findings: Sequence[Unsaved]) -> list[Unsaved]
     incidents = [unreviewed.as_entry(finding, 1, now) for finding in new.values()]
     # Buffers first: an entry that a drain moves meanwhile is then seen at least once.
     unsaved = [*buffers.every_file(root, top), *buffers.copies(root, top)]
-    kept = {mark for path in unsaved for mark in unreviewed.fingerprints(unreviewed.content_of(path))}
+    kept = {mark for path in unsaved for mark in unreviewed.fingerprints(files.peek(path))}
     notes = [unreviewed.as_entry(it, 1, now) for it in unreviewed.buffered(root, top, now, findings=False)]
     sessions = {(it.session or "").encode() for it in incidents}
     days = {(it.first_seen_at + shift).date().isoformat() for it in incidents for shift in (-NEAR, NEAR)}
     with_notes = []
     for path in retros.paths(root):
-        content = unreviewed.content_of(root / path)
+        content = files.peek(root / path)
         marks = unreviewed.fingerprints(content)
         kept |= marks
         if content.count(b"description:") > len(marks) and (
@@ -247,7 +247,7 @@ def update_remedies(workspace: Workspace, findings: Sequence[Unsaved], lock_time
             if outdated := [block for block in claims.unclaimed(buffer) if _is_outdated(block, remedies)]:
                 claims.take(root, buffer, outdated, (), {})
     for path in retros.paths(root):
-        if not remedies.keys().isdisjoint(unreviewed.fingerprints(unreviewed.content_of(root / path))):
+        if not remedies.keys().isdisjoint(unreviewed.fingerprints(files.peek(root / path))):
             with suppress(FormatError):
                 _fill_in(workspace, retros.read(root, path, []).entries, remedies)
 

@@ -15,6 +15,7 @@ from retro_ledger.store.retros import Fields, failure_of, table, text_of, texts_
 from retro_ledger.store.unsaved import blocks, buffers, claims
 from retro_ledger.store.unsaved.blocks import Block
 from retro_ledger.store.unsaved.buffers import Buffer
+from retro_ledger.system import files
 from retro_ledger.times import parse_time
 from retro_ledger.workspace import Workspace
 
@@ -66,12 +67,12 @@ def pending(
     warnings: list[Notice] = []
     contents = []
     for buffer in buffers.find(workspace.root, workspace.top, names.calling(agent)):
-        name = shown(workspace, buffer.path)
+        name = files.shown(buffer.path, workspace.root)
         try:
             waiting = reported(claims.unclaimed(buffer), "Reading entries", progress)
             read, broken = _read(name, waiting, now, warnings)
         except FormatError as error:
-            warnings.append(Notice(shown(workspace, Path(error.path)), error.line, error.reason))
+            warnings.append(Notice(files.shown(Path(error.path), workspace.root), error.line, error.reason))
             continue
         numbered = dict(enumerate(_due(read, ending, now) if ending else read, len(entries) + 1))
         contents.append(Content(buffer, numbered, broken))
@@ -89,10 +90,6 @@ def seen_at(entry: Fields) -> datetime:
     time = parse_time(entry["system"]["compound"]["first_seen_at"])
     assert time
     return time
-
-
-def shown(workspace: Workspace, path: Path) -> str:
-    return path.relative_to(workspace.root).as_posix() if path.is_relative_to(workspace.root) else str(path)
 
 
 def _read(

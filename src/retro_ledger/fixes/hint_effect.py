@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from retro_ledger.advice import building
 from retro_ledger.advice.table import Table
 from retro_ledger.agents.history.sessions import past_sessions
-from retro_ledger.agents.run import Call, Run
+from retro_ledger.agents.run import Run
 from retro_ledger.fixes.value import HintTally, Value
 from retro_ledger.iterables import Progress, grouped
 from retro_ledger.sessions.diagnosis import diagnose
@@ -31,8 +30,7 @@ class _Encounter(NamedTuple):
 
 
 def with_hints(workspace: Workspace, found: Value, progress: Progress | None) -> Value:
-    reading = partial(progress, "Reading sessions") if progress else None
-    runs, warnings = past_sessions(workspace.top or workspace.root, progress=reading)
+    runs, warnings = past_sessions(workspace.top or workspace.root, progress=progress)
     every = dict.fromkeys([*found.warnings, *warnings, *([] if runs else [_NO_SESSIONS])])
     return replace(found, hints=_tallies(workspace, runs), warnings=tuple(every))
 
@@ -40,7 +38,7 @@ def with_hints(workspace: Workspace, found: Value, progress: Progress | None) ->
 def _tallies(workspace: Workspace, runs: Sequence[Run]) -> tuple[HintTally, ...]:
     """One for each problem that has had a hint in this repository's past sessions, most hints first."""
     members = [member for run in runs for member in run.family()]
-    if not any(isinstance(step, Call) and step.hint for run in members for step in run.steps):
+    if not any(call.hint for run in members for call in run.calls):
         return ()
     table = building.current(workspace)
     encounters = [encounter for run in members for encounter in _encounters(table, run)]

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import partial
 
 from retro_ledger.failures import shell
 from retro_ledger.failures.causes import Cause
@@ -14,7 +13,7 @@ from retro_ledger.iterables import Progress, grouped
 from retro_ledger.matching.titles import title
 from retro_ledger.model import Entry, Retro
 from retro_ledger.problems.groups import Group, age, distinct
-from retro_ledger.problems.harvest import Filters, Harvest, summarise
+from retro_ledger.problems.harvest import Filters, Harvest, harvest
 from retro_ledger.problems.mark import SHALLOW
 from retro_ledger.problems.problems import Problems
 from retro_ledger.problems.reading import Reading
@@ -57,9 +56,8 @@ class Sessions:
         workspace = read.workspaces[repo]
         # A record that has its own count of the earlier sessions needs only the later ones.
         since = min(fix.at for fix in fixes) if all(_recorded_count(fix.record) for fix in fixes) else None
-        reading = partial(progress, "Reading sessions") if progress else None
         self._team = read.team
-        self._all, self.warnings = summaries.read(workspace, self._team, since, reading)
+        self._all, self.warnings = summaries.read(workspace, self._team, since, progress)
         self._titles = {key: title for it in self._all for key, title in it.titles.items()}
         self._landings = read.landings[repo].including(it.commit for it in self._all)
 
@@ -214,7 +212,7 @@ class Value:
 
 def value(read: Reading, filters: Filters, top: int | None, progress: Progress | None) -> Value:
     problems = Problems(read, progress)
-    view = summarise(read, problems, filters, top)
+    view = harvest(problems, filters, top)
     shown = {id(entry) for retro in view.retros for entry in retro.entries}
     every_fix = _fixes(problems)
     wanted = [found for found in every_fix if any(id(entry) in shown for entry in found[0])]
@@ -229,18 +227,21 @@ def value(read: Reading, filters: Filters, top: int | None, progress: Progress |
             staged = _as_staged(problems, retros, entries, groups)
             judged = fix and sessions and _judge(problems, retros, sessions, groups, staged, fix)
             fixes.append(judged or staged)
-    fixes.sort(key=lambda fix: (_WORST_FIRST.index(fix.state), -_hits_before(fix), fix.title))
+    fixes.sort(key=lambda fix: (_WORST_FIRST.index(fix.state), -counts(fix)[0].hit, fix.title))
     return Value(view, tuple(fixes), tuple(warnings), len(every_fix))
 
 
-def _hits_before(fix: Fix) -> int:
-    return fix.sessions.hit_before if fix.sessions else fix.before.hit
+def counts(fix: Fix) -> tuple[Tally, Tally, str]:
+    """Before, after, and of what: of sessions where those can show the problem, else of retros."""
+    if it := fix.sessions:
+        return Tally(it.hit_before, it.ran_before), Tally(it.hit_after, it.ran_after), "session"
+    return fix.before, fix.after, "retro"
 
 
 def _warnings(read: Reading, problems: Problems) -> Iterator[str]:
     if not shutil.which("git"):
         yield "git is not on the PATH, so fixes are judged by time alone"
-    if any(landings.shallow for landings in problems.landings_by_repo.values()):
+    if any(landings.repository.shallow for landings in problems.landings_by_repo.values()):
         yield SHALLOW
     for repo, landings in problems.landings_by_repo.items():
         entries = (entry for entry in read.entries if entry.repo == repo)

@@ -90,7 +90,7 @@ def _in_force(workspace: Workspace, refs: Refs) -> dict[str, bool]:
             continue
         if landings.find(record) or landings.in_head(record):
             found[record.id] = True
-        elif not workspace.top or (landings.shallow and not landings.base(record)):
+        elif not workspace.top or (landings.repository.shallow and not landings.base(record)):
             found[record.id] = False
     return found
 

@@ -71,10 +71,6 @@ def _recipe(draft: Draft) -> dict[str, str]:
     return draft.edit(template, lambda old: files.appended(old or "", question))
 
 
-def _skill_rule(draft: Draft) -> dict[str, str]:
-    return _rule(draft, "SKILL.md") | (_eval(draft) if draft.evals else {})
-
-
 def _eval(draft: Draft) -> dict[str, str]:
     """A case that the skill should pass once it is updated: in its own list, or else in a file beside it."""
     case = {"prompt": draft.symptom, "expected_output": draft.text.strip()}
@@ -187,7 +183,7 @@ WRITERS: dict[str, Callable[[Draft], dict[str, str]]] = {
     "checkpoint": _checkpoint,
     "recipe": _recipe,
     "rule": _rule,
-    "skill-rule": _skill_rule,
+    "skill-rule": lambda draft: _rule(draft, "SKILL.md") | (_eval(draft) if draft.evals else {}),
     "skill": _new_skill,
     "lesson": _lesson,
 }

@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from retro_ledger import settings
@@ -11,7 +11,7 @@ from retro_ledger.advice import upkeep
 from retro_ledger.advice.lessons import Lessons, lessons, retire_failed
 from retro_ledger.advice.table import Summary
 from retro_ledger.agents.wiring.payload import Payload
-from retro_ledger.errors import FormatError, RetroError
+from retro_ledger.errors import RetroError
 from retro_ledger.hosts import session_end
 from retro_ledger.hosts.edits import outgrown_trial
 from retro_ledger.hosts.hook_state import HookState
@@ -133,11 +133,7 @@ def _bearing_on_regressions(workspace: Workspace) -> list[str]:
     Searching bytes is far cheaper than reading retros, and an older relapse has been told of before.
     """
     paths = list(retros.paths(workspace.root))
-    wanted = set()
-    for path in paths:
-        with suppress(FormatError):
-            if re.search(_HAS_A_FIX, files.read_bytes(workspace.root / path)):
-                wanted.add(path)
+    wanted = {path for path in paths if re.search(_HAS_A_FIX, files.peek(workspace.root / path))}
     if wanted:
         # A retro's folder is its date, and its name starts with its time.
         wanted.update(sorted(paths, key=lambda path: path.split("/")[-2:])[-RECENT_RETROS:])

@@ -14,12 +14,11 @@ from retro_ledger.errors import FormatError, RetroError
 from retro_ledger.store import layout
 from retro_ledger.system import files, git
 from retro_ledger.system.repository import Repository
-from retro_ledger.text import digest
+from retro_ledger.text import digest, from_json
 from retro_ledger.workspace import Workspace
 
 #: Before each of our patterns, so that none of a person's is ever taken out.
 _MARK = "# retro init --local"
-_PLAIN_PATHS = {"GIT_LITERAL_PATHSPECS": "0"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,8 +130,8 @@ def _remember_original(root: Path, name: str, original: str | None, stripped: st
     if original is None or original == stripped:
         return _original_path(root, name).unlink(missing_ok=True)
     left = stripped or ""
-    head = _common_start(original, left)
-    tail = _common_start(original[head:][::-1], left[head:][::-1])
+    head = len(os.path.commonprefix([original, left]))
+    tail = len(os.path.commonprefix([original[head:][::-1], left[head:][::-1]]))
     files.make_ignored(layout.writable(root, layout.BUFFERS))
     difference = _Difference(digest(left), head, tail, original[head : len(original) - tail])
     files.write(_original_path(root, name), msgspec.json.encode(difference))
@@ -141,23 +140,14 @@ def _remember_original(root: Path, name: str, original: str | None, stripped: st
 
 def _restored(root: Path, name: str, stripped: str | None) -> str | None:
     """The original, if nothing else in the file has changed since; else `stripped`."""
-    try:
-        known = msgspec.json.decode(_original_path(root, name).read_bytes(), type=_Difference)
-    except (FileNotFoundError, msgspec.DecodeError):
-        return stripped
-    left = stripped or ""
-    if known.digest != digest(left):
+    known, left = from_json(files.peek(_original_path(root, name)), _Difference), stripped or ""
+    if not known or known.digest != digest(left):
         return stripped
     return left[: known.head] + known.middle + left[len(left) - known.tail :]
 
 
 def _original_path(root: Path, name: str) -> Path:
     return layout.writable(root, f"{layout.BUFFERS}/originals/{digest(name)[:16]}.json")
-
-
-def _common_start(one: str, other: str) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((at for at, (left, right) in pairs if left != right), min(len(one), len(other)))
 
 
 class Excludes:
@@ -179,12 +169,8 @@ class Excludes:
 
     def ignored(self, names: Iterable[str]) -> list[str]:
         """The untracked ones among the files that a rule other than our own keeps out of git."""
-        asked = "".join(f"{name}\0" for name in names)
-        # Its exit code is 1 when it has nothing to list. A path given as a literal is refused here.
-        listed = self._path and git.ask(
-            self._root, "check-ignore", "-z", "--stdin", stdin=asked, env=_PLAIN_PATHS
-        )
-        return [name for name in (listed or "").split("\0") if name and not self._hid(name)]
+        listed = Repository(self._root).ignored(names) if self._path else []
+        return [name for name in listed if not self._hid(name)]
 
     def _hid(self, name: str) -> bool:
         names = [name, *(f"{folder}/" for folder in PurePosixPath(name).parents)]

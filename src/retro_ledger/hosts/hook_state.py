@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from retro_ledger.agents.run import Call, Run
+from retro_ledger.agents.run import Run
 from retro_ledger.agents.wiring.payload import Payload
 from retro_ledger.errors import RetroError
 from retro_ledger.failures.lines import clip, telling_lines
@@ -20,7 +20,7 @@ from retro_ledger.iterables import grouped
 from retro_ledger.redact import redact
 from retro_ledger.store import layout
 from retro_ledger.system import files
-from retro_ledger.text import digest, one_line
+from retro_ledger.text import digest, from_json, one_line
 from retro_ledger.times import stamp
 
 FOLDER = f"{layout.BUFFERS}/hooks"
@@ -74,11 +74,7 @@ class HookState:
 
     def queued(self) -> list[Ended]:
         """Sessions that are not yet recorded in full, newest first."""
-        found = []
-        for path in self._listed("queue"):
-            with suppress(FileNotFoundError, msgspec.DecodeError):
-                found.append(msgspec.json.decode(path.read_bytes(), type=Ended))
-        return found
+        return [ended for path in self._listed("queue") if (ended := from_json(files.peek(path), Ended))]
 
     def unqueue(self, ended: Ended) -> None:
         self._place("queue", ended.session).unlink(missing_ok=True)
@@ -118,8 +114,8 @@ class HookState:
                 # A call counts once, though two hooks may have seen it.
                 failures[call or number] = command, output
         by_command = grouped(failures.values(), lambda failure: failure[0])
-        for step in run.steps if failures else ():
-            if isinstance(step, Call) and step.kind == "shell" and step.outcome == "pending":
+        for step in run.calls if failures else ():
+            if step.kind == "shell" and step.outcome == "pending":
                 waiting = by_command.get(_checksum(step.text))
                 step.outcome = "failed" if waiting else "ok"
                 step.output = waiting.pop(0)[1] if waiting else ""

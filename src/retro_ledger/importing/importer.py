@@ -57,7 +57,7 @@ def import_logs(workspace: Workspace, paths: Sequence[Path], *, dry_run: bool) -
     workspace.require_enabled()
     read, refused, warnings = {}, [], []
     for path in _files(workspace, paths):
-        name = _shown(workspace, path)
+        name = scrub(files.shown(path.parent.resolve() / path.name, workspace.root, home=True))
         try:
             read[name] = read_log(path)
         except FormatError as error:
@@ -86,15 +86,6 @@ def _files(workspace: Workspace, paths: Sequence[Path]) -> list[Path]:
         for log in logs:
             found.setdefault(log.resolve(), log)
     return list(found.values())
-
-
-def _shown(workspace: Workspace, path: Path) -> str:
-    path = path.parent.resolve() / path.name
-    if path.is_relative_to(workspace.root):
-        return path.relative_to(workspace.root).as_posix()
-    if path.is_relative_to(Path.home()):
-        return f"~/{path.relative_to(Path.home()).as_posix()}"
-    return scrub(path.as_posix())
 
 
 def _name_and_date(log: Log, path: Path) -> None:
@@ -126,7 +117,9 @@ def _plan(
         for note, before in earlier.matched(name, log.notes):
             if not before and note.id not in new:
                 new.add(note.id)
-                days[log.tool, _agent(log.tool, note), _time(note).date()].append((name, note))
+                # Most logs do not say who wrote a note. The tool's name then stands in.
+                agent = log.tool if note.agent.lower() in ("", names.UNKNOWN) else names.canonical(note.agent)
+                days[log.tool, agent, note.when.date()].append((name, note))
             elif before and note.status != "open" and before.was_open and before.entry.unresolved:
                 closing[before.entry] = note
         logs.append(
@@ -158,30 +151,13 @@ def _write(workspace: Workspace, documents: list[Fields], closing: dict[Entry, N
         writing.change_entries(workspace.root, changes, workspace.require_enabled)
 
 
-def _time(note: Note) -> datetime:
-    assert note.time
-    return note.time
-
-
-def _agent(tool: str, note: Note) -> str:
-    """Most logs do not say who wrote a note. The tool's name then stands in."""
-    return names.canonical(note.agent) if note.agent.lower() not in ("", names.UNKNOWN) else tool
-
-
 def _retro(tool: str, agent: str, notes: list[tuple[str, Note]]) -> Fields:
     """Nothing in it depends on today, so two people who import one log write the same file."""
-    notes.sort(key=lambda pair: _time(pair[1]))
-    started_at, ended_at = _time(notes[0][1]), _time(notes[-1][1])
+    notes.sort(key=lambda pair: pair[1].when)
+    started_at, ended_at = notes[0][1].when, notes[-1][1].when
     name = digest(" ".join(note.id or "" for _, note in notes))[:8]
-    return {
-        "schema_version": "1.0",
-        "retro_id": f"{stamp(started_at)}-{agent}-{name}",
-        "agent": agent,
-        "started_at": stamp(started_at),
-        "ended_at": stamp(ended_at),
-        "summary": f"retro import: {counted(len(notes), 'entry')} from {tool}",
-        "entries": conform.number([_entry(path, note) for path, note in notes]),
-    }
+    summary = f"retro import: {counted(len(notes), 'entry')} from {tool}"
+    return writing.new_retro(agent, started_at, ended_at, summary, [_entry(*it) for it in notes], name)
 
 
 def _entry(path: str, note: Note) -> Fields:
@@ -195,7 +171,7 @@ def _entry(path: str, note: Note) -> Fields:
         "error": failure and failure.error,
         "original": {_plain(label): _plain(text) for label, text in note.extra.items()},
     }
-    lifecycle = {"source": "user" if note.by_user else "agent-self", "first_seen_at": stamp(_time(note))}
+    lifecycle = {"source": "user" if note.by_user else "agent-self", "first_seen_at": stamp(note.when)}
     fields = {
         "kind": note.kind,
         "description": _plain(note.text),
@@ -207,7 +183,7 @@ def _entry(path: str, note: Note) -> Fields:
             "retro": {key: value for key, value in own.items() if value},
         },
     }
-    return conform.entry(fields, _time(note), [])
+    return conform.entry(fields, note.when, [])
 
 
 def _closure(note: Note) -> dict[str, str]:
@@ -217,7 +193,7 @@ def _closure(note: Note) -> dict[str, str]:
     return {
         "status": note.status,
         "resolved_by": f"{fixes.CLOSED_IN_LOG}: {how}" if how else fixes.CLOSED_IN_LOG,
-        "last_harvested_at": stamp(max(note.resolved_at or _time(note), _time(note))),
+        "last_harvested_at": stamp(max(note.resolved_at or note.when, note.when)),
     }
 
 

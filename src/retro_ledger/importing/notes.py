@@ -15,7 +15,7 @@ from retro_ledger.model import Entry, word
 from retro_ledger.redact import scrub
 from retro_ledger.store import retros
 from retro_ledger.store.retros import table, text_of
-from retro_ledger.store.unsaved import unreviewed
+from retro_ledger.system import files
 
 
 @dataclass(slots=True, kw_only=True)
@@ -40,6 +40,11 @@ class Note:
     resolution: str = ""
     resolved_at: datetime | None = None
     extra: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def when(self) -> datetime:
+        assert self.time, "an import first dates every note"
+        return self.time
 
 
 @dataclass(slots=True)
@@ -89,14 +94,11 @@ class Earlier:
             if not found and candidates:
                 now = set(words(note.text))
                 for index, (stored, then) in enumerate(candidates):
-                    if _same_day(note, stored.entry) and len(then & now) >= SAME_WORDS * len(then):
+                    is_same_day = note.undated or note.when.date() == stored.entry.first_seen_at.date()
+                    if is_same_day and len(then & now) >= SAME_WORDS * len(then):
                         found = candidates.pop(index)[0]
                         break
             yield note, found
-
-
-def _same_day(note: Note, entry: Entry) -> bool:
-    return note.undated or not note.time or note.time.date() == entry.first_seen_at.date()
 
 
 def _log_of(entry: Entry) -> str:
@@ -105,7 +107,7 @@ def _log_of(entry: Entry) -> str:
 
 def _stored(root: Path) -> Iterator[tuple[str, Stored]]:
     for path in retros.paths(root):
-        if b"imported:" not in unreviewed.content_of(root / path):
+        if b"imported:" not in files.peek(root / path):
             continue
         with suppress(FormatError):
             document = retros.load(root, path)

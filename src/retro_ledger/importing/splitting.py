@@ -216,7 +216,8 @@ class _Splitter:
         dated = any(dates.leading(cell) for cell in row[:2])
         if not any(re.search(r"[^\W_]", cell) for cell in row):
             return
-        if not dated and (re.fullmatch(r"[|:\s-]+", below.text) or _is_header(row)):
+        is_header = all(markdown.label_of(cell) in markdown.ROLES for cell in row)
+        if not dated and (is_header or re.fullmatch(r"[|:\s-]+", below.text)):
             self._columns = [markdown.label_of(cell) for cell in row]
             return
         columns = list(self._columns)
@@ -256,10 +257,6 @@ def _has_clock(line: Line) -> bool:
 def _is_marked(title: str) -> bool:
     """Whether a heading starts with an id or a checkbox, which only an entry's does."""
     return bool(ID.match(title.lstrip("*`")) or CHECKBOX.match(title))
-
-
-def _is_header(row: list[str]) -> bool:
-    return all(markdown.label_of(cell) in markdown.ROLES for cell in row)
 
 
 def _starts_dated(line: Line) -> bool:

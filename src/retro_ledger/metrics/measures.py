@@ -94,8 +94,8 @@ def measure(run: Run, traces: Sequence[Trace], settings: Settings) -> RunMetrics
         requests=sum(request.count for request in requests) or None,
         cost_usd=cost,
         cost_estimated=estimated,
-        tokens=_sums(requests),
-        total_tokens=_total(requests),
+        tokens=summed_tokens(requests),
+        total_tokens=total_tokens(requests),
         peak_context=_peak_context(run.requests),
         context_window=run.window,
         roles=_shares(run, handoffs, settings, by_cost=bool(cost)),
@@ -118,7 +118,7 @@ def _shares(run: Run, handoffs: list[SubAgentCall], settings: Settings, *, by_co
         role = roles.get(id(child)) or delegation.role_of(child.seat)[0]
         requests.setdefault(role, []).extend(each for member in child.family() for each in member.requests)
     spent = {
-        role: (cost_of(own, settings.prices)[0] if by_cost else _total(own)) or 0
+        role: (cost_of(own, settings.prices)[0] if by_cost else total_tokens(own)) or 0
         for role, own in requests.items()
     }
     return as_shares(spent)
@@ -216,12 +216,12 @@ def known_sum(figures: Iterable[_Number | None]) -> _Number | None:
     return sum(known) if known and len(known) == len(listed) else None
 
 
-def _sums(requests: Sequence[Request]) -> Tokens:
+def summed_tokens(requests: Sequence[Request]) -> Tokens:
     """The sums. One that any request leaves out is unknown."""
     return Tokens(*map(known_sum, zip(*(request.tokens for request in requests), strict=True)))
 
 
-def _total(requests: Sequence[Request]) -> int | None:
+def total_tokens(requests: Sequence[Request]) -> int | None:
     return known_sum(count for request in requests for count in request.tokens)
 
 

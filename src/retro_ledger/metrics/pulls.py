@@ -7,7 +7,7 @@ from dataclasses import astuple, replace
 from itertools import pairwise
 from typing import Literal
 
-from retro_ledger.agents.run import Call, Run, Tokens
+from retro_ledger.agents.run import Run, Tokens
 from retro_ledger.failures import shell
 from retro_ledger.metrics import reviews
 from retro_ledger.metrics.issues import Pull
@@ -92,7 +92,7 @@ class Branches:
 
     def __init__(self, run: Run, trunk: str, names: frozenset[str]) -> None:
         self._run, self._trunk, self._names = run, trunk, names
-        self._calls = [step for step in run.steps if isinstance(step, Call)]
+        self._calls = run.calls
         self._lines = [max(call.line, call.result_line) for call in self._calls]
         self._starts = {call.handoff.child: call for call in self._calls if call.handoff}
         children = {child.id: child for child in run.children}
@@ -144,9 +144,7 @@ class Branches:
     def _checked_out(self, run: Run) -> Iterator[str]:
         """The branch after each call. Some agents record it once or never, so commands are followed too."""
         recorded = current = ""
-        for call in run.steps:
-            if not isinstance(call, Call):
-                continue
+        for call in run.calls:
             if call.branch and call.branch != recorded:
                 recorded = current = call.branch
             if call.kind == "shell" and call.outcome == "ok" and "git" in call.text:

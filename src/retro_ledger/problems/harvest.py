@@ -9,11 +9,9 @@ from itertools import islice
 
 from retro_ledger.agents import names
 from retro_ledger.errors import InputError
-from retro_ledger.iterables import Progress
 from retro_ledger.model import KINDS, STATUSES, Entry, Notice, Retro, choice
 from retro_ledger.problems.groups import Cluster, Group, age, clusters, distinct, is_stale, worst_severity
 from retro_ledger.problems.problems import Listed, Problem, Problems
-from retro_ledger.problems.reading import Reading
 from retro_ledger.problems.trends import Timeline
 from retro_ledger.store import lessons, maturity
 from retro_ledger.store.maturity import Maturity
@@ -111,11 +109,8 @@ def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
-def harvest(read: Reading, filters: Filters, top: int | None, progress: Progress | None) -> Harvest:
-    return summarise(read, Problems(read, progress), filters, top)
-
-
-def summarise(read: Reading, problems: Problems, filters: Filters, top: int | None) -> Harvest:
+def harvest(problems: Problems, filters: Filters, top: int | None) -> Harvest:
+    read = problems.reading
     for name, number in (("top", top), ("min_count", filters.min_count)):
         if number is not None and number < 1:
             raise InputError(f"{name} must be 1 or more")

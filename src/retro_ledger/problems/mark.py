@@ -123,7 +123,11 @@ def mark_landed(workspace: Workspace) -> Marked:
         for fix, commit in set(found.values())
     }
     changes = {entry: _change(entry, transitions[landing]) for entry, landing in found.items()}
-    warnings = [*map(str, landings.skipped), *landings.stuck(), *([SHALLOW] if landings.shallow else [])]
+    warnings = [
+        *map(str, landings.skipped),
+        *landings.stuck(),
+        *([SHALLOW] if landings.repository.shallow else []),
+    ]
     return replace(apply(workspace, changes), warnings=tuple(warnings))
 
 

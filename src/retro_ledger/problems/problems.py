@@ -24,7 +24,6 @@ from retro_ledger.problems.trends import Period, Timeline
 from retro_ledger.problems.verdicts.landings import Landings
 from retro_ledger.problems.verdicts.relapse import FailedFix, Relapse, Relapses
 from retro_ledger.system import second_core
-from retro_ledger.workspace import Workspace
 
 #: A smaller ledger is grouped before a progress bar could be read.
 _SLOW_TO_GROUP = 2000
@@ -79,14 +78,14 @@ class Problems:
     """The problems of one reading. Grouping and git are put off until something needs them."""
 
     def __init__(self, reading: Reading, progress: Progress | None = None) -> None:
-        self._reading = reading
+        self.reading = reading
         self._progress = progress
         self.entries = reading.entries
         self.landings_by_repo = reading.landings
 
     @cached_property
     def relapses(self) -> Relapses:
-        return Relapses(self.entries, self.landings_by_repo, self.groups, self._reading.team)
+        return Relapses(self.entries, self.landings_by_repo, self.groups, self.reading.team)
 
     @property
     def landings(self) -> Landings:
@@ -97,7 +96,7 @@ class Problems:
     def groups(self) -> list[Group]:
         slow = len(self.entries) > _SLOW_TO_GROUP
         progress = partial(self._progress, "Grouping entries") if self._progress and slow else None
-        return groups(self.entries, self._reading.namings, progress)
+        return groups(self.entries, self.reading.namings, progress)
 
     @cached_property
     def _any_fixed(self) -> bool:
@@ -114,7 +113,7 @@ class Problems:
 
     @cached_property
     def _timeline(self) -> Timeline:
-        return Timeline(self._reading.retros)
+        return Timeline(self.reading.retros)
 
     def group_of(self, entry: Entry) -> Group:
         return self._homes[id(entry)]
@@ -189,12 +188,6 @@ class Problems:
             direction=timeline.direction(reported),
             failed_fix=relapse.fix,
         )
-
-
-def find(workspace: Workspace, reading: Reading) -> list[Problem]:
-    """Every problem, ranked."""
-    problems = Problems(reading)
-    return list(problems.describe_all(problems.ranked()))
 
 
 class _Words(NamedTuple):

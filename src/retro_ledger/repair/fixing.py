@@ -30,7 +30,6 @@ from retro_ledger.store.retros import Fields
 from retro_ledger.system import files, git, patches
 from retro_ledger.system.repository import Repository
 from retro_ledger.text import counted, digest, one_line
-from retro_ledger.times import stamp
 from retro_ledger.workspace import Workspace
 
 #: So many of a problem's causes get an entry each, and with it a hint.
@@ -251,16 +250,9 @@ def _transcripts(workspace: Workspace, entries: Sequence[Entry]) -> list[Path]:
 
 
 def _write_review(workspace: Workspace, candidates: Sequence[Candidate]) -> None:
-    now = workspace.now()
-    document = {
-        "schema_version": "1.0",
-        "retro_id": f"{stamp(now)}-{REVIEWER}-{os.urandom(4).hex()}",
-        "agent": REVIEWER,
-        "started_at": stamp(now),
-        "ended_at": stamp(now),
-        "summary": f"retro fix: {counted(len(candidates), 'recurring problem')} of past sessions",
-        "entries": conform.number([fields for it in candidates for fields in _entries(workspace, it)]),
-    }
+    summary = f"retro fix: {counted(len(candidates), 'recurring problem')} of past sessions"
+    entries = [fields for it in candidates for fields in _entries(workspace, it)]
+    document = writing.new_retro(REVIEWER, workspace.now(), workspace.now(), summary, entries)
     workspace.require_enabled()
     files.write(layout.writable(workspace.root, writing.path_for(document)), writing.render(document))
 

@@ -19,7 +19,7 @@ from retro_ledger.scan.occurrences import Cost
 from retro_ledger.scan.problems import Candidate, Source
 from retro_ledger.scan.sources import Sources, agents_of
 from retro_ledger.sessions.findings import key_of
-from retro_ledger.sessions.trace import Act, Trace, command_of
+from retro_ledger.sessions.trace import Trace
 from retro_ledger.store.fixes import Before
 from retro_ledger.workspace import Workspace
 
@@ -182,19 +182,15 @@ def _before(candidate: Candidate, sessions: Sequence[Sequence[Trace]]) -> Before
     """What `value` needs to tell later whether the problem has stopped."""
     found, cure = candidate.occurrences, candidate.cure
     names = {each.cause.command.name for each in found if each.cause.command and each.act.commands}
-    names |= {name for each in found if not each.act.commands for name in _names(each.act)}
+    names |= {name for each in found if not each.act.commands for name in each.act.names}
     if cure and cure.kind in ("program", "instead"):
         names |= {command.name for command in commands(cure.worked) if not command.only_looks}
-    hit = {id(each.session) for each in found} | {id(run) for run, _ in candidate.corrections}
+    hit = set(map(id, candidate.runs))
     ran = sum(
         id(traces[0].run) in hit
         or not names
-        or any(not names.isdisjoint(_names(act)) for trace in traces for act in trace.acts)
+        or any(not names.isdisjoint(act.names) for trace in traces for act in trace.acts)
         for traces in sessions
     )
     causes = sorted({key_of(each.cause.key) for each in found})
     return Before(candidate.problem.key, tuple(causes), tuple(sorted(map(scrub, names))), ran, len(hit))
-
-
-def _names(act: Act) -> list[str]:
-    return [command.name for command in act.commands] or [command_of(act.call).partition(":")[0]]

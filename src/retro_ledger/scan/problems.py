@@ -82,6 +82,15 @@ class Candidate:
     #: One of the team's known problems names it.
     recorded: bool = False
 
+    @property
+    def weight(self) -> int:
+        return self.problem.sessions * (self.problem.cost.calls or STEPPING_IN * self.problem.sessions)
+
+    @property
+    def runs(self) -> list[Run]:
+        """The session of each of its calls and prompts."""
+        return [each.session for each in self.occurrences] + [run for run, _ in self.corrections]
+
 
 def candidates(sessions: Sequence[Sequence[Trace]], known: TeamProblems = NO_TEAM) -> list[Candidate]:
     """Every cause that is not ordinary work or a slip, joined where they are one fault.
@@ -105,11 +114,7 @@ def candidates(sessions: Sequence[Sequence[Trace]], known: TeamProblems = NO_TEA
 
 def ranked(found: Iterable[Candidate]) -> list[Candidate]:
     """Costliest first, by the product of sessions and calls lost. One long struggle does not win."""
-    return sorted(found, key=lambda each: (-_weight(each.problem), each.problem.key))
-
-
-def _weight(problem: RecurringProblem) -> int:
-    return problem.sessions * (problem.cost.calls or STEPPING_IN * problem.sessions)
+    return sorted(found, key=lambda each: (-each.weight, each.problem.key))
 
 
 def _of_correction(remarks: Sequence[Remark]) -> Candidate:
@@ -234,7 +239,7 @@ def _age(run: Run) -> tuple[str, str]:
 
 
 def _quiet_if_stopped(candidate: Candidate, dated: Sequence[Run]) -> Candidate:
-    hit = {id(each.session) for each in candidate.occurrences} | {id(run) for run, _ in candidate.corrections}
+    hit = set(map(id, candidate.runs))
     quiet = gone_quiet([id(run) in hit for run in dated])
     return replace(candidate, problem=replace(candidate.problem, quiet=quiet))
 

@@ -17,7 +17,7 @@ from retro_ledger.scan import instructions
 from retro_ledger.scan.instructions import Instructions, Line, Mention, says
 from retro_ledger.scan.occurrences import Occurrence
 from retro_ledger.scan.problems import Candidate, Source
-from retro_ledger.sessions.changes import Cure, are_alike, attempt, from_root
+from retro_ledger.sessions.changes import Cure, are_alike, attempt, ends_with, from_root
 from retro_ledger.sessions.trace import Trace
 from retro_ledger.text import code_spans
 from retro_ledger.workspace import Workspace
@@ -31,16 +31,13 @@ def with_sources(
     workspace: Workspace, candidates: Sequence[Candidate], sessions: Sequence[Sequence[Trace]]
 ) -> list[Candidate]:
     """The same candidates, and what the repository says about each one that recurs."""
-    if not any(it.recurs for it in candidates):
-        return list(candidates)
     sources = Sources(Instructions(workspace.root), sessions)
     return [sources.explained(it) if it.recurs and it.cause else it for it in candidates]
 
 
 def agents_of(candidate: Candidate) -> list[Agent]:
     """The agents that hit a problem, the commonest first."""
-    runs = [each.session for each in candidate.occurrences] + [run for run, _ in candidate.corrections]
-    labels = Counter(run.agent for run in runs).most_common()
+    labels = Counter(run.agent for run in candidate.runs).most_common()
     return [catalog.BY_ALIAS[label] for label, _ in labels if label in catalog.BY_ALIAS]
 
 
@@ -60,7 +57,7 @@ def _looked_for(occurrence: Occurrence) -> str | None:
         return None
     words = (*cause.command.words, *re.findall(r"[^\s'\"`‘’]+(?<![:.,])", cause.line))
     named = (
-        it for it in words if any(_ends_with(from_root(it, root), cause.subject) for root in ("", project))
+        it for it in words if any(ends_with(from_root(it, root), cause.subject) for root in ("", project))
     )
     word = next(named, "~")
     path = from_root(word, project)
@@ -123,7 +120,7 @@ class Sources:
                 found[path] = found.get(path) or right
                 # A file that kept its name shows where its folder has gone.
                 path, name = posixpath.split(path)
-                right = posixpath.dirname(right) or None if right and _ends_with(right, name) else None
+                right = posixpath.dirname(right) or None if right and ends_with(right, name) else None
         return found
 
     def rules(self, candidate: Candidate) -> list[Mention]:
@@ -189,7 +186,7 @@ class Sources:
         if path in (written, beside) and "/" in written:
             return True
         # A list of a folder's files gives only the end of each path.
-        return _ends_with(path, written) and not self._known.ending_in(written)
+        return ends_with(path, written) and not self._known.ending_in(written)
 
     def _giving(self, candidate: Candidate) -> list[Mention]:
         failed, order = _failed(candidate), list(self.pages)
@@ -233,11 +230,7 @@ class Sources:
 
 def _mentions_of(path: str, pages: Mapping[str, str]) -> list[Mention]:
     named = instructions.paths(pages, posixpath.basename(path))
-    return [it for it in named if _ends_with(path, it.text)]
-
-
-def _ends_with(path: str, end: str) -> bool:
-    return f"/{path}".endswith(f"/{end.rstrip('/')}")
+    return [it for it in named if ends_with(path, it.text)]
 
 
 def _failed(candidate: Candidate) -> list[Command]:

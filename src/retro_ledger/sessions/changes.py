@@ -75,6 +75,10 @@ def from_root(path: str, project: str) -> str:
     return f"{path}/".removeprefix(f"{_slashed(project)}/" if project else "").rstrip("/") or "."
 
 
+def ends_with(path: str, end: str) -> bool:
+    return f"/{path}".endswith(f"/{end.rstrip('/')}")
+
+
 def _slashed(path: str) -> str:
     """A Windows path as Git Bash writes it."""
     return re.sub(r"^([A-Za-z]):", lambda drive: f"/{drive[1].lower()}", path.replace("\\", "/"))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from retro_ledger.failures.causes import Cause
 from retro_ledger.failures.shell import Command
 from retro_ledger.sessions import changes, speech
-from retro_ledger.sessions.changes import Cure, are_alike, attempt, from_root, name_of_change
+from retro_ledger.sessions.changes import Cure, are_alike, attempt, ends_with, from_root, name_of_change
 from retro_ledger.sessions.trace import Act, Trace
 
 WRONG_FOLDER = "wrong-folder"
@@ -149,14 +149,10 @@ def _with_whole_path(trace: Trace, failed: Act, cause: Cause) -> Cause:
     project = trace.run.project
     printed = [from_root(path, project) for path in re.findall(r"(?<![^\s'\"])/[^\s'\":]+", cause.line)]
     for path in filter(_is_inside, [*_paths(failed, project), *printed]):
-        if _ends_with(path, cause.subject) or _ends_with(cause.subject, path):
+        if ends_with(path, cause.subject) or ends_with(cause.subject, path):
             title, remedy = (it.replace(cause.subject, path) for it in (cause.title, cause.remedy))
             return cause._replace(subject=path, title=title, remedy=remedy)
     return cause
-
-
-def _ends_with(path: str, end: str) -> bool:
-    return f"/{path}".endswith(f"/{end}")
 
 
 def _right_path(trace: Trace, failed: Act, cause: Cause, later: list[Act]) -> tuple[Act | None, Cure | None]:
@@ -168,7 +164,7 @@ def _right_path(trace: Trace, failed: Act, cause: Cause, later: list[Act]) -> tu
         only_used = not act.causes and act.call.outcome == "ok" and not act.changes
         for path in _paths(act, project) if only_used else ():
             is_beside = posixpath.dirname(path) == folder and are_alike(name, posixpath.basename(path))
-            if path not in tried and (is_beside or _ends_with(path, name)):
+            if path not in tried and (is_beside or ends_with(path, name)):
                 slip = f"{name_of_change([path], [missing])} for {name_of_change([missing], [path])}"
                 return act, Cure("path", missing, path, failed.call.text, act.call.text, slip)
     return None, None

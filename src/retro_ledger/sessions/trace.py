@@ -43,6 +43,12 @@ class Act:
         return None
 
     @property
+    def names(self) -> list[str]:
+        """Those of its commands, or else its tool's, such as `Edit`, which is the same for every agent."""
+        tool = self.name if self.call.kind == "shell" else command_of(self.call).partition(":")[0]
+        return [command.name for command in self.commands] or [tool]
+
+    @property
     def reads(self) -> tuple[str, str] | None:
         """The file that it reads and which part, be it with the agent's own tool or in the shell."""
         if self.call.kind == "read":

@@ -70,8 +70,8 @@ def handoffs(run: Run, settings: Mapping[str, str]) -> list[SubAgentCall]:
     children = {child.id: child for child in run.children}
     batches: dict[str, dict[int, int]] = {}
     found = []
-    for call in run.steps:
-        if not isinstance(call, Call) or not call.handoff or call.outcome in ("refused", "blocked"):
+    for call in run.calls:
+        if not call.handoff or call.outcome in ("refused", "blocked"):
             continue
         child = children.get(call.handoff.child)
         seat = call.handoff.seat or (child.seat if child else "")

@@ -9,7 +9,7 @@ from itertools import chain, takewhile, zip_longest
 from pathlib import Path
 
 from retro_ledger.agents import catalog
-from retro_ledger.agents.run import Call, Run
+from retro_ledger.agents.run import Run
 from retro_ledger.errors import FormatError
 from retro_ledger.failures.causes import cause_of
 from retro_ledger.failures.shell import Command
@@ -123,7 +123,7 @@ def projects(workspace: Workspace, runs: Sequence[Run], *, all_own: bool = False
         checkout = checkouts.setdefault(paths[run.project][-1], _Checkout())
         checkout.along.update(paths[run.project])
         checkout.commits.update(filter(None, [run.commit]))
-        used = (step.text for step in run.steps if isinstance(step, Call) and step.kind in ("read", "edit"))
+        used = (call.text for call in run.calls if call.kind in ("read", "edit"))
         inside = (path.removeprefix(run.project).replace("\\", "/").strip("/") for path in used)
         checkout.files.update(path for path in inside if "/" in path)
 

@@ -135,7 +135,7 @@ def examine(runs: Sequence[Run], settings: Settings, team: TeamProblems = NO_TEA
 def _runs(workspace: Workspace, selection: Selection, extent: Extent) -> tuple[list[Run], list[str]]:
     top = workspace.top or workspace.root
     since = datetime.combine(selection.since, time.min, UTC) if selection.since else None
-    progress = selection.progress and partial(selection.progress, "Reading sessions")
+    progress = selection.progress
     if selection.history:
         from retro_ledger.agents.history.sessions import past_sessions
 
@@ -147,7 +147,7 @@ def _runs(workspace: Workspace, selection: Selection, extent: Extent) -> tuple[l
             raise RetroError("; ".join([none, *warnings, next_step]))
         return runs, warnings
     if selection.last:
-        from retro_ledger.agents.history.folders import latest
+        from retro_ledger.agents.history.sessions import latest
 
         return loading.load([latest(top)], extent)
     runs, warnings = loading.load([workspace.start / path for path in selection.paths], extent, progress)

@@ -1,14 +1,13 @@
 """swe-team's `learnings.jsonl`, which later runs read, and the event that marks a run as learnt from."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from retro_ledger.errors import FormatError
 from retro_ledger.system import files
-from retro_ledger.text import to_json
+from retro_ledger.text import from_json, to_json
 
 FOLDER = ".claude/swe-team"
 NAME = "learnings.jsonl"
@@ -47,16 +46,13 @@ def enabled(folder: Path) -> bool:
 
 def read(folder: Path) -> list[Stored]:
     """Every learning, oldest first. A line that is not one is left alone."""
-    path, found = folder / NAME, []
-    for line in files.read_text(path).split("\n") if path.exists() else ():
-        with suppress(msgspec.DecodeError, RecursionError):
-            found.append(msgspec.json.decode(line, type=Stored))
-    return found
+    lines = files.read_text(folder / NAME).split("\n") if (folder / NAME).exists() else []
+    return [stored for line in lines if (stored := from_json(line, Stored))]
 
 
-def recent(root: Path, count: int = 10) -> list[tuple[str, str]]:
-    """The scope and text of the project's last learnings, oldest first."""
-    return [(each.scope, each.lesson) for each in read(root / FOLDER)[-count:]] if count else []
+def recent(root: Path) -> list[tuple[str, str]]:
+    """The scope and text of the project's last ten learnings, oldest first."""
+    return [(each.scope, each.lesson) for each in read(root / FOLDER)[-10:]]
 
 
 def append(folder: Path, name: str, records: Sequence[Mapping[str, object]]) -> None:

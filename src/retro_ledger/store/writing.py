@@ -1,7 +1,9 @@
 """Writing new retros, and changing entries in those that exist."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Mapping
+from datetime import datetime
 from pathlib import Path
 
 from retro_ledger.errors import FormatError
@@ -12,12 +14,28 @@ from retro_ledger.store import conform, layout, minih, retros
 from retro_ledger.store.retros import DIALECT, Fields, table
 from retro_ledger.system import files, yamlio, yamlout
 from retro_ledger.text import counted, markdown
-from retro_ledger.times import parse_time
+from retro_ledger.times import parse_time, stamp
 
 #: New values by their namespace under an entry's `system`, or under `TOP` for its own fields.
 #: None removes a field from a namespace.
 Change = Mapping[str, Mapping[str, str | None]]
 TOP = ""
+
+
+def new_retro(
+    agent: str, started: datetime, ended: datetime, summary: str, entries: list[Fields], name: str = ""
+) -> Fields:
+    """The fields of a retro. Its id ends in `name`, or else at random."""
+    return {
+        "schema_version": "1.0",
+        "retro_id": f"{stamp(started)}-{agent}-{name or os.urandom(4).hex()}",
+        "agent": agent,
+        "plan_id": None,
+        "started_at": stamp(started),
+        "ended_at": stamp(ended),
+        "summary": summary,
+        "entries": conform.number(entries),
+    }
 
 
 def path_for(document: Fields) -> str:

@@ -192,3 +192,20 @@ def _lock_if_free(path: Path) -> ExitStack | None:
         if os.fstat(descriptor).st_nlink:
             return unless_locked.pop_all()
     return None
+
+
+def peek(path: Path, limit: int = 2**30) -> bytes:
+    """Content to search or to try, whatever state the file is in. Empty if there is none to read."""
+    try:
+        return read_bytes(path, limit)
+    except FormatError:
+        return b""
+
+
+def shown(path: Path, start: Path, *, home: bool = False) -> str:
+    """The path from `start` if it lies below that, else with `home` from `~`, else whole."""
+    if path.is_relative_to(start):
+        return path.relative_to(start).as_posix()
+    if home and path.is_relative_to(Path.home()):
+        return f"~/{path.relative_to(Path.home()).as_posix()}"
+    return str(path)

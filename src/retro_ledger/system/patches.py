@@ -36,6 +36,10 @@ class Edit:
     added: tuple[str, ...]
     below: tuple[str, ...]
 
+    @property
+    def only_respaces(self) -> bool:
+        return " ".join(self.removed).split() == " ".join(self.added).split()
+
 
 @dataclass(frozen=True, slots=True)
 class FilePatch:

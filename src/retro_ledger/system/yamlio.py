@@ -6,7 +6,9 @@ catches a repeated key, and stops at a limit before deep nesting or aliases cost
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -68,6 +70,14 @@ def front_matter(text: str) -> tuple[str, str]:
     if not closing:
         raise FormatError("the front matter is never closed with a line of ---")
     return text[: closing.start() + 1], text[closing.start() + 1 :]
+
+
+def header_of(path: Path) -> dict[str, Any]:
+    """The fields of a Markdown file's front matter. Empty if it has none that can be read."""
+    with suppress(FormatError):
+        if isinstance(fields := load(front_matter(files.read_text(path))[0]), dict):
+            return fields
+    return {}
 
 
 def events(text: str) -> Iterator[Any]:

@@ -10,7 +10,7 @@ from retro_ledger.iterables import grouped
 from retro_ledger.model import DESTINATIONS, ISSUE
 from retro_ledger.repair.fixing import Repairs
 from retro_ledger.repair.plans import Repair
-from retro_ledger.system import git
+from retro_ledger.system import files, git
 from retro_ledger.system.repository import Repository
 from retro_ledger.text import counted, one_line, printable
 from retro_ledger.views.lines import wrapped
@@ -73,13 +73,13 @@ def after_repairs(done: Repairs, root: Path, here: Path) -> str:
     """Empty if nothing was staged."""
     if not done.diff:
         return ""
-    top = git.top_level(root) or root
+    top, here = git.top_level(root) or root, here.resolve()
     # In a subfolder, `git apply` exits 0 and changes nothing.
-    from_top = ["git"] if top == here.resolve() else ["git", "-C", str(top)]
+    from_top = ["git"] if top == here else ["git", "-C", str(top)]
     steps = (
         {}
         if done.applied
-        else {"apply it": shlex.join([*from_top, "apply", reachable(root / done.diff, top)])}
+        else {"apply it": shlex.join([*from_top, "apply", files.shown(root / done.diff, top)])}
     )
     if done.ignored:
         steps["share what git ignores"] = shlex.join([*from_top, "add", "--force", *done.ignored])
@@ -93,16 +93,11 @@ def after_repairs(done: Repairs, root: Path, here: Path) -> str:
     state = "Applied, and not committed:" if done.applied else "Staged"
     return "\n".join(
         [
-            f"\n{state} {reachable(root / done.diff, here)}",
+            f"\n{state} {files.shown(root / done.diff, here)}",
             *(f"  {label + ':':<{width}}{command}" for label, command in steps.items()),
             "Commit the change with docs/harness. `retro value` then says whether later sessions still fail.",
         ]
     )
-
-
-def reachable(path: Path, here: Path) -> str:
-    """The path as it can be typed in the folder `here`."""
-    return path.relative_to(here.resolve()).as_posix() if path.is_relative_to(here.resolve()) else str(path)
 
 
 def next_steps(encoded: Encoded, root: Path, here: Path, *, applied: bool, provable: bool) -> str:
@@ -113,7 +108,9 @@ def next_steps(encoded: Encoded, root: Path, here: Path, *, applied: bool, prova
     lines = [f"Destination: {encoded.destination} ({DESTINATIONS[encoded.destination].in_words}){why}"]
     if not (encoded.diff and encoded.record):
         return "\n".join([*lines, "Nothing staged and nothing marked: this fix needs content from you."])
-    lines.append(f"Marked {entries} suggested. Commit that with {reachable(root / encoded.record, here)}")
+    lines.append(
+        f"Marked {entries} suggested. Commit that with {files.shown(root / encoded.record, here.resolve())}"
+    )
     ref, folder = encoded.entries[0], encoded.folder
     own = folder == (git.top_level(root) or root)
     steps = {"prove it": f"retro verify {ref}"} if own and provable else {}
@@ -121,7 +118,7 @@ def next_steps(encoded: Encoded, root: Path, here: Path, *, applied: bool, prova
         # In a subfolder, `git apply` exits 0 and changes nothing.
         elsewhere = ["-C", str(folder)] if folder != here.resolve() else []
         make = "" if folder.is_dir() else f"mkdir -p {shlex.quote(str(folder))} && "
-        diff = reachable(root / encoded.diff, folder)
+        diff = files.shown(root / encoded.diff, folder)
         steps["apply it"] = make + shlex.join(["git", *elsewhere, "apply", diff])
     if not folder or ((folder / ".git").exists() and git.ask(folder, "remote")):
         steps["send it to review"] = f"retro propose {ref}"

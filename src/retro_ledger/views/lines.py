@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from retro_ledger.sessions.findings import Finding
+from retro_ledger.system import files
 from retro_ledger.text import one_line
 
 
@@ -28,10 +29,7 @@ def wrapped(line: str, lead: str = "") -> list[str]:
 
 
 def short(path: str, start: Path) -> str:
-    for folder, prefix in ((start, ""), (Path.home(), "~/")):
-        if Path(path).is_relative_to(folder):
-            return one_line(prefix + str(Path(path).relative_to(folder)))
-    return one_line(path)
+    return one_line(files.shown(Path(path), start, home=True))
 
 
 def duration(seconds: float | None) -> str:

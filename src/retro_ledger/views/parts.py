@@ -9,7 +9,7 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from retro_ledger.fixes.value import Fix, Value
+from retro_ledger.fixes.value import Fix, Value, counts
 from retro_ledger.problems.advice import says_something
 from retro_ledger.problems.harvest import Harvest
 from retro_ledger.problems.problems import Problem
@@ -191,11 +191,8 @@ def columns(rows: Sequence[Sequence[RenderableType]], *, first_right: bool = Fal
 
 
 def hits_before(fix: Fix) -> str:
-    """The one count of the time before it: of sessions where those can show the problem, else of retros."""
-    tally = fix.sessions
-    if not tally:
-        return f"hit {fix.before.hit:,} of {counted(fix.before.retros, 'retro')}"
-    return f"hit {tally.hit_before:,} of {counted(tally.ran_before, 'session')}"
+    before, _, noun = counts(fix)
+    return f"hit {before.hit:,} of {counted(before.retros, noun)}"
 
 
 def hits_since(fix: Fix) -> str:

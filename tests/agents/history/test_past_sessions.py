@@ -9,8 +9,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from retro_ledger.agents.history.folders import latest
-from retro_ledger.agents.history.sessions import past_sessions
+from retro_ledger.agents.history.sessions import latest, past_sessions
 from retro_ledger.agents.run import Call
 from retro_ledger.errors import RetroError
 from retro_ledger.text import digest

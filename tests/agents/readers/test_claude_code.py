@@ -2,7 +2,7 @@ import pytest
 
 from retro_ledger.agents.loading import load
 from retro_ledger.agents.run import Call, Mark, Prompt, Tokens
-from retro_ledger.metrics.measures import _sums as tokens
+from retro_ledger.metrics.measures import summed_tokens
 
 from transcripts import REFUSED, Claude, calls, prompts, session, sub_agent, write_document
 
@@ -21,7 +21,7 @@ def test_a_message_split_over_records_counts_once_with_its_last_usage(read):
         session().says("a", id="m", output=5).says("b", id="m", output=70).says("x", model="<synthetic>")
     )
     assert len(run.requests) == 1
-    assert tokens(run.requests) == Tokens(input=100, output=70, cache_read=1000, cache_write=0)
+    assert summed_tokens(run.requests) == Tokens(input=100, output=70, cache_read=1000, cache_write=0)
 
 
 def test_only_what_a_person_typed_is_a_prompt(read):

@@ -7,7 +7,7 @@ import pytest
 from retro_ledger.agents.loading import load
 from retro_ledger.agents.run import Tokens
 from retro_ledger.errors import FormatError
-from retro_ledger.metrics.measures import tokens
+from retro_ledger.metrics.measures import summed_tokens
 
 from transcripts import (
     calls,
@@ -35,7 +35,7 @@ def typed(text):
 def test_codex_usage_is_the_difference_of_totals_without_cached_input(read):
     totals = [codex_total(100, 40, 5), codex_total(100, 40, 5), codex_total(300, 200, 15)]
     run = read([codex("session_meta", id="s"), codex("token_count", info=None), *totals])
-    assert (len(run.requests), tokens(run.requests), run.window) == (2, Tokens(100, 15, 200, 0), 1000)
+    assert (len(run.requests), summed_tokens(run.requests), run.window) == (2, Tokens(100, 15, 200, 0), 1000)
 
 
 def test_codex_prompts_come_from_one_stream(read):
@@ -93,7 +93,7 @@ def test_a_codex_fork_does_not_count_what_it_replays(read, boundary, parent):
         codex_total(900, 0, 90),
     ]
     run = read([header, *replay, boundary, codex_total(1000, 0, 100, second=5)])
-    assert (outcomes(run), tokens(run.requests)) == ([], Tokens(100, 10, 0, 0))
+    assert (outcomes(run), summed_tokens(run.requests)) == ([], Tokens(100, 10, 0, 0))
 
 
 def test_a_codex_sub_agent_joins_its_parent_and_has_no_human_prompts(tmp_path):
@@ -111,7 +111,7 @@ def test_a_codex_sub_agent_joins_its_parent_and_has_no_human_prompts(tmp_path):
 
 def test_a_fork_that_replays_nothing_keeps_its_first_prompt(read):
     run = read([codex("session_meta", id=FORK, forked_from_id="p"), GO, codex_total(100, 0, 10, second=5)])
-    assert (prompts(run), tokens(run.requests)) == (["go"], Tokens(100, 10, 0, 0))
+    assert (prompts(run), summed_tokens(run.requests)) == (["go"], Tokens(100, 10, 0, 0))
 
 
 def test_a_fork_that_points_at_its_history_does_not_count_the_sum_it_inherits(read):
@@ -119,13 +119,13 @@ def test_a_fork_that_points_at_its_history_does_not_count_the_sum_it_inherits(re
     first = codex_total(5000, 0, 500)
     first["payload"]["info"]["last_token_usage"] = {"input_tokens": 100, "output_tokens": 10}
     run = read([header, GO, first, codex_total(5200, 0, 520, second=5)])
-    assert tokens(run.requests) == Tokens(300, 30, 0, 0)
+    assert summed_tokens(run.requests) == Tokens(300, 30, 0, 0)
 
 
 def test_cache_writes_are_a_part_of_the_input(read):
     total = codex_total(100, 40, 5)
     total["payload"]["info"]["total_token_usage"]["cache_write_input_tokens"] = 50
-    assert tokens(read([total]).requests) == Tokens(10, 5, 40, 50)
+    assert summed_tokens(read([total]).requests) == Tokens(10, 5, 40, 50)
 
 
 def test_a_prompt_may_be_an_item_and_counts_once_beside_its_event(read):

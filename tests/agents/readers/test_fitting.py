@@ -7,7 +7,7 @@ import re
 import pytest
 
 from retro_ledger.agents.loading import Blob, read
-from retro_ledger.metrics.measures import total
+from retro_ledger.metrics.measures import total_tokens
 
 from transcripts import FULL_FORMATS, cursor, failing_session, outcomes, prompts
 
@@ -20,7 +20,7 @@ def run_of(content):
 
 
 def essentials(run):
-    return prompts(run), outcomes(run), total(run.requests), run.bad_lines
+    return prompts(run), outcomes(run), total_tokens(run.requests), run.bad_lines
 
 
 def containers(value):

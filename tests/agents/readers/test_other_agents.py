@@ -2,7 +2,7 @@ import pytest
 
 from retro_ledger.agents.loading import load
 from retro_ledger.agents.run import Reply, Tokens
-from retro_ledger.metrics.measures import cost, tokens
+from retro_ledger.metrics.measures import cost_of, summed_tokens
 from retro_ledger.text import digest
 
 from transcripts import (
@@ -40,14 +40,17 @@ def test_a_copilot_shell_failure_is_seen_though_success_is_true(read):
     )
     assert (prompts(run), events(run)) == (["hello"], ["interrupt"])
     assert outcomes(run) == [("make", "failed"), ("rm x", "refused")]
-    assert tokens(run.requests) == Tokens(output=7)
+    assert summed_tokens(run.requests) == Tokens(output=7)
 
 
 def test_copilot_input_comes_from_each_shutdown_and_excludes_cached_tokens(read):
     usage = {"inputTokens": 100, "outputTokens": 7, "cacheReadTokens": 60, "cacheWriteTokens": 10}
     shutdown = copilot("session.shutdown", modelMetrics={"m": {"requests": {"count": 3}, "usage": usage}})
     run = read([copilot("assistant.message", outputTokens=7), shutdown] * 2)
-    assert (tokens(run.requests), sum(each.count for each in run.requests)) == (Tokens(60, 14, 120, 20), 6)
+    assert (summed_tokens(run.requests), sum(each.count for each in run.requests)) == (
+        Tokens(60, 14, 120, 20),
+        6,
+    )
 
 
 def test_a_gemini_document_has_no_line_numbers_and_counts_thoughts_as_output(read):
@@ -66,7 +69,7 @@ def test_a_gemini_document_has_no_line_numbers_and_counts_thoughts_as_output(rea
     run = read({"sessionId": "s", "projectHash": "h", "messages": messages})
     assert (run.numbered, prompts(run), events(run)) == (False, ["hello"], ["interrupt"])
     assert outcomes(run) == [("a", "ok"), ("b", "failed"), ("c", "refused")]
-    assert tokens(run.requests) == Tokens(31, 25, 70, 0)
+    assert summed_tokens(run.requests) == Tokens(31, 25, 70, 0)
 
 
 def test_gemini_lines_replace_and_rewind_earlier_messages(read):
@@ -78,7 +81,7 @@ def test_gemini_lines_replace_and_rewind_earlier_messages(read):
     run = read(
         [*start, *answers, user("b"), user("c"), {"$rewindTo": "b"}, {"$set": {"summary": "x"}}, user("d")]
     )
-    assert (run.numbered, prompts(run), tokens(run.requests)) == (True, ["a", "d"], Tokens(9, 4, 0, 0))
+    assert (run.numbered, prompts(run), summed_tokens(run.requests)) == (True, ["a", "d"], Tokens(9, 4, 0, 0))
 
 
 def test_an_opencode_shell_failure_is_seen_and_a_cost_of_zero_is_unknown(read):
@@ -92,7 +95,7 @@ def test_an_opencode_shell_failure_is_seen_and_a_cost_of_zero_is_unknown(read):
     ]
     run = read({"info": {"id": "s"}, "messages": messages})
     assert (prompts(run), events(run), outcomes(run)) == (["hello"], ["compaction"], [("make", "failed")])
-    assert (tokens(run.requests), cost(run.requests, {})) == (Tokens(10, 5, 40, 5), (None, False))
+    assert (summed_tokens(run.requests), cost_of(run.requests, {})) == (Tokens(10, 5, 40, 5), (None, False))
 
 
 def test_pi_leaves_an_abandoned_branch_out_but_counts_its_tokens(read):
@@ -123,7 +126,7 @@ def test_pi_leaves_an_abandoned_branch_out_but_counts_its_tokens(read):
     )
     assert (prompts(run), outcomes(run)) == (["hello"], [("make", "failed")])
     assert events(run) == ["compaction", "interrupt"]
-    assert (tokens(run.requests), cost(run.requests, {})) == (Tokens(30, 3, 6, 9), (0.75, False))
+    assert (summed_tokens(run.requests), cost_of(run.requests, {})) == (Tokens(30, 3, 6, 9), (0.75, False))
 
 
 def test_copilot_prompts_are_only_what_the_person_typed(read):
@@ -136,7 +139,7 @@ def test_copilot_prompts_are_only_what_the_person_typed(read):
         ]
     )
     assert [step.text for step in run.steps] == ["from an SDK client"]
-    assert tokens(run.requests).output == 7
+    assert summed_tokens(run.requests).output == 7
 
 
 @pytest.mark.parametrize(
@@ -207,7 +210,7 @@ def test_what_follows_a_pi_skill_is_the_prompt(read):
 @pytest.mark.parametrize(("total", "dollars"), [(0.25, 0.25), (0, None)])
 def test_pi_costs_may_hold_other_things_and_zero_is_unknown(read, total, dollars):
     run = read(pi_session(cost={"total": total, "totalFromProvider": False}))
-    assert (tokens(run.requests), cost(run.requests, {})[0]) == (Tokens(10, 1, 2, 3), dollars)
+    assert (summed_tokens(run.requests), cost_of(run.requests, {})[0]) == (Tokens(10, 1, 2, 3), dollars)
 
 
 def test_cursor_gives_prompts_and_calls_but_claims_no_results(read):

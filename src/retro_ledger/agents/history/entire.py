@@ -15,13 +15,12 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-import msgspec
-
 from retro_ledger.agents.wiring import jsontext
 from retro_ledger.agents.wiring.parts import peek
 from retro_ledger.agents.wiring.payload import at
 from retro_ledger.errors import FormatError
 from retro_ledger.system.repository import Repository
+from retro_ledger.text import from_json
 from retro_ledger.times import parse_time
 
 NOT_FETCHED = "not in this clone, and retro fetches nothing"
@@ -92,10 +91,12 @@ def index(repository: Repository, found: list[Store]) -> Checkpoints:
     checkpoints = Checkpoints()
     repository.note_absent(store.commit for store in found)
     folders = list(_folders(repository, found, checkpoints.missing))
-    metadata = {it.place: _metadata(repository, it.files) for it in folders if "metadata.json" in it.files}
+    # Where the metadata is lost or damaged, the transcript beside it still names its session.
+    blobs_of = {it.place: it.files["metadata.json"] for it in folders if "metadata.json" in it.files}
+    metadata = {at: from_json(repository.read(it) or b"", dict[str, Any]) for at, it in blobs_of.items()}
     saved: dict[str, datetime | None] = {}
     for folder in folders:
-        about = metadata.get(folder.place, {})
+        about = metadata.get(folder.place) or {}
         names = [name for name in sorted(folder.files) if _CHUNK.fullmatch(name)]
         if names or "session_id" in about:
             time = saved[folder.checkpoint] = parse_time(str(about.get("created_at") or ""))
@@ -189,12 +190,3 @@ def _folders(repository: Repository, found: list[Store], missing: list[str]) -> 
                 missing.append(f"{ref}:{path}")
             else:
                 yield _Folder(f"{ref}:{path}", checkpoint, (checkpoint, path), files)
-
-
-def _metadata(repository: Repository, files: dict[str, str]) -> dict[str, Any]:
-    """Empty when it is lost or damaged: the transcript beside it still names its session."""
-    content = repository.read(files["metadata.json"])
-    try:
-        return msgspec.json.decode(content or b"{}", type=dict[str, Any])
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return {}

@@ -301,7 +301,7 @@ def _is_most(part: int, whole: int) -> bool:
 
 
 def _missing_steps(run: Run, instructed: bool) -> list[str]:
-    calls = [step for step in run.steps if isinstance(step, Call)]
+    calls = run.calls
     if not calls:
         prompts = sum(isinstance(step, Prompt) for step in run.steps)
         answered = run.requests or any(isinstance(step, Reply) for step in run.steps)

@@ -15,6 +15,7 @@ from retro_ledger.agents.catalog import AGENTS
 from retro_ledger.agents.readers.builder import Builder, text_of
 from retro_ledger.agents.run import Call, Ending
 from retro_ledger.failures.lines import clip
+from retro_ledger.text import from_json
 
 _EXIT_CODE = re.compile(AGENTS["codex"].payloads.exit_line)
 _RUNNING = re.compile(r"(?:Process|Script) running with (session|cell) ID (\w+)")
@@ -36,7 +37,6 @@ _WORKDIR = re.compile(rf"""workdir["']?: ?{_STRING}""", re.DOTALL)
 _TOOL = re.compile(r"tools\.(\w+)\(")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _SCRIPT_CHARACTERS = 20_000
-_decode_object = msgspec.json.Decoder(dict[str, Any]).decode
 
 
 class _Script(msgspec.Struct):
@@ -60,10 +60,7 @@ class _Output(msgspec.Struct):
 def as_object(value: object) -> dict[str, Any]:
     """An object, whether it is stored as one or as JSON text. Empty for anything else."""
     if isinstance(value, str) and value.startswith("{"):
-        try:
-            return _decode_object(value)
-        except (msgspec.DecodeError, RecursionError):
-            return {}
+        return from_json(value, dict[str, Any]) or {}
     return value if isinstance(value, dict) else {}
 
 
@@ -131,10 +128,8 @@ def _printed(text: str) -> _Output:
 
 def _unquoted(string: str) -> str:
     """The value of a JavaScript string. Most are JSON too."""
-    try:
-        return msgspec.json.decode(string, type=str)
-    except msgspec.DecodeError:
-        return re.sub(r"(?s)\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), string[1:-1])
+    value = from_json(string, str)
+    return value or re.sub(r"(?s)\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), string[1:-1])
 
 
 class Item(msgspec.Struct, gc=False):

@@ -109,7 +109,4 @@ def is_present(root: Path, part: Part) -> bool:
 
 def peek(path: Path) -> str:
     """Text to search, whatever state the file is in. Empty if there is none to read."""
-    try:
-        return files.read_bytes(path).decode("utf-8", "replace")
-    except FormatError:
-        return ""
+    return files.peek(path, files.MAX_BYTES).decode("utf-8", "replace")

@@ -126,7 +126,7 @@ def report(ledger: Ledger, encoded: "Encoded", *, applied: bool = False, provabl
     if encoded.discarded:
         console.out(view.discarded(encoded))
         return
-    console.out(encoded.text or f"Staged {view.reachable(ledger.root / (encoded.diff or ''), Path.cwd())}")
+    console.out(encoded.text or f"Staged {files.shown(ledger.root / (encoded.diff or ''), Path.cwd())}")
     console.note(view.next_steps(encoded, ledger.root, Path.cwd(), applied=applied, provable=provable))
 
 

@@ -163,7 +163,7 @@ class Change:
         patches = patches[:_MAX_FILES]
         self.paths = [patch.path for patch in patches]
         # Indentation counts only where it is all that the fix changed, as with a Makefile's tabs.
-        self._only_respaced = {patch.path for patch in patches if _only_spacing(patch)}
+        self._only_respaced = {it.path for it in patches if all(edit.only_respaces for edit in it.edits)}
         self.added: list[Added] = []
         self._checks: list[_Check] = []
         for patch in patches:
@@ -295,10 +295,6 @@ def _has_code(found: Iterable[str]) -> bool:
 def _comments_out(new: Sequence[str], gone: Sequence[str]) -> bool:
     """Whether an edit only comments lines out. It counts as a deletion, so the comment may go too."""
     return _has_code(gone) and not _has_code(new) and all(line in "\n".join(new) for line in gone)
-
-
-def _only_spacing(patch: FilePatch) -> bool:
-    return all(" ".join(it.removed).split() == " ".join(it.added).split() for it in patch.edits)
 
 
 def _occurrences(run: Sequence[str], found: Sequence[str]) -> int:

@@ -68,10 +68,6 @@ class Landings:
         new = set(filter(None, names)) - self._commits.keys()
         return Landings(self._workspace, self._entries, new) if new else self
 
-    @property
-    def shallow(self) -> bool:
-        return self.repository.shallow
-
     def find(self, record: Record) -> str | None:
         """The commit behind HEAD that brought a fix in, by its content: patch ids do not survive a squash."""
         if record.id not in self._found and self.repository.head and record.patch:

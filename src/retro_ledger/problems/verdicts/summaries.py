@@ -4,7 +4,7 @@ The end hook leaves a summary of its session, and `value` adds those in the agen
 are kept where git does not look. Deleting them loses only the sessions whose transcripts are gone.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cache
@@ -13,25 +13,24 @@ from pathlib import Path
 import msgspec
 
 from retro_ledger.agents.history.sessions import past_sessions
-from retro_ledger.agents.run import Call, Run
-from retro_ledger.errors import FormatError
+from retro_ledger.agents.run import Run
 from retro_ledger.failures.problems import TeamProblems
+from retro_ledger.iterables import Progress
 from retro_ledger.redact import redact
 from retro_ledger.sessions.diagnosis import diagnose
 from retro_ledger.sessions.findings import key_of
-from retro_ledger.sessions.trace import Act, Trace, command_of
+from retro_ledger.sessions.trace import Trace
 from retro_ledger.store import namings
 from retro_ledger.store.unsaved import buffers
 from retro_ledger.system import files, git
 from retro_ledger.system.repository import Repository
-from retro_ledger.text import digest, to_json
+from retro_ledger.text import digest, from_json, to_json
 from retro_ledger.workspace import Workspace
 
 _FOLDER = "sessions"
 _HISTORIES = "histories.json"
 _MOST_FILES = 1000
 _MOST_MOVES = 1000
-_MOST_BYTES = 1 << 28
 
 
 class Summary(msgspec.Struct):
@@ -67,10 +66,7 @@ def remember(workspace: Workspace, session: str, runs: Sequence[Run]) -> None:
 
 
 def read(
-    workspace: Workspace,
-    team: TeamProblems,
-    since: datetime | None,
-    progress: Callable[[int, int], None] | None,
+    workspace: Workspace, team: TeamProblems, since: datetime | None, progress: Progress | None
 ) -> tuple[list[Summary], list[str]]:
     """Every session that is known here, and warnings. Of the histories, only what is new is read."""
     stored = [(it.name, _read(it)) for it in buffers.memory_files(workspace.root, workspace.top, _FOLDER)]
@@ -99,15 +95,11 @@ def read(
 
 def _is_evidence(run: Run) -> bool:
     """A transcript with no times or no results would pass for a later session in which nothing failed."""
-    calls = (step for member in run.family() for step in member.steps if isinstance(step, Call))
-    return bool(run.started) and any(call.outcome != "pending" for call in calls)
+    return bool(run.started) and any(it.outcome != "pending" for each in run.family() for it in each.calls)
 
 
 def _read(path: Path) -> _Stored:
-    try:
-        return msgspec.json.decode(files.read_bytes(path, _MOST_BYTES), type=_Stored)
-    except (FormatError, msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return _Stored()
+    return from_json(files.peek(path), _Stored) or _Stored()
 
 
 def _write(workspace: Workspace, name: str, content: _Stored) -> None:
@@ -150,16 +142,11 @@ def _head_moves(folder: Path) -> list[tuple[datetime, str]]:
 
 def _add_calls(summary: Summary, trace: Trace) -> None:
     for act in trace.acts:
-        summary.ran.update([redact(command.name) for command in act.commands] or [_tool(act)])
+        summary.ran.update(map(redact, act.names))
         # Only the calls that followed can show that a command ran in the wrong folder.
         diagnosed = [diagnose(trace, act, act.failure).cause] if act.failure else []
         for cause in (*act.causes, *diagnosed):
-            name = redact(cause.command.name) if cause.command and act.commands else _tool(act)
+            name = redact(cause.command.name) if cause.command and act.commands else act.names[0]
             summary.hit.setdefault(key_of(cause.key), set()).add(name)
             if cause.nature == "standing" and cause.title:
                 summary.titles[key_of(cause.key)] = cause.title
-
-
-def _tool(act: Act) -> str:
-    """A name that is the same for every agent, such as `Edit`."""
-    return act.name if act.call.kind == "shell" else command_of(act.call).partition(":")[0]

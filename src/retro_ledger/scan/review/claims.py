@@ -108,7 +108,6 @@ def _merged(same: Sequence[Candidate], claim: Claim, warnings: list[str]) -> Can
     first = same[0].problem
     occurrences = [occurrence for each in same for occurrence in each.occurrences]
     corrections = [correction for each in same for correction in each.corrections]
-    sessions = {id(each.session) for each in occurrences} | {id(run) for run, _ in corrections}
     cured = next((each.problem for each in same if each.problem.remedy), first)
     problem = replace(
         first,
@@ -116,7 +115,7 @@ def _merged(same: Sequence[Candidate], claim: Claim, warnings: list[str]) -> Can
         remedy=claim.remedy or cured.remedy,
         proven=bool(claim.remedy) or cured.proven,
         quiet=all(each.problem.quiet for each in same),
-        sessions=len(sessions),
+        sessions=len({id(run) for each in same for run in each.runs}),
         cost=cost(occurrences) if occurrences else first.cost,
         evidence=tuple(dict.fromkeys(place for each in same for place in each.problem.evidence)),
     )

@@ -17,7 +17,8 @@ from retro_ledger.agents.run import Call, Mark, Prompt, Reply, Step
 from retro_ledger.errors import FormatError, RetroError
 from retro_ledger.iterables import grouped
 from retro_ledger.matching.likeness import coverage
-from retro_ledger.problems import problems, reading
+from retro_ledger.problems import reading
+from retro_ledger.problems.problems import Problems
 from retro_ledger.redact import quote, scrub
 from retro_ledger.scan.problems import Candidate, Reviewed
 from retro_ledger.scan.review import digest
@@ -181,7 +182,8 @@ def _finding(number: int, finding: Finding) -> str:
 
 
 def _open_problems(workspace: Workspace) -> list[str]:
-    found = problems.find(workspace, reading.read(workspace))
+    problems = Problems(reading.read(workspace))
+    found = problems.describe_all(problems.ranked())
     return [f"{each.id} ({each.state}, {each.count}x): {quote(each.title, 160)}" for each in found]
 
 

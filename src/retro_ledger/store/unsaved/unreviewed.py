@@ -47,10 +47,9 @@ def exchange(
 def _failures_in(path: Path) -> dict[str, Unsaved]:
     """Nothing, for a file that is gone or damaged."""
     try:
-        stored = json.loads(path.read_bytes())
-        found = {key: Unsaved(*pair) for key, pair in stored.items()}
+        found = {key: Unsaved(*pair) for key, pair in json.loads(files.peek(path)).items()}
         return {key: it for key, it in found.items() if it.fields["system"]["retro"]["finding"]}
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+    except (ValueError, LookupError, TypeError, AttributeError):
         return {}
 
 
@@ -60,7 +59,7 @@ def entries(root: Path, top: Path | None, now: datetime) -> list[Entry]:
     A remembered failure may also be in a retro by now, under the same `finding`.
     """
     found = list(buffered(root, top, now))
-    taken = {mark for path in buffers.every_file(root, top) for mark in fingerprints(content_of(path))}
+    taken = {mark for path in buffers.every_file(root, top) for mark in fingerprints(files.peek(path))}
     for path in buffers.memory_files(root, top, _FAILURES):
         for unsaved in _failures_in(path).values():
             if unsaved.fields["system"]["retro"]["finding"] not in taken:
@@ -94,11 +93,3 @@ def as_entry(unsaved: Unsaved, number: int, now: datetime) -> Entry:
 def fingerprints(content: bytes) -> set[str]:
     """The findings in a buffer or a retro, told without the cost of parsing."""
     return {found.decode() for found in re.findall(rb"finding: *[\"']?(\w+)", content)}
-
-
-def content_of(path: Path) -> bytes:
-    """Empty for a file that cannot be read."""
-    try:
-        return files.read_bytes(path, limit=2**30)
-    except FormatError:
-        return b""

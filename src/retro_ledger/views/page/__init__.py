@@ -8,7 +8,7 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
-from retro_ledger.text import one_line
+from retro_ledger.text import counted, one_line
 
 #: Unicode's marks around text with a direction of its own. A page turns each pair into a `bdi` element.
 ISOLATE, END_ISOLATE = "\u2068", "\u2069"
@@ -25,7 +25,8 @@ def filled(template: str, *, script: str = "", **values: object) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"isolating": _isolating, "prose": _prose}
+    environment.filters |= {"isolating": _isolating, "prose": _prose, "line": one_line, "counted": counted}
+    environment.filters["number"] = "{:,}".format
     style = source("page.css")
     policy = (
         f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "

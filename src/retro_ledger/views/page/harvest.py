@@ -10,11 +10,10 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import NamedTuple
 
 import msgspec
 
-from retro_ledger.fixes.value import Fix, Value
+from retro_ledger.fixes.value import Fix, Tally, Value, counts
 from retro_ledger.model import Entry
 from retro_ledger.problems.groups import age
 from retro_ledger.problems.harvest import Harvest
@@ -32,17 +31,6 @@ _FIELDS = (
 _BARS_HEIGHT = 24
 
 
-@dataclass(frozen=True, slots=True)
-class _Figure:
-    """A headline number, and the address that shows what it counts."""
-
-    term: str
-    number: str
-    remark: str
-    address: str
-    tone: str = ""
-
-
 def render(found: Value) -> str:
     harvest, lists = found.harvest, _Rows(found).lists()
     data = msgspec.json.encode({"fields": _FIELDS, "lists": lists})
@@ -55,7 +43,7 @@ def render(found: Value) -> str:
         harvest=harvest,
         scope=_scope(harvest),
         warnings=parts.warnings(found),
-        figures=_figures(found),
+        found=found,
         blocking=[row for row in lists["problems"] if "blocking" in row.labels],
         reminders=parts.reminders(found),
         no_retros=parts.no_retros(harvest, isolated),
@@ -88,40 +76,6 @@ def _no_fixes(found: Value) -> str:
     if not found.fix_count:
         return "No fixes yet. `retro encode REF` stages one."
     return f"{isolated(parts.filters(found.harvest))} leaves out {counted(found.fix_count, 'fix')}."
-
-
-def _figures(found: Value) -> list[_Figure]:
-    harvest = found.harvest
-    shown = [problem for problem in harvest.problems if not problem.decision]
-    total = harvest.problem_count - harvest.decided
-    cut = len(shown) < total
-    recurring = f"the top {len(shown):,} shown" if cut else f"{sum(it.count > 1 for it in shown):,} recurring"
-    problems = _Figure("Open problems", f"{total:,}", recurring, "problems")
-    regressed = sum(problem.state == "regressed" for problem in shown)
-    possibly = sum(problem.possibly_regressed for problem in shown)
-    regressions = _Figure(
-        "Regressions",
-        f"{regressed:,}" + ("+" if cut and regressed == len(shown) else ""),
-        f"and {possibly:,} possible" if possibly else "came back after a fix",
-        "regressions" if regressed else "problems",
-        "alarm" if regressed else "",
-    )
-    holding = sum(fix.verdict == "holding" for fix in found.fixes)
-    early = sum(fix.verdict == "landed" and fix.too_early for fix in found.fixes)
-    of_fixes = f"of {counted(len(found.fixes), 'fix')}"
-    if len(found.fixes) < found.fix_count:
-        of_fixes += f" shown, {found.fix_count:,} in all"
-    if early:
-        of_fixes += f"; too early to tell for {early:,}"
-    blocking = sum(problem.severity == "blocking" for problem in shown) + harvest.blocking_count
-    return [
-        regressions,
-        problems,
-        _Figure(
-            "Blocking", f"{blocking:,}", "stopped the work", "label=blocking" if blocking else "problems"
-        ),
-        _Figure("Fixes holding", f"{holding:,}", of_fixes, "fixes"),
-    ]
 
 
 @dataclass(frozen=True, slots=True)
@@ -184,9 +138,9 @@ class _Rows:
 
     def _fix(self, fix: Fix) -> _Row:
         repo, commit = fix.repo and isolated(fix.repo), fix.commit and fix.commit[:8]
-        before, after = _counts(fix)
+        before, after, noun = counts(fix)
         landed = f"landed {fix.landed_at.date()}" if fix.landed_at else None
-        since = parts.hits_since(fix) if fix.state != "staged" and after.of else None
+        since = parts.hits_since(fix) if fix.state != "staged" and after.retros else None
         facts = (repo, parts.proof(fix), commit, landed, since, parts.EDITED if fix.edited else None)
         return _row(
             self._look_up([fix.repo], fix.entries),
@@ -194,10 +148,10 @@ class _Rows:
             key=one_line(f"{fix.id or ''} {fix.commit or ''}"),
             title=one_line(fix.title),
             facts=" · ".join(filter(None, facts)),
-            before=before.words(),
-            before_bar=before.bar(),
-            after="not landed" if fix.state == "staged" else after.words(),
-            after_bar=after.bar(),
+            before=_share(before, noun),
+            before_bar=_share_bar(before),
+            after="not landed" if fix.state == "staged" else _share(after, noun),
+            after_bar=_share_bar(after),
         )
 
 
@@ -293,23 +247,10 @@ def _bar(left: int, height: int) -> str:
     return f"M{left} {_BARS_HEIGHT}v-{height}h8v{height}z" if height else ""
 
 
-class _Count(NamedTuple):
-    hit: int
-    of: int
-    noun: str
-
-    def words(self) -> str:
-        return f"{self.hit:,} of {counted(self.of, self.noun)}" if self.of else "no evidence yet"
-
-    def bar(self) -> str:
-        """An SVG path of one bar, 100 long at most. A single hit stays visible."""
-        return f"M0 0h{max(2, round(100 * self.hit / self.of))}v8H0z" if self.hit and self.of else ""
+def _share(tally: Tally, noun: str) -> str:
+    return f"{tally.hit:,} of {counted(tally.retros, noun)}" if tally.retros else "no evidence yet"
 
 
-def _counts(fix: Fix) -> tuple[_Count, _Count]:
-    """Before and after: of sessions where those can show the problem, else of retros."""
-    if tally := fix.sessions:
-        before = _Count(tally.hit_before, tally.ran_before, "session")
-        return before, _Count(tally.hit_after, tally.ran_after, "session")
-    before = _Count(fix.before.hit, fix.before.retros, "retro")
-    return before, _Count(fix.after.hit, fix.after.retros, "retro")
+def _share_bar(tally: Tally) -> str:
+    """An SVG path of one bar, 100 long at most. A single hit stays visible."""
+    return f"M0 0h{max(2, round(100 * tally.hit / tally.retros))}v8H0z" if tally.hit and tally.retros else ""
