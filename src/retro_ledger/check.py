@@ -14,7 +14,6 @@ from retro_ledger.agents import loading
 from retro_ledger.agents.catalog import Agent
 from retro_ledger.agents.history import sessions
 from retro_ledger.agents.wiring import parts, rules
-from retro_ledger.agents.wiring.parts import peek
 from retro_ledger.errors import FormatError, RetroError
 from retro_ledger.failures.causes import team_causes
 from retro_ledger.failures.lines import telling_lines
@@ -24,7 +23,6 @@ from retro_ledger.hosts.edits import outgrown_trial
 from retro_ledger.model import Notice, Retro, word
 from retro_ledger.problems import reading
 from retro_ledger.store import fixes, layout, lessons, minih, namings, retros
-from retro_ledger.store.namings import Naming
 from retro_ledger.store.retros import Fields, Flaw, table, text_of
 from retro_ledger.system import files, git, yamlio
 from retro_ledger.text import counted, is_slip, one_line
@@ -73,7 +71,7 @@ def check(workspace: Workspace, *, strict: bool) -> Checked:
     return Checked(len(read.retros), tuple(errors), tuple(warnings), tuple(_wiring_advice(workspace)))
 
 
-def _failed_examples(root: Path, standing: Mapping[str, Naming]) -> Iterator[Notice]:
+def _failed_examples(root: Path, standing: Mapping[str, namings.Naming]) -> Iterator[Notice]:
     """The examples of problem records that a scan or a hook would not recognise."""
     for path, record in namings.read_each(root, []).items():
         match = standing[record.key].match if record.match is None else record.match
@@ -197,7 +195,7 @@ def _below(root: Path, folder: str) -> Iterator[str]:
 
 def _wiring_advice(workspace: Workspace) -> list[str]:
     root, lines = workspace.root, []
-    if not any(re.search(_QUESTION, peek(path)) for path in _templates(workspace.top or root)):
+    if not any(re.search(_QUESTION, parts.peek(path)) for path in _templates(workspace.top or root)):
         lines.append("add a retro question to the pull request template")
     agents = parts.wired_anywhere(root)
     if not agents:
@@ -223,7 +221,7 @@ def _wiring_advice(workspace: Workspace) -> list[str]:
 def _outdated(root: Path) -> Iterator[str]:
     for agent in parts.wired(root):
         hooks = parts.hooks(agent)
-        text = peek(root / hooks.path)
+        text = parts.peek(root / hooks.path)
         try:
             if hooks.added(text) != text:
                 yield f"the hooks of {agent.title} are not those of this release; run `retro init`"

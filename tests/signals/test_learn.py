@@ -30,7 +30,7 @@ def test_learnings_and_the_event_are_written_once(project):
     assert [each["scope"] for each in stored] == ["verification", "planning", "planning", "planning"]
     assert {(each["kind"], each["evidence_run_id"]) for each in stored} == {("learning", "r1")}
     assert written[0].startswith("the mail server stub is not running: 2 mechanical failures on T2.")
-    assert learnings.recent(project.root, 1) == [("planning", written[-1])]
+    assert learnings.recent(project.root)[-1] == ("planning", written[-1])
     event = lines(project, "runs/r1/events.jsonl")[-1]
     assert (event["kind"], event["lessons_written"]) == ("retro_complete", 4)
     assert event["metrics"] == {"tasks_total": 2, "tasks_done": 1, "replans": 1, "mech_fails": 2}

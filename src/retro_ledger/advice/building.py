@@ -18,7 +18,6 @@ from retro_ledger.matching.signatures import signatures
 from retro_ledger.model import Entry
 from retro_ledger.problems import advice, reading
 from retro_ledger.problems.groups import Group, age, anchor, distinct, groups, severity_rank
-from retro_ledger.problems.reading import Reading
 from retro_ledger.redact import scrub
 from retro_ledger.sessions.findings import gone_quiet, key_of
 from retro_ledger.store import fixes, layout
@@ -94,7 +93,7 @@ def _unreviewed_paths(workspace: Workspace) -> list[Path]:
     return [*folders, *(folder / "failures" for folder in folders), root / _OTHER_BUFFERS, *waiting]
 
 
-def _read(workspace: Workspace, ref: str | None) -> tuple[Reading, list[Entry]]:
+def _read(workspace: Workspace, ref: str | None) -> tuple[reading.Reading, list[Entry]]:
     """The saved ledger, at `ref` if one is set, and the entries that are only on this machine."""
     saved = _read_at(workspace, ref) if ref else reading.read(workspace)
     # A branch that commits a buffer would otherwise get round the ref.
@@ -106,7 +105,7 @@ def _read(workspace: Workspace, ref: str | None) -> tuple[Reading, list[Entry]]:
     return saved, [entry for entry in waiting if entry.finding not in kept]
 
 
-def _read_at(workspace: Workspace, ref: str) -> Reading:
+def _read_at(workspace: Workspace, ref: str) -> reading.Reading:
     """Check the ledger's files out into a temporary folder, through an index of its own."""
     root = workspace.root
     commit = Repository(root).resolve(ref)

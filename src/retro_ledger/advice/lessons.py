@@ -10,7 +10,6 @@ from retro_ledger.advice.guard import objection
 from retro_ledger.model import Notice
 from retro_ledger.redact import scrub
 from retro_ledger.store import layout, learnings, lessons as store
-from retro_ledger.store.lessons import Lesson
 from retro_ledger.system import files
 from retro_ledger.text import one_line
 from retro_ledger.workspace import Workspace
@@ -25,7 +24,7 @@ MOST = 10
 class Lessons:
     """`left_out` counts lessons by the reason; `flagged` gives the reason for each one withheld."""
 
-    lessons: tuple[Lesson, ...]
+    lessons: tuple[store.Lesson, ...]
     learnings: tuple[str, ...]
     left_out: dict[str, int]
     flagged: dict[str, str]
@@ -43,7 +42,7 @@ def lessons(workspace: Workspace, role: str | None, languages: Sequence[str]) ->
     objections = {it.id: objection_to(it) for it in approved}
     flagged = {name: why for name, why in objections.items() if why}
     superseded = {old for it in approved if it.id not in flagged for old in it.supersedes if old != it.id}
-    served: list[Lesson] = []
+    served: list[store.Lesson] = []
     left_out: dict[str, int] = {}
     # When there are too many, the most specific win, then the newest.
     for lesson in sorted(every, key=lambda it: (len(_kinds(it)), it.created, it.path), reverse=True):
@@ -66,18 +65,18 @@ def lessons(workspace: Workspace, role: str | None, languages: Sequence[str]) ->
     )
 
 
-def objection_to(lesson: Lesson) -> str | None:
+def objection_to(lesson: store.Lesson) -> str | None:
     """Why the guard withholds the lesson, unless a reviewer has overruled it."""
     return (
         None if lesson.guard_overruled else objection("\n\n".join((lesson.body, *lesson.evidence)), "prose")
     )
 
 
-def _kinds(lesson: Lesson) -> set[str]:
+def _kinds(lesson: store.Lesson) -> set[str]:
     return {scope.partition(":")[0] for scope in lesson.scope} - {"repo"}
 
 
-def _in_scope(lesson: Lesson, wanted: set[str]) -> bool:
+def _in_scope(lesson: store.Lesson, wanted: set[str]) -> bool:
     """Every kind of scope that the lesson names must match, by any one of its values."""
     return _kinds(lesson) <= {scope.partition(":")[0] for scope in wanted.intersection(lesson.scope)}
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from retro_ledger.advice import table, upkeep
-from retro_ledger.advice.table import Summary, Table
 from retro_ledger.errors import RetroError
 from retro_ledger.failures import lines
 from retro_ledger.model import GOOD_NEWS, Observation, word
@@ -56,9 +55,9 @@ def look_up(workspace: Workspace, text: str, command: str) -> tuple[list[Hint], 
     return hints[:MOST], [f"skipped {notice}" for notice in skipped]
 
 
-def unresolved(workspace: Workspace) -> list[Summary]:
+def unresolved(workspace: Workspace) -> list[table.Summary]:
     """The costliest problems, as an agent may be told of them."""
-    return _ask(workspace, Table.unresolved)
+    return _ask(workspace, table.Table.unresolved)
 
 
 def answer(workspace: Workspace, observation: Observation) -> str:
@@ -67,7 +66,7 @@ def answer(workspace: Workspace, observation: Observation) -> str:
     if word(observation.kind) in GOOD_NEWS or not has_retros:
         return ""
 
-    def saved_problem(stored: Table) -> Summary | None:
+    def saved_problem(stored: table.Table) -> table.Summary | None:
         """By the failure, and only then by the words, which cost more to load."""
         found = stored.for_failure(observation.command or "", observation.error) if observation.error else []
         if not any(problem.retros for problem in found):
@@ -91,7 +90,7 @@ def answer(workspace: Workspace, observation: Observation) -> str:
     return f"{seen} No remedy is recorded; give --workaround if you find one."
 
 
-def _ask(workspace: Workspace, question: Callable[[Table], T]) -> T:
+def _ask(workspace: Workspace, question: Callable[[table.Table], T]) -> T:
     from retro_ledger.advice import building  # Late, since `observe` seldom needs it.
 
     workspace.require_enabled()
@@ -101,7 +100,7 @@ def _ask(workspace: Workspace, question: Callable[[Table], T]) -> T:
         return question(building.current(workspace, trust_stored=False))
 
 
-def _matching(stored: Table, text: str, command: str) -> list[Summary]:
+def _matching(stored: table.Table, text: str, command: str) -> list[table.Summary]:
     if not text.strip():
         return stored.for_command(command)
     found = stored.for_failure(command, text)

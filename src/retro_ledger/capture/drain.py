@@ -18,7 +18,6 @@ from retro_ledger.store.retros import Fields, text_of
 from retro_ledger.store.unsaved import buffers, claims, unreviewed
 from retro_ledger.store.unsaved.blocks import Block
 from retro_ledger.store.unsaved.buffers import Buffer
-from retro_ledger.store.unsaved.unreviewed import Unsaved
 from retro_ledger.system import files, git
 from retro_ledger.system.repository import Repository
 from retro_ledger.text import counted, one_line, printable
@@ -145,7 +144,7 @@ def _repeats(workspace: Workspace, seen: Pending, saving: set[int]) -> set[int]:
     if not findings or not saving - findings:
         return set()
     entries = {
-        number: unreviewed.as_entry(Unsaved(content.buffer.agent, fields), 1, workspace.now())
+        number: unreviewed.as_entry(unreviewed.Unsaved(content.buffer.agent, fields), 1, workspace.now())
         for content in seen._contents
         for number, (_, fields) in content.entries.items()
     }

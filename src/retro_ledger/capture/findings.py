@@ -16,9 +16,7 @@ from retro_ledger.iterables import grouped
 from retro_ledger.model import GOOD_NEWS, Entry, Observation
 from retro_ledger.redact import scrub
 from retro_ledger.store import layout, retros, writing
-from retro_ledger.store.retros import failure_of, table, text_of
 from retro_ledger.store.unsaved import blocks, buffers, claims, unreviewed
-from retro_ledger.store.unsaved.blocks import Block
 from retro_ledger.store.unsaved.unreviewed import Unsaved
 from retro_ledger.system import files, git
 from retro_ledger.system.repository import Repository
@@ -94,10 +92,10 @@ def _with_commit(finding: NewFinding, reflog: list[tuple[datetime, str]]) -> New
 
 
 def _problem_or_cause(unsaved: Unsaved) -> str | None:
-    own = table(unsaved.fields["system"], "retro")
-    failure = failure_of(own)
+    own = retros.table(unsaved.fields["system"], "retro")
+    failure = retros.failure_of(own)
     cause = failure and cause_of(failure)
-    return text_of(own, "problem") or (cause.key if cause else None)
+    return retros.text_of(own, "problem") or (cause.key if cause else None)
 
 
 def _keep(workspace: Workspace, findings: list[Unsaved], lock_timeout: float) -> int:
@@ -252,7 +250,7 @@ def update_remedies(workspace: Workspace, findings: Sequence[Unsaved], lock_time
                 _fill_in(workspace, retros.read(root, path, []).entries, remedies)
 
 
-def _is_outdated(block: Block, remedies: Mapping[str, str]) -> bool:
+def _is_outdated(block: blocks.Block, remedies: Mapping[str, str]) -> bool:
     with suppress(FormatError):
         for fingerprint in unreviewed.fingerprints(block.raw) & remedies.keys():
             return blocks.parse(block).get("workaround") != remedies[fingerprint]

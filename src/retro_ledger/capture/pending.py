@@ -14,7 +14,6 @@ from retro_ledger.store import conform
 from retro_ledger.store.retros import Fields, failure_of, table, text_of, texts_of
 from retro_ledger.store.unsaved import blocks, buffers, claims
 from retro_ledger.store.unsaved.blocks import Block
-from retro_ledger.store.unsaved.buffers import Buffer
 from retro_ledger.system import files
 from retro_ledger.times import parse_time
 from retro_ledger.workspace import Workspace
@@ -43,7 +42,7 @@ class PendingEntry:
 class Content:
     """One buffer as it was read: its entries by their numbers, and the blocks that are no entries."""
 
-    buffer: Buffer
+    buffer: buffers.Buffer
     entries: dict[int, tuple[Block, Fields]]
     broken: list[Block]
 

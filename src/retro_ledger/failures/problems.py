@@ -12,7 +12,6 @@ from typing import Any, Literal, NamedTuple
 
 from retro_ledger import known
 from retro_ledger.failures import lines, shell
-from retro_ledger.failures.shell import Command
 from retro_ledger.known.cues import Cues, cues, has_cues, parse, rarest_cues
 
 #: `standing` outlives the session. What is `unknown` is a problem only if it keeps coming back.
@@ -62,7 +61,7 @@ class Hit(NamedTuple):
     problem: Problem
     line: str
     subject: str
-    suspects: Sequence[Command]
+    suspects: Sequence[shell.Command]
     #: How many characters of the command and its output the patterns spell out.
     exactness: int
 
@@ -102,7 +101,7 @@ class Problems:
         for found in self._in_output(error, output):
             yield Hit(problem, _line_of(found), next(filter(None, found.groups()), ""), suspects, exactness)
 
-    def _suspects(self, pattern: str, command: str) -> Sequence[Command] | None:
+    def _suspects(self, pattern: str, command: str) -> Sequence[shell.Command] | None:
         """The parts of the command that the pattern speaks of. None if it does not match the command."""
         path = command.partition(":")[2].strip() if shell.is_tool_call(command) else ""
         if not self._search(pattern, command) and not (path and self._search(pattern, path)):

@@ -17,13 +17,11 @@ from retro_ledger import known, model
 from retro_ledger.advice.lessons import objection_to
 from retro_ledger.agents import skills
 from retro_ledger.agents.catalog import AGENTS, BY_ALIAS, RULE_FILES
-from retro_ledger.agents.skills import Skill
 from retro_ledger.errors import AmbiguousError, FormatError, InputError
 from retro_ledger.failures.causes import cause_of
 from retro_ledger.fixes import places, rules, writers
 from retro_ledger.fixes.places import Place, project
 from retro_ledger.fixes.staging import Plan
-from retro_ledger.fixes.writers import Draft
 from retro_ledger.matching.likeness import subjects
 from retro_ledger.model import CHECKPOINT, DESTINATIONS, LESSON, PROJECT_RULE, Entry
 from retro_ledger.problems import advice
@@ -146,7 +144,7 @@ def planned(
     if not text and not (destination == CHECKPOINT and options.run):
         return None
     place, home, file, evals = _target(workspace, options, kind.owner, entries, warnings)
-    draft = Draft(
+    draft = writers.Draft(
         place=place,
         home=home,
         file=file,
@@ -203,7 +201,7 @@ def _has_another_owner(here: Place, path: Path, to: str | None) -> bool:
     return bool(to and DESTINATIONS[to].may_be_elsewhere and git.top_level(path.resolve().parent))
 
 
-def _skill(workspace: Workspace, name: str | None, entries: Sequence[Entry]) -> Skill:
+def _skill(workspace: Workspace, name: str | None, entries: Sequence[Entry]) -> skills.Skill:
     installed = skills.discover(workspace.root)
     if name:
         path = (workspace.start / name).expanduser().resolve()
@@ -310,7 +308,7 @@ def mechanical_cure(entries: Sequence[Entry]) -> str | None:
     return None
 
 
-def fitting_skills(entries: Sequence[Entry], installed: Sequence[Skill]) -> list[Skill]:
+def fitting_skills(entries: Sequence[Entry], installed: Sequence[skills.Skill]) -> list[skills.Skill]:
     """Skills that the entries name or, failing that, whose description shares most words with them."""
     text = " ".join(
         f"{it.description} {it.suggested_encoding or ''} {it.target or ''}" for it in entries[:5]

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from retro_ledger.agents import skills
-from retro_ledger.agents.skills import Skill
 from retro_ledger.errors import InputError, RetroError
 from retro_ledger.system import files, git, patches
 from retro_ledger.system.repository import Repository
@@ -75,7 +74,7 @@ def around(path: Path) -> Place:
     return Place(git.top_level(folder) or folder)
 
 
-def of_skill(skill: Skill, sources: Sequence[Path], warnings: list[str]) -> tuple[Place, Path]:
+def of_skill(skill: skills.Skill, sources: Sequence[Path], warnings: list[str]) -> tuple[Place, Path]:
     """Where a skill's source is, and the skill's folder there.
 
     `sources` are the folders that may hold a checkout of it, with `{name}` for its name.
@@ -113,7 +112,7 @@ def prefix_of(repository: Path, name: str) -> str | None:
     )
 
 
-def _local_sources(skill: Skill, url: str | None, sources: Sequence[Path]) -> list[Path]:
+def _local_sources(skill: skills.Skill, url: str | None, sources: Sequence[Path]) -> list[Path]:
     names = [skill.name, *([PurePosixPath(url).name.removesuffix(".git")] if url else [])]
     names = [name for name in names if re.fullmatch(r"\w[\w.-]*", name)]
     folders = [Path(str(source).replace("{name}", name)) for source in sources for name in names]

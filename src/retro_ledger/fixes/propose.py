@@ -11,7 +11,6 @@ from retro_ledger.errors import AmbiguousError, RetroError
 from retro_ledger.fixes import places, staging
 from retro_ledger.problems.refs import Refs
 from retro_ledger.store import fixes, layout
-from retro_ledger.store.fixes import Record
 from retro_ledger.system import git, patches, process
 from retro_ledger.system.repository import Repository
 from retro_ledger.text import markdown, one_line, slug
@@ -67,7 +66,7 @@ def propose(workspace: Workspace, ref: str, *, dry_run: bool) -> Proposal:
     return replace(proposal, url=urls[-1] if urls else done.stdout.strip())
 
 
-def _chosen(workspace: Workspace, ref: str) -> tuple[Record, str]:
+def _chosen(workspace: Workspace, ref: str) -> tuple[fixes.Record, str]:
     """One fix and its patch. The fixes of a diff that `retro fix` staged go to review as one."""
     refs = Refs(workspace)
     record, *others = records = staging.records_for(refs, [ref])
@@ -84,7 +83,7 @@ def _chosen(workspace: Workspace, ref: str) -> tuple[Record, str]:
     return whole, fixes.read_diff(workspace.root, name)
 
 
-def _source(workspace: Workspace, record: Record) -> tuple[Path | None, str, str]:
+def _source(workspace: Workspace, record: fixes.Record) -> tuple[Path | None, str, str]:
     """The local repository that owns the fix, if any, and its remote's name and address."""
     outside = record.outside
     folder = workspace.top
@@ -105,7 +104,7 @@ def _source(workspace: Workspace, record: Record) -> tuple[Path | None, str, str
     )
 
 
-def _publish(top: Path, remote: str, record: Record, patch: str, proposal: Proposal) -> str:
+def _publish(top: Path, remote: str, record: fixes.Record, patch: str, proposal: Proposal) -> str:
     """See that the remote has the fix's branch. Returns the branch to merge it into."""
     heads = git.run(top, "ls-remote", "--symref", remote, "HEAD", "refs/heads/*")
     base = _default_branch(heads)
@@ -127,7 +126,7 @@ def _default_branch(heads: str) -> str:
     raise RetroError("the remote has no branch to propose against; push yours first")
 
 
-def _push(top: Path, remote: str, record: Record, patch: str, proposal: Proposal) -> None:
+def _push(top: Path, remote: str, record: fixes.Record, patch: str, proposal: Proposal) -> None:
     if Repository(top).resolve(f"refs/heads/{proposal.branch}"):
         raise RetroError(f"you have a branch {proposal.branch} already; push it yourself, or delete it")
     # Hook managers set a relative path to files that a fresh worktree lacks.
@@ -151,7 +150,7 @@ def _push(top: Path, remote: str, record: Record, patch: str, proposal: Proposal
         git.ask(top, "branch", "-D", proposal.branch)
 
 
-def _body(record: Record) -> str:
+def _body(record: fixes.Record) -> str:
     checks = [f"- Run {markdown(command)}" for command in record.run]
     checks += [f"- Expect {markdown(outcome)}" for outcome in record.expect]
     checks.append(f"- Proof: {record.proof.result if record.proof else 'not verified'}")

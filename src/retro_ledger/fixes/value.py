@@ -21,7 +21,6 @@ from retro_ledger.problems.verdicts import relapse
 from retro_ledger.problems.verdicts.landings import Landed, Landings
 from retro_ledger.sessions.findings import key_of
 from retro_ledger.store import fixes as records
-from retro_ledger.store.fixes import Before, Record
 from retro_ledger.text import one_line
 
 
@@ -36,7 +35,7 @@ class SessionTally:
     hit_after: int
 
 
-def not_yet_counted(record: Record | None) -> SessionTally | None:
+def not_yet_counted(record: records.Record | None) -> SessionTally | None:
     before = _recorded_count(record)
     if not before:
         return None
@@ -118,7 +117,7 @@ class Sessions:
         return list(filter(None, (relapse.cause(entry, self._team) for entry in entries)))
 
 
-def _recorded_count(record: Record | None) -> Before | None:
+def _recorded_count(record: records.Record | None) -> records.Before | None:
     """The record's own count, if its problem is one of failing calls."""
     before = record.before if record else None
     return before if before and before.commands else None

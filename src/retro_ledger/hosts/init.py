@@ -8,7 +8,6 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from retro_ledger.agents import catalog, names
-from retro_ledger.agents.catalog import Agent
 from retro_ledger.agents.wiring import parts, rules
 from retro_ledger.agents.wiring.parts import SHARED_RULES, Part
 from retro_ledger.errors import InputError
@@ -99,7 +98,7 @@ class _Setup:
             self.edits.put(name, text)
         self.notes += _recipe_notes(self._root)
 
-    def wire_in(self, agent: Agent, *, refresh: bool, mcp: bool) -> None:
+    def wire_in(self, agent: catalog.Agent, *, refresh: bool, mcp: bool) -> None:
         """To `refresh` is to update what is there, and not to bring back what a person has deleted."""
         hooks = parts.hooks(agent, local=self._local)
         if self._is_barred(hooks.path) and not parts.is_present(self._root, hooks):
@@ -129,7 +128,7 @@ class _Setup:
                 f"Your ignore rules hide these, so teammates will not get them: {', '.join(ignored)}"
             )
 
-    def take_out(self, agents: Sequence[Agent], *, only_server: bool) -> None:
+    def take_out(self, agents: Sequence[catalog.Agent], *, only_server: bool) -> None:
         """What an agent that stays also uses, stays."""
         staying = [agent for agent in parts.wired_anywhere(self._root) if agent not in agents]
         shared = {
@@ -161,13 +160,13 @@ class _Setup:
     def _is_barred(self, path: str) -> bool:
         return self._local and self.excludes.tracks(self.edits.real_name(path))
 
-    def _instructions(self, agent: Agent) -> Part:
+    def _instructions(self, agent: catalog.Agent) -> Part:
         shared = parts.instructions()
         if agent.rules.local and self._is_barred(shared.path) and not parts.is_present(self._root, shared):
             return parts.instructions(agent.rules.local)
         return shared
 
-    def _import(self, agent: Agent) -> list[Part]:
+    def _import(self, agent: catalog.Agent) -> list[Part]:
         """The line that the agent needs so that it reads AGENTS.md, if it needs one."""
         own = rules.importer(self._root, agent)
         if self._local and agent.rules.local and (self._is_barred(own) or self._is_barred(SHARED_RULES)):
@@ -185,7 +184,7 @@ class _Setup:
             return []
         return [line] if needed or parts.is_present(self._root, line) else []
 
-    def _next_steps(self, agent: Agent) -> Iterator[str]:
+    def _next_steps(self, agent: catalog.Agent) -> Iterator[str]:
         yield agent.next_step
         own = parts.hooks(agent, local=True)
         if not agent.looks_upward and own.path == agent.wiring.path:
@@ -202,12 +201,12 @@ class _Setup:
         if fallback.is_file() and not (self._root / SHARED_RULES).exists():
             yield f"{agent.title} will now read {SHARED_RULES} and no longer {fallback.name}; merge the two."
 
-    def _shared_parts(self, agent: Agent) -> list[Part]:
+    def _shared_parts(self, agent: catalog.Agent) -> list[Part]:
         """Those that another agent may use too, if only through a link."""
         own_files = {rules.importer(self._root, agent), *agent.rules.files} if agent.rules.imports else set()
         return [*map(parts.rules_import, sorted(own_files)), parts.skill(agent), parts.instructions()]
 
-    def _every_part(self, agent: Agent) -> list[Part]:
+    def _every_part(self, agent: catalog.Agent) -> list[Part]:
         """Whatever `init` may have added for the agent, in the order in which to take it out."""
         personal = [parts.instructions(agent.rules.local)] if agent.rules.local else []
         hooks = [parts.hooks(agent, local=True), parts.hooks(agent)]

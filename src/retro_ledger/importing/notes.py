@@ -14,7 +14,6 @@ from retro_ledger.iterables import grouped
 from retro_ledger.model import Entry, word
 from retro_ledger.redact import scrub
 from retro_ledger.store import retros
-from retro_ledger.store.retros import table, text_of
 from retro_ledger.system import files
 
 
@@ -113,7 +112,7 @@ def _stored(root: Path) -> Iterator[tuple[str, Stored]]:
             document = retros.load(root, path)
             entries = retros.read(root, path, [], document).entries
             for entry, fields in zip(entries, document.get("entries") or [], strict=True):
-                own = table(table(fields, "system"), "retro")
-                name = text_of(own, "imported")
+                own = retros.table(retros.table(fields, "system"), "retro")
+                name = retros.text_of(own, "imported")
                 if name:
-                    yield name, Stored(entry, text_of(own, "imported_as") == "open")
+                    yield name, Stored(entry, retros.text_of(own, "imported_as") == "open")

@@ -8,10 +8,8 @@ from pathlib import Path
 from retro_ledger import known
 from retro_ledger.errors import FormatError
 from retro_ledger.importing import dates, markdown, splitting
-from retro_ledger.importing.dates import Calendar
 from retro_ledger.importing.markdown import Line
 from retro_ledger.importing.notes import Log, Note, severity_of
-from retro_ledger.importing.splitting import CHECKBOX, ID, Piece
 from retro_ledger.system import yamlio
 from retro_ledger.text import counted, one_line
 from retro_ledger.times import parse_time
@@ -25,7 +23,7 @@ _SEPARATORS = " \t—–-:：·|,"
 
 def read(path: Path, text: str) -> Log:
     header, body = _front_matter(text)
-    calendar = Calendar(body)
+    calendar = dates.Calendar(body)
     lines = markdown.lines_of(body, first=text.count("\n") - body.count("\n") + 1)
     in_dated_folder = re.match(r"\d{14}", path.parent.name)
     if isinstance(header.get("title"), str) and (in_dated_folder or "severity" in header):
@@ -74,16 +72,16 @@ def _paragraphs(lines: list[Line]) -> int:
     return sum(not (line.item or line.heading) and len(line.text.split()) > 5 for line in starts)
 
 
-def _left_out(pieces: list[Piece]) -> str:
+def _left_out(pieces: list[splitting.Piece]) -> str:
     places = list(dict.fromkeys(f'"{one_line(piece.under, 40)}"' for piece in pieces if piece.under))
     shown = [*places[:4], "…"] if len(places) > 4 else places
     under = f" under {', '.join(shown)}" if shown else ""
     return f"left out {counted(len(pieces), 'passage')}{under}: not dated, or not friction"
 
 
-def _frog(path: Path, header: dict[str, object], lines: list[Line], calendar: Calendar) -> Note:
+def _frog(path: Path, header: dict[str, object], lines: list[Line], calendar: dates.Calendar) -> Note:
     """A folder for each entry, whose name starts with the time."""
-    note = _note(Piece(1, lines=lines), calendar)
+    note = _note(splitting.Piece(1, lines=lines), calendar)
     note.text = _titled(str(header["title"]), note.text)
     note.severity = severity_of(str(header.get("severity") or ""))
     note.extra |= {
@@ -95,13 +93,13 @@ def _frog(path: Path, header: dict[str, object], lines: list[Line], calendar: Ca
     return note
 
 
-def _note(piece: Piece, calendar: Calendar) -> Note:
+def _note(piece: splitting.Piece, calendar: dates.Calendar) -> Note:
     note = Note(line=piece.line, text="", time=calendar.read(piece.date, piece.line))
     lines = list(piece.lines)
     starts_with_text = bool(lines) and not piece.title and not piece.row
     head = lines[0].text if starts_with_text else piece.title
     closed = piece.closed or bool(_RESOLVED.search(head))
-    box = CHECKBOX.match(head)
+    box = splitting.CHECKBOX.match(head)
     if box:
         head, closed = head[box.end() :], closed or box[1] != " "
     head = _take_id(note, head) if piece.title else head
@@ -135,7 +133,7 @@ def _remedy_in(text: str) -> str:
 
 
 def _take_id(note: Note, title: str) -> str:
-    found = ID.search(title)
+    found = splitting.ID.search(title)
     if not found:
         return title
     # Ids are chosen by hand and often used twice, so the rest of the heading is part of the name.
@@ -146,7 +144,7 @@ def _take_id(note: Note, title: str) -> str:
     return title.replace(found[0], "")
 
 
-def _take_date(note: Note, text: str, calendar: Calendar, *, anywhere: bool) -> str:
+def _take_date(note: Note, text: str, calendar: dates.Calendar, *, anywhere: bool) -> str:
     """The text without its date, and without the marks that set the date off."""
     found = dates.leading(text) or (dates.find(text) if anywhere else None)
     if not found:
@@ -162,7 +160,7 @@ def _take_date(note: Note, text: str, calendar: Calendar, *, anywhere: bool) -> 
     return re.sub(r"^(?:\s*(?:[—–:：·|,]|-+(?=\s|$)))*\s*", "", after)
 
 
-def _take_parts(note: Note, parts: dict[str, str], calendar: Calendar) -> None:
+def _take_parts(note: Note, parts: dict[str, str], calendar: dates.Calendar) -> None:
     def taken(role: str) -> list[str]:
         return [parts.pop(label) for label, its in markdown.ROLES.items() if its == role and label in parts]
 

@@ -10,7 +10,6 @@ from urllib.parse import urlencode
 import msgspec
 
 from retro_ledger.agents import skills
-from retro_ledger.agents.skills import Skill
 from retro_ledger.metrics import gh
 from retro_ledger.redact import quote
 from retro_ledger.sessions.findings import Evidence, Finding
@@ -52,7 +51,7 @@ def failing(root: Path) -> tuple[list[Finding], list[str]]:
         return [], ["no installed skill has an evals folder"]
     findings: list[Finding] = []
     warnings: list[str] = []
-    by_repository: dict[gh.Repository, list[Skill]] = {}
+    by_repository: dict[gh.Repository, list[skills.Skill]] = {}
     # A plugin names its own source, and gh would hand a token to whatever host that is.
     trusted = ("github.com", gh.default_host())
     for skill in with_evals:
@@ -72,7 +71,7 @@ def failing(root: Path) -> tuple[list[Finding], list[str]]:
     return findings, warnings
 
 
-def _in_repository(api: gh.Api, name: str, installed: Sequence[Skill]) -> Iterator[Finding]:
+def _in_repository(api: gh.Api, name: str, installed: Sequence[skills.Skill]) -> Iterator[Finding]:
     actions = f"repos/{name}/actions"
     wanted = urlencode({"branch": api.get(f"repos/{name}").get("default_branch"), "status": "completed"})
     for workflow in api.listed(f"{actions}/workflows", "workflows", _Workflow):

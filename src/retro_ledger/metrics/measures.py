@@ -14,8 +14,6 @@ from retro_ledger.sessions.trace import Trace
 from retro_ledger.settings import Price, Settings
 from retro_ledger.signals import delegation, run_folders, run_notes
 from retro_ledger.signals.delegation import Delegation, SubAgentCall
-from retro_ledger.signals.run_folders import TaskReport
-from retro_ledger.signals.run_notes import NoteReport
 
 _ESCALATIONS = ("blocker", "stuck", "budget_stop", "run_abort")
 #: From this many rounds of fixes, a run deserves a look.
@@ -64,8 +62,8 @@ class RunMetrics:
     phases: Mapping[str, float] = field(default_factory=dict)
     delegations: tuple[Delegation, ...] = ()
     escalations: tuple[str, ...] | None = None
-    tasks: TaskReport | None = None
-    notes: NoteReport | None = None
+    tasks: run_folders.TaskReport | None = None
+    notes: run_notes.NoteReport | None = None
     pull_request: PullRequest | None = None
 
     @property

@@ -13,16 +13,13 @@ from retro_ledger.agents.run import Run
 from retro_ledger.errors import InputError
 from retro_ledger.fixes.briefs import issue_draft
 from retro_ledger.metrics import gh, issues, measures, pulls, reviews
-from retro_ledger.metrics.issues import Pull
 from retro_ledger.metrics.measures import MANY_FIX_ROUNDS, RunMetrics, measure
-from retro_ledger.metrics.reviews import LessonDraft
 from retro_ledger.model import DESTINATIONS, LESSON
 from retro_ledger.redact import quote, scrub
 from retro_ledger.sessions.findings import MOST_FINDINGS, Evidence, Finding
 from retro_ledger.sessions.trace import Trace, times
 from retro_ledger.settings import Settings
 from retro_ledger.signals import delegation, finding_at, recurrence
-from retro_ledger.signals.recurrence import Found
 from retro_ledger.signals.survey import Selection, examine, survey
 from retro_ledger.text import counted
 from retro_ledger.workspace import Workspace
@@ -62,7 +59,7 @@ class Metrics:
     findings: tuple[Finding, ...]
     warnings: tuple[str, ...] = ()
     issue: Issue | None = None
-    drafts: tuple[LessonDraft, ...] = ()
+    drafts: tuple[reviews.LessonDraft, ...] = ()
     issue_drafts: tuple[IssueDraft, ...] = ()
 
 
@@ -108,7 +105,7 @@ def _issue_drafts(findings: Sequence[Finding], measured: str) -> tuple[IssueDraf
     return tuple(drafts)
 
 
-def _strongest(found: Sequence[Found], project_of: Mapping[str, str]) -> list[Finding]:
+def _strongest(found: Sequence[recurrence.Found], project_of: Mapping[str, str]) -> list[Finding]:
     """The strong findings, costliest first. A cause that several runs share is listed once."""
     shared = [each for each in recurrence.repeated(found, project_of) if not each.weak]
     keys = {finding.key for finding in shared}
@@ -180,12 +177,12 @@ def _repositories(
     return gh.Repository(reference.host or own.host, reference.name or own.name), own
 
 
-def _is_in(pull: Pull, repository: gh.Repository) -> bool:
+def _is_in(pull: issues.Pull, repository: gh.Repository) -> bool:
     return pull.repository.name_with_owner.lower() == repository.name.lower()
 
 
 def _sessions(
-    workspace: Workspace, joinable: Sequence[Pull], paths: Sequence[Path]
+    workspace: Workspace, joinable: Sequence[issues.Pull], paths: Sequence[Path]
 ) -> tuple[list[Run], list[str]]:
     if not joinable:
         return [], []
@@ -197,11 +194,11 @@ def _sessions(
 
 
 def _join(
-    workspace: Workspace, sessions: Sequence[Run], joinable: Sequence[Pull], labels: dict[str, str]
+    workspace: Workspace, sessions: Sequence[Run], joinable: Sequence[issues.Pull], labels: dict[str, str]
 ) -> tuple[dict[str, list[Run]], list[Finding]]:
     """The parts of sessions that belong to each pull request, by its address, and the friction in them."""
     parts: dict[str, list[Run]] = {}
-    found: list[Found] = []
+    found: list[recurrence.Found] = []
     where: dict[str, list[str]] = {}
     names = frozenset(pull.head_ref_name for pull in joinable)
     for session in sessions:
@@ -225,7 +222,7 @@ def _join(
     ]
 
 
-def _is_in_time(part: Run, pull: Pull) -> bool:
+def _is_in_time(part: Run, pull: issues.Pull) -> bool:
     too_early = part.ended and part.ended < pull.begun - _LEAD_TIME
     too_late = part.started and pull.closed_at and part.started > pull.closed_at
     return not (too_early or too_late)

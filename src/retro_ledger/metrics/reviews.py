@@ -18,7 +18,6 @@ from retro_ledger.redact import quote
 from retro_ledger.sessions.findings import Evidence, Finding
 from retro_ledger.signals import finding_at
 from retro_ledger.store import lessons
-from retro_ledger.store.lessons import Lesson
 from retro_ledger.system import files
 from retro_ledger.text import slug
 from retro_ledger.workspace import Workspace
@@ -149,6 +148,6 @@ def _most_typical(group: Sequence[Remark]) -> str:
     return max(texts, key=lambda text: ("?" not in text, sum(likeness.similarity(text, it) for it in texts)))
 
 
-def _did_not_help(lesson: Lesson, group: Sequence[Remark]) -> bool:
+def _did_not_help(lesson: lessons.Lesson, group: Sequence[Remark]) -> bool:
     later = any(remark.time.date().isoformat() > lesson.created for remark in group)
     return lesson.status == "approved" and later

@@ -14,7 +14,6 @@ from retro_ledger import known
 from retro_ledger.failures.causes import cause_of, team_causes
 from retro_ledger.iterables import grouped
 from retro_ledger.matching import grouping
-from retro_ledger.matching.grouping import Note
 from retro_ledger.matching.likeness import similarity
 from retro_ledger.matching.titles import whole_title
 from retro_ledger.model import DESTINATIONS, GOOD_NEWS, SEVERITIES, Entry, Failure
@@ -74,15 +73,15 @@ class Group:
         return deciding_entry([it for it in self.members if it.problem] if keyed else self.members)
 
 
-def note(entry: Entry, key: str = "") -> Note:
+def note(entry: Entry, key: str = "") -> grouping.Note:
     hint = "" if entry.suggested_encoding in DESTINATIONS else entry.suggested_encoding
     written = entry.description, entry.workaround or "", hint or "", key or entry.problem or ""
     cause = cause_of(entry.failure) if entry.failure else None
     if not cause:
-        return Note(*written)
+        return grouping.Note(*written)
     # Red tests and slips share their keys too easily, so only the very same call and output joins them.
     identity = repr(entry.failure) if cause.nature in ("work", "slip") else cause.key
-    return Note(*written, identity, cause.line, cause.nature == "standing")
+    return grouping.Note(*written, identity, cause.line, cause.nature == "standing")
 
 
 def anchor(entry: Entry) -> str:

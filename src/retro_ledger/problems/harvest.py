@@ -14,7 +14,6 @@ from retro_ledger.problems.groups import Cluster, Group, age, clusters, distinct
 from retro_ledger.problems.problems import Listed, Problem, Problems
 from retro_ledger.problems.trends import Timeline
 from retro_ledger.store import lessons, maturity
-from retro_ledger.store.maturity import Maturity
 from retro_ledger.store.unsaved import buffers, claims
 
 #: More than this would not fit a screen beside the top problems.
@@ -42,7 +41,7 @@ class Harvest:
     clusters: tuple[Cluster, ...] = ()
     stale: tuple[Entry, ...] = ()
     recently_encoded: tuple[Entry, ...] = ()
-    harness: Maturity = field(default_factory=Maturity)
+    harness: maturity.Maturity = field(default_factory=maturity.Maturity)
     buffered: int = 0
     landed: int = 0
     proposed_lessons: tuple[str, ...] = ()
@@ -153,7 +152,7 @@ def harvest(problems: Problems, filters: Filters, top: int | None) -> Harvest:
         clusters=tuple(by_target[: top and max(top, 10)]),
         stale=tuple(sorted(stale, key=age)),
         recently_encoded=tuple(it for it in encoded if (it.encoded_at or it.first_seen_at) >= last_week),
-        harness=maturity.read(workspace.root, warnings) if own else Maturity(),
+        harness=maturity.read(workspace.root, warnings) if own else maturity.Maturity(),
         buffered=claims.count(buffers.find(workspace.root, workspace.top, names.calling())) if own else 0,
         landed=len(set(problems.landings.unrecorded().values())) if own else 0,
         proposed_lessons=tuple(it.path for it in written if it.status == "proposed"),

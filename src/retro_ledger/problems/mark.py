@@ -13,7 +13,6 @@ from retro_ledger.problems.problems import Problem, Problems
 from retro_ledger.problems.refs import Refs
 from retro_ledger.redact import scrub
 from retro_ledger.store import writing
-from retro_ledger.store.writing import Change
 from retro_ledger.system import git
 from retro_ledger.system.repository import Repository
 from retro_ledger.text import printable
@@ -140,7 +139,7 @@ def _resolved_at(workspace: Workspace, resolved_by: str | None) -> datetime:
     return min([now, *(commit.time for commit in commits)])
 
 
-def _change(entry: Entry, to: _Transition, alone: bool = False) -> Change:
+def _change(entry: Entry, to: _Transition, alone: bool = False) -> writing.Change:
     compound: dict[str, str | None] = {}
     own: dict[str, str | None] = {}
     if entry.status != to.status or to.resolved_by not in (None, entry.resolved_by):
@@ -163,7 +162,7 @@ def _change(entry: Entry, to: _Transition, alone: bool = False) -> Change:
     return {namespace: fields for namespace, fields in (("compound", compound), ("retro", own)) if fields}
 
 
-def apply(workspace: Workspace, changes: Mapping[Entry, Change]) -> Marked:
+def apply(workspace: Workspace, changes: Mapping[Entry, writing.Change]) -> Marked:
     """Write the changes that are not empty."""
     needed = {entry: change for entry, change in changes.items() if change}
     written = writing.change_entries(workspace.root, needed, workspace.require_enabled) if needed else []

@@ -11,7 +11,6 @@ from retro_ledger import known
 from retro_ledger.failures import shell
 from retro_ledger.failures.causes import Cause
 from retro_ledger.fixes import rules
-from retro_ledger.fixes.rules import UnfitRuleError
 from retro_ledger.iterables import grouped
 from retro_ledger.scan.instructions import Line, Mention
 from retro_ledger.scan.problems import Candidate
@@ -157,11 +156,11 @@ def rule_for(candidate: Candidate) -> str:
     """
     problem, cause, cure = candidate.problem, candidate.cause, candidate.cure
     if not problem.remedy:
-        raise UnfitRuleError("no remedy is known")
+        raise rules.UnfitRuleError("no remedy is known")
     if not cause or (candidate.recorded and problem.proven and not (cure and cure.kind == "escalated")):
         return rules.worded(problem.remedy, problem.title, cause)
     if cure and cure.kind == "again":
-        raise UnfitRuleError("it is flaky, and a rule to run it again would only hide that")
+        raise rules.UnfitRuleError("it is flaky, and a rule to run it again would only hide that")
     if cause.kind == WRONG_FOLDER and problem.proven:
         return rules.worded(problem.remedy, problem.title, None)
     shipped = known.load("rules")["rule"].get(cause.kind) if cause.command else None
@@ -174,12 +173,12 @@ def rule_for(candidate: Candidate) -> str:
         return rules.checked(rule)
     if re.fullmatch(_STANDS_ALONE, cause.remedy):
         return rules.worded(cause.remedy, problem.title, cause)
-    raise UnfitRuleError("no remedy was seen to work, and general advice would make a vague rule")
+    raise rules.UnfitRuleError("no remedy was seen to work, and general advice would make a vague rule")
 
 
 def for_missing(path: str, right: str | None) -> str:
     if not re.fullmatch(r"[\w./@+-]+", path):
-        raise UnfitRuleError("its path is too odd to put in a rule")
+        raise rules.UnfitRuleError("its path is too odd to put in a rule")
     where = "" if "/" in path else " at the repository's root"
     return rules.checked(
         f"There is no `{path}`{where}; " + (f"use `{right}`" if right else "do not look for it")

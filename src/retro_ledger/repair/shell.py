@@ -17,7 +17,6 @@ from typing import Any, Literal, NamedTuple
 
 from retro_ledger import known
 from retro_ledger.agents import catalog
-from retro_ledger.agents.catalog import Agent, HookFile, Shell
 from retro_ledger.agents.wiring import jsontext
 from retro_ledger.agents.wiring.settings import HookSettings, load_toml
 from retro_ledger.errors import FormatError
@@ -176,7 +175,7 @@ def _folder(typed: str) -> Folder | None:
     return None
 
 
-def _edit(agent: Agent, setting: Setting, read: Callable[[str], str | None]) -> Edit | None:
+def _edit(agent: catalog.Agent, setting: Setting, read: Callable[[str], str | None]) -> Edit | None:
     """None where the agent's settings cannot hold the setting."""
     shell = agent.shell
     if not shell:
@@ -197,7 +196,7 @@ def _shell_line(setting: Setting) -> str:
     return f'export PATH="$PATH:{value}"' if setting.form == "path" else f'export {setting.name}="{value}"'
 
 
-def _in_hook(agent: Agent, shell: Shell, setting: Setting, text: str) -> Edit | None:
+def _in_hook(agent: catalog.Agent, shell: catalog.Shell, setting: Setting, text: str) -> Edit | None:
     line, event = _shell_line(setting), agent.hook("start").event
     # Other agents run these hooks too, without the variable.
     command = f"""[ -z "${shell.key}" ] || echo '{line}' >> "${shell.key}\""""
@@ -208,16 +207,16 @@ def _in_hook(agent: Agent, shell: Shell, setting: Setting, text: str) -> Edit | 
         raise FormatError(f"`hooks.{event}` must be a list", jsontext.line_of(event, text))
     if added in json.dumps(groups):
         return Edit(shell.path, text, added)
-    is_off = isinstance(agent.wiring, HookFile) and HookSettings(shell.path, agent, agent.wiring).off_switch(
-        text
-    )
+    is_off = isinstance(agent.wiring, catalog.HookFile) and HookSettings(
+        shell.path, agent, agent.wiring
+    ).off_switch(text)
     if is_off or setting.is_set_otherwise(json.dumps([groups, document.get("env")])):
         return None
     group = {"hooks": [{"type": "command", "command": command}]}
     return Edit(shell.path, jsontext.with_value(text, ("hooks", event), [group]), added)
 
 
-def _in_prefix(agent: Agent, shell: Shell, setting: Setting, text: str) -> Edit | None:
+def _in_prefix(agent: catalog.Agent, shell: catalog.Shell, setting: Setting, text: str) -> Edit | None:
     line = _shell_line(setting)
     text, added = jsontext.or_blank(text, {}), json.dumps(line)[1:-1]
     document = jsontext.load(text, comments=False)
@@ -234,7 +233,7 @@ def _in_prefix(agent: Agent, shell: Shell, setting: Setting, text: str) -> Edit 
     return Edit(shell.path, f"{text[:closing_quote]}\\n{added}{text[closing_quote:]}", added)
 
 
-def _in_table(agent: Agent, shell: Shell, setting: Setting, text: str) -> Edit | None:
+def _in_table(agent: catalog.Agent, shell: catalog.Shell, setting: Setting, text: str) -> Edit | None:
     """Its values are not expanded, so it can hold neither an addition to the PATH nor a project's folder."""
     if setting.form != "variable" or (isinstance(setting.value, Folder) and setting.value.start == "project"):
         return None
@@ -278,7 +277,7 @@ def _toml_edits(text: str, key: str, pair: str) -> list[str]:
     return [*edits, files.appended(text, f"[{key}]\n{pair}")]
 
 
-def _in_plugin(agent: Agent, shell: Shell, setting: Setting, text: str) -> Edit | None:
+def _in_plugin(agent: catalog.Agent, shell: catalog.Shell, setting: Setting, text: str) -> Edit | None:
     """A plugin can set variables. To set an option of zsh, it would have to change the agent's commands."""
     text = text or files.read_text(Path(__file__).with_name("shell-plugin.js"))
     mark = re.search(rf"(?m)^([ \t]*){re.escape(_PLUGIN_MARK)}", text)

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from retro_ledger import known
 from retro_ledger.agents import catalog
-from retro_ledger.agents.catalog import Agent
 from retro_ledger.agents.wiring import rules
 from retro_ledger.errors import FormatError
 from retro_ledger.system import files
@@ -93,11 +92,11 @@ class Instructions:
         return self.repository.tracked()
 
     @cached_property
-    def readers(self) -> dict[str, list[Agent]]:
+    def readers(self) -> dict[str, list[catalog.Agent]]:
         """For each instruction file, the agents that load it. The root's own files come first."""
         names = {PurePosixPath(name).name for name in catalog.RULE_FILES}
         nested = {name.rpartition("/")[0] for name in self.tracked if name.rpartition("/")[2] in names}
-        found: dict[str, list[Agent]] = {}
+        found: dict[str, list[catalog.Agent]] = {}
         for folder in dict.fromkeys(self.root / name for name in ("", *sorted(nested))):
             for agent in catalog.AGENTS.values():
                 for name in self._inside(sorted(rules.files_read(folder, agent, personal=False))):
@@ -118,7 +117,7 @@ class Instructions:
     def is_skill(self, name: str) -> bool:
         return name not in self.readers
 
-    def reaches(self, name: str, agent: Agent) -> bool:
+    def reaches(self, name: str, agent: catalog.Agent) -> bool:
         return self.is_skill(name) or agent in self.readers[name]
 
     def ending_in(self, tail: str) -> list[str]:

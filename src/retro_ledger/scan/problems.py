@@ -12,7 +12,6 @@ from retro_ledger.agents.run import Run, Step
 from retro_ledger.failures import shell
 from retro_ledger.failures.causes import Cause
 from retro_ledger.failures.problems import NO_TEAM, TeamProblems
-from retro_ledger.failures.shell import Command
 from retro_ledger.iterables import grouped
 from retro_ledger.known import load
 from retro_ledger.redact import quote
@@ -177,7 +176,7 @@ def _fault(missing_paths: set[str], found: Sequence[Occurrence]) -> object:
     return cause.key
 
 
-def _wording(line: str, command: Command) -> tuple[str, ...]:
+def _wording(line: str, command: shell.Command) -> tuple[str, ...]:
     """The plain words of an error, without what it quotes or repeats of the command."""
     unquoted = re.sub(r"""(?<!\w)(['"`]).*?\1""", " ", line)
     words = (word.strip(".,:;!()[]") for word in unquoted.split())

@@ -12,7 +12,6 @@ from retro_ledger import known
 from retro_ledger.advice.guard import objection
 from retro_ledger.failures import lines, shell
 from retro_ledger.failures.causes import Cause
-from retro_ledger.failures.shell import Command
 from retro_ledger.iterables import grouped
 from retro_ledger.redact import scrub
 from retro_ledger.scan.occurrences import Occurrence, spread
@@ -40,7 +39,7 @@ class Habits:
         self._traces = traces
 
     @cached_property
-    def _uses(self) -> list[tuple[int, Command]]:
+    def _uses(self) -> list[tuple[int, shell.Command]]:
         return [
             (id(trace), command)
             for trace in self._traces

@@ -10,7 +10,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from retro_ledger.agents import catalog
-from retro_ledger.agents.catalog import Agent
 from retro_ledger.failures import shell
 from retro_ledger.failures.shell import Command
 from retro_ledger.scan import instructions
@@ -35,7 +34,7 @@ def with_sources(
     return [sources.explained(it) if it.recurs and it.cause else it for it in candidates]
 
 
-def agents_of(candidate: Candidate) -> list[Agent]:
+def agents_of(candidate: Candidate) -> list[catalog.Agent]:
     """The agents that hit a problem, the commonest first."""
     labels = Counter(run.agent for run in candidate.runs).most_common()
     return [catalog.BY_ALIAS[label] for label, _ in labels if label in catalog.BY_ALIAS]
@@ -147,7 +146,7 @@ class Sources:
             found += [it for it in instructions.commands(pages, cure.new) if _prescribes(it, candidate)]
         return found
 
-    def unaware(self, candidate: Candidate, lines: Sequence[Line]) -> list[Agent]:
+    def unaware(self, candidate: Candidate, lines: Sequence[Line]) -> list[catalog.Agent]:
         """The agents that hit the problem, and read none of these lines."""
         agents = agents_of(candidate)
         return [it for it in agents if not any(self._known.reaches(line.path, it) for line in lines)]

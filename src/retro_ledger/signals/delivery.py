@@ -8,7 +8,6 @@ from retro_ledger import known
 from retro_ledger.agents.catalog import AGENTS
 from retro_ledger.agents.run import Call, Prompt, Reply, Step
 from retro_ledger.failures import shell
-from retro_ledger.failures.shell import Command
 from retro_ledger.iterables import grouped
 from retro_ledger.redact import quote
 from retro_ledger.sessions import speech
@@ -146,19 +145,19 @@ def work_on_main(trace: Trace) -> Iterator[Finding]:
         yield finding_of("work-on-main", trace, calls(acts), command=quote(acts[0].call.text, 70))
 
 
-def _refs(command: Command) -> list[str]:
+def _refs(command: shell.Command) -> list[str]:
     words = operands(command)
     return words[words.index(command.name.removeprefix("git ")) + 1 :]
 
 
-def _branch_after(command: Command, branch: str) -> str:
+def _branch_after(command: shell.Command, branch: str) -> str:
     if command.name not in ("git checkout", "git switch") or "--" in command.args:
         return branch
     names = _refs(command)
     return names[0] if names and names[0] != "." else branch
 
 
-def _pushes_trunk(command: Command, branch: str) -> bool:
+def _pushes_trunk(command: shell.Command, branch: str) -> bool:
     if command.name != "git push" or "--tags" in command.args:
         return False
     refs = _refs(command)[1:] or ["HEAD"]

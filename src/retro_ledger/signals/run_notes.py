@@ -12,7 +12,6 @@ from retro_ledger.matching import likeness
 from retro_ledger.redact import quote, redact
 from retro_ledger.sessions.findings import Evidence, Finding
 from retro_ledger.signals import delegation, finding_at
-from retro_ledger.signals.delegation import Delegation
 
 _TRACKING = "session-tracking"
 _PROVENANCE = "delegation-metadata"
@@ -105,7 +104,7 @@ def total(items: Sequence[Item], field: str) -> int | None:
     return sum(by_run.values()) if by_run else None
 
 
-def delegations(item: Item, settings: Mapping[str, str]) -> Iterator[Delegation]:
+def delegations(item: Item, settings: Mapping[str, str]) -> Iterator[delegation.Delegation]:
     """One for each seat. A substituted or self-reported model is recorded, but is no mismatch."""
     text = item.notes.get(_PROVENANCE, "")
     fields = _fields(text)
@@ -120,7 +119,7 @@ def delegations(item: Item, settings: Mapping[str, str]) -> Iterator[Delegation]
         excused = seat in substituted or (substituted and not names_seats)
         if aligned is False and (excused or fields.get("model-source") == "self-report"):
             aligned = None
-        yield Delegation(
+        yield delegation.Delegation(
             role=quote(seat, 40), model=quote(model, 60) or None, expected=expected, aligned=aligned
         )
 

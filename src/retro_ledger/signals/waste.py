@@ -7,7 +7,6 @@ from itertools import groupby, islice, takewhile
 
 from retro_ledger.agents.run import Call, Mark, Prompt, Step
 from retro_ledger.failures import shell
-from retro_ledger.failures.shell import Command
 from retro_ledger.iterables import grouped
 from retro_ledger.matching import likeness
 from retro_ledger.redact import quote
@@ -241,7 +240,7 @@ def wrong_tools(trace: Trace) -> Iterator[Finding]:
         yield finding_of("wrong-tool", trace, steps, advice=advice, command=quote(steps[0].text, 70))
 
 
-def _advice(act: Act, command: Command) -> str:
+def _advice(act: Act, command: shell.Command) -> str:
     if command.program == "cat":
         huge = len(act.commands) <= 2 and (act.call.size >= LARGE_OUTPUT or act.call.overflowed)
         return "`cat` printed a huge file where a range would do" if huge and not command.filtered else ""

@@ -14,7 +14,6 @@ from retro_ledger.errors import FormatError
 from retro_ledger.failures.problems import TeamProblems, item_fault
 from retro_ledger.model import Notice
 from retro_ledger.store import layout, retros
-from retro_ledger.store.retros import Flaw
 from retro_ledger.system import files, yamlio
 from retro_ledger.text import digest, is_slip, slug
 from retro_ledger.times import parse_time, stamp
@@ -117,7 +116,7 @@ def read_each(root: Path, skipped: list[Notice]) -> dict[str, Naming]:
         if not name.endswith((".yaml", ".yml")):
             continue
         path = f"{FOLDER}/{name}"
-        flaws: list[Flaw] = []
+        flaws: list[retros.Flaw] = []
         try:
             text = files.read_text(root / path)
             found[path] = _parse(text, path, flaws)
@@ -130,7 +129,7 @@ def read_each(root: Path, skipped: list[Notice]) -> dict[str, Naming]:
     return found
 
 
-def _parse(text: str, path: str, flaws: list[Flaw]) -> Naming:
+def _parse(text: str, path: str, flaws: list[retros.Flaw]) -> Naming:
     fields = yamlio.load(text, _DIALECT)
     if not isinstance(fields, dict) or str(fields.get("schema_version", 1)).partition(".")[0] != "1":
         raise FormatError("not a problem record of version 1.x")
@@ -151,7 +150,7 @@ def _parse(text: str, path: str, flaws: list[Flaw]) -> Naming:
     return Naming(named_at=named_at, typed_in=typed_in, **given)
 
 
-def _misplaced(fields: dict[str, Any]) -> Iterator[Flaw]:
+def _misplaced(fields: dict[str, Any]) -> Iterator[retros.Flaw]:
     for key in fields.keys() & {"error", "command"}:
         yield (key,), f"{key} is not read here; it belongs in an item of match"
     for key in fields.keys() - _KEYS:
@@ -160,7 +159,7 @@ def _misplaced(fields: dict[str, Any]) -> Iterator[Flaw]:
                 yield (key,), f"{key} is not read; did you mean {meant}?"
 
 
-def _items(name: str, typed: Any, flaws: list[Flaw]) -> Items:
+def _items(name: str, typed: Any, flaws: list[retros.Flaw]) -> Items:
     sound = []
     # One item may be given without its dash.
     for at, item in enumerate(typed if isinstance(typed, list) else [typed]):

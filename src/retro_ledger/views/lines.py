@@ -29,7 +29,8 @@ def wrapped(line: str, lead: str = "") -> list[str]:
 
 
 def short(path: str, start: Path) -> str:
-    return one_line(files.shown(Path(path), start, home=True))
+    """A web address stays as it is."""
+    return one_line(path if "://" in path else files.shown(Path(path), start, home=True))
 
 
 def duration(seconds: float | None) -> str:

@@ -15,7 +15,6 @@ from retro_ledger.store.retros import table
 from retro_ledger.text import counted, one_line, printable
 from retro_ledger.times import stamp
 from retro_ledger.views import parts
-from retro_ledger.views.parts import clipped, columns
 
 _MOST_PLACES = 3
 
@@ -25,7 +24,7 @@ def render(found: StoredEntry | Problem) -> RenderableType:
 
 
 def _facts(facts: dict[str, str | None]) -> RenderableType:
-    return columns(
+    return parts.columns(
         [(Text(label, style="dim"), Text(printable(text).strip())) for label, text in facts.items() if text]
     )
 
@@ -84,7 +83,7 @@ def _problem(problem: Problem) -> RenderableType:
         about = f"  {entry.first_seen_at.date()} · {entry.agent} · {one_line(entry.status)}"
         view += [
             Text.assemble((f"\n{one_line(entry.ref)}", "bold"), (about, "dim")),
-            columns([(" ", Group(*_additions(entry, problem)))]),
+            parts.columns([(" ", Group(*_additions(entry, problem)))]),
         ]
     return Group(*view)
 
@@ -124,10 +123,10 @@ def pending(seen: Pending, *, evidence: bool) -> RenderableType:
             lines = (*_details(entry), *entry.evidence[:_MOST_PLACES])
             details = [Text(one_line(line, 500), "dim") for line in lines]
         else:
-            details = [clipped(line, "dim") for line in _details(entry)]
+            details = [parts.clipped(line, "dim") for line in _details(entry)]
         rows.append((f"{entry.number:>3}.", Group(headline, *details)))
     title = Text(f"retro: {counted(len(rows), 'entry')} from {', '.join(agents)}\n", style="bold")
-    return Group(title, columns(rows, first_right=True))
+    return Group(title, parts.columns(rows, first_right=True))
 
 
 def _details(entry: PendingEntry) -> Iterator[str]:

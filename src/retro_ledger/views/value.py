@@ -10,7 +10,6 @@ from rich.text import Text
 from retro_ledger.fixes.value import Fix, HintTally, Value
 from retro_ledger.text import counted, one_line
 from retro_ledger.views import parts
-from retro_ledger.views.parts import clipped, columns, heading
 
 _LISTED = 8
 _ALARMS = ("regressed", "reverted")
@@ -22,11 +21,11 @@ def render(found: Value, *, everything: bool = False) -> RenderableType:
     if harvest.harness.maturity:
         view.append(Text(parts.maturity(harvest)))
     if harvest.problems:
-        rows = [(f"{it.count:>3}×", it.id, clipped(it.title)) for it in harvest.problems]
-        view += [heading("Top friction"), columns(rows, first_right=True)]
+        rows = [(f"{it.count:>3}×", it.id, parts.clipped(it.title)) for it in harvest.problems]
+        view += [parts.heading("Top friction"), parts.columns(rows, first_right=True)]
     if found.hints is not None:
         lines = [line for tally in found.hints for line in _hint(tally)]
-        view += [heading("Hints"), *map(Text, lines or ["  No past session was given one."])]
+        view += [parts.heading("Hints"), *map(Text, lines or ["  No past session was given one."])]
     if not found.fixes:
         return Group(*view, Text("\nNo fixes yet. `retro fix` or `retro encode REF` stages one."))
     states = ", ".join(
@@ -35,7 +34,7 @@ def render(found: Value, *, everything: bool = False) -> RenderableType:
     alarms = [fix for fix in found.fixes if fix.state in _ALARMS]
     others = sorted((fix for fix in found.fixes if fix.state not in _ALARMS), key=_want_of_evidence)
     listed = [*alarms, *others] if everything else [*alarms[:_LISTED], *others[:_LISTED]]
-    view += [heading(f"Fixes: {states}"), columns([_fix(fix) for fix in listed])]
+    view += [parts.heading(f"Fixes: {states}"), parts.columns([_fix(fix) for fix in listed])]
     if len(listed) < len(found.fixes):
         view.append(Text(f"  and {len(found.fixes) - len(listed)} more: `retro value --all`", style="dim"))
     return Group(*view, *(Text(f"\n{step}") for step in _next_steps(found)))
@@ -73,7 +72,7 @@ def _fix(fix: Fix) -> tuple[RenderableType, RenderableType]:
         _command(fix),
     ]
     state = Text(f"  {fix.verdict}", style=parts.STATE_STYLES[fix.verdict])
-    return state, Group(clipped(fix.title), *(Text(line, style="dim") for line in lines if line))
+    return state, Group(parts.clipped(fix.title), *(Text(line, style="dim") for line in lines if line))
 
 
 def _command(fix: Fix) -> str | None:

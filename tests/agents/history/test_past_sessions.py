@@ -130,7 +130,7 @@ def test_checkpoints_of_both_layouts_give_each_sessions_newest_copy_and_first_co
     newer = saved("0/", "s1", 3, lines(work("s1", calls=3))) | {"tasks/t1/agent-x.jsonl": child}
     store(project, "refs/entire/checkpoints/ZZ/01J9ZZ", newer)
     seen = []
-    runs, warnings = past_sessions(project.root, progress=lambda *step: seen.append(step))
+    runs, warnings = past_sessions(project.root, progress=lambda _, *counts: seen.append(counts))
     assert (calls(runs), warnings, seen) == ({"s1": 3, "s2": 1}, [], [(1, 3), (2, 3), (3, 3)])
     assert [run.commit for run in runs] == [first, first]
     assert [member.id for member in runs[0].family()] == ["s1", "x"]

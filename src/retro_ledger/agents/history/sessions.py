@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 
 from retro_ledger.agents import catalog, loading
-from retro_ledger.agents.catalog import Agent, Transcripts
 from retro_ledger.agents.history import entire
 from retro_ledger.agents.loading import Reading
 from retro_ledger.agents.readers import opencode
@@ -198,7 +197,7 @@ def latest(root: Path) -> Path:
     )
 
 
-def newest(root: Path, agent: Agent | None = None) -> Path | None:
+def newest(root: Path, agent: catalog.Agent | None = None) -> Path | None:
     """As `latest`, or None. With an agent, only its transcripts count."""
     for path, _ in transcripts([agent.transcripts] if agent else catalog.FORMATS.values()):
         with suppress(FormatError):
@@ -208,7 +207,7 @@ def newest(root: Path, agent: Agent | None = None) -> Path | None:
     return None
 
 
-def transcripts(formats: Iterable[Transcripts]) -> list[tuple[Path, os.stat_result]]:
+def transcripts(formats: Iterable[catalog.Transcripts]) -> list[tuple[Path, os.stat_result]]:
     """The files of every project, newest first. One that is reached through several links comes once."""
     found: dict[tuple[int, int], tuple[Path, os.stat_result]] = {}
     for path in (path for form in formats if not form.is_database for path in stored(form)):
@@ -221,7 +220,7 @@ def transcripts(formats: Iterable[Transcripts]) -> list[tuple[Path, os.stat_resu
     return sorted(found.values(), key=lambda it: (it[1].st_mtime_ns, it[0]), reverse=True)
 
 
-def stored(form: Transcripts) -> Iterator[Path]:
+def stored(form: catalog.Transcripts) -> Iterator[Path]:
     """The files in all of an agent's homes."""
     for base, below in form.places():
         yield from sorted(base.glob(f"{below}/{form.pattern}".lstrip("/")))

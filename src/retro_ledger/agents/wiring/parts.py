@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Protocol
 
 from retro_ledger.agents import catalog
-from retro_ledger.agents.catalog import Agent, Plugin
 from retro_ledger.agents.wiring.marked import MarkedLines, WholeFile, shipped_text
 from retro_ledger.agents.wiring.settings import HookSettings, JsonServer, TomlServer
 from retro_ledger.errors import FormatError
@@ -33,15 +32,15 @@ class Part(Protocol):
         """What a person should hear of something in the text that is theirs, where ours would be."""
 
 
-def hooks(agent: Agent, *, local: bool = False) -> Part:
+def hooks(agent: catalog.Agent, *, local: bool = False) -> Part:
     """With `local`, in the file that is one person's own, if the agent has one."""
     wiring = agent.wiring
-    if isinstance(wiring, Plugin):
+    if isinstance(wiring, catalog.Plugin):
         return WholeFile(wiring.path, ("call.js", wiring.source))
     return HookSettings(wiring.local_path if local and wiring.local_path else wiring.path, agent, wiring)
 
 
-def skill(agent: Agent) -> Part:
+def skill(agent: catalog.Agent) -> Part:
     return WholeFile(f"{agent.skills}/retro/SKILL.md", ("skill.md",))
 
 
@@ -56,22 +55,22 @@ def rules_import(path: str) -> Part:
     return MarkedLines(path, line, comment="<!-- {} import -->")
 
 
-def server(agent: Agent) -> Part:
+def server(agent: catalog.Agent) -> Part:
     return (TomlServer if agent.mcp.path.endswith(".toml") else JsonServer)(agent.mcp.path, agent)
 
 
-def wired(root: Path, *, local: bool = False) -> list[Agent]:
+def wired(root: Path, *, local: bool = False) -> list[catalog.Agent]:
     """The agents whose end hook is in this project."""
     return [agent for agent in catalog.AGENTS.values() if is_present(root, hooks(agent, local=local))]
 
 
-def wired_anywhere(root: Path) -> list[Agent]:
+def wired_anywhere(root: Path) -> list[catalog.Agent]:
     """Those that are wired in for the team, or only in this clone."""
     shared = wired(root)
     return shared + [agent for agent in wired(root, local=True) if agent not in shared]
 
 
-def allowed_seconds(root: Path, agent: Agent, moment: str) -> float:
+def allowed_seconds(root: Path, agent: catalog.Agent, moment: str) -> float:
     """The agent's limit for a hook: what the project's settings give it, or else what `init` asks for."""
     hook = agent.hook(moment)
     limits = []
@@ -82,7 +81,7 @@ def allowed_seconds(root: Path, agent: Agent, moment: str) -> float:
     return min(filter(None, limits), default=hook.seconds)
 
 
-def switched_off(root: Path, agent: Agent) -> Iterator[str]:
+def switched_off(root: Path, agent: catalog.Agent) -> Iterator[str]:
     """A sentence for each of the agent's files of settings that turns all of its hooks off."""
     for part in {it.path: it for it in (hooks(agent), hooks(agent, local=True))}.values():
         with suppress(FormatError):
@@ -91,7 +90,7 @@ def switched_off(root: Path, agent: Agent) -> Iterator[str]:
                 yield f"{agent.title} runs no hooks here because of `{setting}` in {part.path}"
 
 
-def half_wired(root: Path, agents: Sequence[Agent]) -> Iterator[str]:
+def half_wired(root: Path, agents: Sequence[catalog.Agent]) -> Iterator[str]:
     """A sentence for each other agent in use here that runs only some of the hooks of these."""
     for other in catalog.AGENTS.values():
         lender = catalog.AGENTS.get(other.payloads.runs_hooks_of)

@@ -7,10 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from retro_ledger.agents import catalog
-from retro_ledger.agents.catalog import Agent, HookFile
 from retro_ledger.agents.wiring import jsontext, parts, payload
 from retro_ledger.agents.wiring.marked import prose_lines
-from retro_ledger.agents.wiring.parts import SHARED_RULES, peek
 from retro_ledger.errors import FormatError
 from retro_ledger.text import CODE_SPAN
 
@@ -26,8 +24,8 @@ def unread(root: Path, name: str) -> list[str]:
     for agent in _in_use(root):
         if reads(root, agent, name):
             continue
-        if name != SHARED_RULES:
-            step = f"a rule for every agent belongs in {SHARED_RULES}"
+        if name != parts.SHARED_RULES:
+            step = f"a rule for every agent belongs in {parts.SHARED_RULES}"
         elif agent.rules.imports:
             step = f"`retro init --agent {agent.name}` adds an import of it to {importer(root, agent)}"
         else:
@@ -36,11 +34,11 @@ def unread(root: Path, name: str) -> list[str]:
     return warnings
 
 
-def reads(root: Path, agent: Agent, name: str, *, personal: bool = True) -> bool:
+def reads(root: Path, agent: catalog.Agent, name: str, *, personal: bool = True) -> bool:
     return _real(root / name) in files_read(root, agent, personal=personal)
 
 
-def files_read(root: Path, agent: Agent, *, personal: bool = True) -> set[Path]:
+def files_read(root: Path, agent: catalog.Agent, *, personal: bool = True) -> set[Path]:
     """The real paths of the files that the agent reads, or would once they exist: by name, link or import.
 
     Without `personal`, what comes in only through one person's own file does not count.
@@ -54,13 +52,13 @@ def files_read(root: Path, agent: Agent, *, personal: bool = True) -> set[Path]:
     return found
 
 
-def importer(root: Path, agent: Agent) -> str:
+def importer(root: Path, agent: catalog.Agent) -> str:
     """The agent's own file in which an import of AGENTS.md belongs."""
     own = _file_names(root, agent)
     return next((name for name in own if (root / name).is_file()), own[0])
 
 
-def _in_use(root: Path) -> list[Agent]:
+def _in_use(root: Path) -> list[catalog.Agent]:
     """The agents that are wired in, and those that have a file of their own in which to import others."""
     wired = parts.wired_anywhere(root)
     return [
@@ -70,19 +68,19 @@ def _in_use(root: Path) -> list[Agent]:
     ]
 
 
-def _file_names(root: Path, agent: Agent) -> Sequence[str]:
+def _file_names(root: Path, agent: catalog.Agent) -> Sequence[str]:
     if (root / agent.rules.override).is_file():
         return [agent.rules.override]
-    if agent.rules.setting and isinstance(agent.wiring, HookFile):
+    if agent.rules.setting and isinstance(agent.wiring, catalog.HookFile):
         with suppress(FormatError):
-            settings = jsontext.load(peek(root / agent.wiring.path), comments=True)
+            settings = jsontext.load(parts.peek(root / agent.wiring.path), comments=True)
             chosen = payload.at(settings, agent.rules.setting)
             listed = chosen if isinstance(chosen, list) else [chosen]
             return tuple(name for name in listed if name and isinstance(name, str)) or agent.rules.files
     return agent.rules.files
 
 
-def _is_fallback_hidden(root: Path, agent: Agent) -> bool:
+def _is_fallback_hidden(root: Path, agent: catalog.Agent) -> bool:
     """Whether one of the agent's own files is in the root or, if that counts, above it in the checkout."""
     folders = [root, *root.parents] if agent.rules.hidden_from_above else [root]
     depth = next((at for at, folder in enumerate(folders) if (folder / ".git").exists()), 0)
@@ -93,7 +91,7 @@ def _is_fallback_hidden(root: Path, agent: Agent) -> bool:
 def _imports(path: Path, root: Path) -> Iterator[Path]:
     if not path.is_relative_to(root):
         return
-    for _, _, line in prose_lines(peek(path)):
+    for _, _, line in prose_lines(parts.peek(path)):
         # An import inside a code span is only a mention.
         for name in re.findall(r"(?<!\S)@([\w./-]{1,200}\.md)\b", re.sub(CODE_SPAN, "", line)):
             yield _real(path.parent / name)

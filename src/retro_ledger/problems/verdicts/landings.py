@@ -14,7 +14,6 @@ from retro_ledger.store import fixes
 from retro_ledger.store.fixes import Record
 from retro_ledger.store.layout import HARNESS
 from retro_ledger.system import git, patches
-from retro_ledger.system.patches import FilePatch
 from retro_ledger.system.repository import Commit, Graph, Repository
 from retro_ledger.workspace import Workspace
 
@@ -234,7 +233,7 @@ class Landings:
         return Graph(self.repository, sorted(self._landing_commits), tips)
 
     @cached_property
-    def _diffs(self) -> dict[str, list[FilePatch]]:
+    def _diffs(self) -> dict[str, list[patches.FilePatch]]:
         return _diffs_of(self.repository.folder, self._landing_commits)
 
     def _files_changed(self, record: Record) -> bool:
@@ -308,7 +307,7 @@ def _landing_commit(
     return None
 
 
-def _brings_in(change: Change, record: Record, parsed: list[FilePatch], commit: Commit) -> bool:
+def _brings_in(change: Change, record: Record, parsed: list[patches.FilePatch], commit: Commit) -> bool:
     if any(change.holds_in_place(parent) for parent in commit.parents):
         return False
     if change.holds_in_place(commit.id):
@@ -333,7 +332,7 @@ def _edits(change: Change, before: str, commit: str) -> Iterator[tuple[bool, boo
         yield merged or line.text in change.lines(commit, line.path), edited is not None
 
 
-def _diffs_of(top: Path, landings: Collection[str]) -> dict[str, list[FilePatch]]:
+def _diffs_of(top: Path, landings: Collection[str]) -> dict[str, list[patches.FilePatch]]:
     """What each commit changed against its first parent, outside the ledger."""
     options = (
         *("--no-walk", "--stdin", "--format=%x00%H", "--patch", "-m", "--first-parent", "--unified=1"),

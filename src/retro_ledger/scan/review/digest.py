@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from retro_ledger.failures import lines, shell
-from retro_ledger.failures.lines import clip
 from retro_ledger.iterables import grouped
 from retro_ledger.redact import scrub
 from retro_ledger.scan.occurrences import Occurrence, failures, spread
@@ -123,7 +122,7 @@ def _failure(failed: Occurrence) -> Iterator[str]:
     shown = sorted(telling, key=rank)[: 2 if is_understood else 3]
     for line in sorted(shown, key=output.index):
         # Runs of spaces stay, since a pattern is copied from this.
-        yield f"> {clip(printable(_local(failed.trace, line)), 240 if line == shown[0] else 140)}"
+        yield f"> {lines.clip(printable(_local(failed.trace, line)), 240 if line == shown[0] else 140)}"
 
 
 def _sequel(failed: Occurrence) -> Iterator[str]:
@@ -154,7 +153,7 @@ def _call(trace: Trace, act: Act, width: int) -> str:
     folder = act.call.folder.removeprefix(trace.run.project)
     where = f" [in .{one_line(scrub(folder), 50)}]" if folder and folder != act.call.folder else ""
     escalated = " [with escalated permissions]" * act.call.escalated
-    return one_line(clip(_local(trace, command_of(act.call)), width)) + where + escalated
+    return one_line(lines.clip(_local(trace, command_of(act.call)), width)) + where + escalated
 
 
 def _local(trace: Trace, text: str) -> str:

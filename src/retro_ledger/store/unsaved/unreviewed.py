@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from retro_ledger.errors import FormatError
 from retro_ledger.model import Entry
 from retro_ledger.store import conform, layout, retros
-from retro_ledger.store.retros import table, text_of
 from retro_ledger.store.unsaved import blocks, buffers, claims
 from retro_ledger.system import files
 from retro_ledger.text import digest
@@ -79,7 +78,7 @@ def buffered(root: Path, top: Path | None, now: datetime, *, findings: bool = Tr
 
 def as_entry(unsaved: Unsaved, number: int, now: datetime) -> Entry:
     """Its `path` is the folder of buffers, and its ref names nothing in the ledger."""
-    session = text_of(table(unsaved.fields["system"], "retro"), "session")
+    session = retros.text_of(retros.table(unsaved.fields["system"], "retro"), "session")
     document = {
         "schema_version": "1.0",
         "retro_id": f"unsaved-{unsaved.agent}-{re.sub('[<>]', '', session or '')}",
