@@ -1,6 +1,7 @@
 """The one family of errors. A message names the cause and, where there is one, the next step."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 
 class RetroError(Exception):
@@ -42,6 +43,15 @@ class FormatError(RetroError):
     def __str__(self) -> str:
         place = f"{self.path}:{self.line}" if self.path else f"line {self.line}"
         return f"{place}: {self.reason}"
+
+
+@contextmanager
+def in_file(path: str, consequence: str = "") -> Iterator[None]:
+    """Give the file's name to a `FormatError` from its text."""
+    try:
+        yield
+    except FormatError as error:
+        raise FormatError(error.reason + consequence, error.line, path) from None
 
 
 class DisabledError(RetroError):

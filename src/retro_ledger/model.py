@@ -1,13 +1,14 @@
 """The ledger's vocabulary and plain types."""
 
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import NamedTuple
 
 from retro_ledger import known
-from retro_ledger.errors import ChoiceError, InputError
+from retro_ledger.errors import ChoiceError, FormatError, InputError
 
 #: Each kind that schema 1.0 knows, with the prefix of its entry ids.
 KINDS = {
@@ -191,3 +192,12 @@ class Notice:
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}: {self.reason}"
+
+
+@contextmanager
+def noting(notices: list[Notice], path: str) -> Iterator[None]:
+    """Add a `FormatError` to the notices, so that one bad file stops no other from being read."""
+    try:
+        yield
+    except FormatError as error:
+        notices.append(Notice(path, error.line, error.reason))

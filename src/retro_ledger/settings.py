@@ -3,9 +3,8 @@
 An unknown key may come from a newer release, so it is passed over with a warning. A bad value is an error.
 """
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
@@ -91,8 +90,7 @@ class Settings(_Table, frozen=True):
     expected_models: dict[str, str] = {}
 
 
-@dataclass(frozen=True, slots=True)
-class SettingsFile:
+class SettingsFile(NamedTuple):
     """What the file sets, with the default in place of whatever is wrong.
 
     `damaged` names the tables that hold one of the `errors`.

@@ -3,9 +3,8 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from retro_ledger.agents.catalog import AGENTS, CLAUDE_CODE
 from retro_ledger.agents.wiring.parts import peek
@@ -20,8 +19,7 @@ _MANIFESTS = (".claude-plugin/plugin.json", "plugin.json", "composer.json")
 _URL_KEYS = ("metadata.repository", "repository.url", "repository", "support.source", "homepage")
 
 
-@dataclass(frozen=True, slots=True)
-class Skill:
+class Skill(NamedTuple):
     """`plugin` is the installed plugin that holds a cached skill, which an update will overwrite."""
 
     name: str

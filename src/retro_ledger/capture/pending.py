@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 from retro_ledger.agents import names
 from retro_ledger.errors import FormatError
@@ -38,8 +39,7 @@ class PendingEntry:
     evidence: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Content:
+class Content(NamedTuple):
     """One buffer as it was read: its entries by their numbers, and the blocks that are no entries."""
 
     buffer: buffers.Buffer

@@ -9,7 +9,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
@@ -75,7 +75,8 @@ def _run(folder: Path, args: list[str]) -> None:
 
     def work() -> None:
         try:
-            _MOMENTS[moment](workspace, sent, deadline, answers.append)
+            for answer in _answers(moment, workspace, sent, deadline):
+                answers.append(answer)
         except Exception as error:
             _log(workspace, f"{step}: {error if isinstance(error, RetroError | OSError) else repr(error)}")
 
@@ -88,41 +89,27 @@ def _run(folder: Path, args: list[str]) -> None:
         _within(0.2, lambda: _log(workspace, f"{step}: stopped after {seconds:g} s"))
 
 
-def _start(workspace: Workspace, sent: Payload, deadline: float, say: Callable[[str], None]) -> None:
-    from retro_ledger.hosts.briefing import drafts
-    from retro_ledger.hosts.hook_state import HookState
-    from retro_ledger.views.briefing import render
+def _answers(moment: str, workspace: Workspace, sent: Payload, deadline: float) -> Iterator[str]:
+    """Do the moment's work. Each answer replaces the one before."""
+    if moment == "start":
+        from retro_ledger.hosts.briefing import drafts
+        from retro_ledger.views.briefing import render
 
-    state = HookState(workspace.root)
-    if sent.forgot and sent.session:
-        with state.logging(workspace.now(), "forgetting hints"):
-            state.forget_hints(sent.session)
-    for draft in drafts(workspace, sent, deadline):
-        say(render(draft))
+        yield from map(render, drafts(workspace, sent, deadline))
+    elif moment == "failure":
+        from retro_ledger.hosts import failure
 
+        yield failure.hint(workspace, sent)
+        failure.remember(workspace, sent)
+    else:
+        from retro_ledger.hosts.session_end import end
 
-def _failure(workspace: Workspace, sent: Payload, deadline: float, say: Callable[[str], None]) -> None:
-    from retro_ledger.hosts.failure import hint
-
-    say(hint(workspace, sent))
-    if not names.required(sent.agent).transcripts.has_results:
-        from retro_ledger.hosts.hook_state import HookState
-
-        HookState(workspace.root).note_failure(sent)
-
-
-def _end(workspace: Workspace, sent: Payload, deadline: float, say: Callable[[str], None]) -> None:
-    from retro_ledger.hosts.session_end import end
-
-    end(workspace, sent, deadline)
-
-
-_MOMENTS = {"start": _start, "failure": _failure, "end": _end}
+        end(workspace, sent, deadline)
 
 
 def _parse(args: list[str]) -> tuple[str, Agent]:
     match [part for arg in args for part in arg.split("=", 1)]:
-        case [moment, "--agent", name] | ["--agent", name, moment] if moment in _MOMENTS:
+        case [moment, "--agent", name] | ["--agent", name, moment] if moment in ("start", "failure", "end"):
             return moment, names.required(name)
     raise InputError(USAGE)
 

@@ -9,7 +9,7 @@ import re
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -165,7 +165,7 @@ def planned(
         if destination == LESSON:
             warnings += _lesson_warnings(name, page)
     return Plan(
-        title=title, destination=destination, place=place, rewrite=lambda it: write(replace(draft, place=it))
+        title=title, destination=destination, place=place, rewrite=lambda it: write(draft._replace(place=it))
     )
 
 

@@ -5,10 +5,9 @@ import re
 import textwrap
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from retro_ledger.agents import skills
 from retro_ledger.errors import FormatError, InputError
@@ -24,8 +23,7 @@ RECIPE = re.compile(r"(?m)^@?[\w-][^\n:]*:(?!=)[^\n]*\n[ \t]+\S")
 _CHECKPOINT_TYPES = {"regex": ("target", "pattern"), "file_exists": ("target",), "command": ("pattern",)}
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Draft:
+class Draft(NamedTuple):
     """A fix before it is a patch. `home` is the project's root, or the skill's folder, in `place`."""
 
     place: Place

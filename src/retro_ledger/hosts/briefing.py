@@ -47,6 +47,9 @@ class Briefing:
 def drafts(workspace: Workspace, payload: Payload, deadline: float) -> Iterator[Briefing]:
     """Ever fuller briefings, so that the caller can use the last when time is up. None if it is not due."""
     state = HookState(workspace.root)
+    if payload.forgot and payload.session:
+        with state.logging(workspace.now(), "forgetting hints"):
+            state.forget_hints(payload.session)
     # If the claim cannot be written, a briefing twice is better than none.
     with state.logging(workspace.now(), "noting a briefing"):
         if payload.session and not state.claim("briefed", payload.session) and not payload.forgot:

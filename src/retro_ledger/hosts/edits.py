@@ -2,15 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 import msgspec
 
 from retro_ledger.agents.wiring.parts import Part
-from retro_ledger.errors import FormatError, RetroError
+from retro_ledger.errors import RetroError, in_file
 from retro_ledger.store import layout
 from retro_ledger.system import files, git
 from retro_ledger.system.repository import Repository
@@ -48,7 +48,7 @@ class Edits:
         self._after[self._open(path)] = text
 
     def add(self, part: Part) -> None:
-        with _blaming(part.path):
+        with in_file(part.path, "; nothing was written"):
             name = self._open(part.path)
             text = self._after[name]
             self._after[name] = added = part.added(text)
@@ -57,7 +57,7 @@ class Edits:
             self.remarks.append(part.remark(added))
 
     def remove(self, part: Part) -> None:
-        with _blaming(part.path):
+        with in_file(part.path, "; nothing was written"):
             name = self._open(part.path)
             text = self._after[name]
             if text is None:
@@ -102,14 +102,6 @@ class Edits:
                     raise RetroError(f"{folder} is a file, so {name} cannot be written; move it away")
             self._before[name] = self._after[name] = files.read_exact(file) if file.exists() else None
         return name
-
-
-@contextmanager
-def _blaming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except FormatError as error:
-        raise FormatError(f"{error.reason}; nothing was written", error.line, name) from None
 
 
 class _Difference(msgspec.Struct):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from retro_ledger.advice import upkeep
 from retro_ledger.advice.table import Summary, Table, inert
+from retro_ledger.agents.catalog import AGENTS
 from retro_ledger.agents.wiring.payload import Payload
 from retro_ledger.failures import shell
 from retro_ledger.matching.matcher import diagnosed
@@ -57,6 +58,14 @@ def hint(workspace: Workspace, payload: Payload) -> str:
         return _remedy(best) if state.first_hint(payload, best.id, today) else ""
     worth_asking = best.unresolved and best.recurs_or_saved
     return _request(best) if worth_asking and state.claim("asked", best.id) else ""
+
+
+def remember(workspace: Workspace, payload: Payload) -> None:
+    """Keep the failure for the session's end, if the agent's transcripts hold no results."""
+    if not AGENTS[payload.agent].transcripts.has_results:
+        from retro_ledger.hosts.hook_state import HookState
+
+        HookState(workspace.root).note_failure(payload)
 
 
 def _is_allowed(workspace: Workspace, ref: str | None) -> bool:

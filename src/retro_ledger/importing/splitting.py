@@ -41,8 +41,7 @@ class Piece:
     row: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class _Place:
+class _Place(NamedTuple):
     title: str = ""
     date: str = ""
     closed: bool = False

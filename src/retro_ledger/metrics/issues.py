@@ -1,10 +1,9 @@
 """What GitHub knows of an issue, its sub-issues at any depth, and the pull requests that deliver them."""
 
 import re
-from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 
@@ -133,8 +132,7 @@ class Pull(_Answer, frozen=True):
         return last.commit.status_check_rollup.state if last and last.commit.status_check_rollup else None
 
 
-@dataclass(frozen=True, slots=True)
-class Reference:
+class Reference(NamedTuple):
     """What was typed. `name` is `owner/repository`, and it and `host` are None where they were left out."""
 
     number: int
@@ -142,8 +140,7 @@ class Reference:
     host: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Work:
+class Work(NamedTuple):
     """`issues` has the one that was asked for first, and is empty if that was a pull request.
 
     `undelivered` are the issues that have neither a pull request nor a sub-issue.

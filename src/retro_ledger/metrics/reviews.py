@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import NamedTuple
 
 from retro_ledger import known
 from retro_ledger.advice.guard import objection
@@ -27,8 +28,7 @@ _SAME_POINT = 0.4
 _REMARKS = known.load("github")["remarks"]
 
 
-@dataclass(frozen=True, slots=True)
-class Remark:
+class Remark(NamedTuple):
     """One point that a reviewer made. `path` is the file that it is about, if it is about one."""
 
     pull: Pull
@@ -38,8 +38,7 @@ class Remark:
     path: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Round:
+class Round(NamedTuple):
     """The reviews of one commit. It was `fixed` if they found something and another commit followed."""
 
     time: datetime

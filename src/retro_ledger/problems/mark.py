@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import NamedTuple
 
 from retro_ledger.errors import InputError
 from retro_ledger.iterables import grouped
@@ -40,8 +41,7 @@ class Marked:
     problems: tuple[Problem, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class _Transition:
+class _Transition(NamedTuple):
     """`at` is when an encoded entry was resolved."""
 
     status: str

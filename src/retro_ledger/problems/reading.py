@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from retro_ledger.errors import FormatError
 from retro_ledger.failures.problems import TeamProblems
 from retro_ledger.iterables import Progress, reported
-from retro_ledger.model import Entry, Notice, Retro
+from retro_ledger.model import Entry, Notice, Retro, noting
 from retro_ledger.problems.verdicts.landings import Landings
 from retro_ledger.store import layout, minih, namings, retros
 from retro_ledger.store.namings import Naming
@@ -19,8 +20,7 @@ from retro_ledger.workspace import Workspace
 _MANY_RETROS = 300
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+class Reading(NamedTuple):
     retros: tuple[Retro, ...]
     entries: tuple[Entry, ...]
     skipped: tuple[Notice, ...]
@@ -54,7 +54,7 @@ def read(
     paths = list(retros.paths(root)) if only is None else only
     documents = second_core.mapped(partial(_document, root), paths, worth_it_from=_MANY_RETROS, built_in=True)
     for path, document in zip(reported(paths, "Reading retros", progress), documents, strict=True):
-        try:
+        with noting(skipped, path):
             retro = retros.read(root, path, warnings, document)
             broken = retros.deviations(root, path) if strict else None
             if broken:
@@ -63,8 +63,6 @@ def read(
             if first is not retro:
                 line = retros.line_of(root, path, "retro_id")
                 raise FormatError(f"duplicate retro_id, also in {first.path}", line)
-        except FormatError as error:
-            skipped.append(Notice(path, error.line, error.reason))
     if only is None:
         _add_minih_runs(workspace, found, skipped, warnings)
     named = namings.read_all(root, skipped)
@@ -139,11 +137,9 @@ def _add_minih_runs(
     # A run with a plan is logged twice, perhaps at different times. A retro made from either copy wins.
     copies: dict[str, list[Retro]] = {}
     for path in minih.paths(workspace.root):
-        try:
+        with noting(skipped, path):
             for run in minih.runs(workspace.root, path, warnings):
                 copies.setdefault(run["run_id"], []).append(retros.decode(run, path, []))
-        except FormatError as error:
-            skipped.append(Notice(path, error.line, error.reason))
     for same in copies.values():
         if not any(retro.id in found for retro in same):
             retro = min(same, key=lambda retro: (retro.plan_id is None, retro.started_at))

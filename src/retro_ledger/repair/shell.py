@@ -11,7 +11,6 @@ import re
 import shlex
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -19,7 +18,7 @@ from retro_ledger import known
 from retro_ledger.agents import catalog
 from retro_ledger.agents.wiring import jsontext
 from retro_ledger.agents.wiring.settings import HookSettings, load_toml
-from retro_ledger.errors import FormatError
+from retro_ledger.errors import FormatError, in_file
 from retro_ledger.failures.causes import Cause, causes
 from retro_ledger.redact import scrub
 from retro_ledger.sessions.changes import Cure
@@ -70,8 +69,7 @@ class Edit(NamedTuple):
     note: str = ""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ShellFix:
+class ShellFix(NamedTuple):
     """`contents` has the new text of each file, and is empty when all is set up already.
 
     `proof` is a command that needs no retro. `uncovered` are the agents whose settings cannot hold the fix.
@@ -181,10 +179,8 @@ def _edit(agent: catalog.Agent, setting: Setting, read: Callable[[str], str | No
     if not shell:
         return None
     forms = {"hook": _in_hook, "prefix": _in_prefix, "table": _in_table, "plugin": _in_plugin}
-    try:
+    with in_file(shell.path):
         return forms[shell.form](agent, shell, setting, read(shell.path) or "")
-    except FormatError as error:
-        raise FormatError(error.reason, error.line, shell.path) from None
 
 
 def _shell_line(setting: Setting) -> str:

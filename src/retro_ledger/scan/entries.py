@@ -2,9 +2,10 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from retro_ledger.agents import names
 from retro_ledger.agents.run import Run, Step
@@ -25,8 +26,7 @@ _DEGRADING = 8
 _MOST_EVIDENCE = 5
 
 
-@dataclass(frozen=True, slots=True)
-class Keepable:
+class Keepable(NamedTuple):
     """A `weak` failure is worth keeping only once a second session has it too."""
 
     strong: list[NewFinding]

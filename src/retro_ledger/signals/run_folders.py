@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from retro_ledger import known
 from retro_ledger.agents import loading
@@ -38,8 +39,7 @@ class TaskReport:
     first_time: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Learning:
+class Learning(NamedTuple):
     """A lesson for the next run. `cause` is the part of it that must be new."""
 
     scope: str

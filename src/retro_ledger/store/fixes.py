@@ -11,8 +11,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from retro_ledger.errors import FormatError
-from retro_ledger.model import Entry, Notice
+from retro_ledger.errors import FormatError, in_file
+from retro_ledger.model import Entry, Notice, noting
 from retro_ledger.store import layout
 from retro_ledger.system import files, yamlio
 from retro_ledger.text import close_match, one_line
@@ -104,13 +104,11 @@ def read_all(root: Path, skipped: list[Notice]) -> dict[str, Record]:
         return {}
     records = []
     for path in paths:
-        try:
+        with noting(skipped, f"{layout.FIXES}/{path.name}"):
             if path.suffix == ".yaml":
                 records.append(_parse(files.read_text(path), path.stem))
             elif path.suffix.lower() in (".yaml", ".yml"):
                 raise FormatError("a fix record's name ends in .yaml; rename it")
-        except FormatError as error:
-            skipped.append(Notice(f"{layout.FIXES}/{path.name}", error.line, error.reason))
     return {record.id: record for record in sorted(records, key=lambda record: record.staged_at)}
 
 
@@ -182,7 +180,7 @@ def write(root: Path, record: Record) -> None:
 def write_proof(root: Path, fix_id: str, proof: Proof) -> None:
     """Set a record's proof. Its comments, its version and the fields that we do not know stay."""
     path = layout.writable(root, record_path(fix_id))
-    try:
+    with in_file(record_path(fix_id)):
         page = files.read_exact(path)
         text = page.removeprefix(files.BOM)
         bom = page.removesuffix(text)
@@ -191,8 +189,6 @@ def write_proof(root: Path, fix_id: str, proof: Proof) -> None:
         old = yamlio.load(text)
         new = old | {"proof": (old.get("proof") or {}) | msgspec.to_builtins(proof)}
         files.write(path, bom + yamlio.rewrite(text, old, new))
-    except FormatError as error:
-        raise FormatError(error.reason, error.line, record_path(fix_id)) from None
 
 
 def write_diff(

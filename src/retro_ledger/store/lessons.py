@@ -9,7 +9,7 @@ from pathlib import Path
 
 from retro_ledger import known
 from retro_ledger.errors import FormatError, InputError, RetroError
-from retro_ledger.model import Notice, word
+from retro_ledger.model import Notice, noting, word
 from retro_ledger.store import layout
 from retro_ledger.store.retros import Fields, text_of, texts_of
 from retro_ledger.system import files, yamlio, yamlout
@@ -56,13 +56,11 @@ def read_all(root: Path, ref: str | None, skipped: list[Notice]) -> list[Lesson]
     lessons: dict[str, Lesson] = {}
     for name, content in _at_ref(root, ref) if ref else _in_work_tree(root, skipped):
         path = f"{layout.LESSONS}/{name}"
-        try:
+        with noting(skipped, path):
             lesson = parse(files.plain(files.decode(content)), path)
             first = lessons.setdefault(lesson.id, lesson)
             if first is not lesson:
                 raise FormatError(f"duplicate lesson id {lesson.id}, also in {first.path}")
-        except FormatError as error:
-            skipped.append(Notice(path, error.line, error.reason))
     return list(lessons.values())
 
 
@@ -82,10 +80,8 @@ def _in_work_tree(root: Path, skipped: list[Notice]) -> Iterator[tuple[str, byte
         skipped.append(Notice(layout.LESSONS, 1, f"this folder cannot be read: {error.strerror}"))
         return
     for name in listed:
-        try:
+        with noting(skipped, f"{layout.LESSONS}/{name}"):
             yield name, files.read_bytes(root / layout.LESSONS / name, _MAX_BYTES)
-        except FormatError as error:
-            skipped.append(Notice(f"{layout.LESSONS}/{name}", 1, error.reason))
 
 
 def _at_ref(root: Path, ref: str) -> Iterator[tuple[str, bytes]]:
@@ -175,10 +171,7 @@ def proposed(
 
 def retired(text: str) -> str:
     """A lesson file with only its status changed."""
-    bom = files.BOM if text.startswith(files.BOM) else ""
-    header, body = yamlio.front_matter(text.removeprefix(bom))
-    fields = yamlio.load(header, _DIALECT)
-    return bom + yamlio.rewrite(header, fields, fields | {"status": "retired"}, _DIALECT) + body
+    return yamlio.with_header(text, lambda fields: fields | {"status": "retired"}, _DIALECT)
 
 
 def _language(name: str) -> str:

@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from retro_ledger.errors import FormatError
-from retro_ledger.model import Notice
+from retro_ledger.model import Notice, noting
 from retro_ledger.system import files
 
 _PAGES = (
@@ -28,14 +27,10 @@ class Maturity:
 
 
 def read(root: Path, warnings: list[Notice]) -> Maturity:
-    name = next((name for name in _PAGES if (root / name).is_file()), None)
-    if name is None:
-        return Maturity()
-    try:
-        page = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", files.read_text(root / name))
-    except FormatError as error:
-        warnings.append(Notice(name, error.line, error.reason))
-        return Maturity()
+    page = ""
+    for name in [name for name in _PAGES if (root / name).is_file()][:1]:
+        with noting(warnings, name):
+            page = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", files.read_text(root / name))
     # Emphasis varies from page to page and carries no meaning here.
     page = page.replace("*", "").replace("`", "")
     newest = _newest_row(_section(page, "history"))

@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from pathlib import Path
 
-from retro_ledger.errors import FormatError
+from retro_ledger.errors import FormatError, in_file
 from retro_ledger.iterables import grouped
 from retro_ledger.model import Entry
 from retro_ledger.redact import scrub
 from retro_ledger.store import conform, layout, minih, retros
-from retro_ledger.store.retros import DIALECT, Fields, table
+from retro_ledger.store.retros import Fields, table
 from retro_ledger.system import files, yamlio, yamlout
 from retro_ledger.text import counted, markdown
 from retro_ledger.times import parse_time, stamp
@@ -95,25 +95,20 @@ def change_entries(
 
 
 def _edit(root: Path, of_one_retro: list[Entry], changes: Mapping[Entry, Change]) -> tuple[str, str]:
-    path = of_one_retro[0].path
-    try:
-        if minih.holds(path):
-            # The log has no place for a status. The run becomes a retro with the same id, which then wins.
-            document = _adopted(_minih_run(root, of_one_retro[0]))
-            path = path_for(document)
-            text = files.read_exact(root / path) if (root / path).exists() else render(document)
-        else:
-            text = files.read_exact(root / path)
-        bom = files.BOM if text.startswith(files.BOM) else ""
-        header, body = yamlio.front_matter(text.removeprefix(bom))
-        old = yamlio.load(header, DIALECT)
+    def change(old: Fields) -> Fields:
         entries, index_of = list(old["entries"]), _finder(old)
         for entry in of_one_retro:
             entries[index_of(entry)] = _changed(entries[index_of(entry)], changes[entry])
-        text = bom + yamlio.rewrite(header, old, old | {"entries": entries}, DIALECT) + body
-        _require_readable(text, path)
-    except FormatError as error:
-        raise FormatError(error.reason, error.line, path) from None
+        return old | {"entries": entries}
+
+    path = of_one_retro[0].path
+    # A log has no place for a status. Its run becomes a retro with the same id, which then wins.
+    adopted = _adopted(_minih_run(root, of_one_retro[0])) if minih.holds(path) else None
+    path = path_for(adopted) if adopted else path
+    with in_file(path):
+        text = render(adopted) if adopted and not (root / path).exists() else files.read_exact(root / path)
+        text = yamlio.with_header(text, change, retros.DIALECT)
+    _require_readable(text, path)
     return path, text
 
 

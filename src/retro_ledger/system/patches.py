@@ -8,10 +8,9 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from retro_ledger.errors import InputError
 from retro_ledger.system import files, git
@@ -27,8 +26,7 @@ _SEALED = {"GIT_CONFIG_NOSYSTEM": "1"} | dict.fromkeys(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Edit:
+class Edit(NamedTuple):
     """A run of changed lines, with the unchanged lines that the patch shows around it."""
 
     above: tuple[str, ...]
@@ -41,8 +39,7 @@ class Edit:
         return " ".join(self.removed).split() == " ".join(self.added).split()
 
 
-@dataclass(frozen=True, slots=True)
-class FilePatch:
+class FilePatch(NamedTuple):
     """`mode` is set when the patch changes it. `ids` start the old and the new blob's id."""
 
     path: str

@@ -7,9 +7,8 @@ import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import psutil
 
@@ -20,8 +19,7 @@ _MARK = "RETRO_PROCESS"
 _KEPT_BYTES = 4 * 1024 * 1024
 
 
-@dataclass(frozen=True, slots=True)
-class Finished:
+class Finished(NamedTuple):
     """`exit_code` is None when the time ran out. Very long output keeps its end."""
 
     exit_code: int | None

@@ -5,11 +5,11 @@ catches a repeated key, and stops at a limit before deep nesting or aliases cost
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from yaml import (
@@ -40,8 +40,7 @@ _HASH_TAIL = re.compile(r"[ \t]+#[^\s#][^\r\n]*?(?=[ \t]*(?:[\r\n]|\Z))")
 _Splice = tuple[int, int, str]
 
 
-@dataclass(frozen=True, slots=True)
-class Dialect:
+class Dialect(NamedTuple):
     """How leniently to read: `keys` match in any case, and values of `prose` keys may hold ` #12`."""
 
     keys: frozenset[str] = frozenset()
@@ -343,3 +342,10 @@ def _inline(value: Any) -> str:
         return "{" + ", ".join(f"{_inline(key)}: {_inline(item)}" for key, item in value.items()) + "}"
     word = isinstance(value, str) and re.fullmatch(r"(?!(?:null|true|false|yes|off)\Z)[a-z_]{3,}", value)
     return value if word else to_json(value)
+
+
+def with_header(page: str, change: Callable[[Any], Any], dialect: Dialect) -> str:
+    """A Markdown file whose front matter is changed as little as `rewrite` can."""
+    header, body = front_matter(page.removeprefix(files.BOM))
+    old = load(header, dialect)
+    return page.removesuffix(header + body) + rewrite(header, old, change(old), dialect) + body

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from retro_ledger.fixes.value import Fix, Value
 from retro_ledger.iterables import grouped
@@ -18,8 +18,7 @@ _PROBLEM_COLUMNS = (
 _FIX_COLUMNS = "| State | Fix | Evidence | Proof |\n|---|---|---|---|"
 
 
-@dataclass(frozen=True, slots=True)
-class _Table:
+class _Table(NamedTuple):
     heading: str
     noun: str
     columns: str

@@ -56,8 +56,7 @@ class _Folder(NamedTuple):
     files: dict[str, str]
 
 
-@dataclass(frozen=True, slots=True)
-class Copy:
+class Copy(NamedTuple):
     """A transcript as one checkpoint holds it. `git show` takes its `name`."""
 
     name: str

@@ -4,7 +4,6 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
 
 from retro_ledger.agents import catalog
 from retro_ledger.agents.wiring.marked import MarkedLines, WholeFile, shipped_text
@@ -16,20 +15,9 @@ from retro_ledger.system import files
 SHARED_RULES = "AGENTS.md"
 
 
-class Part(Protocol):
-    """Pure edits of one file's text, where None stands for no file. Each can be repeated."""
-
-    @property
-    def path(self) -> str: ...
-
-    def is_in(self, text: str) -> bool: ...
-
-    def added(self, text: str | None) -> str: ...
-
-    def removed(self, text: str) -> str | None: ...
-
-    def remark(self, text: str) -> str:
-        """What a person should hear of something in the text that is theirs, where ours would be."""
+#: Each makes pure edits of the text of the file at its `path`, where None stands for no file. `added` and
+#: `removed` can be repeated. `remark` is what a person should hear of their own text where ours would be.
+Part = HookSettings | JsonServer | TomlServer | MarkedLines | WholeFile
 
 
 def hooks(agent: catalog.Agent, *, local: bool = False) -> Part:

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from retro_ledger.system import files
 from retro_ledger.system.patches import Edit, FilePatch
@@ -129,8 +128,7 @@ def _words(line: str) -> set[str]:
     return set(_WORD.findall(line.casefold()))
 
 
-@dataclass(frozen=True, slots=True)
-class Added:
+class Added(NamedTuple):
     """A line that its file did not have before the fix. `replaced` is the line that it is an edit of.
 
     The first line of an edit has `neighbours`: the unchanged lines above and below the edit.

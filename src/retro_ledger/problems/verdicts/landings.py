@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from retro_ledger.model import Entry, Notice, destination
 from retro_ledger.problems.verdicts.change import Change, Presence, edited_form, keeps_words
@@ -22,8 +23,7 @@ _MAX_COMMITS = 200
 _OLDEST_FIRST = ("--topo-order", "--reverse")
 
 
-@dataclass(frozen=True, slots=True)
-class Landed:
+class Landed(NamedTuple):
     """A fix whose entries are encoded. Without a commit, `at` is the best time that the entries give.
 
     `presence` is what HEAD has of it. `prose` says that it is only words, which nothing enforces.

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property, lru_cache
 from math import sqrt
 from statistics import quantiles
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from retro_ledger.failures.causes import Cause, cause_of
 from retro_ledger.failures.problems import NO_TEAM, TeamProblems
@@ -50,8 +50,7 @@ class FailedFix:
     entries: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Relapse:
+class Relapse(NamedTuple):
     """`prose` says that the fix which surely failed was only words. `fix` is set if sure or possible."""
 
     sure: bool = False
@@ -60,8 +59,7 @@ class Relapse:
     fix: FailedFix | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Recurrences:
+class Recurrences(NamedTuple):
     """Entries that may show a fixed problem again.
 
     `sure` ones match the problem, and their checkout had the fix. `by_time` ones match it and are later than

@@ -1,7 +1,7 @@
 """Follow a fix from its landing through the commits that edit, move or delete its lines."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from retro_ledger.problems.verdicts.change import Added, Change, Presence, edited_form, overall, rate
 from retro_ledger.store.layout import HARNESS
@@ -12,8 +12,7 @@ _MAX_NEW_LINES = 2000
 _MAX_FILES = 20
 
 
-@dataclass(frozen=True, slots=True)
-class _Place:
+class _Place(NamedTuple):
     """Where an added line is by now, and how it reads."""
 
     path: str

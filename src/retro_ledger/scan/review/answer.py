@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from retro_ledger.agents.catalog import JUDGES
 from retro_ledger.errors import FormatError, RetroError
@@ -40,8 +40,7 @@ class Claim:
     key: str
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(NamedTuple):
     """`false_alarms` holds numbers and keys of what the packet listed. `findings` are not yet checked."""
 
     claims: list[Claim]

@@ -2,8 +2,8 @@
 
 import hashlib
 import re
-from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from retro_ledger.errors import FormatError
 from retro_ledger.store.retros import DIALECT, Fields
@@ -11,7 +11,7 @@ from retro_ledger.system import files, yamlio
 from retro_ledger.text import to_json
 
 # Tighter limits than a file has, so that the retro which holds many blocks stays within its own.
-_DIALECT = replace(DIALECT, max_depth=32, max_aliased=2_000)
+_DIALECT = DIALECT._replace(max_depth=32, max_aliased=2_000)
 _BOM = files.BOM.encode()
 # Markdown that people put around the list. It holds nothing of an entry.
 _DECORATION = re.compile(rb"(#+(?: .*)?|```\w*|~~~\w*|---+|\.\.\.|entries:|\[\]|<!--.*-->)?\s*")
@@ -24,8 +24,7 @@ _PROSE = re.compile(
 _WORDS = frozenset(("id", "kind", "severity", "status", "source", "first_seen_at"))
 
 
-@dataclass(frozen=True, slots=True)
-class Block:
+class Block(NamedTuple):
     line: int
     raw: bytes
 
@@ -80,7 +79,7 @@ def parse(block: Block) -> Fields:
         if not text.startswith("-"):
             raise FormatError("this text is not part of an entry; an entry starts with `- id:`")
         keys = {DIALECT.key(key) for key in re.findall(r"(?m)^[- ]*+([\w-]+):", text)}
-        listed = yamlio.load(text, replace(_DIALECT, prose=frozenset(keys - _WORDS)))
+        listed = yamlio.load(text, _DIALECT._replace(prose=frozenset(keys - _WORDS)))
     except FormatError as error:
         raise FormatError(error.reason, block.line + error.line - 1) from None
     if not (isinstance(listed, list) and len(listed) == 1 and isinstance(listed[0], dict)):
