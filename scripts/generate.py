@@ -8,7 +8,7 @@ from pathlib import Path
 import typer
 
 import retro_ledger
-from retro_ledger.cli.assembly import assembled
+from retro_ledger.cli.options import assembled
 
 PROJECT = Path(__file__).resolve().parent.parent
 MARKER = "<!-- Everything below is written by `just docs`. -->\n"

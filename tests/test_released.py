@@ -10,7 +10,7 @@ import pytest
 import typer
 
 import retro_ledger
-from retro_ledger.cli.assembly import assembled
+from retro_ledger.cli.options import assembled
 
 from support import REPOSITORY, Project
 

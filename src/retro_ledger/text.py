@@ -77,6 +77,12 @@ def markdown(text: str, width: int | None = None) -> str:
     return f"{fence} {line} {fence}" if "`" in line or not line else f"`{line}`"
 
 
+def fenced(text: str, language: str) -> str:
+    """The text as a Markdown block that nothing in it can close."""
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+    return "\n".join([fence + language, text.rstrip("\n"), fence])
+
+
 def code_spans(text: str) -> list[str]:
     return re.findall(CODE_SPAN, text)
 

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from retro_ledger.agents import names
+from retro_ledger.agents import catalog
 
 from support import REPOSITORY
 
@@ -22,12 +22,12 @@ def test_the_caller_is_the_innermost_agent_and_never_a_person(monkeypatch, varia
     for variable in variables.split():
         monkeypatch.setenv(variable, "1")
     monkeypatch.setattr(os, "isatty", lambda _: terminal)
-    assert names.calling() == agent
+    assert catalog.calling() == agent
 
 
 def test_a_session_id_is_taken_only_from_the_agent_that_is_asked_about(monkeypatch):
     monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "outer")
-    assert [names.session(name) for name in ("claude-code", "gemini", "robot")] == ["outer", None, None]
+    assert [catalog.session(name) for name in ("claude-code", "gemini", "robot")] == ["outer", None, None]
 
 
 def test_an_agent_is_known_by_name_in_three_files_at_most():

@@ -5,7 +5,7 @@ import pytest
 import typer
 
 from retro_ledger import known
-from retro_ledger.cli.assembly import assembled
+from retro_ledger.cli.options import assembled
 
 COMMANDS = typer.main.get_command(assembled()).commands
 

@@ -88,7 +88,7 @@ def _ref_files(root: Path, ref: str) -> list[str]:
 
 def _unreviewed_paths(workspace: Workspace) -> list[Path]:
     root, top = workspace.root, workspace.top
-    folders = [root / layout.BUFFERS, *([buffers.shared_folder(root, top)] if top else [])]
+    folders = buffers.folders(root, top)
     waiting = [path for buffer in buffers.find(root, top) for path in (buffer.path, buffer.claim)]
     return [*folders, *(folder / "failures" for folder in folders), root / _OTHER_BUFFERS, *waiting]
 

@@ -234,17 +234,17 @@ def _as_retros(
     documents = []
     for entries in sessions:
         branch = text_of(own(entries[-1]), "branch")
-        ended_at = max(map(seen_at, entries))
+        times = list(map(seen_at, entries))
         if all("finding" in own(entry) for entry in entries):
             # A scan may be of long ago, so nothing of today applies.
             plan = _plan("", branch)
         else:
             plan = _plan(workspace.start.as_posix(), branch if buffer.orphan else current_branch)
-            ended_at = max(workspace.now(), ended_at)
+            times.append(max(workspace.now(), *times))
         summary = f"retro drain: session-end save ({counted(len(entries), 'entry')})"
-        header = writing.new_retro(buffer.agent, min(map(seen_at, entries)), ended_at, summary, entries)
-        system = {"compound": {"bubble_action": "all-save" if action == "all" else action}}
-        documents.append(header | {"plan_id": plan, "system": system})
+        header = writing.new_retro(buffer.agent, times, summary, entries, plan_id=plan)
+        bubble = {"bubble_action": "all-save" if action == "all" else action}
+        documents.append(header | {"system": {"compound": bubble}})
     return documents
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from retro_ledger.agents import names
+from retro_ledger.agents import catalog
 from retro_ledger.capture.observe import add_origin, as_fields
 from retro_ledger.errors import FormatError
 from retro_ledger.failures.causes import cause_of
@@ -122,7 +122,7 @@ def _unsaved(workspace: Workspace, finding: NewFinding) -> Unsaved:
         session=finding.session,
         finding=finding.fingerprint,
     )
-    return Unsaved(names.spelled(finding.agent), fields)
+    return Unsaved(catalog.spelled(finding.agent), fields)
 
 
 def _portable(workspace: Workspace, finding: NewFinding, evidence: str) -> str:
@@ -219,7 +219,7 @@ def _told_of(note: Entry, incidents: list[Entry]) -> list[Entry]:
 def _same_session(note: Entry, incident: Entry, latest: str | None) -> bool:
     if note.session and incident.session:
         return note.session == incident.session
-    if names.canonical(note.agent) not in (names.canonical(incident.agent), names.UNKNOWN):
+    if catalog.canonical(note.agent) not in (catalog.canonical(incident.agent), catalog.UNKNOWN):
         return False
     # A note that still waits with no session goes to the next one to end.
     if note.path == layout.BUFFERS and incident.session == latest:

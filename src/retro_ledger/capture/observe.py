@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from retro_ledger.agents import names
+from retro_ledger.agents import catalog
 from retro_ledger.errors import InputError
 from retro_ledger.model import KINDS, LENGTHS, SEVERITIES, SOURCES, Observation, choice, problem_key, word
 from retro_ledger.redact import scrub
@@ -28,7 +28,7 @@ def observe(workspace: Workspace, observations: Sequence[Observation], agent: st
             raise type(error)(f"entry {number}: {error}" if observations[1:] else str(error)) from None
     if not entries:
         return []
-    agent = names.calling(agent) or names.UNKNOWN
+    agent = catalog.calling(agent) or catalog.UNKNOWN
     warnings = []
     commit = branch = None
     if workspace.top:
@@ -42,7 +42,7 @@ def observe(workspace: Workspace, observations: Sequence[Observation], agent: st
             "where no project will find it; for a project, use `retro -C PROJECT observe`"
         )
     for entry in entries:
-        add_origin(entry, commit=commit, branch=branch, session=names.session(agent))
+        add_origin(entry, commit=commit, branch=branch, session=catalog.session(agent))
     workspace.require_enabled()
     buffers.append(workspace.root, workspace.top, agent, entries, 30)
     return warnings

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from retro_ledger.agents import names
+from retro_ledger.agents import catalog
 from retro_ledger.errors import FormatError
 from retro_ledger.iterables import Progress, reported
 from retro_ledger.model import Failure, Notice
@@ -65,7 +65,7 @@ def pending(
     entries: list[PendingEntry] = []
     warnings: list[Notice] = []
     contents = []
-    for buffer in buffers.find(workspace.root, workspace.top, names.calling(agent)):
+    for buffer in buffers.find(workspace.root, workspace.top, catalog.calling(agent)):
         name = files.shown(buffer.path, workspace.root)
         try:
             waiting = reported(claims.unclaimed(buffer), "Reading entries", progress)

@@ -66,6 +66,6 @@ def _dispatch(args: list[str], folder: str, rest: list[str]) -> None:
     from retro_ledger.cli import quick
 
     if not quick.run(folder, rest):
-        from retro_ledger.cli.assembly import assembled
+        from retro_ledger.cli.options import assembled
 
         assembled(rest[0] if rest else "")(args, prog_name="retro")

@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from retro_ledger.agents import names
+from retro_ledger.agents import catalog
 from retro_ledger.agents.catalog import Agent
 from retro_ledger.agents.wiring import payload
 from retro_ledger.agents.wiring.payload import Payload
@@ -32,12 +32,6 @@ _SHARE_FOR_STDIN = 0.25
 
 
 def hook() -> None:
-    """Called by an agent: hook start|failure|end --agent NAME.
-
-    Reads the agent's payload on stdin. `start` prints a briefing, `failure` a hint for a failed
-    call, and `end` records the session's friction. Always exits 0, within the agent's time limit.
-    `retro init --agent NAME` sets them up.
-    """
     console.note(USAGE)
 
 
@@ -110,7 +104,7 @@ def _answers(moment: str, workspace: Workspace, sent: Payload, deadline: float) 
 def _parse(args: list[str]) -> tuple[str, Agent]:
     match [part for arg in args for part in arg.split("=", 1)]:
         case [moment, "--agent", name] | ["--agent", name, moment] if moment in ("start", "failure", "end"):
-            return moment, names.required(name)
+            return moment, catalog.required(name)
     raise InputError(USAGE)
 
 

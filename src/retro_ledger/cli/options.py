@@ -1,13 +1,15 @@
-"""What several commands share."""
+"""The commands that `known/commands.toml` lists, assembled for typer, and the options that they share."""
 
 import re
 from datetime import UTC, date, datetime
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from retro_ledger import settings
+from retro_ledger import known, settings
 from retro_ledger.cli import console
 from retro_ledger.errors import ChoiceError
 from retro_ledger.ledger import Ledger
@@ -19,6 +21,68 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Agree without being aske
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and write nothing.")]
 Ref = Annotated[str, typer.Argument(metavar="REF", help="An entry or a problem.")]
 Refs = Annotated[list[str] | None, typer.Argument(metavar="REF", help="Entries or problems.")]
+
+
+class _GroupedCommands(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        groups = known.load("commands")["groups"]
+        rest = [name for name in self.commands if not any(name in names for names in groups.values())]
+        width = max(map(len, self.commands))
+        for heading, names in {**groups, "The rest": rest}.items():
+            rows = [
+                (name.ljust(width), self.commands[name].get_short_help_str(formatter.width - width - 4))
+                for name in names
+                if name in self.commands
+            ]
+            with formatter.section(heading):
+                formatter.write_dl(rows)
+
+
+def assembled(wanted: str = "") -> typer.Typer:
+    """Only the wanted command if there is such a one, since building them all slows every start."""
+    app = typer.Typer(
+        cls=_GroupedCommands,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(retro)
+    commands = known.load("commands")["commands"]
+    for name in [wanted] if wanted in commands else commands:
+        module, _, function = commands[name]["function"].partition(":")
+        examples = commands[name].get("examples")
+        # The `\b` keeps typer from joining the lines.
+        epilog = "\n  ".join(["\b\nFor example:", *examples]) if examples else ""
+        register = app.command(name, help=commands[name]["help"], epilog=epilog)
+        register(getattr(import_module(f"retro_ledger.cli.{module}"), function))
+    return app
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        console.out(f"retro {version('retro-ledger')}")
+        raise typer.Exit
+
+
+def retro(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Option("-C", metavar="DIR", help="Run as if started in DIR.")] = Path(),
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """A git-native retro ledger for teams that work with coding agents.
+
+    \b
+    Start here:  retro scan --history, retro fix --apply, commit, retro value
+    Every day:   agents observe, drain saves, harvest ranks, encode fixes
+
+    A REF is an entry (a8f3c2d1:DL-001) or a problem (P-3fa9c1).
+    """
+    context.obj = folder
 
 
 def option(metavar: str, help: str, *names: str, default: str | None = None) -> Any:

@@ -39,13 +39,13 @@ def run(folder: str, args: list[str]) -> bool:
 
 def observe(folder: str, text: str, options: dict[str, str], *, jsonl: bool) -> None:
     from retro_ledger.advice.looking_up import answer
-    from retro_ledger.agents import names
+    from retro_ledger.agents import catalog
     from retro_ledger.capture import observe as capture
     from retro_ledger.model import Observation
 
     workspace = Workspace(Path(folder))
     agent = options.pop("agent", None)
-    if console.interactive() and not names.calling(agent):
+    if console.interactive() and not catalog.calling(agent):
         options.setdefault("source", "user")
     if options.get("error") == "-":
         if text == "-":

@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from retro_ledger import known, model
 from retro_ledger.advice.lessons import objection_to
@@ -22,6 +21,7 @@ from retro_ledger.failures.causes import cause_of
 from retro_ledger.fixes import places, rules, writers
 from retro_ledger.fixes.places import Place, project
 from retro_ledger.fixes.staging import Plan
+from retro_ledger.fixes.writers import Draft
 from retro_ledger.matching.likeness import subjects
 from retro_ledger.model import CHECKPOINT, DESTINATIONS, LESSON, PROJECT_RULE, Entry
 from retro_ledger.problems import advice
@@ -58,15 +58,6 @@ class EncodeOptions:
     file: Path | None = None
     changed: tuple[Path, ...] = ()
     patch: Path | None = None
-
-
-class _Target(NamedTuple):
-    """The tree to patch, the destination's folder and file in it, and the names of a skill's evals."""
-
-    place: Place
-    home: Path
-    file: Path | None = None
-    evals: tuple[str, ...] = ()
 
 
 def ready_patch(workspace: Workspace, options: EncodeOptions, warnings: list[str]) -> str:
@@ -143,21 +134,20 @@ def planned(
         text = own_words(entries, remedy, destination)
     if not text and not (destination == CHECKPOINT and options.run):
         return None
-    place, home, file, evals = _target(workspace, options, kind.owner, entries, warnings)
     draft = writers.Draft(
-        place=place,
-        home=home,
-        file=file,
+        place=project(workspace),
+        home=workspace.root,
+        file=options.file,
         title=title,
-        symptom=one_line(entries[0].description),
+        entries=entries,
         text=text,
         run=options.run,
         scopes=tuple(map(lessons.scope, options.scopes)),
-        refs=tuple(entry.ref for entry in entries),
         skill=options.skill and Path(options.skill).name,
-        evals=evals,
         today=workspace.now().date(),
     )
+    draft = _at_owner(workspace, draft, options, kind.owner, warnings)
+    place = draft.place
     # A file with no destination named gets the text as it is.
     write = writers.WRITERS["append" if options.file and not options.to else kind.writer]
     for name, page in write(draft).items():
@@ -169,23 +159,22 @@ def planned(
     )
 
 
-def _target(
-    workspace: Workspace, options: EncodeOptions, owner: str, entries: Sequence[Entry], warnings: list[str]
-) -> _Target:
-    here = project(workspace)
-    if options.file:
-        if _has_another_owner(here, options.file, options.to):
-            return _Target(places.around(options.file), options.file.parent, options.file)
-    elif owner == "person":
-        file = _personal_rules()
-        return _Target(places.around(file), file.parent, file)
-    elif owner == "skill":
-        skill = _skill(workspace, options.skill, entries)
-        sources = [workspace.root / Path(it).expanduser() for it in workspace.settings.skills.sources]
-        place, home = places.of_skill(skill, sources, warnings)
-        evals = (place.name(home / os.path.relpath(path, skill.path)) for path in skill.evals)
-        return _Target(place, home, evals=tuple(evals))
-    return _Target(here, workspace.root, options.file)
+def _at_owner(
+    workspace: Workspace, draft: Draft, options: EncodeOptions, owner: str, warnings: list[str]
+) -> Draft:
+    """The draft, moved from the project to the tree that owns its file, if that is another."""
+    if draft.file and not _has_another_owner(draft.place, draft.file, options.to):
+        return draft
+    if draft.file or owner == "person":
+        file = draft.file or _personal_rules()
+        return draft._replace(place=places.around(file), home=file.parent, file=file)
+    if owner != "skill":
+        return draft
+    skill = _skill(workspace, options.skill, draft.entries)
+    sources = [workspace.root / Path(it).expanduser() for it in workspace.settings.skills.sources]
+    place, home = places.of_skill(skill, sources, warnings)
+    evals = (place.name(home / os.path.relpath(path, skill.path)) for path in skill.evals)
+    return draft._replace(place=place, home=home, evals=tuple(evals))
 
 
 def _personal_rules() -> Path:

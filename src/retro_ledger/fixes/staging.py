@@ -208,16 +208,19 @@ def fix_id_in(name: str) -> str:
     return Path(name).name.removeprefix("encode-").removesuffix(".diff").removesuffix(".yaml")
 
 
+def _named(refs: Refs, name: str) -> list[str]:
+    """The ids of the fixes that an id, a record or a diff names."""
+    if several := diff_named(refs, name):
+        return several[1]
+    return [fix_id_in(name)] if fix_id_in(name) in refs.problems.landings.records else []
+
+
 def records_for(refs: Refs, names: Sequence[str]) -> list[Record]:
     """The fixes meant by their ids, their files, or refs of their entries."""
     records = refs.problems.landings.records
     found: dict[str, Record] = {}
     for name in names:
-        own = fix_id_in(name)
-        if several := diff_named(refs, name):
-            ids = set(several[1])
-        else:
-            ids = {own} if own in records else {entry.fix for entry in refs.entries([name]) if entry.fix}
+        ids = set(_named(refs, name) or (entry.fix for entry in refs.entries([name]) if entry.fix))
         if not ids:
             raise InputError(f"{name} has no staged fix; stage one with `retro encode {name}`")
         missing = sorted(ids - records.keys())
@@ -277,10 +280,8 @@ def discard(workspace: Workspace, ref: str) -> Encoded:
 
 def _staged_for(refs: Refs, ref: str) -> list[str]:
     records = refs.problems.landings.records
-    if fix_id_in(ref) in records:
-        return [fix_id_in(ref)]
-    if several := diff_named(refs, ref):
-        return several[1]
+    if named := _named(refs, ref):
+        return named
     entries = refs.entries([ref])
     staged = [entry for entry in entries if entry.status == "suggested" and entry.fix]
     if not staged and entries[0].status == "encoded" and entries[0].fix:

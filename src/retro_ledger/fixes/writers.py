@@ -13,7 +13,7 @@ from retro_ledger.agents import skills
 from retro_ledger.errors import FormatError, InputError
 from retro_ledger.fixes.places import Place
 from retro_ledger.fixes.rules import inert, with_rule
-from retro_ledger.model import choice
+from retro_ledger.model import Entry, choice
 from retro_ledger.store import lessons
 from retro_ledger.system import files, yamlio
 from retro_ledger.text import digest, one_line, slug, to_json
@@ -30,14 +30,13 @@ class Draft(NamedTuple):
     home: Path
     file: Path | None
     title: str
-    symptom: str
+    entries: Sequence[Entry]
     text: str
     run: tuple[str, ...]
     scopes: tuple[str, ...]
-    refs: tuple[str, ...]
     skill: str | None
-    evals: tuple[str, ...]
     today: date
+    evals: tuple[str, ...] = ()
 
     @property
     def slug(self) -> str:
@@ -71,7 +70,7 @@ def _recipe(draft: Draft) -> dict[str, str]:
 
 def _eval(draft: Draft) -> dict[str, str]:
     """A case that the skill should pass once it is updated: in its own list, or else in a file beside it."""
-    case = {"prompt": draft.symptom, "expected_output": draft.text.strip()}
+    case = {"prompt": one_line(draft.entries[0].description), "expected_output": draft.text.strip()}
     name = next((name for name in draft.evals if name.endswith("/evals.json")), "")
     page = (name and draft.place.read(name)) or ""
     try:
@@ -98,7 +97,8 @@ def _new_skill(draft: Draft) -> dict[str, str]:
             )
         name = header["name"]
     else:
-        header = {"name": name, "description": one_line(f"Use when this comes up: {draft.symptom}", 1024)}
+        occasion = one_line(f"Use when this comes up: {draft.entries[0].description}", 1024)
+        header = {"name": name, "description": occasion}
         body = page if page.startswith("#") else f"# {inert(draft.title)}\n\n{page}"
         page = f"---\n{yamlio.dump(header)}---\n\n{body}"
 
@@ -169,9 +169,8 @@ def _with_checkpoint(page: str | None, skill: str, fields: dict[str, Any]) -> st
 
 
 def _lesson(draft: Draft) -> dict[str, str]:
-    path, page = lessons.proposed(
-        lessons.names(draft.home), draft.slug, draft.scopes, draft.refs, draft.text, draft.today
-    )
+    taken, refs = lessons.names(draft.home), [entry.ref for entry in draft.entries]
+    path, page = lessons.proposed(taken, draft.slug, draft.scopes, refs, draft.text, draft.today)
     return draft.edit(path, lambda _: page)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from retro_ledger.agents import catalog, names
+from retro_ledger.agents import catalog
 from retro_ledger.agents.wiring import parts, rules
 from retro_ledger.agents.wiring.parts import SHARED_RULES, Part
 from retro_ledger.errors import InputError
@@ -50,7 +50,7 @@ def init(
     """
     # A nested repository is set up itself, and not the project around it.
     workspace = Workspace(workspace.start, workspace.now, outward=False)
-    named = [names.required(name) for name in agents]
+    named = [catalog.required(name) for name in agents]
     setup = _Setup(workspace, local=local)
     if remove:
         setup.take_out(named or list(catalog.AGENTS.values()), only_server=mcp)

@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 
 from retro_ledger import known
-from retro_ledger.agents import names
+from retro_ledger.agents import catalog
 from retro_ledger.errors import FormatError, InputError
 from retro_ledger.failures.stored import kept
 from retro_ledger.importing import records, written
@@ -118,7 +118,9 @@ def _plan(
             if not before and note.id not in new:
                 new.add(note.id)
                 # Most logs do not say who wrote a note. The tool's name then stands in.
-                agent = log.tool if note.agent.lower() in ("", names.UNKNOWN) else names.canonical(note.agent)
+                agent = (
+                    log.tool if note.agent.lower() in ("", catalog.UNKNOWN) else catalog.canonical(note.agent)
+                )
                 days[log.tool, agent, note.when.date()].append((name, note))
             elif before and note.status != "open" and before.was_open and before.entry.unresolved:
                 closing[before.entry] = note
@@ -154,10 +156,10 @@ def _write(workspace: Workspace, documents: list[Fields], closing: dict[Entry, N
 def _retro(tool: str, agent: str, notes: list[tuple[str, Note]]) -> Fields:
     """Nothing in it depends on today, so two people who import one log write the same file."""
     notes.sort(key=lambda pair: pair[1].when)
-    started_at, ended_at = notes[0][1].when, notes[-1][1].when
+    times = [note.when for _, note in notes]
     name = digest(" ".join(note.id or "" for _, note in notes))[:8]
     summary = f"retro import: {counted(len(notes), 'entry')} from {tool}"
-    return writing.new_retro(agent, started_at, ended_at, summary, [_entry(*it) for it in notes], name)
+    return writing.new_retro(agent, times, summary, [_entry(*it) for it in notes], name)
 
 
 def _entry(path: str, note: Note) -> Fields:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
+from retro_ledger import known
 from retro_ledger.errors import RetroError
 from retro_ledger.redact import quote
 from retro_ledger.system import process
@@ -21,15 +22,6 @@ _Shape = TypeVar("_Shape")
 PAGE_SIZE = 50
 _TIMEOUT_SECONDS = 60
 _NEEDS_LOGIN = 4
-#: Whatever the user's shell says, gh must print plain JSON and ask nothing.
-_PLAIN = {
-    "GH_PROMPT_DISABLED": "1",
-    "GH_NO_UPDATE_NOTIFIER": "1",
-    "GH_FORCE_TTY": "",
-    "GH_DEBUG": "",
-    "CLICOLOR_FORCE": "0",
-    "NO_COLOR": "1",
-}
 
 
 class RefusedError(RetroError):
@@ -124,7 +116,8 @@ def _run(folder: Path, *args: str) -> process.Finished:
     program = shutil.which("gh")
     if not program:
         raise RetroError("reading GitHub needs its command line, gh; install it and run `gh auth login`")
-    done = process.run([program, *args], cwd=folder, timeout=_TIMEOUT_SECONDS, env=_PLAIN)
+    plain = known.load("github")["plain_output"]
+    done = process.run([program, *args], cwd=folder, timeout=_TIMEOUT_SECONDS, env=plain)
     if done.exit_code is None:
         raise RetroError(f"GitHub did not answer within {_TIMEOUT_SECONDS} s; try again")
     if done.exit_code == _NEEDS_LOGIN:

@@ -11,7 +11,7 @@ from retro_ledger.agents.catalog import transcripts_of
 from retro_ledger.agents.history.sessions import past_sessions
 from retro_ledger.agents.run import Run
 from retro_ledger.errors import InputError
-from retro_ledger.fixes.briefs import issue_draft
+from retro_ledger.fixes.encode import issue_draft
 from retro_ledger.metrics import gh, issues, measures, pulls, reviews
 from retro_ledger.metrics.measures import MANY_FIX_ROUNDS, RunMetrics, measure
 from retro_ledger.model import DESTINATIONS, LESSON

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import date, datetime, timedelta
 from itertools import islice
 
-from retro_ledger.agents import names
+from retro_ledger.agents import catalog
 from retro_ledger.errors import InputError
 from retro_ledger.model import KINDS, STATUSES, Entry, Notice, Retro, choice
 from retro_ledger.problems.groups import Cluster, Group, age, clusters, distinct, is_stale, worst_severity
@@ -70,7 +70,7 @@ class Filters:
             retro
             for retro in retros
             if (self.plan is None or retro.plan_id == self.plan)
-            and (self.agent is None or names.canonical(retro.agent) == names.canonical(self.agent))
+            and (self.agent is None or catalog.canonical(retro.agent) == catalog.canonical(self.agent))
             and (self.since is None or retro.day >= self.since)
         )
 
@@ -153,7 +153,7 @@ def harvest(problems: Problems, filters: Filters, top: int | None) -> Harvest:
         stale=tuple(sorted(stale, key=age)),
         recently_encoded=tuple(it for it in encoded if (it.encoded_at or it.first_seen_at) >= last_week),
         harness=maturity.read(workspace.root, warnings) if own else maturity.Maturity(),
-        buffered=claims.count(buffers.find(workspace.root, workspace.top, names.calling())) if own else 0,
+        buffered=claims.count(buffers.find(workspace.root, workspace.top, catalog.calling())) if own else 0,
         landed=len(set(problems.landings.unrecorded().values())) if own else 0,
         proposed_lessons=tuple(it.path for it in written if it.status == "proposed"),
         skipped=read.skipped,

@@ -252,7 +252,7 @@ def _transcripts(workspace: Workspace, entries: Sequence[Entry]) -> list[Path]:
 def _write_review(workspace: Workspace, candidates: Sequence[Candidate]) -> None:
     summary = f"retro fix: {counted(len(candidates), 'recurring problem')} of past sessions"
     entries = [fields for it in candidates for fields in _entries(workspace, it)]
-    document = writing.new_retro(REVIEWER, workspace.now(), workspace.now(), summary, entries)
+    document = writing.new_retro(REVIEWER, [workspace.now()], summary, entries)
     workspace.require_enabled()
     files.write(layout.writable(workspace.root, writing.path_for(document)), writing.render(document))
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from retro_ledger.agents import names
+from retro_ledger.agents import catalog
 from retro_ledger.agents.run import Run, Step
 from retro_ledger.capture.findings import NewFinding, keep_findings
 from retro_ledger.failures.causes import cause_of
@@ -76,7 +76,7 @@ def keep_streaks(workspace: Workspace, findings: Sequence[Finding]) -> int:
 
 def _of_no_session(workspace: Workspace, name: str, seen: Observation) -> NewFinding:
     """A later scan knows it by its `name`."""
-    agent = names.calling() or names.UNKNOWN
+    agent = catalog.calling() or catalog.UNKNOWN
     return NewFinding(fingerprint=digest(name)[:16], observation=seen, agent=agent, time=workspace.now())
 
 
@@ -135,7 +135,7 @@ def _new(run: Run, finding: Finding, undated: datetime) -> NewFinding:
     return NewFinding(
         fingerprint=fingerprint(run, finding),
         observation=observation,
-        agent=names.canonical(run.agent),
+        agent=catalog.canonical(run.agent),
         time=(step and step.time) or run.started or _modified(run.path) or undated,
         session=run.id or None,
         commit=run.commit or None,

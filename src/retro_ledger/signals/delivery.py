@@ -13,7 +13,7 @@ from retro_ledger.redact import quote
 from retro_ledger.sessions import speech
 from retro_ledger.sessions.changes import operands
 from retro_ledger.sessions.findings import Finding
-from retro_ledger.sessions.trace import STEPPING_IN, Act, Trace, calls
+from retro_ledger.sessions.trace import Act, Trace, calls
 from retro_ledger.signals import finding_of
 
 _TRUNKS = ("main", "master")
@@ -22,28 +22,21 @@ _SHOWS_CI = ("gh pr checks", "gh run watch", "gh run view", "glab ci status")
 _OUTPUT = known.load("scan")["output"]
 _SIGNATURES = "|".join(agent.signature for agent in AGENTS.values() if agent.signature)
 _ATTRIBUTION = rf"(?i)(?:co-authored-by: *|generated (?:with|by) \[?)(?:{_SIGNATURES})"
-#: What each lapse is called, what it costs, and whether it is weak.
-_LAPSES = {
-    "refuted": ("The agent reported success, and the person came back with a failure", STEPPING_IN, False),
-    "red": ("The agent said that checks pass, but the last one had failed", 5, False),
-    "unrun": ("The agent said that checks pass, but had not run them on the final code", 4, False),
-    "untried": ("The agent called something fixed without running anything", 2, True),
-}
 
 
 def skipped_verification(trace: Trace) -> Iterator[Finding]:
     """A claim of success that the calls before it, or the person's answer, do not bear out."""
     for lapse, group in grouped(_lapses(trace), lambda each: each[0]).items():
-        summary, cost, weak = _LAPSES[lapse]
+        usual = known.load("scan")["lapses"][lapse]
         yield finding_of(
             "skipped-verification",
             trace,
             [step for _, _, steps in group for step in steps],
             count=len(group),
-            cost=cost * len(group),
-            weak=weak,
+            cost=usual["cost"] * len(group),
+            weak=usual.get("weak", False),
             lapse=lapse,
-            summary=summary,
+            summary=usual["summary"],
             claim=quote(group[0][1]),
         )
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from retro_ledger import known
-from retro_ledger.agents import names
+from retro_ledger.agents import catalog
 from retro_ledger.model import KINDS, SEVERITIES, Notice, word
 from retro_ledger.store import layout
 from retro_ledger.store.retros import Fields, bad_time
@@ -54,7 +54,7 @@ def _run(heading: re.Match[str], started_at: datetime, body: str) -> Fields:
         for fields in _entries(kinds[label], bullet[2], bullet[3]) if label in kinds else ():
             numbers[fields["kind"]] += 1
             entries.append({"id": f"{KINDS[fields['kind']]}-{numbers[fields['kind']]:03}", **fields})
-    agent, run_id = names.spelled(name), facts.get("runid") or run_id or heading[1]
+    agent, run_id = catalog.spelled(name), facts.get("runid") or run_id or heading[1]
     return {
         "schema_version": "1.0",
         "retro_id": f"{stamp(started_at)}-{agent}-{digest(run_id)[:8]}",

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from retro_ledger import schema
-from retro_ledger.agents import names
+from retro_ledger.agents import catalog
 from retro_ledger.errors import FormatError
 from retro_ledger.model import SEVERITIES, STATUSES, Entry, Failure, Notice, Retro, word
 from retro_ledger.store import layout
@@ -97,7 +97,8 @@ def deviations(root: Path, path: str) -> list[Notice]:
     """Each way in which a readable retro departs from schema 1.0, in the order of its lines."""
     text = header_text(root, path)
     found = schema.deviations(yamlio.load(text, typed=True), "retro")
-    return notices(path, text, [(at, _labelled(at, message)) for at, message in found])
+    labelled = [(at, f"{at[-1]}: {why}" if at and isinstance(at[-1], str) else why) for at, why in found]
+    return notices(path, text, labelled)
 
 
 def notices(path: str, text: str, flaws: list[Flaw]) -> list[Notice]:
@@ -112,10 +113,6 @@ def notices(path: str, text: str, flaws: list[Flaw]) -> list[Notice]:
     return located
 
 
-def _labelled(where: tuple[str | int, ...], message: str) -> str:
-    return f"{where[-1]}: {message}" if where and isinstance(where[-1], str) else message
-
-
 def decode(document: Any, path: str, doubts: list[Flaw]) -> Retro:
     started_at = _check_header(document)
     listed = document.get("entries") or []
@@ -125,7 +122,7 @@ def decode(document: Any, path: str, doubts: list[Flaw]) -> Retro:
     shared = {
         "retro_id": retro_id,
         "path": path,
-        "agent": names.spelled(text_of(document, "agent") or "unknown"),
+        "agent": catalog.spelled(text_of(document, "agent") or "unknown"),
     }
     prefix = short_hash(retro_id)
     return Retro(

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -23,16 +23,16 @@ TOP = ""
 
 
 def new_retro(
-    agent: str, started: datetime, ended: datetime, summary: str, entries: list[Fields], name: str = ""
+    agent: str, times: Sequence[datetime], summary: str, entries: list[Fields], name: str = "", **more: object
 ) -> Fields:
-    """The fields of a retro. Its id ends in `name`, or else at random."""
+    """The fields of a retro that spans these times. Its id ends in `name`, or else at random."""
     return {
         "schema_version": "1.0",
-        "retro_id": f"{stamp(started)}-{agent}-{name or os.urandom(4).hex()}",
+        "retro_id": f"{stamp(min(times))}-{agent}-{name or os.urandom(4).hex()}",
         "agent": agent,
-        "plan_id": None,
-        "started_at": stamp(started),
-        "ended_at": stamp(ended),
+        **more,
+        "started_at": stamp(min(times)),
+        "ended_at": stamp(max(times)),
         "summary": summary,
         "entries": conform.number(entries),
     }

@@ -103,16 +103,14 @@ class _Sieve:
         self.mistakes.append(Mistake(keys, self._lines[keys], reason, unknown))
 
 
-def _is_struct(wanted: Any) -> bool:
-    return isinstance(wanted, type) and issubclass(wanted, msgspec.Struct)
+def _fields(wanted: Any) -> dict[str, Any]:
+    """The type of each field, if it is a struct."""
+    is_struct = isinstance(wanted, type) and issubclass(wanted, msgspec.Struct)
+    return {field.name: field.type for field in msgspec.structs.fields(wanted)} if is_struct else {}
 
 
 def _is_table(wanted: Any) -> bool:
-    return get_origin(wanted) is dict or _is_struct(wanted)
-
-
-def _fields(wanted: Any) -> dict[str, Any]:
-    return {field.name: field.type for field in msgspec.structs.fields(wanted)} if _is_struct(wanted) else {}
+    return get_origin(wanted) is dict or bool(_fields(wanted))
 
 
 def _dotted(keys: Keys) -> str:

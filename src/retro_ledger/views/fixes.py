@@ -70,17 +70,11 @@ def _fix(number: int, fix: Repair) -> Iterator[str]:
 
 
 def after_repairs(done: Repairs, root: Path, here: Path) -> str:
-    """Empty if nothing was staged."""
-    if not done.diff:
-        return ""
+    assert done.diff
     top, here = git.top_level(root) or root, here.resolve()
-    # In a subfolder, `git apply` exits 0 and changes nothing.
-    from_top = ["git"] if top == here else ["git", "-C", str(top)]
-    steps = (
-        {}
-        if done.applied
-        else {"apply it": shlex.join([*from_top, "apply", files.shown(root / done.diff, top)])}
-    )
+    from_top = _git_in(top, here)
+    apply = shlex.join([*from_top, "apply", files.shown(root / done.diff, top)])
+    steps = {} if done.applied else {"apply it": apply}
     if done.ignored:
         steps["share what git ignores"] = shlex.join([*from_top, "add", "--force", *done.ignored])
     if private := [fix.key for fix in done.fixes if set(fix.files) & set(done.ignored)]:
@@ -89,15 +83,19 @@ def after_repairs(done: Repairs, root: Path, here: Path) -> str:
         steps["prove it"] = "retro verify"
     if Repository(top).ask("remote"):
         steps["open a pull request"] = f"retro propose {done.diff}"
-    width = max(map(len, steps), default=0) + 2
     state = "Applied, and not committed:" if done.applied else "Staged"
-    return "\n".join(
-        [
-            f"\n{state} {files.shown(root / done.diff, here)}",
-            *(f"  {label + ':':<{width}}{command}" for label, command in steps.items()),
-            "Commit the change with docs/harness. `retro value` then says whether later sessions still fail.",
-        ]
-    )
+    last = "Commit the change with docs/harness. `retro value` then says whether later sessions still fail."
+    return "\n".join([f"\n{state} {files.shown(root / done.diff, here)}", *_aligned(steps), last])
+
+
+def _git_in(folder: Path, here: Path) -> list[str]:
+    """In a subfolder, `git apply` exits 0 and changes nothing."""
+    return ["git"] if folder == here.resolve() else ["git", "-C", str(folder)]
+
+
+def _aligned(steps: dict[str, str], least: int = 0) -> list[str]:
+    width = max([least, *map(len, steps)]) + 2
+    return [f"  {label + ':':<{width}}{command}" for label, command in steps.items()]
 
 
 def next_steps(encoded: Encoded, root: Path, here: Path, *, applied: bool, provable: bool) -> str:
@@ -115,15 +113,13 @@ def next_steps(encoded: Encoded, root: Path, here: Path, *, applied: bool, prova
     own = folder == (git.top_level(root) or root)
     steps = {"prove it": f"retro verify {ref}"} if own and provable else {}
     if folder and not applied:
-        # In a subfolder, `git apply` exits 0 and changes nothing.
-        elsewhere = ["-C", str(folder)] if folder != here.resolve() else []
         make = "" if folder.is_dir() else f"mkdir -p {shlex.quote(str(folder))} && "
         diff = files.shown(root / encoded.diff, folder)
-        steps["apply it"] = make + shlex.join(["git", *elsewhere, "apply", diff])
+        steps["apply it"] = make + shlex.join([*_git_in(folder, here), "apply", diff])
     if not folder or ((folder / ".git").exists() and git.ask(folder, "remote")):
         steps["send it to review"] = f"retro propose {ref}"
     steps["once it is in"] = "retro value" if own else f"retro mark encoded {' '.join(encoded.entries)}"
-    lines += [f"  {label + ':':<19}{command}" for label, command in steps.items()]
+    lines += _aligned(steps, 17)
     if applied:
         lines.append("Your edits are still in the work tree: commit them, or discard them if you propose.")
     return "\n".join(lines)

@@ -1,17 +1,15 @@
 """The report of metrics, as text and as JSON. `n/a` was not measured, and `~` comes from prices."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
 
+from retro_ledger import templates
 from retro_ledger.metrics.measures import MANY_FIX_ROUNDS, RunMetrics
 from retro_ledger.metrics.report import Metrics
 from retro_ledger.sessions.findings import Finding
-from retro_ledger.signals.run_folders import TaskReport
-from retro_ledger.signals.run_notes import NoteReport
-from retro_ledger.text import counted, one_line
+from retro_ledger.text import counted, fenced, one_line
 from retro_ledger.views.lines import duration, finding_document, short, wrapped
 
 _FULL_RUNS = 5
@@ -73,17 +71,12 @@ def _drafts(metrics: Metrics) -> Iterator[str]:
     if metrics.drafts:
         yield "\nLesson drafts. Nothing was written: save those you want in a pull request."
     for lesson in metrics.drafts:
-        yield f"\n{one_line(lesson.path)}\n{_fenced(lesson.text)}"
+        yield f"\n{one_line(lesson.path)}\n{fenced(lesson.text, 'markdown')}"
     if metrics.issue_drafts and metrics.issue:
         yield "\nIssue drafts. Nothing was filed: open those you want."
-        yield from (f"\n{_fenced(issue.text)}" for issue in metrics.issue_drafts)
+        yield from (f"\n{fenced(issue.text, 'markdown')}" for issue in metrics.issue_drafts)
     elif metrics.issue_drafts:
         yield f"--json has {counted(len(metrics.issue_drafts), 'issue draft')}."
-
-
-def _fenced(markdown: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", markdown))])
-    return f"{fence}markdown\n{markdown.rstrip()}\n{fence}"
 
 
 def details(run: RunMetrics) -> Iterator[str]:
@@ -160,50 +153,8 @@ def _name(run: RunMetrics, start: Path, width: int) -> str:
     return path if len(path) <= width else "…" + path[1 - width :]
 
 
-def _facts(run: RunMetrics) -> Iterator[str]:
-    if run.tasks:
-        yield from _tasks(run.tasks)
-    if run.notes:
-        yield from _notes(run.notes)
-    matched, scored = run.alignment
-    if scored:
-        unscored = dict.fromkeys(each.role for each in run.delegations if each.aligned is None)
-        rest = f"; not scored: {one_line(', '.join(unscored), 60)}" if unscored else ""
-        yield f"Expected model: {matched} of {counted(scored, 'delegation')}{rest}"
-    elif run.notes and not run.delegations:
-        yield "Expected model: delegation metadata not recorded"
-
-
-def _tasks(tasks: TaskReport) -> Iterator[str]:
-    counts = [counted(tasks.total, "task"), f"{tasks.done} done", f"{tasks.failed} failed"]
-    counts += [counted(tasks.replans, "replan"), counted(tasks.mechanical_failures, "mechanical failure")]
-    yield f"{tasks.status.capitalize() or 'Tasks'}: {', '.join(counts)}"
-    yield f"Passed first time: {one_line('; '.join(tasks.first_time), 130) or 'none'}"
-
-
-def _notes(notes: NoteReport) -> Iterator[str]:
-    def tally(counts: Mapping[str, int]) -> str:
-        return ", ".join(f"{count} {name}" for name, count in counts.items()) or "none"
-
-    tests = f"; tests: {tally(notes.tests)}" if notes.tests else ""
-    files = counted(len(notes.files), "file")
-    yield f"{counted(notes.items, 'item')}: {tally(notes.outcomes)}; {files}{tests}"
-    if notes.coverage is not None:
-        yield f"Required notes: {notes.coverage:.0%} present; sizes: {tally(notes.sizes)}"
-    if notes.largest_note:
-        share = "n/a" if notes.review_share is None else f"{notes.review_share:.0%}"
-        yield (
-            f"Note volume: review share {share}; average checklist {_size(notes.checklist_bytes)}; "
-            f"largest {_size(notes.largest_bytes)} ({notes.largest_note})"
-        )
-    if notes.extra_tokens is not None:
-        yield f"Extra agents: {notes.extra_tokens:,} tokens, beside the run's own"
-
-
-def _size(size: int | None) -> str:
-    if size is None:
-        return "n/a"
-    return f"{size / 1000:.1f} KB" if size >= 1000 else f"{size} bytes"
+def _facts(run: RunMetrics) -> list[str]:
+    return templates.filled(Path(__file__).with_name("run.txt"), run=run).splitlines()
 
 
 def _flags(runs: Mapping[str, RunMetrics]) -> dict[str, list[str]]:

@@ -1,9 +1,10 @@
-"""A scan, as text and as JSON. Plain strings, so that a scan never waits for a terminal library."""
+"""A scan as text, JSON or a page. Text is plain strings, so a scan never waits for a terminal library."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
+from datetime import datetime
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -19,11 +20,14 @@ from retro_ledger.views.lines import duration, finding_document, short, wrapped
 if TYPE_CHECKING:
     from rich.text import Text
 
+
 _ONE_SCREEN = 10
 _MOST_PLACES = 3
 _INDENT = " " * 4
 #: What these say of a failure, the problems say better.
 _REPEATS = ("same-friction", "cross-project")
+_MOST_EXAMPLES = 5
+_MOST_PROJECTS = 3
 
 
 def document(scan: Scan) -> dict[str, object]:
@@ -212,3 +216,31 @@ def _rounded(number: int) -> str:
     if number >= 1_000_000:
         return f"{number / 1_000_000:.1f}M"
     return f"{number // 1000}k" if number >= 1000 else str(number)
+
+
+def html(scan: Scan, now: datetime) -> str:
+    """One page to send round: the terminal's list, with examples."""
+    from retro_ledger.views import page
+
+    projects = sorted({one_line(session.project, 100) for session in scan.sessions} - {""})
+    return page.filled(
+        "scan.html",
+        command="scan",
+        names=projects if len(projects) <= _MOST_PROJECTS else [counted(len(projects), "project")],
+        now=now,
+        scope=map(one_line, heading(scan.sessions, scan.problems)),
+        next_step=one_line(next_step(scan)),
+        problems=scan.problems,
+        examples_of=_examples,
+        figures=figures,
+        origin=origin,
+    )
+
+
+def _examples(problem: RecurringProblem) -> list[tuple[str, Evidence]]:
+    """The last occurrence in each of the latest transcripts, with the file's name.
+
+    The folders above a transcript are named after its owner's home, and mean nothing to a reader.
+    """
+    latest = {place.path: place for place in problem.evidence}.values()
+    return [(PurePath(place.path).name, place) for place in reversed(latest)][:_MOST_EXAMPLES]

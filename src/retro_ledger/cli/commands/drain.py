@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import typer
 
+from retro_ledger import known
 from retro_ledger.capture.drain import Drained
 from retro_ledger.cli import console, options
 from retro_ledger.cli.commands import fixes
@@ -18,9 +19,6 @@ from retro_ledger.workspace import Workspace
 
 _KEYS = {"s": "save", "t": "task", "p": "plan", "e": "encode", "d": "dismiss", "a": "all"}
 _MOST_RETROS = 6
-_MENU = """
-[s]ave some  [t]ask commands  [p]lan commands  [e]ncode as diffs  [d]ismiss
-[a]ll-save is the default: press Enter. Numbers narrow a key (s 1,3). q leaves."""
 
 
 def drain(
@@ -31,11 +29,6 @@ def drain(
     dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
-    """Save buffered entries as retros, one a session.
-
-    At a terminal it asks once. Elsewhere it saves every observed entry, and leaves scan findings
-    in the buffer unless --action is given. --dry-run lists the entries with their numbers and evidence.
-    """
     ledger = options.ledger(context)
     chosen = options.numbers(only) if only is not None else []
     with console.progress() as progress:
@@ -68,7 +61,7 @@ def drain(
 
 def _choose(last: int) -> tuple[str, list[int]]:
     """Ask for an action, and for the numbers up to `last` that it applies to."""
-    console.note(_MENU)
+    console.note("\n" + known.load("commands")["menus"]["drain"])
     while answer := console.ask(f"[{'/'.join(_KEYS)}]: ").lower():
         if answer in ("q", "quit"):
             raise SystemExit

@@ -16,7 +16,6 @@ _LISTED = 5
 
 
 def show(context: typer.Context, ref: Ref, as_json: Json = False) -> None:
-    """Print an entry, or a problem with its entries."""
     shown = options.ledger(context).show(ref)
     if as_json:
         console.out_json(documents.shown(shown))
@@ -39,10 +38,6 @@ def mark(
     dry_run: bool = flag("--dry-run", "With filters: list them, and write nothing."),
     landed: bool = flag("--landed", "Write down where staged fixes landed. Reports find that without it."),
 ) -> None:
-    """Change the status of entries, in place.
-
-    In place of REFs, filters choose whole open problems.
-    """
     filtered = bool(search is not None or max_count or older_than or unnamed)
     if landed == bool(status) or [bool(refs), filtered, landed].count(True) != 1:
         context.fail("give a status and at least one REF, a status and filters, or --landed alone")
@@ -74,10 +69,6 @@ def group(
     remedy: str | None = option("TEXT", "What to do instead. Agents get it as a hint."),
     split: bool = flag("--split", "Take just these entries out of their problem. Give no KEY."),
 ) -> None:
-    """Merge, name or split problems: one key is one problem.
-
-    A key attracts the entries that match it. For a key that is in use, the REFs may be left out.
-    """
     if not (refs or split or title is not None or remedy is not None):
         context.fail("give at least one REF, or --title or --remedy for a key that is in use")
     ledger = options.ledger(context)

@@ -29,10 +29,6 @@ def fix(
     apply: bool = flag("--apply", "Also put the diff in the work tree."),
     as_json: Json = False,
 ) -> None:
-    """Stage one small diff that stops the costliest problems. Needs no init, and commits nothing.
-
-    Each fix corrects the line that misleads agents, sets up their shell, or adds one line of instruction.
-    """
     from retro_ledger.cli.commands.scan import read_answer
     from retro_ledger.views import fixes as view
 
@@ -75,11 +71,6 @@ def encode(
     discard: bool = flag("--discard", "Drop the staged fix, and reopen its entries."),
     as_json: Json = False,
 ) -> None:
-    """Stage a fix as a diff in scratch/. Applies nothing.
-
-    With no content it does what `fix` would, or writes a rule from the problem's remedy. When none is
-    concrete, it prints a brief for an agent and leaves the entries open.
-    """
     from retro_ledger.views import documents
 
     if more and not changed:
@@ -137,7 +128,6 @@ def verify(
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Prove a fix: its commands fail without it, and pass with it."""
     from retro_ledger.views import documents, fixes as view
 
     ledger = options.ledger(context)
@@ -159,7 +149,6 @@ def verify(
 
 
 def propose(context: typer.Context, ref: Ref, yes: Yes = False) -> None:
-    """Push a staged fix and open a pull request. Never merges."""
     ledger = options.ledger(context)
     planned = ledger.propose(ref, dry_run=True)
     console.note(f"Remote: {planned.remote}\nBranch: {planned.branch}\nTitle:  {planned.title}")
@@ -174,7 +163,6 @@ def value(
     history: bool = flag("--history", "Also show whether hints helped in past sessions."),
     as_json: Json = False,
 ) -> None:
-    """Show which fixes hold, and what still hurts."""
     from retro_ledger.views import documents, value as view
 
     with console.progress() as progress:

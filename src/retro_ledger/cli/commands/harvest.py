@@ -41,7 +41,6 @@ def harvest(
     force: bool = flag("--force", "With --prune: even those git cannot bring back."),
     yes: Yes = False,
 ) -> None:
-    """Rank the problems that keep coming back. Viewing writes nothing."""
     for wrong, message in (
         (top and every, "give --top or --all, not both"),
         (as_json and form, "give --json or --format, not both"),

@@ -26,10 +26,6 @@ def observe(
     error: str | None = option("TEXT", "What it printed, or - for stdin. Only the telling lines are kept."),
     jsonl: bool = flag("--jsonl", "Read many entries, a JSON object a line."),
 ) -> None:
-    """Note friction in the agent's buffer.
-
-    Silent on success, unless the ledger knows the problem. Then it says what worked before.
-    """
     if text is None and (not jsonl or console.interactive()):
         context.fail("say what happened, or give - to read it from stdin")
     given = {name: value for name, value in context.params.items() if value and name not in ("text", "jsonl")}
@@ -42,8 +38,8 @@ def lessons(
     lang: list[str] | None = option("L", "A language in use, such as py or ts. Repeat it."),
     as_json: Json = False,
 ) -> None:
-    """Print the approved lessons that apply, fenced as data."""
-    from retro_ledger.views import documents, lessons as view
+    from retro_ledger.advice import lessons as view
+    from retro_ledger.views import documents
 
     served = options.ledger(context).lessons(role=role, languages=lang or ())
     console.warn(f"skipped {notice}" for notice in served.skipped)
@@ -59,11 +55,6 @@ def recall(
     command: str | None = option("CMD", "The command that failed."),
     as_json: Json = False,
 ) -> None:
-    """Look up an error or a question, and print what worked before.
-
-    Prints nothing when unsure, and exits 0 either way. With --command alone, gives the remedies of the
-    problems that this very command has had.
-    """
     from retro_ledger.advice.looking_up import look_up, render
 
     if text is None and command is None:

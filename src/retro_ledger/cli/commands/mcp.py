@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from retro_ledger.advice import looking_up
+from retro_ledger.advice import lessons, looking_up
 from retro_ledger.advice.table import inert
 from retro_ledger.capture import observe as capture
 from retro_ledger.cli.options import option
@@ -16,7 +16,6 @@ from retro_ledger.errors import RetroError
 from retro_ledger.model import Observation
 from retro_ledger.store import layout
 from retro_ledger.text import counted, one_line
-from retro_ledger.views import lessons
 from retro_ledger.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -31,11 +30,6 @@ def mcp(
     context: typer.Context,
     agent: str | None = option("A", "The agent whose buffer `observe` adds to."),
 ) -> None:
-    """Serve the ledger to an agent over MCP.
-
-    The tools are recall, observe and problems, on stdin and stdout. Needs the extra:
-    install `retro-ledger[mcp]`.
-    """
     if not find_spec("mcp") or not find_spec("mcp.server.mcpserver"):
         raise RetroError(
             "`retro mcp` needs version 2 of the MCP SDK; install retro with it: retro-ledger[mcp]"
@@ -63,7 +57,7 @@ def server(folder: Path, agent: str | None) -> "MCPServer":
         """What worked before in this project. Give an error, with the command that failed, or a question."""
         with _workspace(folder, roots) as workspace:
             found, warnings = looking_up.look_up(workspace, text, command)
-        fenced = lessons.fenced(looking_up.render(found).splitlines(), "hints")
+        fenced = lessons.as_data(looking_up.render(found).splitlines(), "hints")
         reply = [_AS_DATA, fenced] if found else ["No remedy is on record for that."]
         return "\n".join([*reply, *(f"Warning: {inert(warning, 300)}" for warning in warnings[:3])])
 
@@ -97,7 +91,7 @@ def server(folder: Path, agent: str | None) -> "MCPServer":
             + (f" {it.label}: {one_line(it.remedy, 300)}" if it.remedy else "")
             for it in found
         ]
-        return f"{_AS_DATA}\n{lessons.fenced(lines, 'problems')}" if lines else "No open problems."
+        return f"{_AS_DATA}\n{lessons.as_data(lines, 'problems')}" if lines else "No open problems."
 
     return served
 

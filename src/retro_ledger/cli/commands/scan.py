@@ -34,7 +34,6 @@ def scan(
     form: str | None = option("html", "Print the problems as one HTML page.", "--format"),
     json: options.Json = False,
 ) -> None:
-    """Find the problems in agent transcripts, each with its remedy."""
     sources = bool(paths) + last + history + evals
     by_model = judge is not None or answer is not None
     for wrong, message in (
@@ -86,9 +85,7 @@ def scan(
 
     console.warn(result.warnings)
     if as_page:
-        from retro_ledger.views.page import scan as page
-
-        sys.stdout.write(page.render(result, datetime.now(UTC)))
+        sys.stdout.write(view.html(result, datetime.now(UTC)))
     elif json:
         console.out_json(view.document(result))
     elif evals:
@@ -116,11 +113,6 @@ def metrics(
     paths: list[str] | None = argument(None, _SUBJECTS),
     json: options.Json = False,
 ) -> None:
-    """Report what runs cost, and how their work flowed.
-
-    For an issue, read its sub-issues and their pull requests through gh, and join the sessions that
-    worked on those branches. Quote the #, or the shell takes it for a comment.
-    """
     if not paths:
         context.fail("Name a transcript, a folder or an issue. An issue needs quotes: '#42'.")
     from retro_ledger.views import metrics as view

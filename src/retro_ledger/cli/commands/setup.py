@@ -42,12 +42,6 @@ def init(
     mcp: bool = flag("--mcp", "Also register `retro mcp` with the agents."),
     dry_run: DryRun = False,
 ) -> None:
-    """Set up the ledger, and wire in agents.
-
-    Creates the ledger's folder, ignore rules and recipe. For each agent it adds hooks, the retro
-    skill and a few lines in AGENTS.md, and keeps what is there. With no --agent, it brings those that
-    are wired in up to date. --remove leaves the ledger; with --mcp it takes out only the server.
-    """
     names = [name for typed in agent or () for name in typed.split(",")]
     start = options.path(context, Path()).resolve()
     done = options.ledger(context).init(*names, remove=remove, dry_run=dry_run, local=local, mcp=mcp)
@@ -70,11 +64,6 @@ def import_logs(
     ),
     dry_run: DryRun = False,
 ) -> None:
-    """Bring in the friction logs of other tools.
-
-    Reads PAPERCUTS.md, .papercuts.jsonl, .learnings/, napkin.md, mulch's failures and frog's folders.
-    The logs are not changed, and a second import adds only what is new. Exits 1 if a file was refused.
-    """
     done = options.ledger(context).import_logs(paths or (), dry_run=dry_run)
     console.warn(done.warnings)
     for line in _import_lines(done, dry_run=dry_run):
@@ -138,7 +127,6 @@ def check(
     strict: bool = flag("--strict", "Also fail on each departure from schema 1.0."),
     as_json: Json = False,
 ) -> None:
-    """Fail on whatever in the ledger cannot be read as it was meant."""
     # Not `options.ledger`, which would warn of the unknown settings that are errors here.
     checked = Ledger(context.obj).check(strict=strict)
     if as_json:

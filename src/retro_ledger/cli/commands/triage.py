@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from retro_ledger import known
 from retro_ledger.cli import console, options
 from retro_ledger.cli.commands import entries, fixes
 from retro_ledger.errors import ChoiceError, DisabledError, RetroError
@@ -19,16 +20,7 @@ from retro_ledger.views import harvest as view
 _STATUSES = {"dismiss": "dismissed", "resolved": "encoded", "wontfix": "wontfix", "stale": "stale"}
 #: Each may be typed whole, or as its first letter.
 _ACTIONS = ("task", "plan", "encode", "go", "merge", "name", "list", *_STATUSES)
-_PROMPT = "[t/p/e/d/r/w/s]: "
-_KEYS = "[t]ask  [p]lan  [e]ncode  [d]ismiss  [r]esolved  [w]ontfix  [s]tale"
-_HELP = f"""
-{_KEYS}
-[g]o through them one by one  [m]erge  [n]ame  [l]ist again
-A key and numbers, as in e 1, m 2,7 or d 11-20. `rest` is every problem with no name. Enter leaves."""
-_TARGET_HELP = f"\n{_KEYS}\nA key and numbers, as in e 1. Enter leaves."
-_STEP_HELP = (
-    "Enter for the next, [n]ame, [m]erge with numbers, [e]ncode, [w]ontfix, [d]ismiss, [l]ist, [q]uit."
-)
+_MENUS = known.load("commands")["menus"]
 _MERGES_OFFERED = 5
 
 
@@ -37,7 +29,7 @@ class Menu:
 
     def __init__(self, ledger: Ledger, filters: dict[str, Any], top: int | None, *, by_target: bool) -> None:
         self._ledger, self._filters, self._top, self._by_target = ledger, filters, top, by_target
-        self._help = _TARGET_HELP if by_target else _HELP
+        self._help = "\n" + _MENUS["targets" if by_target else "problems"]
         #: Row 1 is at index 0. None is a row that has been closed or merged away.
         self._rows: list[Problem | Cluster | None] = []
         #: The number of the problem that is being looked at.
@@ -47,7 +39,7 @@ class Menu:
         self._rows = list(found.clusters[: self._top] if self._by_target else found.problems)
         console.note(self._help)
         while any(self._rows):
-            answer = console.ask(_PROMPT).lower()
+            answer = console.ask("[t/p/e/d/r/w/s]: ").lower()
             if answer in ("q", "quit") or not (answer or self._at):
                 return
             try:
@@ -65,7 +57,9 @@ class Menu:
             console.note(self._help)
             return
         if not action or (self._by_target and action in ("go", "merge", "name")):
-            raise ChoiceError("type a key, perhaps with numbers, as in e 1" + _HELP * (not self._by_target))
+            raise ChoiceError(
+                "type a key, perhaps with numbers, as in e 1" + self._help * (not self._by_target)
+            )
         typed = answer[len(word) :].strip()
         self._refresh()
         if action == "list":
@@ -150,7 +144,7 @@ class Menu:
         like = most_alike(list(left.values()), numbers.index(self._at))[:_MERGES_OFFERED]
         merges = {numbers[index]: left[numbers[index]] for index in like}
         console.show(view.card(self._at, left[self._at], merges))
-        console.note(_STEP_HELP)
+        console.note(_MENUS["one_by_one"])
 
     def _list(self) -> None:
         found = self._ledger.harvest(**self._filters, top=self._top)

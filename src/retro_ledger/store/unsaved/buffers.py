@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from retro_ledger.agents import names
+from retro_ledger.agents import catalog
 from retro_ledger.errors import FormatError, RetroError
 from retro_ledger.model import KINDS
 from retro_ledger.store import layout
@@ -94,12 +94,12 @@ def _filled(fields: Mapping[str, Any]) -> dict[str, Any]:
 def find(root: Path, top: Path | None, agent: str | None = None) -> list[Buffer]:
     """This checkout's buffers and those whose worktree is gone, for one agent or for all."""
     found = [
-        Buffer(path, names.spelled(path.name[: -len(ENDING)]))
+        Buffer(path, catalog.spelled(path.name[: -len(ENDING)]))
         for path in _listed(root / layout.BUFFERS, ENDING)
     ]
     # Where the tool that writes `.harness/records` keeps its own.
     found += [
-        Buffer(path, names.spelled(path.parent.name))
+        Buffer(path, catalog.spelled(path.parent.name))
         for path in root.glob(".harness/temp/*/session-buffer.md")
     ]
     shared = _listed(shared_folder(root, top), ENDING) if top else []
@@ -109,8 +109,8 @@ def find(root: Path, top: Path | None, agent: str | None = None) -> list[Buffer]
             name, owner, *_ = path.name.split(".")
             orphan = owner != _owner(top)
             if not orphan or (others is not None and owner not in others):
-                found.append(Buffer(path, names.spelled(name), orphan=orphan))
-    wanted = [it for it in found if agent is None or names.canonical(it.agent) == names.canonical(agent)]
+                found.append(Buffer(path, catalog.spelled(name), orphan=orphan))
+    wanted = [it for it in found if agent is None or catalog.canonical(it.agent) == catalog.canonical(agent)]
     return sorted(wanted, key=lambda buffer: (buffer.agent, buffer.path))
 
 
@@ -141,11 +141,11 @@ def memorise(root: Path, top: Path | None, kind: str, name: str, content: str) -
 
 def memory_files(root: Path, top: Path | None, kind: str) -> list[Path]:
     """What `memorise` has written, newest first."""
-    found = (path for folder in _folders(root, top) for path in _listed(folder / kind, ".json"))
+    found = (path for folder in folders(root, top) for path in _listed(folder / kind, ".json"))
     return files.newest_first(found)
 
 
-def _folders(root: Path, top: Path | None) -> list[Path]:
+def folders(root: Path, top: Path | None) -> list[Path]:
     return [root / layout.BUFFERS, *([shared_folder(root, top)] if top else [])]
 
 
@@ -155,7 +155,7 @@ def _listed(folder: Path, ending: str) -> list[Path]:
 
 def every_file(root: Path, top: Path | None) -> list[Path]:
     """Whatever holds entries outside retros: buffers of any checkout, and what was set aside."""
-    return [path for folder in _folders(root, top) for path in _listed(folder, ".md")]
+    return [path for folder in folders(root, top) for path in _listed(folder, ".md")]
 
 
 def keep_copies(root: Path, top: Path | None, retros: Mapping[str, str]) -> None:

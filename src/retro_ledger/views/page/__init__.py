@@ -3,13 +3,15 @@
 import hashlib
 import re
 from base64 import b64encode
-from importlib.resources import files
+from pathlib import Path
 
-import jinja2
 from markupsafe import Markup
 
-from retro_ledger.text import counted, one_line
+from retro_ledger import templates
+from retro_ledger.system import files
+from retro_ledger.text import one_line
 
+_FOLDER = Path(__file__).parent
 #: Unicode's marks around text with a direction of its own. A page turns each pair into a `bdi` element.
 ISOLATE, END_ISOLATE = "\u2068", "\u2069"
 #: Text between single backticks. page.js has the same pattern.
@@ -18,26 +20,13 @@ _CODE = r"(?<!`)`([^`\n]+)`(?!`)"
 
 def filled(template: str, *, script: str = "", **values: object) -> str:
     """A whole page. Its policy lets only its own style and script run, and nothing be fetched."""
-    environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(source),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters |= {"isolating": _isolating, "prose": _prose, "line": one_line, "counted": counted}
-    environment.filters["number"] = "{:,}".format
-    style = source("page.css")
+    templates.environment(_FOLDER).filters |= {"isolating": _isolating, "prose": _prose}
+    style, script = ((name and files.read_text(_FOLDER / name)) for name in ("page.css", script))
     policy = (
         f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
         "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
     )
-    page = environment.get_template(template).render(values, style=style, script=script, policy=policy)
-    return page.lstrip()
-
-
-def source(name: str) -> str:
-    return files(__name__).joinpath(name).read_text(encoding="utf-8")
+    return templates.filled(_FOLDER / template, **values, style=style, script=script, policy=policy) + "\n"
 
 
 def isolated(text: str) -> str:

@@ -16,7 +16,6 @@ import msgspec
 from retro_ledger.fixes.value import Fix, Tally, Value, counts
 from retro_ledger.model import Entry
 from retro_ledger.problems.groups import age
-from retro_ledger.problems.harvest import Harvest
 from retro_ledger.problems.problems import Problem
 from retro_ledger.problems.trends import STEPS, Period
 from retro_ledger.text import counted, one_line, printable
@@ -32,50 +31,23 @@ _BARS_HEIGHT = 24
 
 
 def render(found: Value) -> str:
-    harvest, lists = found.harvest, _Rows(found).lists()
+    lists = _Rows(found).lists()
     data = msgspec.json.encode({"fields": _FIELDS, "lists": lists})
     return page.filled(
         "harvest.html",
-        script=page.source("page.js"),
-        command="harvest",
-        names=[one_line(name, 100) for name in harvest.ledgers],
-        now=harvest.generated_at,
-        harvest=harvest,
-        scope=_scope(harvest),
-        warnings=parts.warnings(found),
+        script="page.js",
         found=found,
-        blocking=[row for row in lists["problems"] if "blocking" in row.labels],
-        reminders=parts.reminders(found),
-        no_retros=parts.no_retros(harvest, isolated),
-        no_fixes=_no_fixes(found),
+        now=found.harvest.generated_at,
+        parts=parts,
+        isolated=isolated,
         lists=lists,
+        blocking=[row for row in lists["problems"] if "blocking" in row.labels],
         fields=_FIELDS,
         steps=range(STEPS),
         zip=zip,
         blank=_Row({}),
         data=b64encode(gzip.compress(data, 6, mtime=0)).decode(),
     )
-
-
-def _scope(harvest: Harvest) -> list[str]:
-    """What the page covers, a line for each aspect."""
-    if not harvest.retros:
-        return []
-    period = parts.period(harvest, isolated)
-    held = counted(sum(harvest.ledgers.values()), "retro")
-    lines = (
-        parts.totals(harvest),
-        f"{period} · {parts.maturity(harvest, isolated)}" if harvest.harness.maturity else period,
-        f"Filtered by {isolated(parts.filters(harvest))}, from {held} in all." if harvest.filters else "",
-        parts.repositories(harvest, isolated),
-    )
-    return [line for line in lines if line]
-
-
-def _no_fixes(found: Value) -> str:
-    if not found.fix_count:
-        return "No fixes yet. `retro encode REF` stages one."
-    return f"{isolated(parts.filters(found.harvest))} leaves out {counted(found.fix_count, 'fix')}."
 
 
 @dataclass(frozen=True, slots=True)
