@@ -23,7 +23,8 @@ from retro_ledger.fixes.value import (
     Value as Value,
 )
 from retro_ledger.fixes.verify import Outcome as Outcome, Verification as Verification
-from retro_ledger.hosts.init import FileChange as FileChange, Initialised as Initialised
+from retro_ledger.hosts.edits import FileChange as FileChange
+from retro_ledger.hosts.init import Initialised as Initialised
 from retro_ledger.importing.importer import Imported as Imported, ImportedLog as ImportedLog
 from retro_ledger.ledger import Ledger as Ledger
 from retro_ledger.metrics.measures import PullRequest as PullRequest, RunMetrics as RunMetrics
@@ -39,8 +40,7 @@ from retro_ledger.model import (
 from retro_ledger.problems.groups import Cluster as Cluster
 from retro_ledger.problems.harvest import Harvest as Harvest
 from retro_ledger.problems.mark import Marked as Marked
-from retro_ledger.problems.problems import Problem as Problem
-from retro_ledger.problems.refs import StoredEntry as StoredEntry
+from retro_ledger.problems.problems import Problem as Problem, StoredEntry as StoredEntry
 from retro_ledger.problems.trends import Period as Period
 from retro_ledger.problems.triage import Pruned as Pruned
 from retro_ledger.problems.verdicts.relapse import FailedFix as FailedFix

@@ -27,8 +27,7 @@ if TYPE_CHECKING:
     from retro_ledger.metrics.report import Metrics
     from retro_ledger.problems.harvest import Harvest
     from retro_ledger.problems.mark import Marked
-    from retro_ledger.problems.problems import Problem
-    from retro_ledger.problems.refs import StoredEntry
+    from retro_ledger.problems.problems import Problem, StoredEntry
     from retro_ledger.problems.triage import Pruned
     from retro_ledger.repair.fixing import Repairs
     from retro_ledger.scan.scanning import Scan
@@ -138,12 +137,11 @@ class Ledger:
         `search` keeps the problems that have all of its words, and `min_count` those with so many entries.
         `progress` is called with a stage's name, how much of it is done and how much there is.
         """
-        from retro_ledger.problems.harvest import Filters, harvest
-        from retro_ledger.problems.problems import Problems
-        from retro_ledger.problems.reading import read_repos
+        from retro_ledger.problems import harvest, problems, reading
 
-        reading = read_repos(self._workspace, self._paths(repos), strict=strict, progress=progress)
-        return harvest(Problems(reading, progress), Filters(plan, agent, since, kind, search, min_count), top)
+        read = reading.read_repos(self._workspace, self._paths(repos), strict=strict, progress=progress)
+        filters = harvest.Filters(plan, agent, since, kind, search, min_count)
+        return harvest.harvest(problems.Problems(read, progress), filters, top)
 
     def value(
         self,
@@ -162,11 +160,10 @@ class Ledger:
     ) -> Value:
         """A harvest, and the state of each fix of its entries. `history` also counts past hints."""
         from retro_ledger.fixes.value import value
-        from retro_ledger.problems.harvest import Filters
-        from retro_ledger.problems.reading import read_repos
+        from retro_ledger.problems import harvest, reading
 
-        reading = read_repos(self._workspace, self._paths(repos), strict=strict, progress=progress)
-        found = value(reading, Filters(plan, agent, since, kind, search, min_count), top, progress)
+        read = reading.read_repos(self._workspace, self._paths(repos), strict=strict, progress=progress)
+        found = value(read, harvest.Filters(plan, agent, since, kind, search, min_count), top, progress)
         if not history:
             return found
         from retro_ledger.fixes.hint_effect import with_hints
@@ -183,14 +180,15 @@ class Ledger:
         force: bool = False,
     ) -> Pruned:
         """List old retros or, with `apply`, delete them. `force` includes uncommitted ones."""
-        from retro_ledger.problems.harvest import Filters
-        from retro_ledger.problems.triage import prune
+        from retro_ledger.problems import harvest, triage
 
-        return prune(self._workspace, older_than, Filters(plan, agent), apply=apply, force=force)
+        return triage.prune(
+            self._workspace, older_than, harvest.Filters(plan, agent), apply=apply, force=force
+        )
 
     def show(self, ref: str) -> StoredEntry | Problem:
         """The entry or problem that a ref names."""
-        from retro_ledger.problems.refs import show
+        from retro_ledger.problems.problems import show
 
         return show(self._workspace, ref)
 

@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given, strategies as st
 
 from retro_ledger import known
-from retro_ledger.redact import MASK, redact
+from retro_ledger.redact import redact
+from retro_ledger.redact.values import MASK
 
 # Joined here so that secret scanners do not take this file for a leak.
 FILL = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 from hypothesis import given, settings, strategies as st
 
 from retro_ledger import schema
-from retro_ledger.store import conform, writing
+from retro_ledger.store import writing
 
 from ledgers import front
 
@@ -46,7 +46,7 @@ entries = st.tuples(tables, system, texts.filter(bool)).map(
 @settings(max_examples=60)
 @given(st.lists(entries, min_size=1, max_size=3))
 def test_whatever_was_typed_becomes_a_valid_retro_with_distinct_ids(typed):
-    made = conform.number([conform.entry(fields, NOW, []) for fields in typed])
+    made = writing._numbered([writing.valid_entry(fields, NOW, []) for fields in typed])
     written = front(writing.render({**HEADER, "entries": made}))
     assert schema.deviations(written, "retro") == []
     assert written["entries"] == made

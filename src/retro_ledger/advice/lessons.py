@@ -10,7 +10,6 @@ from retro_ledger.advice.guard import objection
 from retro_ledger.model import Notice
 from retro_ledger.redact import scrub
 from retro_ledger.store import layout, learnings, lessons as store
-from retro_ledger.store.lessons import MAX_BODY, Lesson
 from retro_ledger.system import files
 from retro_ledger.text import one_line
 from retro_ledger.workspace import Workspace
@@ -142,9 +141,9 @@ def render(served: Lessons) -> str:
     return "\n".join([*paragraphs, *flagged[:5], *more])
 
 
-def _line(lesson: Lesson) -> str:
+def _line(lesson: store.Lesson) -> str:
     scope, evidence = (one_line(", ".join(texts), 60) for texts in (lesson.scope, lesson.evidence))
-    return f"- {one_line(lesson.id, 60)} ({scope}; {evidence}): {one_line(lesson.body, MAX_BODY)}"
+    return f"- {one_line(lesson.id, 60)} ({scope}; {evidence}): {one_line(lesson.body, store.MAX_BODY)}"
 
 
 def as_data(lines: Sequence[str], label: str) -> str:

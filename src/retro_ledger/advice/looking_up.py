@@ -46,18 +46,13 @@ def look_up(workspace: Workspace, text: str, command: str) -> tuple[list[Hint], 
     """The hints, best first, and a warning for each of the ledger's files that could not be read."""
     # An error that was copied from a web page has no-break spaces.
     spaced = text.replace("\N{NO-BREAK SPACE}", " ")
-    problems, skipped = _ask(workspace, lambda stored: (_matching(stored, spaced, command), stored.skipped()))
+    problems, skipped = ask(workspace, lambda stored: (_matching(stored, spaced, command), stored.skipped()))
     hints = [
         Hint(problem=it.id, title=it.title, remedy=it.remedy, count=it.times, proven=it.source == "worked")
         for it in problems
         if it.remedy
     ]
     return hints[:MOST], [f"skipped {notice}" for notice in skipped]
-
-
-def unresolved(workspace: Workspace) -> list[table.Summary]:
-    """The costliest problems, as an agent may be told of them."""
-    return _ask(workspace, table.Table.unresolved)
 
 
 def answer(workspace: Workspace, observation: Observation) -> str:
@@ -79,7 +74,7 @@ def answer(workspace: Workspace, observation: Observation) -> str:
             problem = upkeep.consult(workspace, saved_problem, unreviewed=False)
         else:
             # Once in a clone. No host is counting the seconds here, as it does for a hook.
-            problem = _ask(workspace, saved_problem)
+            problem = ask(workspace, saved_problem)
     if not problem:
         return ""
     seen = f"Seen in {counted(problem.retros, 'retro')} ({problem.id})."
@@ -90,7 +85,8 @@ def answer(workspace: Workspace, observation: Observation) -> str:
     return f"{seen} No remedy is recorded; give --workaround if you find one."
 
 
-def _ask(workspace: Workspace, question: Callable[[table.Table], T]) -> T:
+def ask(workspace: Workspace, question: Callable[[table.Table], T]) -> T:
+    """Put a question to a table of the ledger as it is now."""
     from retro_ledger.advice import building  # Late, since `observe` seldom needs it.
 
     workspace.require_enabled()

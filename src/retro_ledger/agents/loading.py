@@ -106,9 +106,7 @@ def _attempt(read: Callable[[], T]) -> T | FormatError:
 
 
 def _size(path: Path) -> int:
-    with suppress(OSError):
-        return path.stat().st_size
-    return 0
+    return path.stat().st_size if os.path.isfile(path) else 0  # noqa: PTH113 - it never raises
 
 
 def read_family(path: Path | Blob, extent: Extent = WHOLE) -> list[Run]:

@@ -211,7 +211,7 @@ def retire_failed_lessons(workspace: Workspace, result: Drained) -> Drained:
     if not result.retros or not (workspace.root / layout.LESSONS).is_dir():
         return result
     from retro_ledger.advice.lessons import retire_failed
-    from retro_ledger.problems.refs import Refs
+    from retro_ledger.problems.problems import Refs
 
     return _warned(result, *retire_failed(workspace, Refs(workspace).problems))
 
@@ -270,7 +270,7 @@ def _bases(root: Path, names: Iterable[str]) -> dict[str, list[str]]:
 
 def follow_ups(workspace: Workspace, action: str, names: Sequence[str]) -> tuple[str, ...]:
     """A problem is spoken for by its most typical entry."""
-    from retro_ledger.problems.refs import Refs
+    from retro_ledger.problems.problems import Refs
 
     refs = Refs(workspace)
     return tuple(filter(None, (_follow_up(workspace, action, refs.entries([name])[0]) for name in names)))

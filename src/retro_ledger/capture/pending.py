@@ -11,7 +11,7 @@ from retro_ledger.errors import FormatError
 from retro_ledger.iterables import Progress, reported
 from retro_ledger.model import Failure, Notice
 from retro_ledger.problems import advice
-from retro_ledger.store import conform
+from retro_ledger.store import writing
 from retro_ledger.store.retros import Fields, failure_of, table, text_of, texts_of
 from retro_ledger.store.unsaved import blocks, buffers, claims
 from retro_ledger.store.unsaved.blocks import Block
@@ -85,7 +85,7 @@ def own(entry: Fields) -> Fields:
 
 
 def seen_at(entry: Fields) -> datetime:
-    """When an entry that `conform` has made valid was observed."""
+    """When an entry that `valid_entry` has made was observed."""
     time = parse_time(entry["system"]["compound"]["first_seen_at"])
     assert time
     return time
@@ -99,7 +99,7 @@ def _read(
     for block in found:
         doubts: list[str] = []
         try:
-            entries.append((block, conform.entry(blocks.parse(block), now, doubts)))
+            entries.append((block, writing.valid_entry(blocks.parse(block), now, doubts)))
             warnings += [Notice(name, block.line, f"{it}; kept under system.retro.original") for it in doubts]
         except FormatError as error:
             broken.append(block)

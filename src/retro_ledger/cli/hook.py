@@ -15,9 +15,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from retro_ledger.agents import catalog
-from retro_ledger.agents.catalog import Agent
 from retro_ledger.agents.wiring import payload
-from retro_ledger.agents.wiring.payload import Payload
 from retro_ledger.cli import console
 from retro_ledger.errors import InputError, RetroError
 from retro_ledger.store import layout
@@ -83,7 +81,7 @@ def _run(folder: Path, args: list[str]) -> None:
         _within(0.2, lambda: _log(workspace, f"{step}: stopped after {seconds:g} s"))
 
 
-def _answers(moment: str, workspace: Workspace, sent: Payload, deadline: float) -> Iterator[str]:
+def _answers(moment: str, workspace: Workspace, sent: payload.Payload, deadline: float) -> Iterator[str]:
     """Do the moment's work. Each answer replaces the one before."""
     if moment == "start":
         from retro_ledger.hosts.briefing import drafts
@@ -101,14 +99,14 @@ def _answers(moment: str, workspace: Workspace, sent: Payload, deadline: float) 
         end(workspace, sent, deadline)
 
 
-def _parse(args: list[str]) -> tuple[str, Agent]:
+def _parse(args: list[str]) -> tuple[str, catalog.Agent]:
     match [part for arg in args for part in arg.split("=", 1)]:
         case [moment, "--agent", name] | ["--agent", name, moment] if moment in ("start", "failure", "end"):
             return moment, catalog.required(name)
     raise InputError(USAGE)
 
 
-def _seconds(agent: Agent, moment: str, workspace: Workspace | None = None) -> float:
+def _seconds(agent: catalog.Agent, moment: str, workspace: Workspace | None = None) -> float:
     with suppress(KeyError, ValueError):
         seconds = float(os.environ["RETRO_HOOK_SECONDS"])
         if 0 < seconds <= 600:
@@ -121,7 +119,7 @@ def _seconds(agent: Agent, moment: str, workspace: Workspace | None = None) -> f
     return allowed_seconds(workspace.root, agent, moment) * _SHARE
 
 
-def _folders(given: Path, agent: Agent, sent: Payload) -> list[Path]:
+def _folders(given: Path, agent: catalog.Agent, sent: payload.Payload) -> list[Path]:
     """Where to look for the ledger. A session that has gone to a scratch folder still has its project."""
     if given != Path():
         return [given]

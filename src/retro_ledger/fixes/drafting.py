@@ -21,7 +21,6 @@ from retro_ledger.failures.causes import cause_of
 from retro_ledger.fixes import places, rules, writers
 from retro_ledger.fixes.places import Place, project
 from retro_ledger.fixes.staging import Plan
-from retro_ledger.fixes.writers import Draft
 from retro_ledger.matching.likeness import subjects
 from retro_ledger.model import CHECKPOINT, DESTINATIONS, LESSON, PROJECT_RULE, Entry
 from retro_ledger.problems import advice
@@ -160,8 +159,8 @@ def planned(
 
 
 def _at_owner(
-    workspace: Workspace, draft: Draft, options: EncodeOptions, owner: str, warnings: list[str]
-) -> Draft:
+    workspace: Workspace, draft: writers.Draft, options: EncodeOptions, owner: str, warnings: list[str]
+) -> writers.Draft:
     """The draft, moved from the project to the tree that owns its file, if that is another."""
     if draft.file and not _has_another_owner(draft.place, draft.file, options.to):
         return draft

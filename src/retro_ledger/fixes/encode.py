@@ -17,7 +17,7 @@ from retro_ledger.matching.titles import title as title_of
 from retro_ledger.model import DESTINATIONS, HARNESS_ARTEFACT, Entry, choice
 from retro_ledger.problems import advice, mark
 from retro_ledger.problems.groups import Group
-from retro_ledger.problems.refs import Refs
+from retro_ledger.problems.problems import Refs
 from retro_ledger.redact import redact, scrub
 from retro_ledger.store import fixes
 from retro_ledger.system import files, git, patches

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from retro_ledger.errors import AmbiguousError, RetroError
 from retro_ledger.fixes import places, staging
-from retro_ledger.problems.refs import Refs
+from retro_ledger.problems.problems import Refs
 from retro_ledger.store import fixes, layout
 from retro_ledger.system import git, patches, process
 from retro_ledger.system.repository import Repository

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
@@ -109,17 +110,14 @@ def adding(root: Path, rule: str, team: Sequence[Agent], agents: Sequence[Agent]
 
 def _file_for(root: Path, agent: Agent, team: Sequence[Agent]) -> str:
     """Of the files that the agent reads, the one that most of the team does; or else a new one."""
+    is_read = partial(reads, root, personal=False)
     own = (*agent.rules.files, agent.rules.fallback)
-    there = [name for name in (SHARED_RULES, *own) if (root / name).is_file() and _reads(root, agent, name)]
+    there = [name for name in (SHARED_RULES, *own) if (root / name).is_file() and is_read(agent, name)]
     if there:
-        return max(there, key=lambda name: sum(_reads(root, other, name) for other in team))
+        return max(there, key=lambda name: sum(is_read(other, name) for other in team))
     # Every version of an agent reads its own file, but that would hide a shared one from it.
-    is_shared = _reads(root, agent, SHARED_RULES) and (len(team) > 1 or not agent.rules.imports)
+    is_shared = is_read(agent, SHARED_RULES) and (len(team) > 1 or not agent.rules.imports)
     return SHARED_RULES if is_shared else importer(root, agent)
-
-
-def _reads(root: Path, agent: Agent, name: str) -> bool:
-    return reads(root, agent, name, personal=False)
 
 
 def _with_line(page: str, rule: str) -> str:

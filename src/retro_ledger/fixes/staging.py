@@ -13,7 +13,7 @@ from retro_ledger.fixes.places import Place, Rewrite, project
 from retro_ledger.iterables import grouped
 from retro_ledger.model import CANONICAL_SOURCE, Entry
 from retro_ledger.problems import mark
-from retro_ledger.problems.refs import Refs
+from retro_ledger.problems.problems import Refs
 from retro_ledger.store import fixes, layout
 from retro_ledger.store.fixes import Before, Outside, Record
 from retro_ledger.system import files, git, patches

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from retro_ledger.errors import RetroError
 from retro_ledger.fixes.staging import records_for
-from retro_ledger.problems.refs import Refs
+from retro_ledger.problems.problems import Refs
 from retro_ledger.problems.verdicts.landings import Landings
 from retro_ledger.redact import redact
 from retro_ledger.store import fixes, layout

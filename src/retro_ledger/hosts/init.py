@@ -16,8 +16,6 @@ from retro_ledger.store import layout
 from retro_ledger.system import files
 from retro_ledger.workspace import Workspace
 
-__all__ = ["FileChange", "Initialised", "init"]
-
 _HEADING = "# Which fixes hold, and what still hurts\ncompound-value:\n"
 _RECIPE = f"{_HEADING}    @retro value\n"
 #: A recipe with a shebang runs whatever the justfile's shell is, but on Windows it needs Cygwin's tools.

@@ -16,7 +16,7 @@ from retro_ledger.importing import records, written
 from retro_ledger.importing.notes import Earlier, Log, Note, words
 from retro_ledger.model import Entry, Notice, Retro
 from retro_ledger.redact import scrub
-from retro_ledger.store import conform, fixes, layout, retros, writing
+from retro_ledger.store import fixes, layout, retros, writing
 from retro_ledger.store.retros import Fields
 from retro_ledger.system import files
 from retro_ledger.system.repository import Repository
@@ -185,7 +185,7 @@ def _entry(path: str, note: Note) -> Fields:
             "retro": {key: value for key, value in own.items() if value},
         },
     }
-    return conform.entry(fields, note.when, [])
+    return writing.valid_entry(fields, note.when, [])
 
 
 def _closure(note: Note) -> dict[str, str]:

@@ -69,6 +69,7 @@ CANDIDATE_LIMIT = 200
 class Stored(NamedTuple):
     entry: Entry
     was_open: bool
+    log: str
 
 
 def words(text: str) -> list[str]:
@@ -81,7 +82,7 @@ class Earlier:
 
     def __init__(self, root: Path) -> None:
         self._by_id = dict(_stored(root))
-        self._by_log = grouped(self._by_id, lambda name: _log_of(self._by_id[name].entry))
+        self._by_log = grouped(self._by_id, lambda name: self._by_id[name].log)
 
     def matched(self, log: str, notes: Sequence[Note]) -> Iterator[tuple[Note, Stored | None]]:
         """Each note with its stored entry: that of its id, or one of its day whose text it has grown from."""
@@ -100,10 +101,6 @@ class Earlier:
             yield note, found
 
 
-def _log_of(entry: Entry) -> str:
-    return entry.evidence[0].rpartition(":")[0] if entry.evidence else ""
-
-
 def _stored(root: Path) -> Iterator[tuple[str, Stored]]:
     for path in retros.paths(root):
         if b"imported:" not in files.peek(root / path):
@@ -115,4 +112,5 @@ def _stored(root: Path) -> Iterator[tuple[str, Stored]]:
                 own = retros.table(retros.table(fields, "system"), "retro")
                 name = retros.text_of(own, "imported")
                 if name:
-                    yield name, Stored(entry, retros.text_of(own, "imported_as") == "open")
+                    log = entry.evidence[0].rpartition(":")[0] if entry.evidence else ""
+                    yield name, Stored(entry, retros.text_of(own, "imported_as") == "open", log)

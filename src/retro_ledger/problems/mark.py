@@ -10,8 +10,7 @@ from retro_ledger.errors import InputError
 from retro_ledger.iterables import grouped
 from retro_ledger.model import STATUSES, Entry, choice, word
 from retro_ledger.problems.groups import DECISIONS
-from retro_ledger.problems.problems import Problem, Problems
-from retro_ledger.problems.refs import Refs
+from retro_ledger.problems.problems import Problem, Problems, Refs
 from retro_ledger.redact import scrub
 from retro_ledger.store import writing
 from retro_ledger.system import git

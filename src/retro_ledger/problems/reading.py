@@ -87,14 +87,6 @@ def _with_landed_fixes(found: tuple[Retro, ...], landings: Landings) -> tuple[Re
     return found
 
 
-def _document(root: Path, path: str) -> object:
-    """A retro's fields, or None if there is something wrong, which `retros.read` then puts into words."""
-    try:
-        return retros.load(root, path)
-    except FormatError:
-        return None
-
-
 def read_repos(
     workspace: Workspace, repos: Sequence[Path], *, strict: bool, progress: Progress | None
 ) -> Reading:
@@ -144,3 +136,10 @@ def _add_minih_runs(
         if not any(retro.id in found for retro in same):
             retro = min(same, key=lambda retro: (retro.plan_id is None, retro.started_at))
             found[retro.id] = retro
+
+
+def _document(root: Path, path: str) -> object:
+    """A retro's fields, or None if there is something wrong, which `retros.read` then puts into words."""
+    with suppress(FormatError):
+        return retros.load(root, path)
+    return None

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from retro_ledger.errors import InputError
 from retro_ledger.iterables import grouped
@@ -16,8 +17,7 @@ from retro_ledger.problems import mark, reading
 from retro_ledger.problems.groups import Group, distinct
 from retro_ledger.problems.harvest import Filters, matches
 from retro_ledger.problems.mark import Marked, apply, typed_text
-from retro_ledger.problems.problems import Problem
-from retro_ledger.problems.refs import Refs, current
+from retro_ledger.problems.problems import Problem, Refs, current
 from retro_ledger.redact import redact
 from retro_ledger.store import layout, minih, namings
 from retro_ledger.store.namings import Naming
@@ -119,8 +119,7 @@ def _save(workspace: Workspace, found: Refs, keys: dict[Entry, str], records: Se
     )
 
 
-@dataclass(frozen=True, slots=True)
-class Criteria:
+class Criteria(NamedTuple):
     """`older_than` is how long a problem has not been seen. An `unnamed` one has no hand-made key."""
 
     search: str | None = None
@@ -144,7 +143,7 @@ def mark_matching(
 ) -> Marked:
     """A problem that is staged, regressed or already decided is left as it is."""
     status = mark.status_of(status)
-    if replace(criteria, search=(criteria.search or "").strip() or None) == Criteria():
+    if criteria._replace(search=(criteria.search or "").strip() or None) == Criteria():
         raise InputError("give at least one filter; with none, every problem would be marked")
     problems, now = Refs(workspace).problems, workspace.now()
     accepted = (problems.describe(*found) for found in problems.ranked() if criteria.accept(*found, now))

@@ -13,8 +13,6 @@ from retro_ledger import known
 from retro_ledger.redact.values import MASK, is_stand_in, mask_named, mask_random, with_parts
 from retro_ledger.text import one_line
 
-__all__ = ["MASK", "quote", "redact", "scrub"]
-
 _LONGEST_CACHED = 2000
 _KNOWN = known.load("secrets")
 #: One flat pass over the cues takes half the time of one pass a shape.

@@ -17,14 +17,14 @@ from retro_ledger.fixes.places import project
 from retro_ledger.fixes.staging import Plan
 from retro_ledger.iterables import grouped
 from retro_ledger.model import Entry
-from retro_ledger.problems.refs import Refs
+from retro_ledger.problems.problems import Refs
 from retro_ledger.redact import redact
 from retro_ledger.repair.plans import Choice, Chooser, NoFixError, Repair
 from retro_ledger.scan import scanning
 from retro_ledger.scan.entries import keepable
 from retro_ledger.scan.problems import Candidate
 from retro_ledger.signals.survey import Selection
-from retro_ledger.store import conform, layout, writing
+from retro_ledger.store import layout, writing
 from retro_ledger.store.fixes import REVIEWER, Record
 from retro_ledger.store.retros import Fields
 from retro_ledger.system import files, git, patches
@@ -262,12 +262,12 @@ def _entries(workspace: Workspace, candidate: Candidate) -> list[Fields]:
     problem = candidate.problem
     by_cause = sorted(grouped(candidate.occurrences, lambda it: it.cause.key).values(), key=len, reverse=True)
     latest = [same[-1] for same in by_cause[:_MOST_CAUSES]]
-    sample = replace(candidate, occurrences=latest, corrections=candidate.corrections[-1:])
+    sample = candidate._replace(occurrences=latest, corrections=candidate.corrections[-1:])
     evidence = [counted(problem.sessions, "past session")]
     evidence += [f"{problem.source.path}:{problem.source.line}"] if problem.source else []
     entries = []
     for finding in keepable([], [sample], workspace.now()).strong:
         fields = as_fields(replace(finding.observation, evidence=tuple(evidence)), finding.time, clip=True)
         fields["system"]["retro"]["finding"] = finding.fingerprint
-        entries.append(conform.entry({name: it for name, it in fields.items() if it}, finding.time, []))
+        entries.append(writing.valid_entry({name: it for name, it in fields.items() if it}, finding.time, []))
     return entries

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from retro_ledger.agents.run import Run, Step
 from retro_ledger.failures import shell
@@ -67,8 +67,7 @@ class RecurringProblem:
     proven: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate:
+class Candidate(NamedTuple):
     """A problem with the calls or prompts behind it. One that does not recur may yet, later."""
 
     problem: RecurringProblem
@@ -153,7 +152,7 @@ def _as_recorded(candidate: Candidate, title: str, remedy: str) -> Candidate:
     problem = replace(candidate.problem, title=quote(title, 200))
     if remedy:
         problem = replace(problem, remedy=quote(remedy, _LONGEST_REMEDY), proven=True)
-    return replace(candidate, problem=problem, recurs=problem.sessions >= 2, recorded=True)
+    return candidate._replace(problem=problem, recurs=problem.sessions >= 2, recorded=True)
 
 
 def _fault(missing_paths: set[str], found: Sequence[Occurrence]) -> object:
@@ -240,7 +239,7 @@ def _age(run: Run) -> tuple[str, str]:
 def _quiet_if_stopped(candidate: Candidate, dated: Sequence[Run]) -> Candidate:
     hit = set(map(id, candidate.runs))
     quiet = gone_quiet([id(run) in hit for run in dated])
-    return replace(candidate, problem=replace(candidate.problem, quiet=quiet))
+    return candidate._replace(problem=replace(candidate.problem, quiet=quiet))
 
 
 def _typical(found: Sequence[Occurrence]) -> Occurrence:
@@ -296,8 +295,7 @@ class Rejected:
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
-class Reviewed:
+class Reviewed(NamedTuple):
     """Sessions and what they may have in common, costliest first. `records` are the claims that stand."""
 
     surveyed: list[Surveyed]

@@ -130,7 +130,7 @@ def reviewed(
     from retro_ledger.scan.sources import with_sources
 
     sessions = [each.traces for each in found.surveyed]
-    return replace(found, candidates=with_sources(workspace, found.candidates, sessions))
+    return found._replace(candidates=with_sources(workspace, found.candidates, sessions))
 
 
 def _by_rules(workspace: Workspace, selection: Selection, extent: Extent = WHOLE) -> Reviewed:
@@ -155,7 +155,7 @@ def _by_model(workspace: Workspace, selection: Selection, reply: str | None, jud
         found.warnings.append(f"{quote(str(error), 400)}; only mechanical findings are shown")
         return found
     found = claims.take_in(workspace, found, given)
-    return replace(found, candidates=_in_order(found.candidates, selection.focus))
+    return found._replace(candidates=_in_order(found.candidates, selection.focus))
 
 
 def _in_order(candidates: Sequence[Candidate], focus: str | None) -> list[Candidate]:

@@ -100,7 +100,7 @@ class Sources:
             )
         else:
             problem = replace(problem, note=self._note(candidate))
-        return replace(candidate, problem=problem)
+        return candidate._replace(problem=problem)
 
     def misleading(self, candidate: Candidate) -> list[Mention]:
         """Each place that names the missing path or gives the failing command. The first is the source."""

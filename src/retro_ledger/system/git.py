@@ -7,24 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from retro_ledger import known
 from retro_ledger.errors import RetroError
 
 if TYPE_CHECKING:
     from subprocess import Popen
 
-# Set when git runs a hook, and they would point our calls at that hook's repository or index.
-_INHERITED = {
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_COMMON_DIR",
-    "GIT_DIR",
-    "GIT_INDEX_FILE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_PREFIX",
-    "GIT_WORK_TREE",
-}
-# A user's own commands may want these, but they would change what our paths and diffs mean.
-_PREFERENCES = {"GIT_DIFF_OPTS", "GIT_GLOB_PATHSPECS", "GIT_ICASE_PATHSPECS", "GIT_NOGLOB_PATHSPECS"}
-
+_VARIABLES = known.load("programs")["git_variables"]
 #: The first whose `rev-parse` takes `--end-of-options`.
 OLDEST_VERSION = (2, 30)
 
@@ -46,14 +35,14 @@ class UnusableError(GitError):
 
 def environment() -> dict[str, str]:
     """The environment for a child process that may call git."""
-    return {name: value for name, value in os.environ.items() if name not in _INHERITED}
+    return {name: value for name, value in os.environ.items() if name not in _VARIABLES["of_hooks"]}
 
 
 def start(folder: Path, *args: str, env: Mapping[str, str] | None = None) -> "Popen[bytes]":
     """A running git, with a pipe for each of its streams."""
     import subprocess  # Late, because `observe` seldom runs git.
 
-    kept = {name: value for name, value in environment().items() if name not in _PREFERENCES}
+    kept = {name: value for name, value in environment().items() if name not in _VARIABLES["preferences"]}
     try:
         return subprocess.Popen(
             ("git", *args),
@@ -108,7 +97,9 @@ def ask(folder: Path, *args: str, stdin: str = "", env: Mapping[str, str] | None
 
 def require_usable(folder: Path) -> None:
     """Raise `UnusableError` if the folder is in a repository that git cannot or will not work in."""
-    if not _in_repository(folder):
+    top = top_level(folder)
+    # Sandboxes put an empty `.git` in a folder that has none, and that is no repository.
+    if not (top and folder.is_dir() and ((top / ".git").is_file() or (top / ".git/HEAD").exists())):
         return
     import shutil  # Late, because `observe` would pay for it on every call.
 
@@ -121,12 +112,6 @@ def require_usable(folder: Path) -> None:
     _, complaint = _finish(start(folder, "rev-parse", "--git-dir"))
     if complaint:
         raise UnusableError(f"git cannot read this repository: {complaint.removeprefix('fatal: ')}")
-
-
-def _in_repository(folder: Path) -> bool:
-    """Sandboxes put an empty `.git` in a folder that has none, and that is no repository."""
-    top = top_level(folder)
-    return bool(top and folder.is_dir() and ((top / ".git").is_file() or (top / ".git/HEAD").exists()))
 
 
 def top_level(start: Path) -> Path | None:

@@ -16,8 +16,7 @@ if TYPE_CHECKING:
     from retro_ledger.capture.pending import Pending
     from retro_ledger.fixes.value import Value
     from retro_ledger.problems.harvest import Harvest
-    from retro_ledger.problems.problems import Problem
-    from retro_ledger.problems.refs import StoredEntry
+    from retro_ledger.problems.problems import Problem, StoredEntry
 
 Document = dict[str, Any]
 

@@ -9,8 +9,7 @@ from rich.text import Text
 from retro_ledger.capture.pending import Pending, PendingEntry
 from retro_ledger.failures.causes import cause_of
 from retro_ledger.model import Entry
-from retro_ledger.problems.problems import Problem
-from retro_ledger.problems.refs import StoredEntry
+from retro_ledger.problems.problems import Problem, StoredEntry
 from retro_ledger.store.retros import table
 from retro_ledger.text import counted, one_line, printable
 from retro_ledger.times import stamp
@@ -63,6 +62,7 @@ def _entry(entry: Entry, fields: Mapping[str, Any]) -> RenderableType:
 
 
 def _problem(problem: Problem) -> RenderableType:
+    trend = f"{parts.spark(problem)} {problem.direction}"
     facts = {
         "state": ", ".join(parts.labels(problem)) or problem.state,
         "reason": problem.reason,
@@ -72,7 +72,7 @@ def _problem(problem: Problem) -> RenderableType:
         "agents": ", ".join(problem.agents),
         "severity": problem.severity,
         "seen": f"{problem.first_seen.date()} to {problem.last_seen.date()}",
-        "share of retros": _history(problem),
+        "share of retros": problem.direction and f"{trend} since {problem.history[0].start}",
         "key": problem.key,
         "shared terms": ", ".join(problem.terms),
         "encode as": parts.suggestion(problem.suggested_encoding),
@@ -86,12 +86,6 @@ def _problem(problem: Problem) -> RenderableType:
             parts.columns([(" ", Group(*_additions(entry, problem)))]),
         ]
     return Group(*view)
-
-
-def _history(problem: Problem) -> str | None:
-    if not problem.direction:
-        return None
-    return f"{parts.spark(problem)} {problem.direction} since {problem.history[0].start}"
 
 
 def _additions(entry: Entry, problem: Problem) -> Iterator[Text]:

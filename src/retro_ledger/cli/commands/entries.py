@@ -45,7 +45,12 @@ def mark(
         context.fail("--resolved-by goes with REFs, --reason with a status, and --dry-run with filters")
     ledger = options.ledger(context)
     if not status:
-        _report_landed(ledger.mark_landed())
+        marked = ledger.mark_landed()
+        if marked.changed:
+            report(marked, "encoded")
+        else:
+            console.warn(marked.warnings)
+            console.note("No staged fix has landed on this branch.")
     elif refs:
         report(ledger.mark(status, *refs, resolved_by=resolved_by, reason=reason), status.lower())
     else:
@@ -98,14 +103,6 @@ def report_grouped(marked: Marked) -> None:
         console.note(
             f"{problem.id} has {counted(problem.count, 'entry')}{joined}: {one_line(problem.title, 100)}"
         )
-
-
-def _report_landed(marked: Marked) -> None:
-    if marked.changed:
-        report(marked, "encoded")
-    else:
-        console.warn(marked.warnings)
-        console.note("No staged fix has landed on this branch.")
 
 
 def _report_matching(marked: Marked, status: str, *, dry_run: bool) -> None:

@@ -11,7 +11,7 @@ from retro_ledger.agents.catalog import AGENTS
 from retro_ledger.agents.wiring.marked import is_untouched
 from retro_ledger.cli import console, options
 from retro_ledger.cli.options import DryRun, Json, argument, flag, option
-from retro_ledger.hosts.init import FileChange
+from retro_ledger.hosts.edits import FileChange
 from retro_ledger.iterables import grouped
 from retro_ledger.ledger import Ledger
 from retro_ledger.redact import redact

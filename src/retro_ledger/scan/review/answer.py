@@ -4,7 +4,6 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from retro_ledger.agents.catalog import JUDGES
@@ -25,8 +24,7 @@ _LISTS = ("problems", "findings", "false_alarms")
 _SLIPS = r"""(\\["\\/fnrt]|\\u[0-9a-fA-F]{4})|(\\)|,(?=[ \t\r]*\n\s{0,99}[\]}])"""
 
 
-@dataclass(frozen=True, slots=True)
-class Claim:
+class Claim(NamedTuple):
     """A problem that a model reports: the calls that `match`, or the listed problems with these `numbers`.
 
     Its text is scrubbed, and empty where the model gave none. Its patterns are not yet checked.

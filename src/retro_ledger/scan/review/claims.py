@@ -93,7 +93,7 @@ def take_in(workspace: Workspace, before: Reviewed, answer: Answer) -> Reviewed:
 def _with_known_patterns(claim: Claim, known: Mapping[str, Naming]) -> Claim:
     """A claim that only rewords one of the team's records is replayed with that record's patterns."""
     record = known.get(claim.key)
-    return replace(claim, match=list(record.match or ())) if record and not claim.match else claim
+    return claim._replace(match=list(record.match or ())) if record and not claim.match else claim
 
 
 def _rejected(claim: Claim, reason: str) -> Rejected:
@@ -104,7 +104,7 @@ def _merged(same: Sequence[Candidate], claim: Claim, warnings: list[str]) -> Can
     """The first gives its key, so that what was kept of it before is the same problem."""
     if reason := _unsafe(claim):
         warnings.append(f'left out the judge\'s remedy "{quote(claim.remedy or claim.title)}": {reason}')
-        claim = replace(claim, title="" if objection(claim.title, "prose") else claim.title, remedy="")
+        claim = claim._replace(title="" if objection(claim.title, "prose") else claim.title, remedy="")
     first = same[0].problem
     occurrences = [occurrence for each in same for occurrence in each.occurrences]
     corrections = [correction for each in same for correction in each.corrections]
@@ -120,7 +120,7 @@ def _merged(same: Sequence[Candidate], claim: Claim, warnings: list[str]) -> Can
         evidence=tuple(dict.fromkeys(place for each in same for place in each.problem.evidence)),
     )
     recurs = any(each.recurs for each in same)
-    return replace(same[0], problem=problem, recurs=recurs, occurrences=occurrences, corrections=corrections)
+    return same[0]._replace(problem=problem, recurs=recurs, occurrences=occurrences, corrections=corrections)
 
 
 def _replayed(surveyed: Sequence[Surveyed], claims: Sequence[Claim]) -> tuple[list[_Replay], list[Rejected]]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from retro_ledger.errors import FormatError
 from retro_ledger.model import Entry
-from retro_ledger.store import conform, layout, retros
+from retro_ledger.store import layout, retros, writing
 from retro_ledger.store.unsaved import blocks, buffers, claims
 from retro_ledger.system import files
 from retro_ledger.text import digest
@@ -73,7 +73,7 @@ def buffered(root: Path, top: Path | None, now: datetime, *, findings: bool = Tr
             for block in claims.unclaimed(buffer):
                 if findings or not block.finding:
                     with suppress(FormatError):
-                        yield Unsaved(buffer.agent, conform.entry(blocks.parse(block), now, []))
+                        yield Unsaved(buffer.agent, writing.valid_entry(blocks.parse(block), now, []))
 
 
 def as_entry(unsaved: Unsaved, number: int, now: datetime) -> Entry:

@@ -20,7 +20,6 @@ from retro_ledger.problems.problems import Problem
 from retro_ledger.problems.trends import STEPS, Period
 from retro_ledger.text import counted, one_line, printable
 from retro_ledger.views import page, parts
-from retro_ledger.views.page import isolated
 
 #: The fields of an entry, in the order of its values in the page's data.
 _FIELDS = (
@@ -39,7 +38,7 @@ def render(found: Value) -> str:
         found=found,
         now=found.harvest.generated_at,
         parts=parts,
-        isolated=isolated,
+        isolated=page.isolated,
         lists=lists,
         blocking=[row for row in lists["problems"] if "blocking" in row.labels],
         fields=_FIELDS,
@@ -100,7 +99,7 @@ class _Rows:
             unit=counted(problem.count, "entry").partition(" ")[2],
             remedy=one_line(problem.remedy or ""),
             reason=one_line(problem.reason or ""),
-            failed_fix=parts.failed_fix(problem, isolated),
+            failed_fix=parts.failed_fix(problem, page.isolated),
             warning=parts.NEEDS_CHECK if problem.needs_check else "",
             hint=one_line(parts.suggestion(problem.suggested_encoding) or ""),
             # In a view of several repositories, the commands of any one of them would not know this id.
@@ -109,7 +108,7 @@ class _Rows:
         )
 
     def _fix(self, fix: Fix) -> _Row:
-        repo, commit = fix.repo and isolated(fix.repo), fix.commit and fix.commit[:8]
+        repo, commit = fix.repo and page.isolated(fix.repo), fix.commit and fix.commit[:8]
         before, after, noun = counts(fix)
         landed = f"landed {fix.landed_at.date()}" if fix.landed_at else None
         since = parts.hits_since(fix) if fix.state != "staged" and after.retros else None
@@ -131,8 +130,8 @@ def _facts(problem: Problem) -> str:
     names = [*problem.agents] if len(problem.agents) <= 2 else []
     facts = (
         counted(problem.retros, "retro"),
-        ", ".join(map(isolated, names)) or counted(len(problem.agents), "agent"),
-        ", ".join(map(isolated, problem.repos)),
+        ", ".join(map(page.isolated, names)) or counted(len(problem.agents), "agent"),
+        ", ".join(map(page.isolated, problem.repos)),
         problem.severity if problem.severity != "blocking" else None,
         parts.days(problem.first_seen, problem.last_seen),
     )
@@ -187,7 +186,7 @@ def _values(entry: Entry) -> list[str]:
 
 
 def _closed(entry: Entry) -> _Row:
-    facts = (str(entry.first_seen_at.date()), entry.repo and isolated(entry.repo))
+    facts = (str(entry.first_seen_at.date()), entry.repo and page.isolated(entry.repo))
     return _row(
         [entry],
         [one_line(entry.status, 40)],
