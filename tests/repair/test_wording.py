@@ -38,6 +38,22 @@ def fails(command, error):
             changed("cd ui && tsc", "bash: tsc: command not found", "cd ui && npx tsc"),
             "In `ui/`, run `npx tsc`; plain `tsc` is not on the PATH.",
         ),
+        (
+            changed("make docs", "error: cannot open the theme cache", "THEME=plain make docs"),
+            "Set `THEME=plain` for `make docs`.",
+        ),
+        (
+            changed("shop sync --wide", "error: the queue cannot take them all", "shop sync"),
+            "Run `shop` without `--wide`.",
+        ),
+        (
+            changed("shop sync --wide", "error: the queue cannot take them all", "shop sync --some"),
+            "With `shop`, use `--some` instead of `--wide`.",
+        ),
+        (
+            changed("rake db", "zsh: command not found: rake", 'eval "$(rbenv init -)" && rake db'),
+            'Run `eval "$(rbenv init -)"` before `rake`, in the same call; plain `rake` is not on the PATH.',
+        ),
         (dead_path("README.go"), "There is no `README.go` at the repository's root; do not look for it."),
         (dead_path("README.mdx"), "There is no `README.mdx` at the repository's root; use `README.md`."),
     ],
@@ -79,3 +95,30 @@ def test_each_shipped_rule_is_for_a_known_problem_and_is_fit_to_write():
             rule = checked(rules["rule"][cause.kind].format(name="a", program="a", subject=cause.subject))
             assert code_spans(rule)
             assert "\\`" not in rule
+
+
+@pytest.mark.parametrize(
+    ("page", "corrected"),
+    [
+        ("Run `sh ci/test.sh`.\r\n", "Run `sh ci/test.sh`. ({})\r\n"),
+        ("| Tests | `sh ci/test.sh` |\n", "| Tests | `sh ci/test.sh` ({}) |\n"),
+        ("```sh\nsh ci/test.sh\n```\n", "```sh\nsh ci/test.sh  # {}\n```\n"),
+    ],
+)
+def test_a_correction_that_has_no_certain_place_stands_beside_the_line(project, tmp_path, page, corrected):
+    project.write("CLAUDE.md", page)
+    project.commit()
+    past = history(tmp_path / "past", fails("sh ci/test.sh", "error: the queue is on fire"))
+    remedy = "Use `sh ci/test.sh --local` instead of `sh ci/test.sh`."
+    claim = {"title": "The tests need the queue", "remedy": remedy, "match": [{"error": "queue is on fire"}]}
+    project.ledger.fix(past, answer=json.dumps({"problems": [claim]}), apply=True)
+    assert (project.root / "CLAUDE.md").read_bytes().decode() == corrected.format(remedy)
+
+
+def test_a_launcher_that_works_in_other_calls_is_the_cure_of_a_command_that_nobody_retried(project, tmp_path):
+    def elsewhere(one):
+        one.bash("uv run pytest tests/test_cart.py", "3 passed")
+
+    past = history(tmp_path / "past", elsewhere, fails("pytest -q", "bash: pytest: command not found"))
+    project.ledger.fix(past, apply=True)
+    assert "Run `uv run pytest`" in project.read("CLAUDE.md")

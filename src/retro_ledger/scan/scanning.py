@@ -94,8 +94,10 @@ def scan(
     across = recurrence.across(workspace, surveyed, problem_at, projects, focus)
     kept, records = None, []
     if keep:
+        from retro_ledger.problems.verdicts.summaries import add_commits
         from retro_ledger.scan import entries
 
+        add_commits((each.run for each in surveyed if each.run.started), workspace.now())
         records = keep_claims(workspace, found)
         sessions = [(each.run, _shown(each, weak=weak)) for each in surveyed]
         if len(surveyed) > FEW_SESSIONS and not weak and not focus:

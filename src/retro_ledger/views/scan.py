@@ -187,8 +187,8 @@ def origin(problem: RecurringProblem) -> str:
 
 
 def next_step(scan: Scan) -> str:
-    """Empty if no problem goes on."""
-    if all(problem.quiet for problem in scan.problems):
+    """Empty if `fix` would have nothing to work from."""
+    if not any(problem.remedy or problem.source for problem in scan.problems if not problem.quiet):
         return ""
     return "Next: `retro fix` stages one diff for the costliest. `--only KEY` picks one."
 

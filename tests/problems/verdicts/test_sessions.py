@@ -85,6 +85,10 @@ def test_the_whole_way_from_failing_sessions_to_a_fix_that_holds_and_then_fails(
     assert project.git("status", "--porcelain") == ""
     agent.work(failing)
     assert judged(project) == ("regressed", 3, 5, 1, 7)
+    if not hooked:
+        project.run("scan", "--history", "--keep")
+    project.run("drain", "--action", "all")
+    assert [it.state for it in project.ledger.harvest().problems] == ["regressed"]
 
 
 def test_unrelated_retros_are_no_evidence_and_there_is_one_count(project, agent):

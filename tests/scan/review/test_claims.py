@@ -217,3 +217,12 @@ def test_a_claim_that_joins_listed_problems_or_loses_its_calls_is_pointed_out(pr
     warnings = "\n".join(project.ledger.scan([history], answer=reply).warnings)
     assert "“Wide” makes one problem of these" in warnings
     assert "“Narrow” is not listed" in warnings
+
+
+def test_fix_is_not_the_next_step_where_no_problem_has_a_remedy(project, tmp_path):
+    for number in range(4):
+        failing = session(f"s{number}").bash("./seed", "error: the shard map is busy", exit=1)
+        failing.write(tmp_path / f"past/s{number}.jsonl")
+    printed = project.run("scan", tmp_path / "past").stdout
+    assert "shard map" in printed
+    assert "/retro history" in printed.splitlines()[-1]

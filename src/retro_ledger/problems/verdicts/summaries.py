@@ -119,18 +119,22 @@ def _merged(summaries: Iterable[Summary]) -> list[Summary]:
 
 
 def _summarised(workspace: Workspace, runs: Sequence[Run], team: TeamProblems) -> list[Summary]:
-    head_moves = cache(_head_moves)
+    add_commits(runs, workspace.now())
     summaries = []
     for run in runs:
-        started = run.started or workspace.now()
-        # Most transcripts name no commit, but the checkout that they ran in remembers what it had then.
-        moves = [] if run.commit else head_moves(Path(run.project))
-        commit = run.commit or next((commit for time, commit in moves if time <= started), "")
-        summary = Summary(run.id or run.path, started, bool(run.started), commit)
+        summary = Summary(run.id or run.path, run.started or workspace.now(), bool(run.started), run.commit)
         for member in run.family():
             _add_calls(summary, Trace(member, team))
         summaries.append(summary)
     return summaries
+
+
+def add_commits(runs: Iterable[Run], undated: datetime) -> None:
+    """Most transcripts name no commit, but the checkout that they ran in remembers what it had then."""
+    head_moves = cache(_head_moves)
+    for run in (run for run in runs if not run.commit):
+        moves = head_moves(Path(run.project))
+        run.commit = next((commit for time, commit in moves if time <= (run.started or undated)), "")
 
 
 def _head_moves(folder: Path) -> list[tuple[datetime, str]]:
