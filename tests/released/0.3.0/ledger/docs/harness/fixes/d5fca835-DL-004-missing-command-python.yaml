@@ -2,9 +2,9 @@ schema_version: "1.0"
 title: "`python` is not installed, or not on the agent's PATH"
 destination: "project-rule"
 entries:
-  - "2b4566e4:DL-004"
-  - "85a24045:DL-005"
-staged_at: "2026-12-26T12:36:57.015677Z"
+  - "d5fca835:DL-004"
+  - "cb48c0c7:DL-005"
+staged_at: "2026-12-30T03:19:03.047607Z"
 targets:
   - "CLAUDE.md"
 expect:

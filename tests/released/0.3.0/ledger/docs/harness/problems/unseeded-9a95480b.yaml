@@ -1,5 +1,5 @@
 schema_version: "1.0"
 key: "unseeded"
-named_at: "2026-12-26T12:36:51.508Z"
+named_at: "2026-12-30T03:19:01.910Z"
 title: "Unseeded tests"
 remedy: "Run `sh scripts/seed.sh`"

@@ -1,6 +1,6 @@
 schema_version: "1.0"
 key: "error-the-test-database-has-no-orders-table"
-named_at: "2026-12-26T12:36:58.874Z"
+named_at: "2026-12-30T03:19:03.274Z"
 title: "The orders table is not there"
 match:
   - error: "no orders table"
