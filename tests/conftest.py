@@ -1,5 +1,6 @@
 """Every test runs in a sealed HOME, with real git and no trace of an agent's environment."""
 
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -29,6 +30,24 @@ LEAKS = (
     "GH_",
     "AI_AGENT",
 )
+GIT_SETTINGS = """
+[user]
+name = Test
+email = test@example.com
+[init]
+defaultBranch = main
+[maintenance]
+auto = false
+[gc]
+auto = 0
+[core]
+fsync = none
+"""
+
+
+def pytest_collection_finish():
+    """The collected tests live to the end, so the garbage collector need not walk them again and again."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
@@ -37,12 +56,11 @@ def home(tmp_path_factory, monkeypatch):
     for name in [*os.environ]:
         if name.startswith(LEAKS) or name in ("NO_COLOR", "FORCE_COLOR", "PYTHONDONTWRITEBYTECODE"):
             monkeypatch.delenv(name)
-    (home / ".gitconfig").write_text(
-        "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n"
-    )
+    (home / ".gitconfig").write_text(GIT_SETTINGS)
     for name, value in {"HOME": home, "USERPROFILE": home, "GIT_CONFIG_NOSYSTEM": 1, "COLUMNS": 80}.items():
         monkeypatch.setenv(name, str(value))
     monkeypatch.chdir(home)
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)  # no test cuts the power
     return home
 
 
