@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from itertools import islice
 
 from retro_ledger.failures.causes import cause_of
@@ -13,7 +14,6 @@ _WORDS = LEXICON["remedies"]
 _EMPTY_WORDS = frozenset(_WORDS["empty"].split())
 _CODE = re.compile(_WORDS["typed"])
 _CODE_BONUS = 1.25
-_VAGUE = frozenset(plain_terms(_WORDS["vague"]))
 
 
 def hint(kind: str, target: str | None, suggested_encoding: str | None) -> str:
@@ -91,4 +91,9 @@ def _typical(texts: Iterable[str | None]) -> str | None:
 def _substance(text: str) -> Vector:
     """The terms of a remedy, less those that any remedy could use."""
     found = plain_terms(re.sub(r"(?<=[a-z])-(?=[a-z])", " ", text))
-    return {term: weight for term, weight in found.items() if term not in _VAGUE}
+    return {term: weight for term, weight in found.items() if term not in _vague_terms()}
+
+
+@cache
+def _vague_terms() -> frozenset[str]:
+    return frozenset(plain_terms(_WORDS["vague"]))

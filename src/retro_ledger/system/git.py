@@ -13,7 +13,6 @@ from retro_ledger.errors import RetroError
 if TYPE_CHECKING:
     from subprocess import Popen
 
-_VARIABLES = known.load("programs")["git_variables"]
 #: The first whose `rev-parse` takes `--end-of-options`.
 OLDEST_VERSION = (2, 30)
 
@@ -35,14 +34,16 @@ class UnusableError(GitError):
 
 def environment() -> dict[str, str]:
     """The environment for a child process that may call git."""
-    return {name: value for name, value in os.environ.items() if name not in _VARIABLES["of_hooks"]}
+    inherited = known.load("programs")["git_variables"]["of_hooks"]
+    return {name: value for name, value in os.environ.items() if name not in inherited}
 
 
 def start(folder: Path, *args: str, env: Mapping[str, str] | None = None) -> "Popen[bytes]":
     """A running git, with a pipe for each of its streams."""
     import subprocess  # Late, because `observe` seldom runs git.
 
-    kept = {name: value for name, value in environment().items() if name not in _VARIABLES["preferences"]}
+    preferences = known.load("programs")["git_variables"]["preferences"]
+    kept = {name: value for name, value in environment().items() if name not in preferences}
     try:
         return subprocess.Popen(
             ("git", *args),
