@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from retro_ledger.agents import skills
 from retro_ledger.errors import InputError, RetroError
+from retro_ledger.sessions.changes import ends_with
 from retro_ledger.system import files, git, patches
 from retro_ledger.system.repository import Repository
 from retro_ledger.workspace import Workspace
@@ -107,9 +108,7 @@ def of_skill(skill: skills.Skill, sources: Sequence[Path], warnings: list[str]) 
 def prefix_of(repository: Path, name: str) -> str | None:
     """The folder, perhaps none, under which a repository of several plugins keeps a file."""
     listed = Repository(repository).files("HEAD")
-    return min(
-        (path.removesuffix(name) for path in listed if f"/{path}".endswith(f"/{name}")), key=len, default=None
-    )
+    return min((path.removesuffix(name) for path in listed if ends_with(path, name)), key=len, default=None)
 
 
 def _local_sources(skill: skills.Skill, url: str | None, sources: Sequence[Path]) -> list[Path]:

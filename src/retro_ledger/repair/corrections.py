@@ -16,7 +16,7 @@ from retro_ledger.scan.instructions import Line, Mention
 from retro_ledger.scan.problems import Candidate
 from retro_ledger.scan.remedies import has_general_cure
 from retro_ledger.scan.sources import Sources
-from retro_ledger.sessions.changes import QUOTES, Cure, attempt
+from retro_ledger.sessions.changes import QUOTES, Cure, attempt, ends_with
 from retro_ledger.sessions.diagnosis import WRONG_FOLDER
 from retro_ledger.system import files
 
@@ -72,7 +72,7 @@ def _right_path(mention: Mention, dead: Mapping[str, str | None]) -> str | None:
     for missing, right in dead.items():
         if right and written != missing == posixpath.normpath(posixpath.join(folder, written)):
             return posixpath.relpath(right, folder) + slash
-        if right and f"/{missing}".endswith(f"/{written}"):
+        if right and ends_with(missing, written):
             return right.removeprefix(missing.removesuffix(written)) + slash
     return None
 

@@ -13,7 +13,7 @@ from retro_ledger.redact import quote
 from retro_ledger.sessions import speech
 from retro_ledger.sessions.changes import operands
 from retro_ledger.sessions.findings import Finding
-from retro_ledger.sessions.trace import Act, Trace, calls
+from retro_ledger.sessions.trace import STEPPING_IN, Act, Trace, calls
 from retro_ledger.signals import finding_of
 
 _TRUNKS = ("main", "master")
@@ -33,7 +33,7 @@ def skipped_verification(trace: Trace) -> Iterator[Finding]:
             trace,
             [step for _, _, steps in group for step in steps],
             count=len(group),
-            cost=usual["cost"] * len(group),
+            cost=usual.get("cost", STEPPING_IN) * len(group),
             weak=usual.get("weak", False),
             lapse=lapse,
             summary=usual["summary"],

@@ -164,7 +164,7 @@ def _typos(given: dict[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def _fault(text: str, key: str, reason: str) -> FormatError:
-    return FormatError(reason, yamlio.line_at(text, yamlio.locate(text).nearest([key])))
+    return FormatError(reason, yamlio.line_of(text, [key]))
 
 
 def write(root: Path, record: Record) -> None:

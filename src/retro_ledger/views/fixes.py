@@ -10,6 +10,7 @@ from retro_ledger.iterables import grouped
 from retro_ledger.model import DESTINATIONS, ISSUE
 from retro_ledger.repair.fixing import Repairs
 from retro_ledger.repair.plans import Repair
+from retro_ledger.sessions.changes import ends_with
 from retro_ledger.system import files, git
 from retro_ledger.system.repository import Repository
 from retro_ledger.text import counted, one_line, printable
@@ -63,7 +64,7 @@ def _fix(number: int, fix: Repair) -> Iterator[str]:
     places = list(fix.files)
     if fix.kind == "source" and (source := fix.source):
         since = f" (added in {source.commit[:8]})" if source.commit else ""
-        others = (name for name in fix.files if not f"/{name}".endswith(f"/{source.path}"))
+        others = (name for name in fix.files if not ends_with(name, source.path))
         places = [f"{source.path}:{source.line}{since}", *others]
     yield from wrapped(f"{fix.kind} fix in {', '.join(places)}", _INDENT)
     yield _INDENT + " · ".join([counted(fix.sessions, "session"), *figures(fix.cost)])
