@@ -179,16 +179,22 @@ def _candidates(folder: Path) -> Iterator[Path]:
 
 def read(file: Path | Blob, extent: Extent = WHOLE) -> Run:
     """The run in one file or run folder, without its sub-agents."""
-    if isinstance(file, Path) and run_logs.is_run_folder(file):
-        return run_logs.read_folder(file)
-    if isinstance(file, Path) and not file.is_file():
-        raise FormatError("not a regular file" if file.exists() else "no such file or folder", path=str(file))
-    path, data = (Path(file.name), file.read()) if isinstance(file, Blob) else (file, None)
-    run: Run = _reader(Source(path, Extent(lines=_LINES_SNIFFED), data))(Source(path, extent, data))
     if isinstance(file, Blob):
+        run = _read(Path(file.name), extent, file.read())
         run.path, run.id = file.name, run.id or file.name
-    run.id = run.id or str(path.resolve())
+        return run
+    if run_logs.is_run_folder(file):
+        return run_logs.read_folder(file)
+    if not file.is_file():
+        raise FormatError("not a regular file" if file.exists() else "no such file or folder", path=str(file))
+    run = _read(file, extent, None)
+    run.id = run.id or str(file.resolve())
     return run
+
+
+def _read(path: Path, extent: Extent, data: bytes | None) -> Run:
+    read: Callable[[Source], Run] = _reader(Source(path, Extent(lines=_LINES_SNIFFED), data))
+    return read(Source(path, extent, data))
 
 
 def _child_files(run: Run) -> list[Path]:

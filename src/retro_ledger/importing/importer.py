@@ -118,9 +118,8 @@ def _plan(
             if not before and note.id not in new:
                 new.add(note.id)
                 # Most logs do not say who wrote a note. The tool's name then stands in.
-                agent = (
-                    log.tool if note.agent.lower() in ("", catalog.UNKNOWN) else catalog.canonical(note.agent)
-                )
+                is_signed = note.agent.lower() not in ("", catalog.UNKNOWN)
+                agent = catalog.canonical(note.agent) if is_signed else log.tool
                 days[log.tool, agent, note.when.date()].append((name, note))
             elif before and note.status != "open" and before.was_open and before.entry.unresolved:
                 closing[before.entry] = note

@@ -203,9 +203,8 @@ def _in_hook(agent: catalog.Agent, shell: catalog.Shell, setting: Setting, text:
         raise FormatError(f"`hooks.{event}` must be a list", jsontext.line_of(event, text))
     if added in json.dumps(groups):
         return Edit(shell.path, text, added)
-    is_off = isinstance(agent.wiring, catalog.HookFile) and HookSettings(
-        shell.path, agent, agent.wiring
-    ).off_switch(text)
+    hooks = isinstance(agent.wiring, catalog.HookFile) and HookSettings(shell.path, agent, agent.wiring)
+    is_off = hooks and hooks.off_switch(text)
     if is_off or setting.is_set_otherwise(json.dumps([groups, document.get("env")])):
         return None
     group = {"hooks": [{"type": "command", "command": command}]}

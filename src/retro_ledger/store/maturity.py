@@ -28,7 +28,7 @@ class Maturity:
 
 def read(root: Path, warnings: list[Notice]) -> Maturity:
     page = ""
-    for name in [name for name in _PAGES if (root / name).is_file()][:1]:
+    if name := next((name for name in _PAGES if (root / name).is_file()), None):
         with noting(warnings, name):
             page = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", files.read_text(root / name))
     # Emphasis varies from page to page and carries no meaning here.

@@ -21,7 +21,8 @@ _CODE = r"(?<!`)`([^`\n]+)`(?!`)"
 def filled(template: str, *, script: str = "", **values: object) -> str:
     """A whole page. Its policy lets only its own style and script run, and nothing be fetched."""
     templates.environment(_FOLDER).filters |= {"isolating": _isolating, "prose": _prose}
-    style, script = ((name and files.read_text(_FOLDER / name)) for name in ("page.css", script))
+    style = files.read_text(_FOLDER / "page.css")
+    script = files.read_text(_FOLDER / script) if script else ""
     policy = (
         f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
         "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
